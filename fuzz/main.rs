@@ -2,22 +2,17 @@
 #![no_main]
 #![allow(dead_code, unused_imports)]
 
-#[path = "../src/change/mod.rs"]
-mod change;
-#[path = "../src/limits.rs"]
-mod limits;
-#[path = "../src/words.rs"]
-mod words;
-#[path = "../src/workflow/mod.rs"]
-mod workflow;
+#[path = "../src/model/mod.rs"]
+mod model;
 
 use std::sync::LazyLock;
 
+use model::change;
+use model::workflow::expression::Statement;
+use model::workflow::path::Scope;
+use model::workflow::template::{Renderer, Sources, Template};
+use model::workflow::value::{Found, same};
 use serde_json::{Value, json};
-use workflow::expression::Statement;
-use workflow::path::Scope;
-use workflow::template::{Renderer, Sources, Template};
-use workflow::value::{Found, same};
 
 static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ_TARGET").expect("FUZZ_TARGET is set"));
 static VALUES: LazyLock<Value> =

@@ -1,0 +1,107 @@
+//! Notifications on their way to people: Telegram, and a webhook that Slack accepts.
+
+mod markup;
+mod telegram;
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use futures_util::future::{OptionFuture, join};
+
+use crate::model::engine::{Delivery, Notification};
+use crate::model::words;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub struct Channels {
+    pub telegram: Option<Telegram>,
+    pub webhook: Option<String>,
+    client: OnceLock<Result<reqwest::Client, String>>,
+}
+
+pub struct Telegram {
+    pub api: String,
+    pub token: String,
+    pub chat: Option<String>,
+}
+
+/// The HTTP client for everything that flowpin calls.
+pub fn client() -> Result<reqwest::Client, String> {
+    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    builder.user_agent(concat!("flowpin/", env!("CARGO_PKG_VERSION"))).build().map_err(request_error)
+}
+
+/// The URL of a channel is a secret, so it is left out.
+fn request_error(error: reqwest::Error) -> String {
+    words::causes(&error.without_url())
+}
+
+/// The longest that [`Channels::send`] takes.
+pub fn timeout(notification: &Notification) -> Duration {
+    let own = notification.telegram.as_ref().and_then(|options| options.timeout);
+    own.unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_TIMEOUT)
+}
+
+impl Channels {
+    pub fn new(telegram: Option<Telegram>, webhook: Option<String>) -> Self {
+        Self { telegram, webhook, client: OnceLock::new() }
+    }
+
+    fn targets<'a>(&'a self, notification: &'a Notification) -> (Option<(&'a Telegram, &'a str)>, Option<&'a str>) {
+        let own_chat = notification.telegram.as_ref().and_then(|options| options.chat.as_deref());
+        let telegram = self.telegram.as_ref().and_then(|bot| Some((bot, own_chat.or(bot.chat.as_deref())?)));
+        (telegram, self.webhook.as_deref().filter(|_| notification.telegram.is_none()))
+    }
+
+    pub fn can_send(&self, notification: &Notification) -> bool {
+        !matches!(self.targets(notification), (None, None))
+    }
+
+    /// Sends on every channel at once, each within the timeout.
+    pub async fn send(&self, notification: &Notification) -> Delivery {
+        if !self.can_send(notification) {
+            return Delivery::NoConfiguredChannels;
+        }
+        let client = match self.client.get_or_init(client) {
+            Ok(client) => client,
+            Err(cause) => return Delivery::AllFailed(cause.clone()),
+        };
+        let (limit, (telegram, webhook)) = (timeout(notification), self.targets(notification));
+        let telegram =
+            telegram.map(|(bot, chat)| bounded("Telegram", limit, bot.send(client, chat, notification, limit)));
+        let webhook = webhook.map(|url| bounded("the webhook", limit, post(client, url, notification)));
+        let (telegram, webhook) = join(OptionFuture::from(telegram), OptionFuture::from(webhook)).await;
+        let results: Vec<_> = telegram.into_iter().chain(webhook).collect();
+        let causes: Vec<_> =
+            results.iter().filter_map(|result| result.as_ref().err()).map(|it| self.scrub(it)).collect();
+        match causes.len() {
+            0 => Delivery::Delivered,
+            failures if failures < results.len() => Delivery::Partial(causes.join("; ")),
+            _ => Delivery::AllFailed(causes.join("; ")),
+        }
+    }
+
+    /// A server's error may quote the request, and causes go to agents and logs.
+    fn scrub(&self, cause: &str) -> String {
+        let secrets =
+            self.telegram.iter().flat_map(|bot| [bot.token.as_str(), bot.token.rsplit(':').next().unwrap_or_default()]);
+        let secrets = secrets.chain(self.webhook.as_deref()).filter(|secret| !secret.is_empty());
+        words::clip(
+            &words::one_line(&secrets.fold(cause.to_owned(), |text, secret| text.replace(secret, "[secret]"))),
+            300,
+        )
+    }
+}
+
+async fn bounded(channel: &str, limit: Duration, send: impl Future<Output = Result<(), String>>) -> Result<(), String> {
+    let result = tokio::time::timeout(limit, send).await;
+    let result = result.unwrap_or_else(|_| Err(format!("timed out after {}", humantime::format_duration(limit))));
+    result.map_err(|cause| format!("{channel}: {cause}"))
+}
+
+async fn post(client: &reqwest::Client, url: &str, notification: &Notification) -> Result<(), String> {
+    let response = client.post(url).json(&markup::slack(notification)).send().await.map_err(request_error)?;
+    if response.status().is_success() { Ok(()) } else { Err(format!("it answered {}", response.status())) }
+}

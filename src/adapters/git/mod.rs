@@ -1,0 +1,112 @@
+//! The repository: objects and refs through gix, and what gix can't do through the git program.
+
+mod program;
+mod read;
+mod write;
+
+use std::path::{Path, PathBuf};
+
+pub use gix::ObjectId as Oid;
+
+pub use self::program::{Git, redact};
+pub use self::read::{Commit, Entry, Reader};
+pub use self::write::{Author, FileChange};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`{}` is not in a git repository", .0.display())]
+    NotARepository(PathBuf),
+    #[error("this repository keeps its refs in a reftable, which flowpin can't read")]
+    Reftable,
+    #[error("git object {0} is missing")]
+    Missing(Oid),
+    #[error("the commit has more files and folders than the limit of {}", crate::model::limits::TREE_ENTRIES)]
+    TooManyFiles,
+    #[error("`{0}` moved meanwhile")]
+    Moved(String),
+    #[error("could not {action}: {cause}")]
+    Failed { action: String, cause: String },
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Names the action that an error of gix or of the file system interrupted, and keeps its causes.
+fn failed<E: std::error::Error>(action: impl FnOnce() -> String) -> impl FnOnce(E) -> Error {
+    |error| Error::Failed { action: action(), cause: crate::model::words::causes(&error) }
+}
+
+#[derive(Clone)]
+pub struct Repo {
+    shared: gix::ThreadSafeRepository,
+    git_dir: PathBuf,
+    work_dir: Option<PathBuf>,
+    /// Where a pre-receive hook finds the objects of the push that it judges.
+    quarantine: Option<PathBuf>,
+}
+
+impl Repo {
+    /// Opens the repository around a folder.
+    pub fn discover(folder: &Path) -> Result<Self> {
+        let missing = || Error::NotARepository(folder.to_owned());
+        let folder = folder.canonicalize().map_err(|_| missing())?;
+        let (found, _) = gix::discover::upwards(&folder).map_err(|_| missing())?;
+        let (git_dir, _) = found.into_repository_and_work_tree_directories();
+        if git_dir.join("reftable").is_dir() {
+            return Err(Error::Reftable);
+        }
+        // A replace ref would change what a pinned hash means.
+        let options = gix::open::Options::isolated().config_overrides(["core.useReplaceRefs=false"]);
+        let shared = gix::ThreadSafeRepository::open_opts(&git_dir, options.open_path_as_is(true))
+            .map_err(failed(|| format!("open `{}`", git_dir.display())))?;
+        let local = shared.to_thread_local();
+        let git_dir = local.common_dir().canonicalize().map_err(failed(|| format!("open `{}`", git_dir.display())))?;
+        Ok(Self { git_dir, work_dir: local.workdir().map(Path::to_owned), shared, quarantine: None })
+    }
+
+    pub fn with_quarantine(self, quarantine: Option<PathBuf>) -> Self {
+        Self { quarantine, ..self }
+    }
+
+    /// The directory that all work trees share.
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    pub fn work_dir(&self) -> Option<&Path> {
+        self.work_dir.as_deref()
+    }
+
+    /// The folder that a user knows the repository by.
+    pub fn root(&self) -> &Path {
+        self.work_dir().unwrap_or(&self.git_dir)
+    }
+
+    /// Where flowpin keeps its own state.
+    pub fn state_dir(&self) -> PathBuf {
+        self.git_dir.join("flowpin")
+    }
+
+    pub fn make_state_dir(&self) -> Result<PathBuf> {
+        let dir = self.state_dir();
+        std::fs::create_dir_all(&dir).map_err(failed(|| format!("create `{}`", dir.display())))?;
+        Ok(dir)
+    }
+}
+
+pub fn branch_ref(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}
+
+pub fn is_branch_name(branch: &str) -> bool {
+    !branch.starts_with('-') && gix::refs::FullName::try_from(branch_ref(branch)).is_ok()
+}
+
+/// Whether the text is a hash, or enough of the start of one.
+pub fn is_hash(text: &str) -> bool {
+    text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// A full hash.
+pub fn oid(hex: &str) -> Option<Oid> {
+    Oid::from_hex(hex.as_bytes()).ok()
+}

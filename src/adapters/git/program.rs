@@ -1,0 +1,199 @@
+//! The one wrapper around the git program.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use super::{Author, Entry, Error, Oid, Repo, Result, failed};
+
+pub struct Git {
+    command: Command,
+    /// The subcommand, for errors.
+    name: Option<String>,
+    input: Option<Vec<u8>>,
+}
+
+/// The text without the user and password of any URL in it.
+pub fn redact(text: &str) -> String {
+    static USER_INFO: LazyLock<Option<regex::Regex>> = LazyLock::new(|| regex::Regex::new("://[^/ ]*@").ok());
+    USER_INFO.as_ref().map(|pattern| pattern.replace_all(text, "://").into_owned()).unwrap_or_default()
+}
+
+impl Git {
+    /// Git in a folder, whatever repository the environment names. A hook's environment names one.
+    pub fn inside(folder: &Path) -> Self {
+        let mut command = Command::new("git");
+        command
+            .current_dir(folder)
+            .env("LC_ALL", "C")
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("GIT_LITERAL_PATHSPECS", "1");
+        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+            command.env_remove(variable);
+        }
+        command.arg("--no-replace-objects");
+        Self { command, name: None, input: None }.config("core.fsync", "committed")
+    }
+
+    /// Must come before the subcommand.
+    pub fn config(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command
+            .arg("-c")
+            .arg([key.as_ref(), "=".as_ref(), value.as_ref()].into_iter().collect::<std::ffi::OsString>());
+        self
+    }
+
+    pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
+        for arg in args {
+            self.name.get_or_insert_with(|| arg.as_ref().to_string_lossy().into_owned());
+            self.command.arg(arg);
+        }
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn author(self, author: &Author) -> Self {
+        ["AUTHOR", "COMMITTER"].iter().fold(self, |git, role| {
+            git.env(&format!("GIT_{role}_NAME"), &author.name).env(&format!("GIT_{role}_EMAIL"), &author.email)
+        })
+    }
+
+    pub fn input(self, bytes: &[u8]) -> Self {
+        Self { input: Some(bytes.to_owned()), ..self }
+    }
+
+    fn action(&self) -> String {
+        format!("run `git {}`", self.name.as_deref().unwrap_or_default())
+    }
+
+    pub fn output(mut self) -> Result<Output> {
+        let action = self.action();
+        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let child = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = child.map_err(failed(|| action.clone()))?;
+        if let Some((mut stdin, input)) = child.stdin.take().zip(self.input) {
+            // A git that stops reading has failed, and its own message says why.
+            let _ = stdin.write_all(&input);
+        }
+        child.wait_with_output().map_err(failed(|| action))
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let action = self.action();
+        stdout_of(action, self.output()?)
+    }
+
+    pub fn text(self) -> Result<String> {
+        self.bytes().map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned())
+    }
+
+    pub fn into_async(self) -> tokio::process::Command {
+        self.command.into()
+    }
+
+    /// For commands that use the network. Past the timeout, git ends with the helpers that it started.
+    pub async fn within(self, timeout: Duration) -> Result<()> {
+        let action = self.action();
+        let mut command = self.into_async();
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        let child = command.spawn().map_err(failed(|| action.clone()))?;
+        let mut group = Group(child.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)));
+        let Ok(output) = tokio::time::timeout(timeout, child.wait_with_output()).await else {
+            return Err(Error::Failed { action, cause: format!("it timed out after {} seconds", timeout.as_secs()) });
+        };
+        group.0 = None;
+        stdout_of(action.clone(), output.map_err(failed(|| action))?).map(drop)
+    }
+}
+
+/// A process group that ends when this is dropped. SIGTERM lets git remove its lock files.
+struct Group(Option<rustix::process::Pid>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.0.map(|group| rustix::process::kill_process_group(group, rustix::process::Signal::TERM));
+    }
+}
+
+fn stdout_of(action: String, output: Output) -> Result<Vec<u8>> {
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    Err(Error::Failed {
+        action,
+        cause: redact(&crate::model::words::one_line(&String::from_utf8_lossy(&output.stderr))),
+    })
+}
+
+impl Repo {
+    pub fn git(&self) -> Git {
+        Git::inside(self.root()).env("GIT_DIR", self.shared.git_dir())
+    }
+
+    /// A value from the user's git configuration, at any level.
+    pub fn setting(&self, key: &str) -> Option<String> {
+        self.git().args(["config", "--get", key]).text().ok()
+    }
+
+    /// The person whose git configuration this is.
+    pub fn user(&self) -> Option<Author> {
+        let identity = self.git().config("user.useConfigOnly", "true").args(["var", "GIT_AUTHOR_IDENT"]).text().ok()?;
+        let (name, rest) = identity.split_once(" <")?;
+        Some(Author { name: name.to_owned(), email: rest.split_once('>')?.0.to_owned() })
+    }
+
+    /// Why the commit doesn't count as signed by a key in the file, if it doesn't.
+    pub fn signature_fault(&self, commit: &super::Commit, allowed_signers: &Path) -> Option<String> {
+        if !commit.ssh_signed {
+            return Some("the commit has no SSH signature".to_owned());
+        }
+        let git = self.git().config("gpg.ssh.allowedSignersFile", allowed_signers).config("gpg.minTrustLevel", "fully");
+        let verdict = git.args(["verify-commit", &commit.id.to_string()]).text();
+        verdict.err().map(|error| format!("no listed key signed the commit ({error})"))
+    }
+
+    /// The messages of the commits that `to` has and `from` hasn't.
+    pub fn messages(&self, from: Oid, to: Oid) -> Result<String> {
+        self.git().args(["rev-list", "--format=%B", &format!("{from}..{to}")]).text()
+    }
+
+    /// The staged files, from the given index file or else the usual one.
+    pub fn staged(&self, index: Option<&Path>) -> Result<Vec<Entry>> {
+        let git = index.into_iter().fold(self.git(), |git, index| git.env("GIT_INDEX_FILE", index));
+        let listing = git.args(["ls-files", "--stage", "-z"]).text()?;
+        let entry = |line: &str| {
+            let (stat, path) = line.split_once('\t')?;
+            let mut words = stat.split(' ');
+            let (mode, id) = (words.next().filter(|mode| *mode != "160000")?, super::oid(words.next()?)?);
+            Some(Entry { path: path.to_owned(), id, link: mode == "120000" })
+        };
+        Ok(listing.split('\0').filter_map(entry).collect())
+    }
+
+    /// Whether a work tree is in the middle of rebasing the branch, and will then set it to where it sees fit.
+    pub fn is_rebasing(&self, branch: &str) -> bool {
+        let linked =
+            self.git_dir.join("worktrees").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let marks = linked
+            .chain([self.git_dir.clone()])
+            .flat_map(|dir| ["rebase-merge", "rebase-apply"].map(|it| dir.join(it)));
+        marks
+            .filter_map(|mark| std::fs::read_to_string(mark.join("head-name")).ok())
+            .any(|name| name.trim() == super::branch_ref(branch))
+    }
+
+    /// The work tree that has the branch checked out.
+    pub fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
+        let listing = self.git().args(["worktree", "list", "--porcelain"]).text()?;
+        let wanted = format!("branch {}", super::branch_ref(branch));
+        let block = listing.split("\n\n").find(|block| block.lines().any(|line| line == wanted));
+        Ok(block.and_then(|block| block.lines().next()?.strip_prefix("worktree ")).map(PathBuf::from))
+    }
+}

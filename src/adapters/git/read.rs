@@ -1,0 +1,187 @@
+//! Reading objects and refs.
+
+use gix::bstr::ByteSlice;
+use gix::objs::{CommitRef, Find, FindHeader, Kind, TagRef, TreeRefIter};
+
+use super::{Error, Oid, Repo, Result, failed};
+use crate::model::limits;
+
+/// One thread's handle on the repository.
+pub struct Reader<'a> {
+    pub(super) repo: &'a Repo,
+    pub(super) local: gix::Repository,
+    quarantine: Option<gix::odb::Handle>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub id: Oid,
+    pub tree: Oid,
+    pub parents: Vec<Oid>,
+    pub author: String,
+    pub committer: String,
+    /// Seconds since 1970.
+    pub time: i64,
+    pub message: String,
+    pub ssh_signed: bool,
+}
+
+/// A file in a tree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub path: String,
+    pub id: Oid,
+    pub link: bool,
+}
+
+pub struct Tag {
+    pub commit: Oid,
+    /// Empty for a lightweight tag.
+    pub message: String,
+}
+
+impl Repo {
+    pub fn reader(&self) -> Reader<'_> {
+        let local = self.shared.to_thread_local();
+        let quarantine = self.quarantine.as_ref().and_then(|dir| gix::odb::at(dir, local.object_hash()).ok());
+        Reader { repo: self, local, quarantine }
+    }
+}
+
+impl Reader<'_> {
+    fn header(&self, id: Oid) -> Result<Option<gix::objs::Header>> {
+        let pushed = self.quarantine.as_ref().and_then(|objects| objects.try_header(&id).ok().flatten());
+        let stored = || self.local.objects.try_header(&id).map_err(|error| unreadable(id, &error));
+        pushed.map_or_else(stored, |header| Ok(Some(header)))
+    }
+
+    fn object(&self, id: Oid) -> Result<(Kind, Vec<u8>)> {
+        if id.is_empty_tree() {
+            return Ok((Kind::Tree, Vec::new()));
+        }
+        let mut buffer = Vec::new();
+        let copy = |found: gix::objs::Data<'_>| (found.kind, found.data.to_owned());
+        if let Some(found) = self.quarantine.as_ref().and_then(|it| it.try_find(&id, &mut buffer).ok().flatten()) {
+            return Ok(copy(found));
+        }
+        let found = self.local.objects.try_find(&id, &mut buffer).map_err(|error| unreadable(id, &error))?;
+        found.map(copy).ok_or(Error::Missing(id))
+    }
+
+    pub fn has_commit(&self, id: Oid) -> bool {
+        self.header(id).is_ok_and(|header| header.is_some_and(|header| header.kind == Kind::Commit))
+    }
+
+    pub fn commit(&self, id: Oid) -> Result<Commit> {
+        let (_, bytes) = self.object(id)?;
+        let commit = CommitRef::from_bytes(&bytes, id.kind()).map_err(|error| unreadable(id, &error))?;
+        let committer = commit.committer().ok();
+        Ok(Commit {
+            id,
+            tree: commit.tree(),
+            parents: commit.parents().collect(),
+            author: commit.author().map(|author| author.name.to_string()).unwrap_or_default(),
+            committer: committer.map(|committer| committer.name.to_string()).unwrap_or_default(),
+            time: committer.map_or(0, |committer| committer.seconds()),
+            message: commit.message.to_string(),
+            ssh_signed: commit.extra_headers.iter().any(|(name, value)| {
+                name.starts_with(b"gpgsig") && value.starts_with(b"-----BEGIN SSH SIGNATURE-----")
+            }),
+        })
+    }
+
+    /// The bytes of a file, or nothing where it is past the limit for one.
+    pub fn blob(&self, id: Oid) -> Result<Option<Vec<u8>>> {
+        if self.header(id)?.ok_or(Error::Missing(id))?.size > limits::FILE_BYTES as u64 {
+            return Ok(None);
+        }
+        self.object(id).map(|(_, bytes)| Some(bytes))
+    }
+
+    /// The wanted files of a tree, in the folders that are worth entering.
+    pub fn files(&self, tree: Oid, enter: impl Fn(&str) -> bool, wanted: impl Fn(&str) -> bool) -> Result<Vec<Entry>> {
+        let (mut files, mut pending, mut seen) = (Vec::new(), vec![(String::new(), tree)], 0);
+        while let Some((prefix, tree)) = pending.pop() {
+            let (_, bytes) = self.object(tree)?;
+            for entry in TreeRefIter::from_bytes(&bytes, tree.kind()) {
+                let entry = entry.map_err(|error| unreadable(tree, &error))?;
+                let path = [&prefix, entry.filename.to_str_lossy().as_ref()].concat();
+                // A few trees that name each other can stand for billions of files.
+                seen += 1;
+                if seen > limits::TREE_ENTRIES {
+                    return Err(Error::TooManyFiles);
+                }
+                if entry.mode.is_tree() && enter(&path) {
+                    pending.push((path + "/", entry.oid.to_owned()));
+                } else if entry.mode.is_blob_or_symlink() && wanted(&path) {
+                    files.push(Entry { path, id: entry.oid.to_owned(), link: entry.mode.is_link() });
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    /// What a full ref name points at.
+    pub fn reference(&self, name: &str) -> Result<Option<Oid>> {
+        let Ok(full) = gix::refs::FullName::try_from(name) else { return Ok(None) };
+        let found = self.local.try_find_reference(full.as_ref()).map_err(failed(|| format!("read `{name}`")))?;
+        // gix also tries `refs/tags/<name>` and the like, which a push could supply.
+        let Some(mut found) = found.filter(|found| found.name() == full.as_ref()) else { return Ok(None) };
+        Ok(found.follow_to_object().ok().map(|id| id.detach()))
+    }
+
+    /// The refs under a prefix that ends in `/`, named without it.
+    pub fn references(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
+        let action = || format!("list `{prefix}`");
+        let platform = self.local.references().map_err(failed(action))?;
+        let Ok(found) = platform.prefixed(prefix) else { return Ok(Vec::new()) };
+        let entry = |reference: gix::Reference<'_>| {
+            let name = reference.name().as_bstr().to_str().ok()?.strip_prefix(prefix)?.to_owned();
+            Some((name, reference.try_id()?.detach()))
+        };
+        Ok(found.flatten().filter_map(entry).collect())
+    }
+
+    pub fn tag(&self, id: Oid) -> Result<Tag> {
+        match self.object(id)? {
+            (Kind::Tag, bytes) => {
+                let tag = TagRef::from_bytes(&bytes, id.kind()).map_err(|error| unreadable(id, &error))?;
+                Ok(Tag { commit: tag.target(), message: tag.message.to_string() })
+            }
+            _ => Ok(Tag { commit: id, message: String::new() }),
+        }
+    }
+
+    /// The commit of a revision that a person typed.
+    pub fn revision(&self, text: &str) -> Option<Oid> {
+        let object = self.local.rev_parse_single(text).ok()?.object().ok()?;
+        object.peel_to_commit().ok().map(|commit| commit.id)
+    }
+
+    /// The commit of a full or shortened hash. No ref of that name can stand in for it.
+    pub fn commit_by_hash(&self, hex: &str) -> Option<Oid> {
+        let prefix =
+            gix::hash::Prefix::from_hex(hex).ok().filter(|_| hex.len() <= self.local.object_hash().len_in_hex())?;
+        let mut candidates = std::collections::HashSet::new();
+        self.local.objects.lookup_prefix(prefix, Some(&mut candidates)).ok()?;
+        candidates.retain(|id| self.has_commit(*id));
+        candidates.iter().next().copied().filter(|_| candidates.len() == 1)
+    }
+
+    pub fn merge_base(&self, a: Oid, b: Oid) -> Option<Oid> {
+        self.repo
+            .git()
+            .args(["merge-base", &a.to_string(), &b.to_string()])
+            .text()
+            .ok()
+            .and_then(|hex| super::oid(&hex))
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.local.is_shallow().unwrap_or(false)
+    }
+}
+
+fn unreadable(id: Oid, error: &dyn std::fmt::Display) -> Error {
+    Error::Failed { action: format!("read git object {id}"), cause: format!("{error}; `git fsck` shows the damage") }
+}

@@ -1,0 +1,240 @@
+//! One suite for both databases. The PostgreSQL half is ignored unless asked for, and needs FLOWPIN_TEST_POSTGRES:
+//! the URL of a server, without a database, on which databases may be created.
+
+use serde_json::json;
+
+use super::*;
+use crate::model::engine::{Draft, Frame, Note, NoteFilter, State};
+use crate::model::workflow::value::Variable;
+
+macro_rules! on_both {
+    ($($test:ident),* $(,)?) => {
+        mod on_sqlite {
+            $(#[tokio::test]
+            async fn $test() {
+                let dir = tempfile::tempdir().unwrap();
+                super::$test(super::Store::sqlite(&dir.path().join("db")).unwrap()).await;
+            })*
+        }
+        mod on_postgres {
+            $(#[tokio::test]
+            #[ignore = "needs PostgreSQL"]
+            async fn $test() {
+                super::$test(super::fresh_postgres().await).await;
+            })*
+        }
+    };
+}
+
+on_both!(
+    a_step_commits_once,
+    a_step_with_a_stale_note_commits_nothing,
+    runs_are_filtered_counted_and_pruned,
+    a_lease_has_one_holder,
+    settled_variables_belong_to_their_event,
+    notes_have_versions_owners_and_filters,
+    the_ledger_takes_one_of_two_writers,
+    tokens_and_grants_end,
+    a_sqlite_store_is_copied_whole,
+);
+
+async fn fresh_postgres() -> Store {
+    let server = std::env::var("FLOWPIN_TEST_POSTGRES").expect("FLOWPIN_TEST_POSTGRES is set");
+    let (client, connection) =
+        tokio_postgres::connect(&format!("{server}/postgres"), tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(connection);
+    let name = format!("test_{}", uuid::Uuid::new_v4().simple());
+    client.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
+    Store::postgres(&format!("{server}/{name}")).await.unwrap()
+}
+
+/// A run as the first release stored it, which every later one must read.
+fn run(id: &str, seq: i64) -> Run {
+    let stored = json!({
+        "id": id, "owner": "ci", "workflow": "w", "version": "1.0.0", "commit": "c1", "livePlaybooks": true, "preview": false,
+        "status": "running", "seq": seq, "attempt": "0-a", "createdAt": 1, "updatedAt": 5, "note": "nul \0 and ж",
+        "state": {"frames": [{"workflow": "w", "node": "ask", "variables": {"recent": {"n": {"value": 1}}, "bytes": 5}}]},
+    });
+    serde_json::from_value(stored).unwrap()
+}
+
+fn note(key: &str, tags: &[&str], previous: Option<&Note>) -> Note {
+    Draft::from_json(&json!({"key": key, "value": "v\0", "tags": tags})).unwrap().after(previous, 1)
+}
+
+async fn commit_with(
+    store: &Store,
+    run: &Run,
+    settled: Option<&crate::model::engine::Settled>,
+    notes: &[Note],
+) -> bool {
+    let stored = json!({"seq": run.seq, "at": 1, "kind": "stepped", "input": {"answer": {"n": run.seq}}, "node": "ask", "visited": ["ask"]});
+    let event = Event {
+        attempt: Some(format!("a{}", run.seq)),
+        reply: Some(format!("reply\0{}", run.seq)),
+        ..serde_json::from_value(stored).unwrap()
+    };
+    store.commit(Transition { run, event: &event, settled, notes }).await.unwrap()
+}
+
+async fn commit(store: &Store, run: &Run) -> bool {
+    commit_with(store, run, None, &[]).await
+}
+
+async fn a_step_commits_once(store: Store) {
+    assert!(
+        commit(&store, &run("r", 0)).await
+            && !commit(&store, &run("r", 0)).await
+            && !commit(&store, &run("r", 2)).await
+    );
+    let next = run("r", 1);
+    let racers = futures_util::future::join_all((0..16).map(|_| commit(&store, &next))).await;
+    assert_eq!(racers.iter().filter(|won| **won).count(), 1);
+    assert_eq!(json!(store.run("r").await.unwrap()), json!(next));
+    assert_eq!(store.events("r", 0, 10).await.unwrap().len(), 2);
+    let event = store.event_of_attempt("r", 0, "a1").await.unwrap().unwrap();
+    assert_eq!((event.reply.as_deref(), event.trail.visited), (Some("reply\x001"), vec!["ask".to_owned()]));
+    assert!(
+        store.event_of_attempt("r", 0, "other").await.unwrap().is_none()
+            && store.run("r\0' OR 1=1").await.unwrap().is_none()
+    );
+}
+
+async fn a_step_with_a_stale_note_commits_nothing(store: Store) {
+    assert!(commit_with(&store, &run("r", 0), None, &[note("taken", &[], None)]).await);
+    assert!(!commit_with(&store, &run("r", 1), None, &[note("new", &[], None), note("taken", &[], None)]).await);
+    assert_eq!((store.run("r").await.unwrap().unwrap().seq, store.events("r", 0, 9).await.unwrap().len()), (0, 1));
+    assert!(store.note("ci", "new").await.unwrap().is_none());
+}
+
+async fn runs_are_filtered_counted_and_pruned(store: Store) {
+    let mut waiting = Run { remind_at: Some(100), workflow: "other".into(), ..run("b", 0) };
+    waiting.state.gate = Some("a person".into());
+    let ended = Run { status: RunStatus::Completed, owner: "dev".into(), commit: "c2".into(), ..run("c", 0) };
+    for run in [run("a", 0), waiting, ended] {
+        assert!(commit(&store, &run).await);
+    }
+    let ids = async |filter, offset| {
+        store.runs(&filter, 2, offset).await.unwrap().into_iter().map(|run| run.id).collect::<String>()
+    };
+    assert_eq!((ids(RunFilter::default(), 0).await, ids(RunFilter::default(), 2).await), ("cb".into(), "a".into()));
+    assert_eq!(ids(RunFilter::open(), 0).await, "ba");
+    assert_eq!(ids(RunFilter { waiting: true, ..<_>::default() }, 0).await, "b");
+    assert_eq!(
+        ids(RunFilter { owner: Some("dev".into()), workflow: Some("w".into()), ..<_>::default() }, 0).await,
+        "c"
+    );
+    assert_eq!(json!(store.count_runs(&RunFilter::default()).await.unwrap()), json!({"other": 1, "w": 2}));
+    assert_eq!((store.runs_to_remind(99).await.unwrap().len(), store.runs_to_remind(100).await.unwrap().len()), (0, 1));
+
+    assert!(store.ended_before(5).await.unwrap().is_empty());
+    store.delete_runs(&store.ended_before(6).await.unwrap()).await.unwrap();
+    assert_eq!(
+        (store.commits_in_use().await.unwrap(), store.events("c", 0, 9).await.unwrap().len()),
+        (vec!["c1".into()], 0)
+    );
+}
+
+async fn a_lease_has_one_holder(store: Store) {
+    commit(&store, &run("r", 0)).await;
+    assert!(store.lease("r", 0, 0, 50).await.unwrap() && !store.lease("r", 0, 0, 60).await.unwrap());
+    assert_eq!(store.run("r").await.unwrap().unwrap().busy_until, 50);
+    commit(&store, &run("r", 1)).await;
+    assert_eq!(store.run("r").await.unwrap().unwrap().busy_until, 0);
+
+    let key = |run: &str, busy_until| StartKey { run: run.into(), request: "q".into(), busy_until };
+    assert!(
+        store.claim_start_key("k", &key("one", 10), 0).await.unwrap()
+            && !store.claim_start_key("k", &key("two", 20), 0).await.unwrap()
+    );
+    assert!(store.claim_start_key("k", &key("one", 30), 10).await.unwrap());
+    assert_eq!(store.start_key("k").await.unwrap().map(|key| (key.run, key.busy_until)), Some(("one".into(), 30)));
+}
+
+async fn settled_variables_belong_to_their_event(store: Store) {
+    for seq in 0..2 {
+        let mut state = State {
+            frames: vec![Frame { workflow: "w".into(), node: "n".into(), variables: <_>::default() }],
+            ..<_>::default()
+        };
+        state.frames[0].variables.set("big", Variable::data(json!([seq, "x".repeat(9_000)])));
+        assert!(commit_with(&store, &run("r", seq), state.settle().as_ref(), &[]).await);
+    }
+    assert!(store.settled("r", 0).await.unwrap().is_none());
+    assert_eq!(json!(store.settled("r", 1).await.unwrap())[0]["big"]["value"][0], 1);
+}
+
+async fn notes_have_versions_owners_and_filters(store: Store) {
+    let first = note("a_1", &["old"], None);
+    let gone = Note { deleted: true, ..note("gone", &[], Some(&first)) };
+    for note in [
+        &first,
+        &note("a_1", &["t"], Some(&first)),
+        &note("ab1", &[], None),
+        &note("B", &["t"], None),
+        &note("gone", &[], None),
+        &gone,
+    ] {
+        assert!(store.put_note("ci", note).await.unwrap());
+    }
+    assert!(!store.put_note("ci", &first).await.unwrap() && store.note("dev", "a_1").await.unwrap().is_none());
+    let keys = async |tag: Option<&str>, part: Option<&str>| {
+        let filter = NoteFilter { tag: tag.map(Into::into), key_parts: part.map(Into::into).into_iter().collect() };
+        store.note_keys("ci", &filter).await.unwrap().join(" ")
+    };
+    assert_eq!(
+        [keys(None, None).await, keys(Some("t"), None).await, keys(None, Some("a_")).await],
+        ["B a_1 ab1", "B a_1", "a_1"]
+    );
+    assert_eq!([keys(Some("old"), None).await, keys(None, Some("A")).await], ["", ""]);
+    assert_eq!(store.note_versions("ci", "a_1", 1, 9).await.unwrap(), [first]);
+}
+
+async fn the_ledger_takes_one_of_two_writers(store: Store) {
+    assert!(store.append_ledger(0, &["a", "b"]).await.unwrap() && !store.append_ledger(1, &["x", "y"]).await.unwrap());
+    assert!(store.append_ledger(2, &["c"]).await.unwrap());
+    assert_eq!(store.ledger::<String>(1).await.unwrap(), ["b", "c"]);
+    store.put_file("f", vec![0, 255]).await.unwrap();
+    assert_eq!((store.file("f").await.unwrap(), store.has_file("g").await.unwrap()), (Some(vec![0, 255]), false));
+}
+
+async fn tokens_and_grants_end(store: Store) {
+    let token = Token { name: "ci".into(), scope: Scope::Run, created_at: 1, revoked: false };
+    assert!(!store.has_tokens().await.unwrap() && store.add_token("one", &token).await.unwrap());
+    assert!(!store.add_token("two", &token).await.unwrap() && store.token("one").await.unwrap().is_some());
+    assert!(
+        store.revoke_token("ci").await.unwrap()
+            && store.token("one").await.unwrap().is_none()
+            && store.has_tokens().await.unwrap()
+    );
+    assert!(store.add_token("two", &token).await.unwrap());
+
+    store.add_grant("s", &"what", 0, 10).await.unwrap();
+    assert_eq!(
+        (store.grant("s", 9).await.unwrap(), store.grant::<String>("s", 10).await.unwrap()),
+        (Some("what".to_owned()), None)
+    );
+    assert!(store.spend_grant("s").await.unwrap() && !store.spend_grant("s").await.unwrap());
+}
+
+async fn a_sqlite_store_is_copied_whole(target: Store) {
+    let dir = tempfile::tempdir().unwrap();
+    let source = Store::sqlite(&dir.path().join("db")).unwrap();
+    for seq in 0..250 {
+        commit_with(&source, &run("r", seq), None, &[note(&format!("n{seq}"), &[], None)]).await;
+    }
+    source.append_ledger(0, &["a"]).await.unwrap();
+    source.copy_to(&target).await.unwrap();
+    assert_eq!(json!(target.events("r", 0, 999).await.unwrap()), json!(source.events("r", 0, 999).await.unwrap()));
+    assert_eq!(target.note_keys("ci", &NoteFilter::default()).await.unwrap().len(), 250);
+    assert!(commit(&target, &run("r", 250)).await && source.copy_to(&target).await.is_err());
+}
+
+#[test]
+fn a_store_from_a_newer_release_is_left_alone() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("db");
+    drop(Store::sqlite(&path).unwrap());
+    rusqlite::Connection::open(&path).unwrap().execute("UPDATE meta SET body = '2'", []).unwrap();
+    assert!(matches!(Store::sqlite(&path), Err(Error::Newer(2))));
+}

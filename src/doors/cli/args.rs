@@ -1,0 +1,478 @@
+//! The command line. Its help texts are also the reference page.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Agent workflows kept in git, versioned on push and run over MCP.
+#[derive(Parser)]
+#[command(version, after_help = "Exit codes: 0 fine, 1 the answer is no, 2 could not do it.")]
+pub struct Cli {
+    #[command(flatten)]
+    pub place: Place,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Place {
+    /// The repository [default: the one around the current folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub repo: Option<PathBuf>,
+    /// The deploy branch [default: main, or the one last served]
+    #[arg(long, global = true, env = "FLOWPIN_BRANCH")]
+    pub branch: Option<String>,
+    /// Keep runs in postgres://… or sqlite:PATH [default: SQLite, inside the git directory]
+    #[arg(long, global = true, value_name = "URL", env = "FLOWPIN_DATABASE", hide_env_values = true)]
+    pub database: Option<String>,
+    /// Ask a running daemon, with the token in FLOWPIN_TOKEN
+    #[arg(long, global = true, value_name = "URL", env = "FLOWPIN_SERVER")]
+    pub server: Option<String>,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Output {
+    /// How to report
+    #[arg(long, value_enum, default_value_t, global = true)]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make a repository from the template, with hooks and drivers installed
+    Init {
+        /// A new or empty folder
+        dir: Option<PathBuf>,
+    },
+    /// Run the daemon: MCP, git and the console over HTTP
+    Serve(Serve),
+    /// Serve the MCP tools over stdio
+    Mcp,
+    /// Walk a workflow in the terminal, as the agent would. Nothing is sent or stored
+    Run {
+        /// ID for the work tree, or ID@PIN
+        workflow: String,
+        /// Starting variables, as a JSON object
+        #[arg(long, value_name = "JSON")]
+        variables: Option<String>,
+    },
+    /// Check the work tree, a commit, or files
+    Check(Check),
+    /// Say why a rule exists, with a bad and a good example
+    Explain {
+        /// Without one, lists the rules
+        rule: Option<String>,
+    },
+    /// Show a change by node, with the version that it implies
+    Diff(Diff),
+    /// Edit a workflow file with a `changes` object
+    Apply {
+        /// The workflow file, which is rewritten in place
+        file: PathBuf,
+        /// A JSON file, or - for standard input
+        changes: PathBuf,
+    },
+    /// Git's merge driver: merges by node and field, into OURS
+    MergeDriver {
+        /// The common ancestor
+        base: PathBuf,
+        /// Our side, which gets the result
+        ours: PathBuf,
+        /// Their side
+        theirs: PathBuf,
+    },
+    /// Git's diff driver: prints a workflow file as an outline
+    Textconv {
+        /// A workflow file
+        file: PathBuf,
+    },
+    /// Run the scenarios in tests/, and report what they don't cover
+    Test(Test),
+    /// Try recorded runs against a candidate. Nothing is sent or stored
+    Replay {
+        /// The candidate commit [default: the work tree]
+        rev: Option<String>,
+        /// Only this workflow; repeatable
+        #[arg(long, value_name = "ID")]
+        workflow: Vec<String>,
+        /// The newest runs to try, for each workflow
+        #[arg(long, default_value_t = super::review::REPLAYED_RUNS)]
+        limit: usize,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Draw a workflow
+    Graph {
+        /// ID for the work tree, ID@PIN, or a file
+        workflow: String,
+        /// The picture's format
+        #[arg(long, value_enum, default_value = "svg")]
+        format: GraphFormat,
+    },
+    /// Show what is live, and why the tip isn't
+    Status {
+        /// Block until this commit is live (exit 0) or refused (exit 1)
+        #[arg(long, value_name = "REV")]
+        wait: Option<String>,
+        /// Give up waiting after this long (exit 2), such as 90 or 5m
+        #[arg(long, value_name = "TIME", default_value = "10m", value_parser = duration)]
+        timeout: Duration,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// List releases, newest first
+    Log {
+        /// Only this workflow or playbook
+        id: Option<String>,
+        /// List every commit seen instead, accepted or refused
+        #[arg(long, conflicts_with = "id")]
+        deploys: bool,
+        /// At most this many
+        #[arg(long, short = 'n')]
+        limit: Option<usize>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Restore a commit's workflows, or one workflow's version, as a new commit
+    Rollback {
+        /// REV, or ID@VERSION
+        target: String,
+        /// With REV, restore only this workflow
+        #[arg(long, value_name = "ID")]
+        workflow: Option<String>,
+        /// Show the effect, and write nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Go ahead although other workflows change too
+        #[arg(long)]
+        yes: bool,
+        /// Why, for the commit message
+        #[arg(long, short)]
+        message: Option<String>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// List, show, cancel, move, export and prune runs
+    Runs {
+        #[command(subcommand)]
+        command: Option<RunsCommand>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Open the lock that a run waits at
+    Approve {
+        /// The run's id
+        run: String,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Create, list and revoke access tokens
+    Token {
+        #[command(subcommand)]
+        command: TokenCommand,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Back the SQLite store up, or move it to PostgreSQL
+    #[command(subcommand)]
+    Store(StoreCommand),
+    /// Install git's hooks and drivers, or act as one of the hooks
+    Hook {
+        /// What to do
+        #[arg(value_enum)]
+        name: Hook,
+    },
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// The address to listen on. Beyond loopback, a token has to exist
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420")]
+    pub listen: String,
+    /// Make the repository from the template, if it is missing
+    #[arg(long, conflicts_with = "follow")]
+    pub init: bool,
+    /// Keep a mirror of this remote at --repo, and deploy from it
+    #[arg(long, value_name = "URL", requires = "repo")]
+    pub follow: Option<String>,
+    /// How often to look for new commits [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = duration)]
+    pub poll: Option<Duration>,
+    /// Give a fetch up after this long [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = duration, requires = "follow")]
+    pub fetch_timeout: Option<Duration>,
+    /// Push release tags to the followed remote
+    #[arg(long, requires = "follow")]
+    pub push_tags: bool,
+    /// Send agents' edits and authors' pushes to proposals/ [default: on with --follow]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub review_edits: Option<bool>,
+    /// Deploy only commits that an SSH key in this file signed
+    #[arg(long, value_name = "FILE")]
+    pub allowed_signers: Option<PathBuf>,
+    /// The address in links, and a host that a proxy may send
+    #[arg(long, value_name = "URL")]
+    pub public_url: Option<String>,
+    /// Another host name that requests may use; repeatable
+    #[arg(long, value_name = "HOST")]
+    pub allowed_host: Vec<String>,
+    /// The form of log lines, on standard error. RUST_LOG sets their level
+    #[arg(long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub log_format: Format,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Report on these files or folders only. They need not be in a repository
+    pub paths: Vec<PathBuf>,
+    /// Check a commit
+    #[arg(long)]
+    pub rev: Option<String>,
+    /// Check what is staged
+    #[arg(long, conflicts_with = "rev")]
+    pub staged: bool,
+    /// Show advice, which is otherwise only counted
+    #[arg(long)]
+    pub advice: bool,
+    /// How to report
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: CheckFormat,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// A revision, A...B, or a file [default: HEAD]
+    pub a: Option<String>,
+    /// A revision or a file [default: the work tree]
+    pub b: Option<String>,
+    /// Add how recorded runs fare on the new side
+    #[arg(long)]
+    pub replay: bool,
+    /// How to report
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: DiffFormat,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// Only these scenarios, or the scenarios of these workflows
+    pub names: Vec<String>,
+    /// Test a commit
+    #[arg(long)]
+    pub rev: Option<String>,
+    /// Also write a JUnit report to this file
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// How to report
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: TestFormat,
+}
+
+#[derive(Subcommand)]
+pub enum RunsCommand {
+    /// List runs, newest first
+    List {
+        /// Only runs of this workflow
+        #[arg(long, value_name = "ID")]
+        workflow: Option<String>,
+        /// Only runs in this state
+        #[arg(long, value_parser = ["running", "completed", "stopped"])]
+        status: Option<String>,
+        /// Only runs of this token
+        #[arg(long, value_name = "NAME")]
+        owner: Option<String>,
+        /// Only runs that wait for a person
+        #[arg(long)]
+        waiting: bool,
+        /// At most this many [default: 50]
+        #[arg(long, short = 'n')]
+        limit: Option<usize>,
+        /// Skip this many
+        #[arg(long)]
+        offset: Option<usize>,
+    },
+    /// Show a run with its history
+    Show {
+        /// The run's id
+        run: String,
+    },
+    /// Stop a run for good
+    Cancel {
+        /// The run's id
+        run: String,
+        /// Why, for its history
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Move open runs to another commit, where they still fit
+    Migrate {
+        /// The run's id
+        #[arg(required_unless_present = "workflow", conflicts_with = "workflow")]
+        run: Option<String>,
+        /// Every open run of this workflow
+        #[arg(long, value_name = "ID")]
+        workflow: Option<String>,
+        /// A version, range, commit or branch [default: the deployed commit]
+        #[arg(long, value_name = "PIN")]
+        to: Option<String>,
+        /// Only say whether they fit
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Print a run as a scenario for tests/
+    Export {
+        /// The run's id
+        run: String,
+    },
+    /// Delete ended runs, and let go of the commits that no run is on
+    Prune {
+        /// How long ago a run must have ended, such as 30d
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        older_than: Duration,
+        /// Only count the runs
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum TokenCommand {
+    /// Print a new token, once
+    Create {
+        /// Runs and notes belong to this name
+        name: String,
+        /// What the token may do
+        #[arg(long, value_parser = ["run", "author", "admin"])]
+        scope: String,
+    },
+    /// List the tokens
+    List,
+    /// End a token at once
+    Revoke {
+        /// The token's name
+        name: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum StoreCommand {
+    /// Write a consistent copy of the SQLite store, also while it is in use
+    Backup {
+        /// The file to create
+        file: PathBuf,
+    },
+    /// Copy the SQLite store into an empty PostgreSQL database. Stop the daemon first
+    Copy {
+        /// postgres://…
+        url: String,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Hook {
+    Install,
+    PreCommit,
+    PreReceive,
+    PostReceive,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum CheckFormat {
+    Text,
+    Json,
+    Github,
+    Sarif,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum DiffFormat {
+    Text,
+    Markdown,
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum TestFormat {
+    Text,
+    Json,
+    Junit,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum GraphFormat {
+    Svg,
+    Mermaid,
+    Dot,
+}
+
+/// Seconds, or a time with a unit.
+fn duration(text: &str) -> Result<Duration, String> {
+    const YEARS_100: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+    let parsed = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    parsed.filter(|time| *time <= YEARS_100).ok_or_else(|| "write seconds, or a time such as 90s, 2h or 30d".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Command, CommandFactory};
+
+    fn table(command: &Command, global: bool) -> String {
+        let row = |argument: &clap::Arg| {
+            let choices: Vec<_> =
+                argument.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
+            let takes_value = argument.get_action().takes_values();
+            let mut notes = argument.get_help().map(ToString::to_string).unwrap_or_default();
+            if takes_value && !choices.is_empty() {
+                notes += &format!(": {}", crate::model::words::listed(choices, 9));
+            }
+            if let Some(default) = argument.get_default_values().first().filter(|_| takes_value) {
+                notes += &format!(" [default: {}]", default.display());
+            }
+            if let Some(variable) = argument.get_env() {
+                notes += &format!(" [env: {}]", variable.display());
+            }
+            format!("| `{argument}` | {notes} |\n")
+        };
+        let shown = |argument: &&clap::Arg| {
+            !["help", "version"].contains(&argument.get_id().as_str())
+                && global == argument.get_help_heading().is_some()
+        };
+        let rows: String = command.get_arguments().filter(shown).map(row).collect();
+        if rows.is_empty() { rows } else { format!("\n| Argument | Meaning |\n| --- | --- |\n{rows}") }
+    }
+
+    fn section(path: &str, command: &Command) -> String {
+        let below = command.get_subcommands().filter(|below| below.get_name() != "help");
+        let below: String = below.map(|below| section(&format!("{path} {}", below.get_name()), below)).collect();
+        let level = "#".repeat(path.split(' ').count());
+        match path {
+            "flowpin" => below,
+            _ => format!("\n{level} `{path}`\n\n{}.\n{}{below}", command.get_about().unwrap(), table(command, false)),
+        }
+    }
+
+    #[test]
+    fn the_reference_page_is_current() {
+        let mut command = super::Cli::command();
+        command.build();
+        let page = format!("{}{}{}", include_str!("intro.md"), table(&command, true), section("flowpin", &command));
+        crate::doors::manual::assert_current("cli", &page);
+    }
+}

@@ -1,0 +1,210 @@
+//! `check`, `explain` and `test`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use serde::Serialize;
+use serde_json::json;
+
+use super::args::{Check, CheckFormat, Place, Test, TestFormat};
+use super::source::{Source, root_of};
+use super::{Answer, output};
+use crate::model::check::{self, Diagnostic, Options};
+use crate::model::rehearse::{Coverage, Uncovered, scenario};
+use crate::model::words;
+use crate::model::workflow::File;
+use crate::model::workflow::config::Level;
+use crate::model::workflow::file::{Role, is_json};
+use crate::model::workflow::scenario::Scenario;
+use crate::services::deploy::verdict;
+use crate::services::error::{Error, Result};
+
+/// The catalogs to check, each with the paths in it to report on. No paths means all.
+fn sources(place: &Place, options: &Check) -> Result<Vec<(Source, Vec<PathBuf>)>> {
+    let in_git = match &options.rev {
+        Some(revision) => Some(Source::commit(place.repo()?, revision)?),
+        None => options.staged.then(|| Source::staged(place.repo()?)).transpose()?,
+    };
+    if let Some(source) = in_git {
+        let paths: Vec<PathBuf> =
+            options.paths.iter().map(|path| path.strip_prefix(".").unwrap_or(path).to_owned()).collect();
+        let is_absent =
+            |path: &&PathBuf| !source.catalog.files().iter().any(|file| Path::new(&file.path).starts_with(path));
+        return match paths.iter().find(is_absent) {
+            Some(path) => Err(Error::not_found(format!("git has no `{}` there", path.display()))
+                .hint("give paths from the top of the repository")),
+            None => Ok(vec![(source, paths)]),
+        };
+    }
+    if options.paths.is_empty() {
+        return Ok(vec![(Source::of(place, None)?, Vec::new())]);
+    }
+    let (mut rooted, mut loose) = (BTreeMap::<PathBuf, Vec<PathBuf>>::new(), BTreeMap::<PathBuf, Vec<PathBuf>>::new());
+    for given in &options.paths {
+        let path =
+            place.repo.as_ref().map(|repo| repo.join(given)).filter(|path| path.exists()).unwrap_or(given.clone());
+        let absolute = path.canonicalize().map_err(Error::io("read", &path))?;
+        let is_read = |rest: &Path| absolute.is_dir() || Role::of(&rest.to_string_lossy()).is_some();
+        match root_of(&absolute).filter(|(_, rest)| is_read(rest)) {
+            Some((root, rest)) => rooted.entry(root.to_owned()).or_default().push(rest.to_owned()),
+            None => {
+                let files = walkdir::WalkDir::new(&path).sort_by_file_name().into_iter().flatten();
+                let files = files.filter(|it| {
+                    it.path().is_file() && (it.depth() == 0 || is_json(&it.file_name().to_string_lossy()))
+                });
+                files.for_each(|file| loose.entry(file.path().with_file_name("")).or_default().push(file.into_path()));
+            }
+        }
+    }
+    let rooted = rooted.into_iter().map(|(root, paths)| Ok((Source::folder(&root)?, paths)));
+    rooted.chain(loose.values().map(|paths| Ok((Source::loose(paths)?, Vec::new())))).collect()
+}
+
+pub async fn check(place: &Place, options: &Check) -> Answer {
+    let (mut all, mut files) = (Vec::new(), 0);
+    let is_shown = |diagnostic: &&Diagnostic| options.advice || diagnostic.level > Level::Advice;
+    for (source, paths) in sources(place, options)? {
+        let is_asked = |path: &str| paths.is_empty() || paths.iter().any(|asked| Path::new(path).starts_with(asked));
+        let mut diagnostics = source.diagnostics(place, Level::Advice).await?;
+        diagnostics.retain(|diagnostic| is_asked(&diagnostic.path));
+        if options.format == CheckFormat::Text {
+            output::diagnostics(
+                &diagnostics.iter().filter(is_shown).cloned().collect::<Vec<_>>(),
+                Some(&source.catalog),
+            );
+        }
+        files += source.catalog.files().iter().filter(|file| is_asked(&file.path)).count();
+        all.extend(diagnostics);
+        // The process is about to end, and freeing a large catalog piece by piece takes a while.
+        std::mem::forget(source);
+    }
+    let shown = || all.iter().filter(is_shown).cloned().collect::<Vec<_>>();
+    match options.format {
+        CheckFormat::Json => output::json(&json!({"diagnostics": all})),
+        CheckFormat::Github => output::raw(&check::format::github(&shown())),
+        CheckFormat::Sarif => output::json(&check::format::sarif(&shown())),
+        CheckFormat::Text => {
+            let count = |level, noun| words::count(output::count(&all, level), noun);
+            let advice = match (output::count(&all, Level::Advice), options.advice) {
+                (0, _) => String::new(),
+                (count, true) => format!(", {count} advice"),
+                (count, false) => format!(", {count} advice (`--advice` shows it)"),
+            };
+            let (errors, warnings) = (count(Level::Error, "error"), count(Level::Warning, "warning"));
+            output::line(format!("Checked {}: {errors}, {warnings}{advice}", words::count(files, "file")));
+        }
+    }
+    Ok(!verdict::has_errors(&all))
+}
+
+pub fn explain(id: Option<&str>) -> Answer {
+    let Some(id) = id else {
+        output::table(check::RULES.iter().map(|rule| [rule.id, rule.level.name(), rule.summary].map(str::to_owned)));
+        return Ok(true);
+    };
+    let hint = || words::suggest(id, check::RULES.iter().map(|rule| rule.id), "`flowpin explain` lists the rules");
+    let rule = check::rule(id).ok_or_else(|| Error::not_found(format!("there is no rule `{id}`")).hint(hint()))?;
+    output::line(rule.explain().trim_end());
+    Ok(true)
+}
+
+#[derive(Serialize)]
+struct Outcome<'a> {
+    name: &'a str,
+    workflow: &'a str,
+    passed: bool,
+    failure: Option<Diagnostic>,
+}
+
+pub async fn test(place: &Place, options: &Test) -> Answer {
+    let catalog = Source::of(place, options.rev.as_deref())?.catalog;
+    let errors = check::run(&catalog, Options { floor: Level::Error, passed: None });
+    if verdict::has_errors(&errors) {
+        return Err(Error::refused("the files have errors, so no scenario was run")
+            .hint("`flowpin check` shows them in place")
+            .with(errors));
+    }
+    let scenarios: Vec<_> = catalog.files().iter().filter_map(|file| Some((file, file.scenario()?))).collect();
+    let selects = |name: &str, (file, scenario): &(&Arc<File>, &Scenario)| {
+        name == scenario.name
+            || name == file.path
+            || catalog.workflow(&scenario.workflow).is_some_and(|it| it.answers_to(name))
+    };
+    if let Some(name) = options.names.iter().find(|name| !scenarios.iter().any(|scenario| selects(name, scenario))) {
+        let hint =
+            words::suggest(name, scenarios.iter().map(|(_, it)| it.name.as_str()), "scenarios are `tests/<name>.json`");
+        return Err(Error::not_found(format!("there is no scenario of `{name}`")).hint(hint));
+    }
+    let mut coverage = Coverage::default();
+    let chosen = scenarios
+        .iter()
+        .filter(|scenario| options.names.is_empty() || options.names.iter().any(|name| selects(name, scenario)));
+    let outcomes = chosen.map(|(file, scenario)| {
+        let failure =
+            scenario::run(&catalog, scenario, &mut coverage).err().map(|it| verdict::scenario_failure(file, it));
+        Outcome { name: &scenario.name, workflow: &scenario.workflow, passed: failure.is_none(), failure }
+    });
+    let outcomes: Vec<Outcome<'_>> = outcomes.collect();
+    let tested = catalog
+        .workflows()
+        .filter(|(_, it)| options.names.is_empty() || outcomes.iter().any(|outcome| it.answers_to(outcome.workflow)));
+    let coverage: Vec<Uncovered> = tested.map(|(_, workflow)| coverage.of(workflow)).collect();
+    let failures: Vec<Diagnostic> = outcomes.iter().filter_map(|outcome| outcome.failure.clone()).collect();
+    let (passed, failed) = (outcomes.len() - failures.len(), failures.len());
+
+    if let Some(path) = &options.junit {
+        std::fs::write(path, junit(&outcomes)?).map_err(Error::io("write", path))?;
+    }
+    match options.format {
+        TestFormat::Junit => output::raw(&junit(&outcomes)?),
+        TestFormat::Json => {
+            output::json(&json!({"passed": passed, "failed": failed, "scenarios": outcomes, "coverage": coverage}))
+        }
+        TestFormat::Text => {
+            output::table(
+                outcomes
+                    .iter()
+                    .map(|outcome| [if outcome.passed { "ok" } else { "FAILED" }, outcome.name].map(str::to_owned)),
+            );
+            output::line("");
+            output::diagnostics(&failures, Some(&catalog));
+            coverage.iter().for_each(print_coverage);
+            output::line(format!("\n{passed} passed, {failed} failed"));
+        }
+    }
+    Ok(failed == 0)
+}
+
+fn print_coverage(Uncovered { workflow, nodes, edges, uncovered_nodes, uncovered_edges }: &Uncovered) {
+    let covered = (nodes - uncovered_nodes.len(), edges - uncovered_edges.len());
+    if covered.0 == 0 {
+        return output::line(format!("{workflow}: no scenario"));
+    }
+    output::line(format!("{workflow}: {} of {nodes} nodes and {} of {edges} edges covered", covered.0, covered.1));
+    for (kind, missed) in
+        [("nodes", uncovered_nodes), ("edges", uncovered_edges)].into_iter().filter(|(_, it)| !it.is_empty())
+    {
+        output::line(format!("  {kind} not covered: {}", words::listed(missed, 30)));
+    }
+}
+
+fn junit(outcomes: &[Outcome<'_>]) -> Result<String> {
+    let mut suite = TestSuite::new("scenarios");
+    for outcome in outcomes {
+        let status = outcome.failure.as_ref().map_or_else(TestCaseStatus::success, |failure| {
+            let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status.set_message(failure.message.as_str()).set_description(format!("{}:{}", failure.path, failure.line));
+            status
+        });
+        let mut case = TestCase::new(outcome.name, status);
+        case.set_classname(outcome.workflow);
+        suite.add_test_case(case);
+    }
+    let mut report = Report::new("flowpin");
+    report
+        .add_test_suite(suite)
+        .to_string()
+        .map_err(|error| Error::unavailable(format!("could not write JUnit: {error}")))
+}

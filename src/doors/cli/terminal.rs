@@ -1,0 +1,102 @@
+//! `run`: a workflow in the terminal, with the texts that an agent would get.
+
+use std::io::IsTerminal;
+
+use serde_json::Value;
+
+use super::args::Place;
+use super::source::Named;
+use super::{Answer, output};
+use crate::model::check::{self, Options};
+use crate::model::engine::{Delivery, Header, Refusal};
+use crate::model::rehearse::{Sandbox, World};
+use crate::model::workflow::config::Level;
+use crate::model::workflow::scenario::Action;
+use crate::services::error::{Error, Result};
+
+const RUN_ID: &str = "terminal";
+const HELP: &str = "Answer with JSON, where an empty line is {}. Or type `teleport ID`, `approve`, `files` or `quit`.";
+
+pub async fn run(place: &Place, spec: &str, variables: Option<&str>) -> Answer {
+    let Named { catalog, workflow, version, commit } = Named::find(place, spec).await?;
+    if commit.is_none() {
+        let reach = catalog.reach(&workflow);
+        let used = reach
+            .workflows
+            .keys()
+            .copied()
+            .chain([workflow.name.as_str()])
+            .filter_map(|name| catalog.workflow_file(name));
+        let used: Vec<_> = used.map(|file| &file.path).collect();
+        let mut errors = check::run(&catalog, Options { floor: Level::Error, passed: None });
+        errors.retain(|error| used.contains(&&error.path));
+        if !errors.is_empty() {
+            return Err(Error::refused(format!("`{}` doesn't pass the check", workflow.name)).with(errors));
+        }
+    }
+    let variables = serde_json::from_str(variables.unwrap_or("{}"))
+        .map_err(|error| Error::invalid(format!("`--variables` must be a JSON object: {error}")))?;
+    let mut sandbox = Sandbox::start(&catalog, &workflow.name, RUN_ID, &variables, World::new(Delivery::Shown))?;
+    let header = Header {
+        id: RUN_ID,
+        attempt: None,
+        workflow: &workflow.name,
+        version: &version,
+        commit: commit.as_deref(),
+        parent: None,
+    };
+    let show =
+        |sandbox: &Sandbox| output::line(format!("{}\n", header.step(&sandbox.trail.notices(), &sandbox.outcome)));
+    show(&sandbox);
+    if std::io::stdin().is_terminal() && !sandbox.is_finished() {
+        output::aside(HELP);
+    }
+    while !sandbox.is_finished() {
+        let Some(entry) = read_entry()?.filter(|entry| entry != "quit") else {
+            output::aside(format!("Stopped at `{}`.", sandbox.state.node()));
+            return Ok(false);
+        };
+        let result = match entry.split_once(' ') {
+            Some(("teleport", id)) => sandbox.act(&Action::Teleport(id.trim().to_owned())),
+            _ if entry == "approve" => sandbox.act(&Action::Approve),
+            _ if entry == "files" => match sandbox.files() {
+                Ok(files) => {
+                    files.iter().for_each(|file| output::line(format!("--- {}\n{}", file.path, file.content)));
+                    continue;
+                }
+                Err(refusal) => Err(refusal),
+            },
+            _ => sandbox.act(&Action::Answer(Value::String(entry))),
+        };
+        match result {
+            Ok(()) => show(&sandbox),
+            Err(Refusal::Invalid { mismatches, schema }) => {
+                output::line(format!("{}\n", header.rejection(&mismatches, schema.as_deref())))
+            }
+            Err(refusal) => output::line(format!("Refused: {refusal}\n{HELP}\n")),
+        }
+    }
+    Ok(true)
+}
+
+/// One line, or as many as a JSON value takes. Nothing at the end of the input.
+fn read_entry() -> Result<Option<String>> {
+    let (stdin, mut entry) = (std::io::stdin(), String::new());
+    loop {
+        if stdin.is_terminal() {
+            eprint!("{}", if entry.is_empty() { "> " } else { "… " });
+        }
+        if stdin.read_line(&mut entry).map_err(Error::io("read", "standard input".as_ref()))? == 0 && entry.is_empty() {
+            return Ok(None);
+        }
+        let text = entry.trim_start_matches('\u{feff}').trim();
+        let is_open =
+            text.starts_with(['{', '[']) && serde_json::from_str::<Value>(text).is_err_and(|error| error.is_eof());
+        if !is_open || !entry.ends_with('\n') {
+            return Ok(Some(text.to_owned()));
+        }
+        // Without this, a last line that is still open would be read for ever.
+        entry.pop();
+        entry.push(' ');
+    }
+}

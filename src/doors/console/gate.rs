@@ -1,0 +1,83 @@
+//! What every console request passes, outermost first.
+
+use axum::body::{self, Body};
+use axum::extract::{FromRequest, Request, State};
+use axum::http::{HeaderName, HeaderValue, header};
+use axum::middleware::Next;
+use axum::response::{AppendHeaders, Html, IntoResponse, Redirect, Response};
+use axum::{Extension, Form};
+use serde::Deserialize;
+
+use super::Services;
+use super::page::{self, Failure, Page};
+use super::visitor::Visitor;
+use crate::doors::http::guard::header_text;
+use crate::model::limits;
+use crate::services::error::{Error, ErrorKind};
+use crate::services::system::blocking;
+
+const FORM_BYTES: usize = 64 * 1024;
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+                      form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+pub async fn harden(response: Response) -> impl IntoResponse {
+    let headers: [(HeaderName, _); _] = [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    (headers.map(|(name, value)| (name, HeaderValue::from_static(value))), response)
+}
+
+/// Identifies the visitor on the way in, and renders the page for them on the way out.
+pub async fn receive(State(app): Services, mut request: Request, next: Next) -> Result<Response, Error> {
+    let visitor = Visitor::of(&app, request.headers()).await?;
+    request.extensions_mut().insert(visitor.clone());
+    let mut response = next.run(request).await;
+    let Some(page) = response.extensions_mut().remove::<Page>() else { return Ok(response) };
+    let cookie = AppendHeaders(visitor.new_cookie.clone().map(|cookie| (header::SET_COOKIE, cookie)));
+    let html = blocking(move || page.render(&visitor)).await?;
+    Ok((response.status(), cookie, Html(html)).into_response())
+}
+
+pub async fn require_caller(Extension(visitor): Extension<Visitor>, mut request: Request, next: Next) -> Response {
+    let is_browser = header_text(request.headers(), header::ACCEPT).is_some_and(|kinds| kinds.contains("text/html"));
+    match visitor.caller {
+        Ok(caller) => {
+            request.extensions_mut().insert(caller);
+            next.run(request).await
+        }
+        Err(_) if is_browser => {
+            let here = request.uri().path_and_query().map_or("/", |it| it.as_str());
+            Redirect::to(&format!("/login?next={}", page::url(here))).into_response()
+        }
+        Err(error) => error.into_response(),
+    }
+}
+
+pub async fn require_csrf_token(
+    Extension(visitor): Extension<Visitor>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
+    #[derive(Deserialize)]
+    struct Proof {
+        csrf: String,
+    }
+
+    if request.method().is_safe() {
+        return Ok(next.run(request).await);
+    }
+    let (parts, body) = request.into_parts();
+    let too_large = |_| Error::invalid(format!("the form is larger than the limit of {}", limits::bytes(FORM_BYTES)));
+    let bytes = body::to_bytes(body, FORM_BYTES).await.map_err(too_large)?;
+    let request = || Request::from_parts(parts.clone(), Body::from(bytes.clone()));
+    match Form::<Proof>::from_request(request(), &()).await {
+        Ok(Form(proof)) if visitor.was_given(&proof.csrf) => Ok(next.run(request()).await),
+        _ => Err(Error::new(ErrorKind::Forbidden, "the form's CSRF token is missing or out of date")
+            .hint("allow cookies for this site, load the form again, and send it from there")
+            .into()),
+    }
+}

@@ -1,0 +1,134 @@
+//! Pages as data, and their rendering. The templates escape every value that they don't mark `safe`.
+
+use std::sync::LazyLock;
+
+use axum::Extension;
+use axum::response::{IntoResponse, Response};
+use minijinja::value::{Serde, Value as Jinja};
+use minijinja::{Environment, HtmlEscape, context};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::visitor::Visitor;
+use crate::adapters::store::Scope;
+use crate::model::words;
+use crate::services::error::{Error, Result};
+
+/// Unlike `include_dir!`, this makes cargo rebuild when a template changes.
+macro_rules! templates {
+    ($($name:literal),*) => {
+        [$((concat!($name, ".html"), include_str!(concat!("templates/", $name, ".html")))),*]
+    };
+}
+
+const TEMPLATES: &[(&str, &str)] = &templates![
+    "approve",
+    "base",
+    "compare",
+    "error",
+    "home",
+    "login",
+    "logout",
+    "parts",
+    "playbook",
+    "playbooks",
+    "rollback",
+    "run",
+    "runs",
+    "stop",
+    "workflow"
+];
+
+static ENVIRONMENT: LazyLock<std::result::Result<Environment<'static>, minijinja::Error>> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    environment.add_filter("url", url);
+    environment.add_filter("short", |commit: &str| words::short(commit).to_owned());
+    environment.add_filter("counted", words::count);
+    environment.add_filter("ticks", |text: &str| Jinja::from_safe_string(ticks(text)));
+    TEMPLATES.iter().try_for_each(|(name, source)| environment.add_template(name, source))?;
+    Ok(environment)
+});
+
+#[derive(Clone)]
+pub struct Page {
+    template: &'static str,
+    data: Value,
+}
+
+impl Page {
+    pub fn new(template: &'static str, data: Value) -> Self {
+        Self { template, data }
+    }
+
+    pub fn render(self, visitor: &Visitor) -> Result<String> {
+        let me = visitor.caller.as_ref().ok().map(|caller| {
+            json!({
+                "name": caller.name,
+                "scope": caller.scope,
+                "local": caller.is_local(),
+                "author": caller.scope >= Scope::Author,
+                "admin": caller.scope >= Scope::Admin,
+            })
+        });
+        let data = context! { me => Serde(me), csrf => visitor.csrf_token.as_str(), ..Serde(self.data) };
+        let failed = |error: &minijinja::Error| Error::unavailable(format!("could not render the page: {error}"));
+        let template = ENVIRONMENT.as_ref().map_err(failed)?.get_template(self.template);
+        template.and_then(|template| template.render(data)).map_err(|error| failed(&error))
+    }
+}
+
+/// The response has no body until [`gate::receive`](super::gate::receive) renders it.
+impl IntoResponse for Page {
+    fn into_response(self) -> Response {
+        Extension(self).into_response()
+    }
+}
+
+/// A service's error, shown as a page.
+pub struct Failure(Error);
+
+pub type Shown<T = Page> = std::result::Result<T, Failure>;
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let status = self.0.kind.status();
+        (status, Page::new("error.html", json!({"error": self.0}))).into_response()
+    }
+}
+
+/// Text as a part of a path, or as a value in a query.
+pub fn url(text: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'/').remove(b'@');
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+/// A message as HTML, with what it has between backticks as code.
+fn ticks(mut text: &str) -> String {
+    let mut html = String::new();
+    while let Some((before, (code, rest))) = text.split_once('`').and_then(|(a, b)| Some((a, b.split_once('`')?))) {
+        html += &format!("{}<code>{}</code>", HtmlEscape(before), HtmlEscape(code));
+        text = rest;
+    }
+    format!("{html}{}", HtmlEscape(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_template_compiles() {
+        assert_eq!(ENVIRONMENT.as_ref().err().map(ToString::to_string), None);
+    }
+
+    #[test]
+    fn backticks_make_code_and_nothing_else_makes_markup() {
+        assert_eq!(ticks("<i> `<b>` and ` <u>"), "&lt;i&gt; <code>&lt;b&gt;</code> and ` &lt;u&gt;");
+    }
+}

@@ -1,0 +1,182 @@
+//! Editing a document with a `changes` object.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::keyed::{id, keys};
+use crate::model::words;
+use crate::model::workflow::value::{self, Object, field, items};
+
+const OPERATIONS: [&str; 4] = ["removeNodes", "updateNodes", "addNodes", "removeConnections"];
+const COMMON_KEYS: [&str; 6] =
+    ["metadata", "systemReminder", "variableRegistry", "runtimePolicy", "progress", "previousSlugs"];
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ApplyError {
+    #[error("`{operation}`: there is no node `{}`; {hint}", shown(id))]
+    UnknownNode { operation: &'static str, id: String, hint: String },
+    #[error("`removeConnections`: `{}` has no connection `{}`; {hint}", shown(id), shown(key))]
+    UnknownConnection { id: String, key: String, hint: String },
+    #[error("`{operation}`: the id `{}` is taken; choose another, or change that node with `updateNodes`", shown(id))]
+    IdTaken { operation: &'static str, id: String },
+    #[error("unknown key `{}` in the changes; {hint}", shown(key))]
+    Misspelt { key: String, hint: String },
+    #[error("{place} is malformed; write {expected}")]
+    Malformed { place: String, expected: &'static str },
+}
+
+fn shown(name: &str) -> String {
+    words::one_line(&words::clip(name, 100))
+}
+
+fn malformed(place: impl Into<String>, expected: &'static str) -> ApplyError {
+    ApplyError::Malformed { place: place.into(), expected }
+}
+
+/// The document with the changes made. Whether the result is a sound workflow is for `check` to say.
+pub fn apply(document: &Value, changes: &Value) -> Result<Value, ApplyError> {
+    let mut top = document.as_object().ok_or_else(|| malformed("the workflow", "a JSON object"))?.clone();
+    let given = changes.as_object().ok_or_else(|| malformed("`changes`", r#"an object, like {"addNodes": […]}"#))?;
+    for (key, value) in given.iter().filter(|(key, _)| !OPERATIONS.contains(&key.as_str())) {
+        match (key.as_str(), value) {
+            ("metadata", Value::Object(fields)) => {
+                let mut metadata = top.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
+                fields.iter().for_each(|(key, value)| set(&mut metadata, key, value));
+                top.insert(key.clone(), metadata.into());
+            }
+            ("metadata", other) if !other.is_null() => return Err(malformed("`metadata`", "an object")),
+            _ => match misspelling(key).filter(|_| !top.contains_key(key)) {
+                Some(hint) => return Err(ApplyError::Misspelt { key: key.clone(), hint }),
+                None => set(&mut top, key, value),
+            },
+        }
+    }
+    if OPERATIONS.iter().any(|key| field(changes, key).is_some()) {
+        let list = top.entry("nodes").or_insert(Value::Null);
+        let mut nodes = match list.take() {
+            Value::Null => Nodes::new(Vec::new()),
+            Value::Array(nodes) => Nodes::new(nodes),
+            _ => return Err(malformed("the workflow's `nodes`", "an array")),
+        };
+        nodes.remove(changes)?;
+        nodes.update(changes)?;
+        nodes.add(changes)?;
+        nodes.disconnect(changes)?;
+        *list = nodes.list.into();
+    }
+    Ok(top.into())
+}
+
+fn set(object: &mut Object, key: &str, value: &Value) {
+    if value.is_null() {
+        object.shift_remove(key);
+    } else {
+        object.insert(key.to_owned(), value.clone());
+    }
+}
+
+/// Any key may be set, so a slip such as `updateNode` would otherwise be written into the file and edit nothing.
+fn misspelling(key: &str) -> Option<String> {
+    match words::nearest(key, OPERATIONS.into_iter().chain(COMMON_KEYS)) {
+        Some(near) => (near != key).then(|| format!("did you mean `{near}`?")),
+        None => ["Node", "Nodes", "Connection", "Connections"]
+            .iter()
+            .any(|noun| key.ends_with(noun))
+            .then(|| format!("nodes are edited with {}", words::listed(OPERATIONS, OPERATIONS.len()))),
+    }
+}
+
+/// The entries of one operation, each read by `read` or refused with its position.
+fn entries<'a, T>(
+    changes: &'a Value,
+    operation: &str,
+    expected: &'static str,
+    read: impl Fn(&'a Value) -> Option<T>,
+) -> Result<Vec<T>, ApplyError> {
+    if field(changes, operation).is_some_and(|list| !list.is_array()) {
+        return Err(malformed(format!("`{operation}`"), "an array"));
+    }
+    let entry = |(index, entry)| read(entry).ok_or_else(|| malformed(format!("`{operation}[{index}]`"), expected));
+    items(&changes[operation]).iter().enumerate().map(entry).collect()
+}
+
+/// The two parts of `{nodeId, <key>}`. A third key would be an edit that is silently lost.
+fn addressed<'a>(entry: &'a Value, key: &str) -> Option<(&'a str, &'a Value)> {
+    Some((entry["nodeId"].as_str()?, entry.get(key)?)).filter(|_| value::entries(entry).count() == 2)
+}
+
+struct Nodes {
+    list: Vec<Value>,
+    positions: HashMap<String, usize>,
+}
+
+impl Nodes {
+    fn new(list: Vec<Value>) -> Self {
+        let positions = list.iter().enumerate().rev().filter_map(|(at, node)| Some((id(node)?.to_owned(), at)));
+        Self { positions: positions.collect(), list }
+    }
+
+    fn find(&self, operation: &'static str, name: &str) -> Result<usize, ApplyError> {
+        self.positions.get(name).copied().ok_or_else(|| {
+            let ids = || self.list.iter().filter_map(id);
+            let hint = words::suggest(name, ids(), &format!("use one of {}", words::listed(ids(), 10)));
+            ApplyError::UnknownNode { operation, id: name.to_owned(), hint: words::one_line(&hint) }
+        })
+    }
+
+    fn claim(&mut self, operation: &'static str, id: &str, position: usize) -> Result<(), ApplyError> {
+        match self.positions.insert(id.to_owned(), position) {
+            Some(_) => Err(ApplyError::IdTaken { operation, id: id.to_owned() }),
+            None => Ok(()),
+        }
+    }
+
+    fn remove(&mut self, changes: &Value) -> Result<(), ApplyError> {
+        let mut gone = HashSet::new();
+        for id in entries(changes, "removeNodes", "a node's id, as a string", Value::as_str)? {
+            gone.insert(self.find("removeNodes", id)?);
+        }
+        let kept = self.list.drain(..).enumerate().filter(|(position, _)| !gone.contains(position));
+        *self = Self::new(kept.map(|(_, node)| node).collect());
+        Ok(())
+    }
+
+    fn update(&mut self, changes: &Value) -> Result<(), ApplyError> {
+        let read = |entry| addressed(entry, "changes").and_then(|(id, fields)| Some((id, fields.as_object()?)));
+        for (id, fields) in entries(changes, "updateNodes", r#"{"nodeId": "…", "changes": {…}}"#, read)? {
+            let position = self.find("updateNodes", id)?;
+            if let Some(new) = fields.get("id") {
+                let new =
+                    new.as_str().ok_or_else(|| malformed(format!("the new id of `{}`", shown(id)), "a string"))?;
+                self.positions.remove(id);
+                self.claim("updateNodes", new, position)?;
+            }
+            if let Value::Object(node) = &mut self.list[position] {
+                fields.iter().for_each(|(key, value)| set(node, key, value));
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, changes: &Value) -> Result<(), ApplyError> {
+        for (id, node) in entries(changes, "addNodes", "a whole node, with its `id`", |node| Some((id(node)?, node)))? {
+            self.claim("addNodes", id, self.list.len())?;
+            self.list.push(node.clone());
+        }
+        Ok(())
+    }
+
+    fn disconnect(&mut self, changes: &Value) -> Result<(), ApplyError> {
+        let read = |entry| addressed(entry, "connectionKey").and_then(|(id, key)| Some((id, key.as_str()?)));
+        for (id, key) in entries(changes, "removeConnections", r#"{"nodeId": "…", "connectionKey": "…"}"#, read)? {
+            let position = self.find("removeConnections", id)?;
+            let node = &mut self.list[position];
+            if node.get_mut("connections").and_then(|all| all.as_object_mut()?.shift_remove(key)).is_none() {
+                let hint = words::one_line(&words::suggest(key, keys(&node["connections"]), "leave this entry out"));
+                return Err(ApplyError::UnknownConnection { id: id.to_owned(), key: key.to_owned(), hint });
+            }
+        }
+        Ok(())
+    }
+}

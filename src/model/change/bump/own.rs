@@ -1,0 +1,70 @@
+//! The reasons that lie in a workflow's own file.
+
+use std::collections::BTreeSet;
+
+use super::{Bump, Reason, nodes, variables};
+use crate::model::change::keyed::changed_fields;
+use crate::model::workflow::Workflow;
+use crate::model::workflow::value::strings;
+
+/// Empty exactly when the two digests are equal.
+pub fn reasons(before: &Workflow, after: &Workflow) -> Vec<Reason> {
+    if std::ptr::eq(before, after) || before.digest() == after.digest() {
+        return Vec::new();
+    }
+    let mut reasons = nodes::reasons(before, after);
+    reasons.extend(variables::reasons(before, after));
+    let mut named = false;
+    for (key, ..) in changed_fields(&before.document, &after.document) {
+        match key {
+            "nodes" | "variableRegistry" => {}
+            "slug" | "id" | "previousSlugs" => named = true,
+            "runtimePolicy" => reasons.extend(policy(before, after)),
+            "metadata" => reasons.extend(
+                changed_fields(&before.document[key], &after.document[key])
+                    .filter(|(key, ..)| *key != "version")
+                    .map(|(key, ..)| Bump::Patch.because(format!("changed `metadata.{key}`"))),
+            ),
+            // No other key steers a run.
+            _ => reasons.push(Bump::Patch.because(format!("changed `{key}`"))),
+        }
+    }
+    if named {
+        reasons.extend(names(before, after));
+    }
+    if reasons.is_empty() {
+        reasons.push(Bump::Patch.because("changed in a way that no run can tell"));
+    }
+    reasons
+}
+
+/// The file's stem is left out: it is no part of the content that a version names.
+fn names(before: &Workflow, after: &Workflow) -> Vec<Reason> {
+    fn only<'a>(workflow: &'a Workflow, other: &Workflow) -> Vec<&'a str> {
+        let known: BTreeSet<&str> = other.names.iter().map(|name| name.as_str()).collect();
+        let document = &workflow.document;
+        let stated = ["slug", "id"].into_iter().filter_map(|key| document[key].as_str());
+        let stated: BTreeSet<&str> = stated.chain(strings(&document["previousSlugs"])).collect();
+        stated.into_iter().filter(|name| !known.contains(name)).collect()
+    }
+    let lost = only(before, after).into_iter().map(Reason::name_lost);
+    let gained = only(after, before).into_iter().map(|name| Bump::Minor.because(format!("now answers to `{name}`")));
+    or_else(lost.chain(gained).collect(), || Bump::Patch.because("restated its names"))
+}
+
+fn policy(before: &Workflow, after: &Workflow) -> Vec<Reason> {
+    let covers = |wide: Option<&Option<Vec<String>>>, narrow: &Option<Vec<String>>| match (wide, narrow) {
+        (Some(None), _) => true,
+        (Some(Some(wide)), Some(narrow)) => BTreeSet::from_iter(narrow).is_subset(&wide.iter().collect()),
+        _ => false,
+    };
+    let lost = before.writable.iter().filter(|(name, nodes)| !covers(after.writable.get(*name), nodes));
+    let gained = after.writable.iter().filter(|(name, nodes)| !covers(before.writable.get(*name), nodes));
+    let lost = lost.map(|(name, _)| Bump::Major.because(format!("`set-variable` can set `{name}` at fewer nodes")));
+    let gained = gained.map(|(name, _)| Bump::Minor.because(format!("`set-variable` can set `{name}` at more nodes")));
+    or_else(lost.chain(gained).collect(), || Bump::Patch.because("restated `runtimePolicy`"))
+}
+
+fn or_else(reasons: Vec<Reason>, fallback: impl FnOnce() -> Reason) -> Vec<Reason> {
+    if reasons.is_empty() { vec![fallback()] } else { reasons }
+}

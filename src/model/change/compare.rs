@@ -1,0 +1,249 @@
+//! Two catalogs to the workflows and playbooks that differ.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use semver::Version;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::detail::Detail;
+use super::{Bump, Reason, diff, reasons};
+use crate::model::workflow::file::{Body, Role, stem};
+use crate::model::workflow::playbook::Playbook;
+use crate::model::workflow::{Catalog, File, Workflow, parse};
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Comparison {
+    pub workflows: Vec<WorkflowChange>,
+    pub playbooks: Vec<PlaybookChange>,
+}
+
+pub type WorkflowChange = Change;
+pub type PlaybookChange = Change;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Change {
+    pub id: String,
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<String>,
+    pub bump: Bump,
+    pub from: Option<Version>,
+    pub to: Option<Version>,
+    /// Highest bump first.
+    #[serde(serialize_with = "texts")]
+    pub reasons: Vec<Reason>,
+    /// What [`apply`](super::apply) takes; for a playbook, its new `description` and `body` where they changed.
+    pub changes: Value,
+    #[serde(skip)]
+    pub detail: Detail,
+    /// The workflows that get this change because they use the playbook or call the workflow, at any depth.
+    #[serde(skip)]
+    pub reaches: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Added,
+    Removed,
+    Modified,
+    Renamed,
+}
+
+impl Status {
+    pub(super) fn between<T>(old: Option<T>, new: Option<T>) -> Self {
+        match (old, new) {
+            (None, _) => Self::Added,
+            (_, None) => Self::Removed,
+            _ => Self::Modified,
+        }
+    }
+}
+
+fn texts<S: Serializer>(reasons: &[Reason], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(reasons.iter().map(|reason| &reason.text))
+}
+
+impl Change {
+    /// `from` and `declared` are the versions that the two files state.
+    fn new(id: &str, status: Status, from: Option<&Version>, declared: Option<&Version>, mut why: Vec<Reason>) -> Self {
+        why.sort_by_key(|reason| Reverse(reason.bump));
+        let bump = Bump::of(&why);
+        let to = declared.and_then(|declared| from.map(|from| bump.apply(from)).max(Some(declared.clone())));
+        Self {
+            id: id.to_owned(),
+            status,
+            renamed_from: None,
+            bump,
+            from: from.cloned(),
+            to,
+            reasons: why,
+            changes: json!({}),
+            detail: Detail::default(),
+            reaches: Vec::new(),
+        }
+    }
+
+    fn renamed(self, from: Option<&str>) -> Self {
+        match from {
+            Some(from) => Self { status: Status::Renamed, renamed_from: Some(from.to_owned()), ..self },
+            None => self,
+        }
+    }
+}
+
+pub fn compare(before: &Catalog, after: &Catalog) -> Comparison {
+    let of_role = |role| {
+        let pairs = pair_files(before, after, role).into_iter();
+        let mut changes: Vec<_> =
+            pairs.filter_map(|(old, new)| file_change((before, old), (after, new), true)).collect();
+        changes.sort_by(|a, b| a.id.cmp(&b.id));
+        changes
+    };
+    let mut comparison = Comparison { workflows: of_role(Role::Workflow), playbooks: of_role(Role::Playbook) };
+    let users: Vec<_> = comparison.workflows.iter().filter_map(|change| after.workflow(&change.id)).collect();
+    let users: Vec<_> = users.into_iter().map(|workflow| (&workflow.name, after.reach(workflow))).collect();
+    // A workflow that only passes a change on is not its source.
+    for change in
+        comparison.workflows.iter_mut().filter(|change| change.bump != Bump::None && change.changes != json!({}))
+    {
+        let callers = users.iter().filter(|(_, reach)| reach.workflows.contains_key(change.id.as_str()));
+        change.reaches = callers.map(|(name, _)| name.to_string()).collect();
+    }
+    for change in &mut comparison.playbooks {
+        let readers = users.iter().filter(|(_, reach)| reach.playbooks.contains(change.id.as_str()));
+        change.reaches = readers.map(|(name, _)| name.to_string()).collect();
+    }
+    comparison
+}
+
+/// Two workflow files on their own, as two versions of one workflow whatever they are called.
+pub fn compare_files(before: &Arc<File>, after: &Arc<File>) -> Comparison {
+    let alone = Catalog::default();
+    let change = file_change((&alone, Some(before)), (&alone, Some(after)), false);
+    Comparison { workflows: change.into_iter().collect(), playbooks: Vec::new() }
+}
+
+/// Two versions of one workflow, with the playbooks that they reach.
+pub fn compare_workflows(before: (&Catalog, &Arc<Workflow>), after: (&Catalog, &Arc<Workflow>)) -> Comparison {
+    let reached: BTreeSet<&str> = &before.0.reach(before.1).playbooks & &after.0.reach(after.1).playbooks;
+    let playbook = |name| {
+        let change = playbook_change(before.0.playbook(name)?, after.0.playbook(name)?)?;
+        Some(Change { reaches: vec![after.1.name.clone()], ..change })
+    };
+    Comparison {
+        workflows: workflow_change((before.0, before.1), (after.0, after.1), false).into_iter().collect(),
+        playbooks: reached.into_iter().filter_map(playbook).collect(),
+    }
+}
+
+fn name(file: &File) -> &str {
+    match &file.body {
+        Body::Workflow(workflow) => &workflow.name,
+        Body::Playbook(playbook) => &playbook.name,
+        _ if file.role == Role::Playbook => file.path.trim_start_matches("playbooks/").trim_end_matches(".md"),
+        _ => stem(&file.path),
+    }
+}
+
+fn declared(file: &File) -> Option<&Version> {
+    file.workflow().map(|workflow| &workflow.declared).or_else(|| Some(&file.playbook()?.declared))
+}
+
+/// Which file became which. Each way of telling is tried on the files that the surer ones left over.
+fn pair_files<'a>(before: &'a Catalog, after: &'a Catalog, role: Role) -> Vec<(Option<&'a File>, Option<&'a File>)> {
+    let ways: [fn(&File) -> Vec<&str>; 5] = [
+        |file| vec![name(file)],
+        |file| vec![&file.path],
+        |file| file.workflow().iter().flat_map(|workflow| &workflow.names).map(|name| name.as_str()).collect(),
+        |file| file.workflow().map(|it| it.digest()).or_else(|| Some(&file.playbook()?.digest)).into_iter().collect(),
+        |file| file.workflow().map(|workflow| workflow.title.as_str()).into_iter().collect(),
+    ];
+    let [mut old, mut new] = [before, after].map(|catalog| {
+        catalog.files().iter().filter(|file| file.role == role).map(|it| Some(&**it)).collect::<Vec<_>>()
+    });
+    let mut pairs = Vec::new();
+    for marks in ways {
+        let mut waiting: HashMap<&str, Vec<usize>> = HashMap::new();
+        for (at, file) in old.iter().enumerate().rev() {
+            file.iter().flat_map(|file| marks(file)).for_each(|mark| waiting.entry(mark).or_default().push(at));
+        }
+        for file in &mut new {
+            let twin =
+                file.iter().flat_map(|file| marks(file)).find_map(|mark| old[waiting.get_mut(mark)?.pop()?].take());
+            pairs.extend(twin.map(|twin| (Some(twin), file.take())));
+        }
+    }
+    pairs.extend(old.into_iter().flatten().map(|file| (Some(file), None)));
+    pairs.extend(new.into_iter().flatten().map(|file| (None, Some(file))));
+    pairs
+}
+
+/// `by_name` says whether the files' names matter, as they do within a repository.
+fn file_change(before: (&Catalog, Option<&File>), after: (&Catalog, Option<&File>), by_name: bool) -> Option<Change> {
+    let (old, new) = (before.1, after.1);
+    let (from, to) = (old.and_then(declared), new.and_then(declared));
+    let summary = |file, why| Change::new(name(file), Status::between(old, new), from, to, vec![why]);
+    let Some(new) = new else { return Some(summary(old?, Bump::Major.because("deleted"))) };
+    Some(match (old.map(|old| &old.body), &new.body) {
+        (Some(Body::Workflow(was)), Body::Workflow(is)) => workflow_change((before.0, was), (after.0, is), by_name)?,
+        (Some(Body::Playbook(was)), Body::Playbook(is)) => playbook_change(was, is)?,
+        (None, Body::Workflow(is)) => {
+            let nothing = parse::workflow(&is.name, json!({}), &<_>::default())?;
+            let (changes, detail) = (diff(&nothing.document, &is.document), Detail::of_workflows(&nothing, is));
+            Change { changes, detail, ..summary(new, Bump::Minor.because("new workflow")) }
+        }
+        (None, Body::Playbook(is)) => {
+            let (changes, detail) = (diff(&json!({}), &parts(is)), Detail::of_playbooks(None, is));
+            Change { changes, detail, ..summary(new, Bump::Minor.because("new playbook")) }
+        }
+        (Some(Body::Nothing), Body::Nothing) if old?.text == new.text => return None,
+        // It keeps the name under which it was known, which its `slug` may have given it.
+        (_, Body::Nothing) => summary(old.unwrap_or(new), unreadable("the file", new)),
+        _ => summary(new, unreadable("the earlier file", old?)),
+    })
+}
+
+fn unreadable(what: &str, file: &File) -> Reason {
+    let cause = file.faults.last().map(|fault| format!(" ({})", fault.message)).unwrap_or_default();
+    Bump::Major.because(format!("{what} can't be read{cause}, so nothing can be proved about the change"))
+}
+
+fn workflow_change(before: (&Catalog, &Workflow), after: (&Catalog, &Workflow), by_name: bool) -> Option<Change> {
+    let (old, new) = (before.1, after.1);
+    let mut why = reasons(before, after);
+    let lost = old.names.iter().map(|name| name.as_str()).find(|name| by_name && !new.answers_to(name));
+    if let Some(name) = lost.filter(|name| !why.contains(&Reason::name_lost(name))) {
+        // It was the file's stem. Behind a `slug`, the content and so the version stay as they are.
+        let bump = if name == old.name { Bump::Major } else { Bump::None };
+        why.push(Reason { bump, ..Reason::name_lost(name) });
+    }
+    let renamed_from = Some(old.name.as_str()).filter(|name| by_name && *name != new.name);
+    if why.is_empty() && renamed_from.is_none() && old.declared == new.declared {
+        return None;
+    }
+    let change = Change::new(&new.name, Status::Modified, Some(&old.declared), Some(&new.declared), why);
+    let (changes, detail) = (diff(&old.document, &new.document), Detail::of_workflows(old, new));
+    Some(Change { changes, detail, ..change.renamed(renamed_from) })
+}
+
+fn parts(playbook: &Playbook) -> Value {
+    json!({"description": Some(&playbook.description).filter(|text| !text.is_empty()), "body": playbook.body.source()})
+}
+
+fn playbook_change(old: &Playbook, new: &Playbook) -> Option<Change> {
+    let renamed_from = Some(old.name.as_str()).filter(|name| *name != new.name);
+    let renamed = renamed_from.map(|name| Bump::Major.because(format!("no longer answers to `{name}`")));
+    let why: Vec<_> =
+        renamed.into_iter().chain((old.digest != new.digest).then(|| Bump::Patch.because("reworded"))).collect();
+    if why.is_empty() && old.declared == new.declared {
+        return None;
+    }
+    let change = Change::new(&new.name, Status::Modified, Some(&old.declared), Some(&new.declared), why);
+    let (changes, detail) = (diff(&parts(old), &parts(new)), Detail::of_playbooks(Some(old), new));
+    Some(Change { changes, detail, ..change.renamed(renamed_from) })
+}

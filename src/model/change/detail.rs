@@ -1,0 +1,215 @@
+//! A change by node and field: the data that every report shows.
+
+use std::collections::HashSet;
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
+
+use super::bump::schema::{self, Findings};
+use super::keyed::{changed_entries, changed_fields};
+use super::pairing::Pairing;
+use super::prose::{self, Line};
+use super::{Bump, Reason, Status, plain};
+use crate::model::workflow::playbook::Playbook;
+use crate::model::workflow::value::same_field;
+use crate::model::workflow::{Node, Workflow};
+
+#[derive(Clone, Debug, Default)]
+pub struct Detail {
+    /// What is neither a variable nor a node: `metadata.name`, `systemReminder`, a playbook's `body`.
+    pub fields: Vec<FieldChange>,
+    /// The entries of the registry, by name.
+    pub variables: Vec<PartChange>,
+    /// In the new file's order, and then the removed ones.
+    pub nodes: Vec<PartChange>,
+    /// Every edge into or out of a changed node. A renamed node has its new id.
+    pub edges: Vec<EdgeChange>,
+}
+
+/// A node or a variable.
+#[derive(Clone, Debug)]
+pub struct PartChange {
+    pub id: String,
+    /// A node's type, or `variable`.
+    pub kind: String,
+    pub status: Status,
+    pub renamed_from: Option<String>,
+    pub fields: Vec<FieldChange>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FieldChange {
+    /// A key, a dotted path of keys, a connection's key, or `answer` for the schema that the agent sees.
+    pub name: String,
+    pub edit: Edit,
+}
+
+#[derive(Clone, Debug)]
+pub enum Edit {
+    /// Any value, as a person would read it.
+    Text(Vec<Line>),
+    /// Where a connection led, and where it leads.
+    Route { from: Option<String>, to: Option<String> },
+    /// What a schema now takes or refuses, in plain words.
+    Schema(Vec<Reason>),
+}
+
+#[derive(Clone, Debug)]
+pub struct EdgeChange {
+    pub from: String,
+    pub key: String,
+    pub to: String,
+    pub mark: prose::Mark,
+}
+
+impl Detail {
+    pub(super) fn of_workflows(before: &Workflow, after: &Workflow) -> Self {
+        let mut fields = Fields::default();
+        for (key, old, new) in changed_fields(&before.document, &after.document) {
+            match key {
+                "nodes" | "variableRegistry" => {}
+                "metadata" => changed_fields(&before.document[key], &after.document[key])
+                    .for_each(|(name, old, new)| fields.value(&format!("metadata.{name}"), old, new)),
+                _ => fields.value(key, old, new),
+            }
+        }
+        let pairing = Pairing::new(before, after);
+        let pairs = after.nodes.iter().map(|new| (pairing.old_node(new), Some(new)));
+        let pairs = pairs.chain(pairing.removed().map(|old| (Some(old), None)));
+        let nodes: Vec<_> = pairs.filter_map(|(old, new)| node(&pairing, old, new)).collect();
+        Self { fields: fields.0, variables: variables(before, after), edges: edges(&pairing, &nodes), nodes }
+    }
+
+    pub(super) fn of_playbooks(before: Option<&Playbook>, after: &Playbook) -> Self {
+        fn description(playbook: &Playbook) -> Option<&str> {
+            Some(playbook.description.as_str()).filter(|text| !text.is_empty())
+        }
+        let mut fields = Fields::default();
+        fields.text("description", before.and_then(description), description(after));
+        fields.text("body", before.map(|playbook| playbook.body.source()), Some(after.body.source()));
+        Self { fields: fields.0, ..Self::default() }
+    }
+}
+
+#[derive(Default)]
+struct Fields(Vec<FieldChange>);
+
+impl Fields {
+    fn push(&mut self, name: &str, edit: Edit) {
+        self.0.push(FieldChange { name: name.to_owned(), edit });
+    }
+
+    fn text(&mut self, name: &str, old: Option<&str>, new: Option<&str>) {
+        if old != new {
+            self.push(name, Edit::Text(prose::lines(old, new)));
+        }
+    }
+
+    fn value(&mut self, path: &str, old: Option<&Value>, new: Option<&Value>) {
+        let key = path.rsplit('.').next().unwrap_or(path);
+        if old.iter().chain(&new).all(|value| plain::unfolds(key, value)) {
+            for (key, old, new) in changed_entries(old.unwrap_or_default(), new.unwrap_or_default()) {
+                self.value(&format!("{path}.{key}"), old, new);
+            }
+            return;
+        }
+        let mut texts = [old, new].map(|value| value.map(|value| plain::text(key, value)));
+        // `1` and `"1"` read the same.
+        if texts[0] == texts[1] {
+            texts = [old, new].map(|value| value.map(plain::json));
+        }
+        self.text(path, texts[0].as_deref(), texts[1].as_deref());
+    }
+
+    fn schema(&mut self, name: &str, findings: Findings) {
+        if !findings.reasons.is_empty() {
+            self.push(name, Edit::Schema(findings.reasons));
+        }
+        for edit in findings.edits {
+            let path = if edit.path.is_empty() { name.to_owned() } else { format!("{name}.{}", edit.path) };
+            self.value(&path, edit.before.as_ref(), edit.after.as_ref());
+        }
+    }
+}
+
+fn variables(before: &Workflow, after: &Workflow) -> Vec<PartChange> {
+    let variable = |name: &String| {
+        let (old, new) = (before.registry.get(name), after.registry.get(name));
+        let (was, is) = (old.map(|entry| &entry.shown), new.map(|entry| &entry.shown));
+        if same_field(was, is) {
+            return None;
+        }
+        let mut fields = Fields::default();
+        if old.is_some() && new.is_some() {
+            fields.schema("schema", schema::of_variable(old, new));
+        }
+        if fields.0.is_empty() && new.is_some() {
+            fields.value("schema", was, is);
+        }
+        // The variable is its schema, so its fields need no prefix.
+        for field in &mut fields.0 {
+            field.name = field.name.strip_prefix("schema.").unwrap_or(&field.name).to_owned();
+        }
+        let status = Status::between(old, new);
+        Some(PartChange { id: name.clone(), kind: "variable".into(), status, renamed_from: None, fields: fields.0 })
+    };
+    after
+        .registry
+        .keys()
+        .chain(before.registry.keys())
+        .collect::<IndexSet<_>>()
+        .into_iter()
+        .filter_map(variable)
+        .collect()
+}
+
+fn node<'a>(pairing: &Pairing<'a>, old: Option<&'a Node>, new: Option<&'a Node>) -> Option<PartChange> {
+    let node = new.or(old)?;
+    let was = old.map(|old| pairing.before.source(old)).unwrap_or_default();
+    let is = new.map(|new| pairing.after.source(new)).unwrap_or_default();
+    // A removed node is shown with what it said, but not with each field that it no longer accepts.
+    let mut answer =
+        new.map(|new| schema::of_answer(old.and_then(Node::directive), new.directive())).unwrap_or_default();
+    if old.is_none() {
+        // Nobody has answered a new node yet, so nothing that it asks for is breaking.
+        answer.reasons.iter_mut().for_each(|reason| reason.bump = Bump::Minor);
+    }
+    let explained = new.is_none() || old.is_none() || !answer.reasons.is_empty() || !answer.edits.is_empty();
+    let mut fields = Fields::default();
+    for (key, before, after) in changed_fields(was, is) {
+        match key {
+            "id" | "connections" => {}
+            "type" if old.is_none() || new.is_none() => {}
+            "inputSchema" if explained => {}
+            _ => fields.value(key, before, after),
+        }
+    }
+    fields.schema("answer", answer);
+    for route in pairing.reroutes(old, new) {
+        fields.push(route.key, Edit::Route { from: route.from.map(Into::into), to: route.to.map(Into::into) });
+    }
+    let renamed_from = old.filter(|old| old.id != node.id).map(|old| old.id.clone());
+    let status = if renamed_from.is_some() { Status::Renamed } else { Status::between(old, new) };
+    let changed = status != Status::Modified || !fields.0.is_empty();
+    changed.then(|| PartChange {
+        id: node.id.clone(),
+        kind: node.type_name.clone(),
+        status,
+        renamed_from,
+        fields: fields.0,
+    })
+}
+
+fn edges(pairing: &Pairing<'_>, changed: &[PartChange]) -> Vec<EdgeChange> {
+    fn all(workflow: &Workflow) -> impl Iterator<Item = (&str, &str, &str)> {
+        workflow.nodes.iter().flat_map(|node| node.edges.iter().map(|edge| (&*node.id, &*edge.key, &*edge.to)))
+    }
+    let mut marks: IndexMap<_, _> = all(pairing.after).map(|edge| (edge, prose::Mark::Added)).collect();
+    for (from, key, to) in all(pairing.before) {
+        let edge = (pairing.new_id(from), key, pairing.new_id(to));
+        marks.entry(edge).and_modify(|mark| *mark = prose::Mark::Same).or_insert(prose::Mark::Removed);
+    }
+    let changed: HashSet<&str> = changed.iter().map(|node| node.id.as_str()).collect();
+    let near = marks.into_iter().filter(|((from, _, to), _)| changed.contains(from) || changed.contains(to));
+    near.map(|((from, key, to), mark)| EdgeChange { from: from.into(), key: key.into(), to: to.into(), mark }).collect()
+}

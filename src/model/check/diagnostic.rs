@@ -1,0 +1,98 @@
+//! A finding with its position, as every format and every door shows it.
+
+use std::cell::OnceCell;
+
+use jsonc_parser::ast;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::words;
+use crate::model::workflow::config::Level;
+use crate::model::workflow::fault::Place;
+use crate::model::workflow::{File, json};
+
+/// Messages quote the file, in which one name can be megabytes long.
+const MOST_CHARS: usize = 2_000;
+
+/// Lines and columns count from 1, and columns count characters. The end is the position after the last character.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Diagnostic {
+    pub rule: String,
+    pub level: Level,
+    pub message: String,
+    pub hint: String,
+    pub path: String,
+    pub line: usize,
+    pub column: usize,
+    pub end_line: usize,
+    pub end_column: usize,
+    pub node_id: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn new(
+        rule: &str,
+        level: Level,
+        file: &File,
+        place: &Place,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) -> Self {
+        Locator::new(file).place(Self::about(rule, level, &file.path, message, hint), place)
+    }
+
+    /// A diagnostic about a file as a whole, or about one that is gone.
+    pub fn about(rule: &str, level: Level, path: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self {
+            rule: rule.to_owned(),
+            level,
+            message: words::clip(&message.into(), MOST_CHARS),
+            hint: words::clip(&hint.into(), MOST_CHARS),
+            path: path.to_owned(),
+            line: 1,
+            column: 1,
+            end_line: 1,
+            end_column: 1,
+            node_id: None,
+        }
+    }
+}
+
+/// Turns places in one file into positions. A file without findings is never parsed again.
+pub struct Locator<'a> {
+    pub file: &'a File,
+    tree: OnceCell<Option<ast::Value<'a>>>,
+    line_starts: OnceCell<Vec<usize>>,
+}
+
+impl<'a> Locator<'a> {
+    pub fn new(file: &'a File) -> Self {
+        Self { file, tree: OnceCell::new(), line_starts: OnceCell::new() }
+    }
+
+    pub fn place(&self, diagnostic: Diagnostic, place: &Place) -> Diagnostic {
+        let text = &self.file.text;
+        let tree = place.pointer().and_then(|_| self.tree.get_or_init(|| json::tree(text).ok()).as_ref());
+        let span = json::locate(text, tree, place);
+        let ((line, column), (end_line, end_column)) =
+            (self.position(span.start), self.position(span.end.max(span.start)));
+        let node_id = self.node(place).and_then(|node| node["id"].as_str()).map(str::to_owned);
+        Diagnostic { line, column, end_line, end_column, node_id, ..diagnostic }
+    }
+
+    /// The source of the node that a place is in.
+    pub fn node(&self, place: &Place) -> Option<&'a Value> {
+        self.file.workflow()?.document["nodes"].get(place.pointer()?.node()?)
+    }
+
+    fn position(&self, offset: usize) -> (usize, usize) {
+        let text = &self.file.text;
+        let starts = self
+            .line_starts
+            .get_or_init(|| std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect());
+        let offset = text.floor_char_boundary(offset);
+        let line = starts.partition_point(|start| *start <= offset);
+        (line, text[starts[line - 1]..offset].chars().count() + 1)
+    }
+}

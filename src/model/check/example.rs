@@ -1,0 +1,88 @@
+//! Completes the parts of an example into a repository, for tests.
+
+use serde_json::{Value, json};
+
+use super::rule::{Part, Rule, dedent};
+use super::{Diagnostic, Options, run};
+use crate::model::workflow::Catalog;
+use crate::model::workflow::config::Level;
+use crate::model::workflow::value::entries;
+
+pub const EVERYTHING: Options<'static> = Options { floor: Level::Advice, passed: None };
+
+/// A workflow of these keys and nodes, with a start before the first node and an `end` where a connection names one.
+pub fn workflow(top: &str, nodes: &str) -> String {
+    let given: Vec<Value> = serde_json::from_str(&format!("[{nodes}]")).unwrap_or_default();
+    let first = given.first().map_or(json!("end"), |node| node["id"].clone());
+    let start = json!({"id": "start", "type": "start", "connections": {"default": first}}).to_string();
+    let has_start = given.iter().any(|node| node["type"] == "start" || node["id"] == "start");
+    let needs_end = given.is_empty() || given.iter().flat_map(|it| entries(&it["connections"])).any(|it| it.1 == "end");
+    let has_end = !needs_end || given.iter().any(|node| node["id"] == "end");
+    let join =
+        |parts: &[&str]| parts.iter().filter(|it| !it.trim().is_empty()).copied().collect::<Vec<_>>().join(",\n");
+    let end = r#"{"id": "end", "type": "end"}"#;
+    let nodes = join(&[if has_start { "" } else { &start }, nodes, if has_end { "" } else { end }]);
+    let metadata = r#""metadata": {"name": "Example", "version": "1.0.0", "description": "An example"}"#;
+    format!("{{{}}}", join(&[metadata, top, &format!(r#""nodes": [{nodes}]"#)]))
+}
+
+pub fn catalog(parts: &[Part], edit: impl Fn(&str) -> String) -> Catalog {
+    let (mut top, mut nodes, mut files) = (String::new(), String::new(), Vec::new());
+    for part in parts {
+        match *part {
+            // An ellipsis stands for pages of text.
+            Part::Top(text) => top = edit(text).replace('…', &"And so on. ".repeat(500)),
+            Part::Nodes(text) => nodes = edit(text),
+            // Another workflow may be given by its nodes alone.
+            Part::Other(path, text) if path.starts_with("workflows/") && text.contains("\"type\"") => {
+                files.push((path, workflow("", &edit(text))));
+            }
+            Part::Other(path, text) => files.push((path, dedent(&edit(text)))),
+        }
+    }
+    files.push(("workflows/example.json", workflow(&top, &nodes)));
+    Catalog::of(&files)
+}
+
+pub fn check(parts: &[Part]) -> Vec<Diagnostic> {
+    run(&catalog(parts, str::to_owned), EVERYTHING)
+}
+
+impl Rule {
+    /// What this rule says about an example, each finding as `message; hint`.
+    pub(super) fn on(&self, parts: &[Part]) -> Vec<String> {
+        self.on_edited(parts, &[])
+    }
+
+    /// The same for its bad example, after each `(from, to)` replacement.
+    pub(super) fn on_bad(&self, edits: &[(&str, &str)]) -> Vec<String> {
+        self.on_edited(self.bad, edits)
+    }
+
+    pub(super) fn on_good(&self, edits: &[(&str, &str)]) -> Vec<String> {
+        self.on_edited(self.good, edits)
+    }
+
+    pub(super) fn on_edited(&self, parts: &[Part], edits: &[(&str, &str)]) -> Vec<String> {
+        for (from, _) in edits {
+            let has = |(Part::Top(text) | Part::Nodes(text) | Part::Other(_, text)): &Part| text.contains(from);
+            assert!(parts.iter().any(has), "the example has no `{from}`");
+        }
+        let edit = |text: &str| edits.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
+        let found = run(&catalog(parts, edit), EVERYTHING);
+        // A near miss that is no JSON would be silent for the wrong reason.
+        assert!(self.id == "json-syntax" || found.iter().all(|it| it.rule != "json-syntax"), "{found:#?}");
+        found.iter().filter(|it| it.rule == self.id).map(|it| format!("{}; {}", it.message, it.hint)).collect()
+    }
+}
+
+#[track_caller]
+pub fn silent(found: Vec<String>) {
+    assert!(found.is_empty(), "expected nothing, found {found:#?}");
+}
+
+/// Asserts that there is exactly one finding, and that it holds this text.
+#[track_caller]
+pub fn says(found: Vec<String>, text: &str) {
+    assert!(matches!(&found[..], [only] if only.contains(text)), "expected only `{text}`, found {found:#?}");
+}

@@ -1,0 +1,115 @@
+//! The edges that a run can take. Nodes are positions in [`Workflow::nodes`], and nothing here recurses.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use crate::model::workflow::{Kind, Node, Workflow};
+
+pub struct Graph {
+    pub next: Vec<Vec<usize>>,
+    pub previous: Vec<Vec<usize>>,
+    /// Whether a run can get to the node, from a start or a teleport.
+    pub live: Vec<bool>,
+}
+
+/// Whether the agent may jump to a teleport while the run is at this node.
+pub fn can_teleport(node: &Node) -> bool {
+    node.pauses() && !matches!(node.kind, Kind::Lock { .. })
+}
+
+/// The connections that a node must have.
+pub fn required_keys(node: &Node) -> impl Iterator<Item = &str> {
+    let cases = node.routing.cases.iter().map(|case| case.output.as_str());
+    let is_routed = !matches!(node.kind, Kind::End { .. } | Kind::Invalid);
+    cases.chain([node.routing.otherwise]).filter(move |_| is_routed)
+}
+
+/// Whether it is unknown where the node leads, because of a fault that has its own report.
+pub fn is_broken(node: &Node) -> bool {
+    matches!(node.kind, Kind::Invalid)
+        || node.edges.iter().any(|edge| edge.target.is_none())
+        || required_keys(node).any(|key| node.edge(key).is_none())
+}
+
+impl Graph {
+    pub fn of(workflow: &Workflow) -> Self {
+        let nodes = &workflow.nodes;
+        let next: Vec<Vec<usize>> = nodes.iter().map(|node| node.exits().map(|(_, to)| to).collect()).collect();
+        let mut previous = vec![Vec::new(); nodes.len()];
+        for (from, targets) in next.iter().enumerate() {
+            targets.iter().for_each(|to| previous[*to].push(from));
+        }
+        let entries = (0..nodes.len()).filter(|it| matches!(nodes[*it].kind, Kind::Start) || nodes[*it].is_teleport());
+        let live = Self::flood(nodes.len(), entries, |node| next[node].iter().copied());
+        Self { next, previous, live }
+    }
+
+    /// Marks the seeds and every node that `step` leads to from a marked one.
+    pub fn flood<I: IntoIterator<Item = usize>>(
+        size: usize,
+        seeds: impl IntoIterator<Item = usize>,
+        mut step: impl FnMut(usize) -> I,
+    ) -> Vec<bool> {
+        let mut marked = vec![false; size];
+        let mut pending: Vec<usize> = seeds.into_iter().collect();
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut marked[node], true) {
+                pending.extend(step(node));
+            }
+        }
+        marked
+    }
+
+    /// The strongly connected components among the kept nodes, each sorted, with successors before predecessors.
+    pub fn components(&self, keep: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+        let mut graph = DiGraph::<usize, ()>::new();
+        let index: Vec<Option<NodeIndex>> =
+            (0..self.next.len()).map(|it| keep(it).then(|| graph.add_node(it))).collect();
+        for (from, targets) in self.next.iter().enumerate() {
+            graph.extend_with_edges(targets.iter().filter_map(|to| index[from].zip(index[*to])));
+        }
+        let sorted = |component: Vec<NodeIndex>| {
+            let mut nodes: Vec<usize> = component.into_iter().map(|node| graph[node]).collect();
+            nodes.sort_unstable();
+            nodes
+        };
+        kosaraju_scc(&graph).into_iter().map(sorted).collect()
+    }
+
+    /// For each node, the position of the group that it is in.
+    pub fn number(&self, groups: &[Vec<usize>]) -> Vec<Option<usize>> {
+        let mut numbers = vec![None; self.next.len()];
+        for (number, group) in groups.iter().enumerate() {
+            group.iter().for_each(|node| numbers[*node] = Some(number));
+        }
+        numbers
+    }
+
+    /// Each node's place in reverse postorder from these entries. Only an edge that closes a loop doesn't raise it.
+    pub fn ranks(&self, entries: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        let size = self.next.len();
+        let (mut ranks, mut seen, mut rank) = (vec![0; size], vec![false; size], size);
+        for entry in entries.into_iter().chain(0..size) {
+            let is_new = !std::mem::replace(&mut seen[entry], true);
+            let mut stack = Vec::from_iter(is_new.then(|| (entry, self.next[entry].iter())));
+            while let Some((node, targets)) = stack.last_mut() {
+                if let Some(&to) = targets.find(|to| !seen[**to]) {
+                    seen[to] = true;
+                    stack.push((to, self.next[to].iter()));
+                } else {
+                    rank -= 1;
+                    ranks[*node] = rank;
+                    stack.pop();
+                }
+            }
+        }
+        ranks
+    }
+
+    /// The components that hold a cycle.
+    pub fn loops(&self, keep: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+        let mut components = self.components(keep);
+        components.retain(|nodes| nodes.len() > 1 || self.next[nodes[0]].contains(&nodes[0]));
+        components
+    }
+}

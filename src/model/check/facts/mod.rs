@@ -1,0 +1,117 @@
+//! What several rules need to know about a workflow, each part worked out once and only when asked for.
+
+pub mod graph;
+pub mod laps;
+pub mod names;
+mod project;
+pub mod prose;
+pub mod reads;
+pub mod routes;
+pub mod schemas;
+pub mod sources;
+pub mod steps;
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use self::graph::Graph;
+use self::names::{Lookup, Names};
+pub use self::project::{Project, subgraphs};
+use self::reads::Read;
+use self::routes::Routes;
+use self::steps::Step;
+use crate::model::workflow::fault::Pointer;
+use crate::model::workflow::path::Path;
+use crate::model::workflow::{Kind, Workflow};
+
+pub struct Facts<'a> {
+    pub project: &'a Project<'a>,
+    pub workflow: &'a Workflow,
+    cache: Cache<'a>,
+}
+
+#[derive(Default)]
+struct Cache<'a> {
+    graph: OnceCell<Graph>,
+    loops: OnceCell<Vec<Option<usize>>>,
+    names: OnceCell<Names<'a>>,
+    reads: OnceCell<Vec<Read<'a>>>,
+    routes: OnceCell<Routes<'a>>,
+    steps: OnceCell<Vec<Step<'a>>>,
+    foreign_keys: OnceCell<Vec<(&'a str, Pointer)>>,
+    supplied: OnceCell<HashSet<&'a str>>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(project: &'a Project<'a>, workflow: &'a Workflow) -> Self {
+        Self { project, workflow, cache: Cache::default() }
+    }
+
+    pub fn graph(&self) -> &Graph {
+        self.cache.graph.get_or_init(|| Graph::of(self.workflow))
+    }
+
+    pub fn names(&self) -> &Names<'a> {
+        self.cache.names.get_or_init(|| Names::of(self.workflow))
+    }
+
+    pub fn reads(&self) -> &[Read<'a>] {
+        self.cache.reads.get_or_init(|| reads::of(self.project.catalog, self.workflow))
+    }
+
+    pub fn routes(&self) -> &Routes<'a> {
+        self.cache.routes.get_or_init(|| Routes::of(self.workflow, self.names()))
+    }
+
+    /// The directives, in the order of the nodes.
+    pub fn steps(&self) -> &[Step<'a>] {
+        self.cache.steps.get_or_init(|| steps::of(self.project.catalog, self.workflow))
+    }
+
+    pub fn step(&self, node: usize) -> Option<&Step<'a>> {
+        self.steps().get(self.steps().binary_search_by_key(&node, |step| step.index).ok()?)
+    }
+
+    /// The keys in schemas that are no JSON Schema keywords.
+    pub fn foreign_keys(&self) -> &[(&'a str, Pointer)] {
+        self.cache.foreign_keys.get_or_init(|| schemas::foreign_keys(self.workflow))
+    }
+
+    /// A number that is equal for nodes on one loop, and nothing for a node on none.
+    pub fn loop_of(&self, node: usize) -> Option<usize> {
+        self.cache.loops.get_or_init(|| self.graph().number(&self.graph().loops(|_| true)))[node]
+    }
+
+    /// Whether a run stops at this node until a person acts.
+    pub fn waits_for_person(&self, node: usize) -> bool {
+        matches!(self.workflow.nodes[node].kind, Kind::Lock { .. })
+            || self.step(node).is_some_and(Step::involves_person)
+    }
+
+    /// `a → b → … → y → z`.
+    pub fn trail(&self, nodes: &[usize]) -> String {
+        let id = |node: &usize| self.workflow.nodes[*node].id.as_str();
+        let ids: Vec<&str> = match nodes.len() {
+            ..=9 => nodes.iter().map(id).collect(),
+            length => nodes[..3].iter().map(id).chain(["…"]).chain(nodes[length - 5..].iter().map(id)).collect(),
+        };
+        ids.join(" → ")
+    }
+
+    /// Whether the `inputMapping` of some calling workflow sets this name.
+    pub fn is_supplied(&self, name: &str) -> bool {
+        let inputs = || self.project.calls_to(self.workflow).flat_map(|call| &call.inputs);
+        self.cache.supplied.get_or_init(|| inputs().map(|input| input.to.root.as_str()).collect()).contains(name)
+    }
+
+    /// What defines a path, in this workflow or in its callers.
+    pub fn lookup(&self, path: &Path) -> Lookup<'a> {
+        match self.names().lookup(path) {
+            Lookup::Defined => Lookup::Defined,
+            _ if self.is_supplied(&path.root) || self.project.is_named_by_unreadable(&self.workflow.name) => {
+                Lookup::Defined
+            }
+            other => other,
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! What holds between the files of a catalog.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+
+use super::graph::Graph;
+use crate::model::workflow::file::{Role, stem};
+use crate::model::workflow::model::Subgraph;
+use crate::model::workflow::{Catalog, File, Kind, Node, Workflow};
+
+pub struct Project<'a> {
+    pub catalog: &'a Catalog,
+    callers: OnceCell<HashMap<&'a str, Vec<&'a Workflow>>>,
+    unreadable: OnceCell<Vec<&'a File>>,
+    endless: OnceCell<HashSet<&'a str>>,
+}
+
+pub fn subgraphs(workflow: &Workflow) -> impl Iterator<Item = (&Node, &Subgraph)> {
+    workflow.nodes.iter().filter_map(|node| match &node.kind {
+        Kind::Subgraph(subgraph) => Some((node, subgraph)),
+        _ => None,
+    })
+}
+
+impl<'a> Project<'a> {
+    pub fn new(catalog: &'a Catalog) -> Self {
+        Self { catalog, callers: OnceCell::new(), unreadable: OnceCell::new(), endless: OnceCell::new() }
+    }
+
+    /// The workflow that a node runs, if it is a subgraph node and the workflow exists.
+    pub fn child(&self, node: &Node) -> Option<&'a Workflow> {
+        match &node.kind {
+            Kind::Subgraph(subgraph) => self.catalog.workflow(&subgraph.child).map(|child| &**child),
+            _ => None,
+        }
+    }
+
+    fn callers(&self, child: &Workflow) -> &[&'a Workflow] {
+        let callers = self.callers.get_or_init(|| {
+            let mut callers: HashMap<&str, Vec<&Workflow>> = HashMap::new();
+            for (_, caller) in self.catalog.workflows() {
+                for child in caller.calls.iter().filter_map(|name| self.catalog.workflow(name)) {
+                    callers.entry(&child.name).or_default().push(caller);
+                }
+            }
+            callers
+        });
+        callers.get(child.name.as_str()).map_or(&[], Vec::as_slice)
+    }
+
+    /// The subgraph nodes, of any workflow, that run this one.
+    pub fn calls_to(&self, child: &Workflow) -> impl Iterator<Item = &'a Subgraph> {
+        let calls = self.callers(child).iter().flat_map(|caller| subgraphs(caller));
+        calls.filter(|(node, _)| self.child(node).is_some_and(|it| it.name == child.name)).map(|(_, call)| call)
+    }
+
+    /// Whether a workflow file that can't be read may be, or may call, the workflow of this name.
+    pub fn is_named_by_unreadable(&self, name: &str) -> bool {
+        let unreadable = self.unreadable.get_or_init(|| {
+            let files = self.catalog.files().iter().map(|file| &**file);
+            files.filter(|file| file.role == Role::Workflow && file.workflow().is_none()).collect()
+        });
+        let name = name.rsplit('/').next().unwrap_or(name);
+        unreadable.iter().any(|file| stem(&file.path) == name || file.text.contains(&format!("{name}\"")))
+    }
+
+    /// Whether every way to an end runs a subgraph that never returns.
+    pub fn is_endless(&self, workflow: &Workflow) -> bool {
+        let endless = self.endless.get_or_init(|| {
+            // Each caller is suspect until it is shown to finish. One that can't finish at all has another fault.
+            let workflows = self.catalog.workflows().map(|(_, workflow)| &**workflow);
+            let mut pending: Vec<_> = workflows.filter(|it| !it.calls.is_empty() && finishes(it, |_| true)).collect();
+            let mut endless: HashSet<&str> = pending.iter().map(|it| it.name.as_str()).collect();
+            while let Some(next) = pending.pop() {
+                let returns = |node: &Node| self.child(node).is_none_or(|it| !endless.contains(it.name.as_str()));
+                if endless.contains(next.name.as_str()) && finishes(next, returns) {
+                    endless.remove(next.name.as_str());
+                    pending.extend(self.callers(next));
+                }
+            }
+            endless
+        });
+        endless.contains(workflow.name.as_str())
+    }
+}
+
+/// Whether a run can get to an end, when a node that doesn't return can only take `error`.
+fn finishes(workflow: &Workflow, returns: impl Fn(&Node) -> bool) -> bool {
+    let mut teleports = workflow.teleports.as_slice();
+    let reached = Graph::flood(workflow.nodes.len(), workflow.start, |index| {
+        let node = &workflow.nodes[index];
+        let returns = returns(node);
+        let jumps = if super::graph::can_teleport(node) { std::mem::take(&mut teleports) } else { &[] };
+        let exits = node.exits().filter(move |(edge, _)| returns || edge.key == "error").map(|(_, to)| to);
+        exits.chain(jumps.iter().copied())
+    });
+    workflow.nodes.iter().zip(reached).any(|(node, reached)| reached && node.is_end())
+}

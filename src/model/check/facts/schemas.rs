@@ -1,0 +1,90 @@
+//! Reading JSON Schemas without compiling them.
+
+use serde_json::Value;
+
+use crate::model::workflow::Workflow;
+use crate::model::workflow::fault::Pointer;
+use crate::model::workflow::value::{entries, items, strings};
+
+/// Keywords whose value is a schema, or a list of schemas.
+const HOLD_SCHEMAS: [&str; 16] = [
+    "items",
+    "prefixItems",
+    "additionalItems",
+    "unevaluatedItems",
+    "contains",
+    "additionalProperties",
+    "unevaluatedProperties",
+    "propertyNames",
+    "contentSchema",
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "not",
+    "if",
+    "then",
+    "else",
+];
+/// Keywords whose value maps the author's names to schemas.
+const NAME_SCHEMAS: [&str; 6] =
+    ["properties", "patternProperties", "definitions", "$defs", "dependencies", "dependentSchemas"];
+const OTHER_KEYWORDS: &str = "\
+    type description default enum const required minimum maximum minLength maxLength minItems maxItems pattern \
+    format title examples exclusiveMinimum exclusiveMaximum multipleOf uniqueItems minContains maxContains \
+    minProperties maxProperties dependentRequired contentEncoding contentMediaType deprecated readOnly writeOnly \
+    id $id $schema $ref $comment $anchor $dynamicRef $dynamicAnchor $recursiveRef $recursiveAnchor $vocabulary";
+
+/// The keywords of every draft.
+pub fn keywords<'a>() -> impl Iterator<Item = &'a str> {
+    OTHER_KEYWORDS.split_ascii_whitespace().chain(NAME_SCHEMAS).chain(HOLD_SCHEMAS)
+}
+
+/// The keys, in any schema of the workflow, that are no keywords, with their places.
+pub fn foreign_keys(workflow: &Workflow) -> Vec<(&str, Pointer)> {
+    let entry = |name| Pointer::to("/variableRegistry").key(name);
+    let registry = workflow.registry.iter().map(|(name, schema)| (entry(name), &schema.shown, false));
+    let answers =
+        workflow.directives().map(|(it, _)| (it.at().key("inputSchema"), &workflow.source(it)["inputSchema"], true));
+    let mut pending: Vec<(Pointer, &Value, bool)> = registry.chain(answers).collect();
+    let mut found = Vec::new();
+    while let Some((at, schema, is_answer)) = pending.pop() {
+        for (key, value) in entries(schema) {
+            if NAME_SCHEMAS.contains(&key.as_str()) {
+                pending.extend(entries(value).map(|(name, inner)| (at.key(key).key(name), inner, false)));
+            } else if HOLD_SCHEMAS.contains(&key.as_str()) {
+                pending.push((at.key(key), value, false));
+                pending.extend(items(value).iter().enumerate().map(|(n, inner)| (at.key(key).index(n), inner, false)));
+            } else if !(is_answer && key == "globalInputs" || keywords().any(|keyword| keyword == key)) {
+                found.push((key.as_str(), at.key(key)));
+            }
+        }
+    }
+    found
+}
+
+/// The types that a schema names. None means any.
+pub fn types(schema: &Value) -> impl Iterator<Item = &str> {
+    schema["type"].as_str().into_iter().chain(strings(&schema["type"]))
+}
+
+/// Whether the schema's `type` lets this value through.
+pub fn admits_type(schema: &Value, value: &Value) -> bool {
+    let fits = |name| match (name, value) {
+        ("integer", Value::Number(number)) => number.as_f64().is_some_and(|number| number.fract() == 0.0),
+        ("number", Value::Number(_))
+        | ("string", Value::String(_))
+        | ("boolean", Value::Bool(_))
+        | ("array", Value::Array(_))
+        | ("object", Value::Object(_))
+        | ("null", Value::Null) => true,
+        _ => false,
+    };
+    schema["type"].is_null() || types(schema).any(fits)
+}
+
+/// Every value that a schema allows, where it lists them.
+pub fn options(schema: &Value) -> Option<&[Value]> {
+    static BOOLEANS: [Value; 2] = [Value::Bool(true), Value::Bool(false)];
+    let listed = schema.get("const").map(std::slice::from_ref).or_else(|| Some(schema["enum"].as_array()?));
+    listed.or_else(|| (schema["type"] == "boolean").then_some(&BOOLEANS))
+}

@@ -1,0 +1,66 @@
+use serde_json::Value;
+
+use super::prelude::*;
+use crate::model::check::facts::schemas::admits_type;
+use crate::model::workflow::schema::Schema;
+use crate::model::workflow::value::entries;
+
+pub static RULE: Rule = Rule {
+    id: "default-breaks-schema",
+    level: Level::Warning,
+    summary: "A variable's first value doesn't fit its own schema.",
+    why: "Steps and conditions that trust the schema meet a value that it rules out. For \"not set yet\", leave the \
+          default out and test the variable with `exists` or `{{#if}}`.",
+    bad: &[Top(r#"
+        "variableRegistry": {"size": {"type": "string", "enum": ["small", "large"], "default": ""}}"#)],
+    good: &[Top(r#"
+        "variableRegistry": {"size": {"type": "string", "enum": ["small", "large"], "default": "small"}}"#)],
+    finders: &[Finder::Workflow(find)],
+};
+
+fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
+    let workflow = facts.workflow;
+    for (name, schema) in &workflow.registry {
+        let default = schema.shown.get("default");
+        let initial =
+            workflow.defaults.get(name).map(|it| &*it.value).filter(|it| Some(*it) != default && !it.is_null());
+        let mut require = |value: Option<&Value>, what: &str, at: &dyn Fn() -> Option<Pointer>| {
+            if let Some((fault, at)) = value.and_then(|value| mismatch(schema, value)).and_then(|it| Some((it, at()?)))
+            {
+                let hint = "give it a value that fits, widen the schema, or leave the value out";
+                out.add(at, format!("the {what} of `{name}` doesn't fit its schema: {fault}"), hint);
+            }
+        };
+        require(default, "default", &|| Some(Pointer::to("/variableRegistry").key(name).key("default")));
+        require(initial, "`initialData`", &|| Some(workflow.nodes[workflow.start?].at().key("initialData").key(name)));
+    }
+}
+
+fn mismatch(schema: &Schema, value: &Value) -> Option<String> {
+    // Most entries state only a type, which needs no validator. What a template gives is known only in a run.
+    let is_only_typed =
+        entries(&schema.shown).all(|(key, _)| matches!(key.as_str(), "type" | "description" | "default"));
+    let is_template = value.as_str().is_some_and(|text| text.contains("{{"));
+    if (is_only_typed || is_template) && admits_type(&schema.shown, value) {
+        return None;
+    }
+    schema.compiled().ok()?;
+    schema.mismatches(value).first().map(ToString::to_string)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_template_is_judged_only_by_its_type() {
+        silent(RULE.on_good(&[(r#""default": "small""#, r#""default": "{{workflowId}}""#)]));
+    }
+
+    #[test]
+    fn initial_data_must_fit_too() {
+        let start =
+            r#"{"id": "start", "type": "start", "initialData": {"size": 3}, "connections": {"default": "end"}}"#;
+        says(RULE.on(&[RULE.good[0], Nodes(start)]), "the `initialData` of `size`");
+    }
+}

@@ -1,0 +1,50 @@
+use super::prelude::*;
+use crate::model::workflow::Catalog;
+use crate::model::workflow::fault::Located;
+
+pub static RULE: Rule = Rule {
+    id: "duplicate-name",
+    level: Level::Error,
+    summary: "Two workflows answer to one name.",
+    why: "A workflow answers to its file's stem, its `id`, its `slug` and its `previousSlugs`. `start` and release \
+          tags need each name to mean one workflow.",
+    bad: &[Top(r#""previousSlugs": ["audit"]"#), Other("workflows/audit.json", r#"{"id": "done", "type": "end"}"#)],
+    good: &[
+        Top(r#""previousSlugs": ["old-audit"]"#),
+        Other("workflows/audit.json", r#"{"id": "done", "type": "end"}"#),
+    ],
+    finders: &[Finder::File(find)],
+};
+
+/// The names of this file's workflow that an earlier file has taken, each with that file.
+pub fn clashes<'a>(catalog: &'a Catalog, file: &'a File) -> impl Iterator<Item = (&'a Located<String>, &'a File)> {
+    let names = file.workflow().into_iter().flat_map(|workflow| &workflow.names);
+    let owners = names.filter_map(|name| Some((name, &**catalog.workflow_file(name)?)));
+    owners.filter(move |(_, owner)| !std::ptr::eq(*owner, file))
+}
+
+fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
+    for (name, owner) in clashes(project.catalog, file) {
+        let message = format!("`{}` is already a name of {}", name.inner, owner.path);
+        let is_stem = name.at == Pointer::root();
+        out.add(&name.at, message, if is_stem { "rename one of the files" } else { "change it in one of the files" });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workflow_may_repeat_its_own_name() {
+        silent(RULE.on(&[Top(r#""id": "example", "slug": "example""#)]));
+    }
+
+    #[test]
+    fn folders_do_not_tell_names_apart() {
+        says(
+            RULE.on(&[Other("workflows/a/example.json", r#"{"id": "done", "type": "end"}"#)]),
+            "workflows/a/example.json",
+        );
+    }
+}

@@ -1,0 +1,82 @@
+use super::prelude::*;
+use crate::model::check;
+use crate::model::check::findings::allowed;
+use crate::model::workflow::model::IDLE_CONNECTIONS;
+use crate::model::workflow::value;
+
+pub static RULE: Rule = Rule {
+    id: "ignored-field",
+    level: Level::Warning,
+    summary: "A field is accepted, and has no effect on a run.",
+    why: "The format has fields that nothing acts on, such as `maxRetries`, `retryMessage`, the connections \
+          `timeout` and `maxRetriesExceeded`, and schema keywords that start with `x`. A reader takes them for a \
+          safeguard that isn't there.",
+    bad: &[Nodes(
+        r#"
+        {"id": "work", "type": "agent-directive", "directive": "Do it.", "maxRetries": 3,
+         "connections": {"success": "end"}}"#,
+    )],
+    good: &[Nodes(
+        r#"
+        {"id": "work", "type": "agent-directive", "directive": "Do it.", "connections": {"success": "end"}}"#,
+    )],
+    finders: &[Finder::Workflow(find)],
+};
+
+const BOUND_IT: &str = "remove it; to limit attempts, count them in an expression and test the count";
+
+fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
+    for node in &facts.workflow.nodes {
+        let source = facts.workflow.source(node);
+        let (by_kind, hint): (&[&str], _) = match &node.kind {
+            Kind::Notify(notify) if notify.telegram.is_none() => {
+                (&["planList", "attachment", "attachProgressImage"], "remove it; only `message` is sent")
+            }
+            Kind::WriteNotes { .. } => (&["key", "tags"], "remove it; in `batchMode` each item has its own"),
+            _ => (&[], ""),
+        };
+        let keys = by_kind.iter().map(|key| (*key, hint)).chain([("maxRetries", BOUND_IT), ("retryMessage", BOUND_IT)]);
+        for (key, hint) in keys.filter(|(key, _)| value::field(source, key).is_some_and(|value| value != false)) {
+            out.add(Place::Key(node.at().key(key)), format!("`{key}` has no effect"), hint);
+        }
+        for key in IDLE_CONNECTIONS.into_iter().filter(|key| node.edge(key).is_some() && !node.can_take(key)) {
+            out.add(Place::Key(node.at().key("connections").key(key)), format!("no run takes `{key}`"), BOUND_IT);
+        }
+        for statement in node.routing.expressions.iter().filter(|statement| statement.target.is_none()) {
+            out.add(&statement.at, "the result of this expression is dropped", "assign it: `name = …`");
+        }
+        for rule in allowed(source).filter_map(check::rule).filter(|rule| !rule.is_adjustable()) {
+            let message = format!("`{}` is an error, which can't be silenced", rule.id);
+            out.add(node.at().join("/metadata/allow"), message, "remove it from `allow`");
+        }
+    }
+    for (key, at) in facts.foreign_keys().iter().filter(|(key, _)| key.starts_with('x')) {
+        out.add(
+            Place::Key(at.clone()),
+            format!("answers are not checked against `{key}`"),
+            "use a JSON Schema keyword",
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn idle_connections_and_extension_keywords() {
+        says(RULE.on_good(&[(r#""end"}"#, r#""end", "timeout": "end"}"#)]), "`timeout`");
+        says(RULE.on_bad(&[(r#""maxRetries": 3"#, r#""inputSchema": {"xMinWords": 3}"#)]), "`xMinWords`");
+        silent(RULE.on_bad(&[(r#""maxRetries": 3"#, r#""inputSchema": {"properties": {"xml": {}}}"#)]));
+    }
+
+    #[test]
+    fn an_expression_must_assign() {
+        says(RULE.on_bad(&[(r#""maxRetries": 3"#, r#""expressions": ["n = 1", "n + 1"]"#)]), "dropped");
+    }
+
+    #[test]
+    fn an_error_cannot_be_allowed() {
+        says(RULE.on_bad(&[(r#""maxRetries": 3"#, r#""metadata": {"allow": ["dead-end"]}"#)]), "can't be silenced");
+    }
+}

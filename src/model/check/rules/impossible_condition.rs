@@ -1,0 +1,200 @@
+use serde_json::Value;
+
+use super::prelude::*;
+use crate::model::check::facts::names::Lookup;
+use crate::model::check::facts::schemas::{admits_type, options, types};
+use crate::model::check::facts::sources::{self, Source};
+use crate::model::workflow::condition::{Comparison, Condition, Operand, Operator, as_number};
+use crate::model::workflow::value::{self, same, strings};
+
+pub static RULE: Rule = Rule {
+    id: "impossible-condition",
+    level: Level::Warning,
+    summary: "A comparison is ruled out by the schema, or reads a field that isn't there.",
+    why: "The condition always goes the same way, so one branch is dead and the other runs when it shouldn't. \
+          Nothing is coerced in `eq`: `\"yes\"` is not `true`, and `\"0\"` is not `0`.",
+    bad: &[Nodes(
+        r#"
+        {"id": "ask", "type": "agent-directive", "directive": "Is it ready?",
+         "inputSchema": {"properties": {"ready": {"enum": ["yes", "no"]}}}, "connections": {"success": "route"}},
+        {"id": "route", "type": "condition", "connections": {"true": "end", "false": "ask"},
+         "condition": {"operator": "eq", "left": {"contextPath": "ask.ready"}, "right": true}}"#,
+    )],
+    good: &[Nodes(
+        r#"
+        {"id": "ask", "type": "agent-directive", "directive": "Is it ready?",
+         "inputSchema": {"properties": {"ready": {"enum": ["yes", "no"]}}}, "connections": {"success": "route"}},
+        {"id": "route", "type": "condition", "connections": {"true": "end", "false": "ask"},
+         "condition": {"operator": "eq", "left": {"contextPath": "ask.ready"}, "right": "yes"}}"#,
+    )],
+    finders: &[Finder::Workflow(find)],
+};
+
+fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
+    for (index, node) in facts.workflow.nodes.iter().enumerate() {
+        let of = |operand: &Operand| {
+            let mut found = sources::of(facts, index, operand.path()?)?;
+            found.retain(|source| !matches!(source, Source::Absent));
+            Some(found).filter(|found| !found.is_empty())
+        };
+        for (path, _) in node.conditions().flat_map(Condition::paths) {
+            let is_absent = |found: Vec<Source<'_>>| found.iter().all(|source| matches!(source, Source::Absent));
+            if let lookup @ Lookup::NoField(_) = facts.lookup(path) {
+                let (message, hint) = facts.names().describe(path, lookup);
+                out.add(&path.at, message, hint);
+            } else if !path.steps.is_empty() && sources::of(facts, index, path).is_some_and(is_absent) {
+                out.add(&path.at, format!("the schema has no `{}`", path.inner), "read a field that it lists");
+            }
+        }
+        for comparison in node.conditions().flat_map(Condition::comparisons) {
+            let Comparison { operator, left, right, .. } = comparison;
+            let (path, found) = match (comparison.against_literal(), of(left), of(right)) {
+                (Some((path, literal)), Some(found), _) | (Some((path, literal)), _, Some(found))
+                    if !found.iter().any(|source| can_hold(comparison, *source, literal)) =>
+                {
+                    (&path.inner.to_string(), found)
+                }
+                (None, Some(found), Some(other))
+                    if matches!(operator, Operator::Eq | Operator::Neq) && differ_in_type(&found, &other) =>
+                {
+                    (&left.to_string(), found)
+                }
+                _ => continue,
+            };
+            let verdict = if *operator == Operator::Neq { "always" } else { "never" };
+            let message = format!("`{comparison}` is {verdict} true: `{path}` is {}", describe(found[0]));
+            out.add(comparison.at.key("right"), message, hint(comparison, found[0]));
+        }
+    }
+}
+
+/// Whether a value from this source can make the comparison true, or false in the case of `neq`.
+fn can_hold(comparison: &Comparison, source: Source<'_>, literal: &Value) -> bool {
+    let is_left = comparison.left.path().is_some();
+    let operator = if comparison.operator == Operator::Neq { Operator::Eq } else { comparison.operator };
+    let holds = |value: &Value| {
+        if is_left { operator.holds(Some(value), Some(literal)) } else { operator.holds(Some(literal), Some(value)) }
+    };
+    let schema = match source {
+        Source::Value(value) => return holds(value),
+        Source::Number if operator == Operator::Eq => return literal.is_number(),
+        Source::Number | Source::Absent => return !operator.is_order() || as_number(literal).is_some(),
+        Source::Schema(schema) => schema,
+    };
+    let is_only = |kinds: &[&str]| !schema["type"].is_null() && types(schema).all(|kind| kinds.contains(&kind));
+    match (options(schema), operator) {
+        (Some(options), _) => options.iter().any(holds),
+        (_, Operator::Eq) => admits(schema, literal),
+        (_, Operator::Contains) if !is_left => true,
+        (_, Operator::Contains) if is_only(&["array"]) => admits(&schema["items"], literal),
+        (_, Operator::Contains) if is_only(&["string"]) => literal.is_string(),
+        (_, Operator::Contains) => !is_only(&["number", "integer", "object"]),
+        _ if is_only(&["number", "integer"]) => bounds(schema).into_iter().any(|bound| holds(&bound.into())),
+        _ => as_number(literal).is_some() && !is_only(&["array", "object"]),
+    }
+}
+
+fn bounds(schema: &Value) -> [f64; 2] {
+    [schema["minimum"].as_f64().unwrap_or(f64::MIN), schema["maximum"].as_f64().unwrap_or(f64::MAX)]
+}
+
+fn admits(schema: &Value, value: &Value) -> bool {
+    let [low, high] = bounds(schema);
+    admits_type(schema, value)
+        && options(schema).is_none_or(|options| options.iter().any(|option| same(option, value)))
+        && value.as_f64().is_none_or(|number| (low..=high).contains(&number))
+}
+
+fn differ_in_type(left: &[Source<'_>], right: &[Source<'_>]) -> bool {
+    left.iter().all(|a| right.iter().all(|b| kind(*a).zip(kind(*b)).is_some_and(|(a, b)| a != b)))
+}
+
+fn kind(source: Source<'_>) -> Option<&'static str> {
+    match source {
+        Source::Value(value) => Some(value::kind(value)),
+        Source::Number => Some("a number"),
+        Source::Absent => None,
+        Source::Schema(schema) => match schema["type"].as_str()? {
+            "number" | "integer" => Some("a number"),
+            "string" => Some("a string"),
+            "boolean" => Some("a boolean"),
+            "array" => Some("an array"),
+            "object" => Some("an object"),
+            _ => None,
+        },
+    }
+}
+
+fn describe(source: Source<'_>) -> String {
+    let kind = kind(source).unwrap_or("of another type");
+    let Source::Schema(schema) = source else { return kind.to_owned() };
+    if let Some(options) = options(schema) {
+        return format!("one of {}", words::listed(options.iter().map(Value::to_string), 8));
+    }
+    let bound = |word, key| schema.get(key).map(|bound| format!(" {word} {bound}")).unwrap_or_default();
+    format!("{kind}{}{}", bound("from", "minimum"), bound("up to", "maximum"))
+}
+
+fn hint(comparison: &Comparison, source: Source<'_>) -> String {
+    let otherwise = "compare with a value that the schema allows, or change the schema";
+    match (source, comparison.against_literal()) {
+        (Source::Schema(schema), Some((_, Value::String(text)))) => {
+            words::suggest(text, strings(&schema["enum"]), otherwise)
+        }
+        (Source::Schema(schema), Some((path, Value::Number(_)))) if schema["type"] == "array" => {
+            format!("did you mean `{}.length`?", path.inner)
+        }
+        _ => otherwise.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn judges_each_operator_by_the_schema() {
+        for (schema, operator, right, is_possible) in [
+            (r#"{"type": "string"}"#, "eq", "0", false),
+            (r#"{"type": "string"}"#, "gt", "0", true),
+            (r#"{"type": ["string", "null"]}"#, "eq", "null", true),
+            (r#"{"type": "boolean"}"#, "neq", r#""yes""#, false),
+            (r#"{"type": "integer", "minimum": 0}"#, "lt", "0", false),
+            (r#"{"type": "integer", "minimum": 0}"#, "lte", "0", true),
+            (r#"{"type": "integer"}"#, "eq", "0.5", false),
+            (r#"{"type": "array"}"#, "gt", "0", false),
+            (r#"{"type": "array", "items": {"enum": ["a"]}}"#, "contains", r#""b""#, false),
+            (r#"{"type": "array"}"#, "contains", r#""b""#, true),
+            (r#"{"type": "string"}"#, "eq", r#"{"contextPath": "ask.ready.length"}"#, false),
+            ("{}", "eq", "1", true),
+        ] {
+            let (operator, right) = (format!("\"{operator}\""), format!("\"right\": {right}"));
+            let found = RULE.on_bad(&[
+                (r#"{"enum": ["yes", "no"]}"#, schema),
+                (r#""eq""#, &operator),
+                (r#""right": true"#, &right),
+            ]);
+            assert_eq!(found.is_empty(), is_possible, "{schema} {operator} {right}: {found:?}");
+        }
+    }
+
+    #[test]
+    fn a_bare_name_has_the_schema_of_its_answer() {
+        says(RULE.on_good(&[("ask.ready", "ready"), (r#""yes"}"#, r#""Yes"}"#)]), "did you mean `yes`?");
+    }
+
+    #[test]
+    fn a_field_must_be_there() {
+        says(RULE.on_good(&[("ask.ready", "ask.redy")]), "did you mean `ready`?");
+        says(
+            RULE.on_good(&[("ask.ready", "ready.now"), (r#""enum": ["yes", "no"]"#, r#""properties": {}"#)]),
+            "no `ready.now`",
+        );
+    }
+
+    #[test]
+    fn a_default_outside_the_schema_is_still_a_value() {
+        let registry = Top(r#""variableRegistry": {"mood": {"enum": ["good"], "default": "yes"}}"#);
+        silent(RULE.on_edited(&[registry, RULE.good[0]], &[("ask.ready", "mood")]));
+    }
+}

@@ -1,0 +1,52 @@
+use super::prelude::*;
+use crate::model::check::{self, RULES};
+use crate::model::workflow::file::Body;
+
+pub static RULE: Rule = Rule {
+    id: "invalid-config",
+    level: Level::Error,
+    summary: "`flowpin.toml` doesn't parse, names an unknown rule or lowers an error.",
+    why: "A setting that is silently dropped leaves a team believing in a gate that isn't there. `[rules]` sets a \
+          warning or advice to `off`, `advice`, `warning` or `error`.",
+    bad: &[Other(
+        "flowpin.toml",
+        r#"
+            [rules]
+            dead-end = "off""#,
+    )],
+    good: &[Other(
+        "flowpin.toml",
+        r#"
+            [rules]
+            dead-end = "error""#,
+    )],
+    finders: &[Finder::Flaw(Flaw::Config), Finder::File(find)],
+};
+
+fn find(_: &Project<'_>, file: &File, out: &mut Findings<'_>) {
+    let Body::Config(config) = &file.body else { return };
+    for (key, level) in &config.rules {
+        let (id, place) = (key.get_ref(), Place::Bytes(key.span()));
+        match check::rule(id) {
+            None if out.wants(&place) => {
+                let hint = words::suggest(id, RULES.iter().map(|rule| rule.id), "`flowpin explain` lists the rules");
+                out.add(place, format!("there is no rule `{id}`"), hint);
+            }
+            Some(rule) if !rule.is_adjustable() && *level != Level::Error => {
+                let hint = "remove this line; only warnings and advice can be set";
+                out.add(place, format!("`{id}` is an error, which can't be lowered"), hint);
+            }
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_the_nearest_rule() {
+        says(RULE.on_good(&[("dead-end", "dead_end")]), "did you mean `dead-end`?");
+    }
+}

@@ -1,0 +1,60 @@
+use super::prelude::*;
+use crate::model::check::facts::names::Lookup;
+use crate::model::check::facts::reads::Site;
+
+pub static RULE: Rule = Rule {
+    id: "maybe-undefined-name",
+    level: Level::Warning,
+    summary: "Nothing defines a name, in a place where that may be harmless.",
+    why: "This is `undefined-name` where it can't be proved to break a run: in a default, `initialData`, a string \
+          literal or a playbook, which may never be printed; in `finalOutput` or a `chatId`; and anywhere if an \
+          answer with an open schema could supply the name.",
+    bad: &[Top(r#""variableRegistry": {"brief": {"type": "string", "default": "Link to {{run_url}}."}}"#)],
+    good: &[Top(r#""variableRegistry": {"brief": {"type": "string", "default": "Link to {{runUrl}}."}}"#)],
+    finders: &[Finder::Workflow(find)],
+};
+
+fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
+    let is_defined = |path| matches!(facts.lookup(path), Lookup::Defined);
+    for read in facts.reads().iter().filter(|read| !read.in_each) {
+        let lookup = facts.lookup(&read.path);
+        let is_doubtful = match (lookup, read.list) {
+            (Lookup::Defined | Lookup::NoField(_), _) => false,
+            // Without its list, `{{list[{i}]}}` is printed as written. That is prose, unless `i` exists.
+            (_, Some(list)) if !is_defined(list) => list.with_indexes().into_iter().any(is_defined),
+            (Lookup::Open(_), _) => true,
+            _ => matches!(read.site, Site::Authored(_) | Site::Playbook(_) | Site::FinalOutput | Site::Chat),
+        };
+        if is_doubtful && out.wants(&read.place()) {
+            let (message, hint) = facts.names().describe(&read.path, lookup);
+            out.add(read.place(), read.site.qualify(message), hint);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_playbook_is_read_with_the_names_of_the_workflow_that_includes_it() {
+        let parts = [RULE.bad[0], Other("playbooks/a.md", "{{playbook:b}}"), Other("playbooks/b.md", "{{topic}}")];
+        says(RULE.on_edited(&parts, &[("run_url", "playbook:a")]), "in the playbook `b`, nothing defines `topic`");
+        silent(RULE.on_edited(&parts, &[("run_url", "playbook:a"), ("brief", "topic")]));
+    }
+
+    #[test]
+    fn an_output_and_an_open_answer() {
+        says(RULE.on(&[Nodes(r#"{"id": "done", "type": "end", "finalOutput": ["result"]}"#)]), "`result`");
+        let open = r#"{"id": "a", "type": "agent-directive", "directive": "{{topic}}",
+                       "inputSchema": {"type": "object"},
+                       "connections": {"success": "end"}}"#;
+        says(RULE.on(&[Nodes(open)]), "if `a` answers with it");
+    }
+
+    #[test]
+    fn a_braced_index_is_prose_unless_the_index_exists() {
+        silent(RULE.on_bad(&[("run_url", "rows[{i}]")]));
+        says(RULE.on_bad(&[("run_url", "rows[{brief}]")]), "`rows`");
+    }
+}

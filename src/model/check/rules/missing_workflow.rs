@@ -1,0 +1,55 @@
+use super::prelude::*;
+use crate::model::check::facts::subgraphs;
+
+pub static RULE: Rule = Rule {
+    id: "missing-workflow",
+    level: Level::Error,
+    summary: "A subgraph node or a scenario names a workflow that doesn't exist.",
+    why: "A subgraph always comes from the same commit as its caller, so it has to be in the repository.",
+    bad: &[Nodes(
+        r#"
+        {"id": "call", "type": "subgraph", "graphId": "audit", "inputMapping": {}, "outputMapping": {},
+         "connections": {"success": "end"}}"#,
+    )],
+    good: &[
+        Nodes(
+            r#"
+            {"id": "call", "type": "subgraph", "graphId": "audit", "inputMapping": {}, "outputMapping": {},
+             "connections": {"success": "end"}}"#,
+        ),
+        Other("workflows/audit.json", r#"{"id": "done", "type": "end"}"#),
+    ],
+    finders: &[Finder::File(find)],
+};
+
+fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
+    let called = file.workflow().into_iter().flat_map(|workflow| subgraphs(workflow)).map(|(_, call)| &call.child);
+    for name in called.chain(file.scenario().map(|scenario| &scenario.workflow)) {
+        let is_missing = project.catalog.workflow(name).is_none() && !name.trim().is_empty();
+        if is_missing && out.wants(&(&name.at).into()) && !project.is_named_by_unreadable(name) {
+            let known = project.catalog.workflows().map(|(_, workflow)| workflow.name.as_str());
+            let hint = words::suggest(name, known, "add it under workflows/, or name another");
+            out.add(&name.at, format!("there is no workflow `{}`", name.inner), hint);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prefix_is_ignored() {
+        silent(RULE.on_good(&[(r#""audit""#, r#""acme/audit""#)]));
+    }
+
+    #[test]
+    fn a_scenario_names_a_workflow() {
+        says(RULE.on(&[Other("tests/a.json", r#"{"workflow": "exampel"}"#)]), "did you mean `example`?");
+    }
+
+    #[test]
+    fn an_unreadable_child_is_not_also_a_missing_one() {
+        silent(RULE.on(&[RULE.bad[0], Other("workflows/audit.json", "[]")]));
+    }
+}

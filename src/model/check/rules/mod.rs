@@ -1,0 +1,138 @@
+//! One file for each rule: its explanation, its examples, its finder and its tests.
+
+mod approval_without_wait;
+mod bulky_variable;
+mod check_and_fix;
+mod connection_on_end;
+mod copied_data;
+mod dangling_connection;
+mod dead_end;
+mod default_breaks_schema;
+mod duplicate_id;
+mod duplicate_key;
+pub mod duplicate_name;
+mod edge_into_teleport;
+mod endless_recursion;
+mod feedback_only_in_field;
+mod field_misses_variable;
+mod gate_in_autonomous_mode;
+mod ignored_field;
+mod implicit_loop;
+mod impossible_condition;
+mod invalid_condition;
+mod invalid_config;
+mod invalid_expression;
+mod invalid_id;
+mod invalid_mapping;
+mod invalid_schema;
+mod invalid_shape;
+mod invalid_template;
+mod json_syntax;
+mod loop_without_pause;
+mod manual_counter;
+mod maybe_undefined_name;
+mod missing_completion_condition;
+mod missing_connection;
+mod missing_playbook;
+mod missing_workflow;
+mod needless_mode_question;
+mod no_end;
+mod noisy_notification;
+mod over_limit;
+mod read_before_write;
+mod reference_without_address;
+mod repeated_text;
+mod reserved_output;
+mod rules_in_outside_file;
+mod scenario_failed;
+mod side_effect_without_evidence;
+mod skip_flag;
+mod start_count;
+mod step_text_in_reminder;
+mod unbounded_loop;
+mod undeclared_breaking_change;
+mod undeclared_variable;
+mod undefined_name;
+mod unknown_field;
+mod unknown_key;
+mod unreachable_node;
+mod unused_variable;
+mod yes_no_verdict;
+
+use super::Rule;
+
+/// Every rule, in the order of the manual.
+pub static RULES: &[&Rule] = &[
+    &json_syntax::RULE,
+    &duplicate_key::RULE,
+    &invalid_shape::RULE,
+    &invalid_id::RULE,
+    &duplicate_id::RULE,
+    &invalid_template::RULE,
+    &invalid_expression::RULE,
+    &invalid_condition::RULE,
+    &over_limit::RULE,
+    &invalid_config::RULE,
+    &missing_connection::RULE,
+    &dangling_connection::RULE,
+    &edge_into_teleport::RULE,
+    &reserved_output::RULE,
+    &connection_on_end::RULE,
+    &start_count::RULE,
+    &no_end::RULE,
+    &dead_end::RULE,
+    &invalid_schema::RULE,
+    &undeclared_variable::RULE,
+    &undefined_name::RULE,
+    &duplicate_name::RULE,
+    &missing_playbook::RULE,
+    &missing_workflow::RULE,
+    &invalid_mapping::RULE,
+    &endless_recursion::RULE,
+    &scenario_failed::RULE,
+    &undeclared_breaking_change::RULE,
+    &unknown_key::RULE,
+    &ignored_field::RULE,
+    &missing_completion_condition::RULE,
+    &unreachable_node::RULE,
+    &unbounded_loop::RULE,
+    &loop_without_pause::RULE,
+    &read_before_write::RULE,
+    &impossible_condition::RULE,
+    &unknown_field::RULE,
+    &field_misses_variable::RULE,
+    &maybe_undefined_name::RULE,
+    &gate_in_autonomous_mode::RULE,
+    &unused_variable::RULE,
+    &default_breaks_schema::RULE,
+    &implicit_loop::RULE,
+    &manual_counter::RULE,
+    &side_effect_without_evidence::RULE,
+    &feedback_only_in_field::RULE,
+    &bulky_variable::RULE,
+    &copied_data::RULE,
+    &rules_in_outside_file::RULE,
+    &step_text_in_reminder::RULE,
+    &yes_no_verdict::RULE,
+    &check_and_fix::RULE,
+    &approval_without_wait::RULE,
+    &skip_flag::RULE,
+    &needless_mode_question::RULE,
+    &noisy_notification::RULE,
+    &repeated_text::RULE,
+    &reference_without_address::RULE,
+];
+
+/// What nearly every rule needs.
+mod prelude {
+    #[cfg(test)]
+    pub(super) use crate::model::check::example::{says, silent};
+    pub(super) use crate::model::check::facts::{Facts, Project};
+    pub(super) use crate::model::check::findings::Findings;
+    pub(super) use crate::model::check::rule::Part::{Nodes, Other, Top};
+    pub(super) use crate::model::check::rule::{Finder, Rule};
+    pub(super) use crate::model::words;
+    pub(super) use crate::model::workflow::config::Level;
+    pub(super) use crate::model::workflow::fault::{Flaw, Place, Pointer};
+    pub(super) use crate::model::workflow::{File, Kind, Node, Workflow};
+}

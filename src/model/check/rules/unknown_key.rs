@@ -1,0 +1,79 @@
+use super::prelude::*;
+use crate::model::check::facts::schemas;
+use crate::model::check::findings::allowed;
+use crate::model::check::{self, RULES};
+use crate::model::workflow::model::IDLE_CONNECTIONS;
+
+pub static RULE: Rule = Rule {
+    id: "unknown-key",
+    level: Level::Warning,
+    summary: "A key, connection, schema keyword or rule id means nothing to flowpin.",
+    why: "It is kept in the file and has no effect, so a misspelt key silently drops what it was meant to do. Your \
+          own data belongs under a `metadata` key.",
+    bad: &[Nodes(
+        r#"
+        {"id": "work", "type": "agent-directive", "directive": "Do it.", "completionConditon": "It is done",
+         "connections": {"success": "end"}}"#,
+    )],
+    good: &[Nodes(
+        r#"
+        {"id": "work", "type": "agent-directive", "directive": "Do it.", "completionCondition": "It is done",
+         "connections": {"success": "end"}}"#,
+    )],
+    finders: &[Finder::Flaw(Flaw::UnknownKey), Finder::Workflow(find)],
+};
+
+fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
+    for node in &facts.workflow.nodes {
+        let is_unknown = |key: &&str| !node.is_end() && !node.can_take(key) && !IDLE_CONNECTIONS.contains(key);
+        for key in node.edges.iter().map(|edge| edge.key.as_str()).filter(is_unknown) {
+            let place = Place::Key(node.at().key("connections").key(key));
+            if out.wants(&place) {
+                let outputs = node.routing.cases.iter().map(|case| case.output.as_str());
+                let known = outputs.chain([node.routing.otherwise, "error"]).filter(|key| node.can_take(key));
+                let hint = words::suggest(key, known.clone(), &format!("it can take {}", words::listed(known, 8)));
+                out.add(place, format!("`{}` never takes the connection `{key}`", node.id), hint);
+            }
+        }
+        for id in allowed(facts.workflow.source(node)).filter(|id| check::rule(id).is_none()) {
+            let place = node.at().join("/metadata/allow").into();
+            if out.wants(&place) {
+                let hint = words::suggest(id, RULES.iter().map(|rule| rule.id), "`flowpin explain` lists the rules");
+                out.add(place, format!("there is no rule `{id}`"), hint);
+            }
+        }
+    }
+    for (key, at) in facts.foreign_keys().iter().filter(|(key, _)| !key.starts_with('x')) {
+        let place = Place::Key(at.clone());
+        if out.wants(&place) {
+            let hint =
+                words::suggest(key, schemas::keywords(), "remove it, or list it under `properties` if it is a field");
+            out.add(place, format!("`{key}` is not a JSON Schema keyword"), hint);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_connection_must_be_one_that_the_node_takes() {
+        says(RULE.on_good(&[(r#""end"}"#, r#""end", "eror": "end"}"#)]), "did you mean `error`?");
+        silent(RULE.on_good(&[(r#""end"}"#, r#""end", "error": "end", "timeout": "end"}"#)]));
+    }
+
+    #[test]
+    fn a_schema_has_keywords_but_its_fields_are_free() {
+        let with =
+            |schema: &str| RULE.on_good(&[(r#""connections""#, &format!(r#""inputSchema": {schema}, "connections""#))]);
+        says(with(r#"{"properties": {"a": {"items": {"minimun": 1}}}}"#), "did you mean `minimum`?");
+        silent(with(r#"{"globalInputs": [], "properties": {"minimun": {"default": {"any": 1}}}}"#));
+    }
+
+    #[test]
+    fn an_allowed_rule_must_exist() {
+        let allow = r#""metadata": {"allow": "implicit_loop", "own": 1}, "connections""#;
+        says(RULE.on_good(&[(r#""connections""#, allow)]), "did you mean `implicit-loop`?");
+    }
+}

@@ -1,0 +1,106 @@
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::prelude::*;
+use crate::model::workflow::parse::DISPLAY_KEYS;
+use crate::model::workflow::path::Step;
+
+pub static RULE: Rule = Rule {
+    id: "unused-variable",
+    level: Level::Warning,
+    summary: "A declared variable is never used.",
+    why: "Rules in a default reach the agent only where a directive prints them. A variable of the registry or of \
+          `initialData` that nothing reads, and no answer is asked for, is dead weight or a reference that was \
+          forgotten.",
+    bad: &[
+        Top(r#""variableRegistry": {"style": {"type": "string", "default": "Use short sentences."}}"#),
+        Nodes(
+            r#"
+            {"id": "write", "type": "agent-directive", "directive": "Write it.", "connections": {"success": "end"}}"#,
+        ),
+    ],
+    good: &[
+        Top(r#""variableRegistry": {"style": {"type": "string", "default": "Use short sentences."}}"#),
+        Nodes(
+            r#"
+            {"id": "write", "type": "agent-directive", "directive": "Write it. {{style}}",
+             "connections": {"success": "end"}}"#,
+        ),
+    ],
+    finders: &[Finder::Workflow(find)],
+};
+
+fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
+    let workflow = facts.workflow;
+    let handed_back = facts.project.calls_to(workflow).flat_map(|call| &call.outputs).map(|output| &output.from);
+    let mut used = HashSet::new();
+    for path in facts.reads().iter().map(|read| &*read.path).chain(handed_back) {
+        used.insert(match path.steps.get(1) {
+            _ if !path.is_all_variables() => path.root.as_str(),
+            Some(Step::Key(name)) => name,
+            _ => return,
+        });
+    }
+    for node in &workflow.nodes {
+        match &node.kind {
+            Kind::Directive(directive) => used.extend(directive.globals.iter().map(String::as_str)),
+            Kind::Materialize { files, .. } => {
+                used.extend(files.iter().filter_map(|it| Some(it.from.as_ref()?.as_str())))
+            }
+            Kind::Invalid => return,
+            _ => {}
+        }
+    }
+    let declared =
+        workflow.registry.keys().chain(workflow.defaults.keys().filter(|it| !workflow.registry.contains_key(*it)));
+    let unused: Vec<&String> = declared.filter(|name| !used.contains(name.as_str())).collect();
+    if unused.is_empty() {
+        return;
+    }
+    let display = display_text(workflow);
+    let displayed: HashSet<&str> = display.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').collect();
+    for name in unused.into_iter().filter(|name| !displayed.contains(name.as_str())) {
+        let what = if facts.names().writes(name).is_empty() { "never used" } else { "set, but never read" };
+        let hint = format!("print it with `{{{{{name}}}}}` where it is needed, or remove it");
+        out.add(Place::Key(declaration(workflow, name)), format!("`{name}` is {what}"), hint);
+    }
+}
+
+/// The fields that only a progress display reads, which are not parsed.
+fn display_text(workflow: &Workflow) -> String {
+    let keys = || DISPLAY_KEYS.into_iter().filter(|key| key.starts_with("progress"));
+    let of_nodes = workflow.nodes.iter().flat_map(|node| keys().filter_map(|key| workflow.source(node).get(key)));
+    of_nodes.chain(workflow.document.get("progress")).map(Value::to_string).collect()
+}
+
+fn declaration(workflow: &Workflow, name: &str) -> Pointer {
+    let Some(start) = workflow.start.map(|it| &workflow.nodes[it]).filter(|_| !workflow.registry.contains_key(name))
+    else {
+        return Pointer::to("/variableRegistry").key(name);
+    };
+    let is_flat = workflow.source(start)["initialData"].get(name).is_some();
+    start.at().join(if is_flat { "/initialData" } else { "/initialData/variables" }).key(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_a_playbook_or_a_display_uses_a_variable() {
+        silent(RULE.on_bad(&[(r#""connections""#, r#""inputSchema": {"globalInputs": ["style"]}, "connections""#)]));
+        silent(RULE.on_bad(&[(r#""connections""#, r#""progressActiveLabel": "{{style}}", "connections""#)]));
+        silent(RULE.on_bad(&[("Write it.", "{{context.variables}}")]));
+        let parts = [RULE.bad[0], RULE.bad[1], Other("playbooks/a.md", "{{style}}")];
+        silent(RULE.on_edited(&parts, &[("Write it.", "{{playbook:a}}")]));
+    }
+
+    #[test]
+    fn initial_data_is_declared_but_an_assignment_is_not() {
+        let nodes = r#"{"id": "start", "type": "start", "initialData": {"limit": 3}, "connections": {"default": "set"}},
+                       {"id": "set", "type": "expression", "expressions": ["n = 1"],
+                        "connections": {"default": "end"}}"#;
+        says(RULE.on(&[Nodes(nodes)]), "`limit` is never used");
+    }
+}

@@ -1,0 +1,84 @@
+//! What the engine asks of its caller. The daemon answers from the real world; `run`, `test` and `replay` don't.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::lock::Lock;
+use super::notes::{Note, NoteFilter};
+use crate::model::workflow::model::Markup;
+use crate::model::workflow::template::Piece;
+
+/// The caller can't do its part just now. No workflow can route around that: the step doesn't happen.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unavailable(pub String);
+
+pub trait Effects: Send {
+    /// The newest version of a note, even if that is its deletion.
+    fn note(&mut self, key: &str) -> impl Future<Output = Result<Option<Note>, Unavailable>> + Send;
+
+    fn notes(&mut self, filter: &NoteFilter) -> impl Future<Output = Result<Vec<Note>, Unavailable>> + Send;
+
+    fn notify(&mut self, notification: &Notification) -> impl Future<Output = Result<Delivery, Unavailable>> + Send;
+
+    /// Makes a lock, and tells a person about it.
+    fn lock(&mut self, reason: String) -> impl Future<Output = Result<(Lock, Delivery), Unavailable>> + Send;
+
+    /// A URL at which the files of the current node can be downloaded, where there is a server.
+    fn files_url(&mut self) -> impl Future<Output = Result<Option<String>, Unavailable>> + Send;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Notification {
+    pub pieces: Vec<Piece>,
+    pub markup: Markup,
+    pub silent: bool,
+    /// Set where it is for Telegram alone.
+    pub telegram: Option<ForTelegram>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ForTelegram {
+    pub chat: Option<String>,
+    pub reply_markup: Option<Value>,
+    pub timeout: Option<Duration>,
+}
+
+impl Notification {
+    pub fn plain(text: String) -> Self {
+        Self { pieces: vec![Piece { text, authored: false }], markup: Markup::Plain, silent: false, telegram: None }
+    }
+
+    pub fn text(&self) -> String {
+        self.pieces.iter().map(|piece| piece.text.as_str()).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "status", content = "cause", rename_all = "snake_case")]
+pub enum Delivery {
+    Delivered,
+    Partial(String),
+    NoConfiguredChannels,
+    AllFailed(String),
+    /// Put into the step's text instead of being sent, as in a preview.
+    Shown,
+}
+
+impl Delivery {
+    /// The value of `userNotificationStatus`.
+    pub fn status(&self) -> &'static str {
+        match self {
+            Self::Delivered | Self::Shown => "delivered",
+            Self::Partial(_) => "partial",
+            Self::NoConfiguredChannels => "no_configured_channels",
+            Self::AllFailed(_) => "all_failed",
+        }
+    }
+
+    pub fn reached_someone(&self) -> bool {
+        matches!(self, Self::Delivered | Self::Partial(_))
+    }
+}

@@ -1,0 +1,362 @@
+//! One step in progress: runs nodes until one pauses or the workflow ends.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::effects::{Delivery, Effects, ForTelegram, Notification, Unavailable};
+use super::notes::Note;
+use super::scope::{Snapshot, View};
+use super::state::{Frame, State, Variables};
+use super::{Context, Outcome, Refusal, Sent, Trail};
+use crate::model::workflow::model::{Mapping, Notify, Subgraph, Text};
+use crate::model::workflow::path::{Path, Step};
+use crate::model::workflow::template::{Gap, RenderError, Renderer};
+use crate::model::workflow::value::{self, Object, Variable};
+use crate::model::workflow::{Kind, Node, Workflow};
+use crate::model::{limits, words};
+
+/// Why a node didn't finish.
+pub(super) enum Stop {
+    /// An `error` connection can take this.
+    Failed(String),
+    Limit(String),
+    Unavailable(Unavailable),
+}
+
+impl From<Unavailable> for Stop {
+    fn from(error: Unavailable) -> Self {
+        Self::Unavailable(error)
+    }
+}
+
+/// What comes after a node's own work.
+pub(super) enum Next {
+    /// Leave the node that the innermost frame stands at, by this connection.
+    Take(String),
+    /// Run the node that the innermost frame stands at.
+    Enter,
+    Done(Outcome),
+}
+
+pub(super) struct Machine<'a, E> {
+    pub context: &'a Context,
+    pub effects: &'a mut E,
+    pub state: State,
+    pub trail: Trail,
+    pub written: Vec<Note>,
+    render_budget_spent: usize,
+}
+
+impl<'a, E: Effects> Machine<'a, E> {
+    pub fn new(context: &'a Context, effects: &'a mut E, state: State) -> Self {
+        Self { context, effects, state, trail: Trail::default(), written: Vec::new(), render_budget_spent: 0 }
+    }
+
+    /// The workflow and the node that a frame stands at.
+    pub fn locate(&self, frame: Option<&Frame>) -> Result<(&'a Arc<Workflow>, &'a Node), Stop> {
+        let place = frame.and_then(|frame| {
+            let workflow = self.context.catalog.workflow(&frame.workflow)?;
+            Some((workflow, workflow.node(&frame.node)?))
+        });
+        place.ok_or_else(|| Stop::Limit("the run stands at a node that its commit doesn't have".to_owned()))
+    }
+
+    pub fn here(&self) -> Result<(&'a Arc<Workflow>, &'a Node), Stop> {
+        self.locate(self.state.frames.last())
+    }
+
+    pub fn refusal(&mut self, stop: Stop) -> Refusal {
+        match stop {
+            Stop::Unavailable(error) => Refusal::Unavailable(error),
+            Stop::Failed(cause) | Stop::Limit(cause) => {
+                Refusal::Failed { node: self.state.node(), cause, sent: std::mem::take(&mut self.trail.sent) }
+            }
+        }
+    }
+
+    pub fn set(&mut self, name: &str, variable: Variable) {
+        if let Some(frame) = self.state.frames.last_mut() {
+            frame.variables.set(name, variable);
+        }
+    }
+
+    pub fn view<T>(&self, answer: Option<&Object>, look: impl FnOnce(&View<'_>) -> T) -> Result<T, Stop> {
+        let (workflow, _) = self.here()?;
+        let none = Variables::default();
+        let variables = self.state.frames.last().map_or(&none, |frame| &frame.variables);
+        Ok(look(&View { run: &self.context.run, workflow, variables, answer }))
+    }
+
+    /// Renders, fetching the notes that the rendering turns out to ask for.
+    pub async fn render<T>(&mut self, job: impl Fn(&Renderer) -> Result<T, RenderError>) -> Result<T, Stop> {
+        let mut notes = HashMap::new();
+        loop {
+            let (workflow, _) = self.here()?;
+            let snapshot = self.view(None, |view| Snapshot::new(self.context, workflow, view.variables, &notes))?;
+            let renderer = Renderer::new(snapshot, self.render_budget_spent);
+            let result = job(&renderer).map_err(|error| Stop::Limit(error.to_string()))?;
+            self.render_budget_spent = renderer.spent();
+            let (gaps, known) = (renderer.gaps(), notes.len());
+            for gap in &gaps {
+                match gap {
+                    Gap::Note(key) if !notes.contains_key(key) => {
+                        if notes.len() >= limits::NOTES_PER_STEP {
+                            return Err(Stop::Limit(format!("one text reads over {} notes, the limit", notes.len())));
+                        }
+                        let note = self.latest_note(key).await?.filter(|note| !note.deleted);
+                        notes.insert(key.clone(), note.map(|note| note.value.into()));
+                    }
+                    _ => {}
+                }
+            }
+            if notes.len() == known {
+                self.trail.gaps.extend(gaps);
+                self.trail.playbooks.extend(renderer.playbooks());
+                return Ok(result);
+            }
+        }
+    }
+
+    pub async fn text(&mut self, text: &Text) -> Result<String, Stop> {
+        self.render(|renderer| renderer.text(text)).await
+    }
+
+    pub async fn texts(&mut self, texts: &[Text]) -> Result<Vec<String>, Stop> {
+        if texts.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.render(|renderer| texts.iter().map(|text| renderer.text(text)).collect()).await
+    }
+
+    pub async fn value(&mut self, path: &Path) -> Result<Option<Value>, Stop> {
+        self.render(|renderer| renderer.value(path)).await
+    }
+
+    /// Stores what a node gave: under its id, and field by field as globals where the format says so.
+    pub fn store(&mut self, given: Value) -> Result<(), Stop> {
+        let (workflow, node) = self.here()?;
+        let Value::Object(fields) = given else {
+            self.set(&node.id, Variable::data(given));
+            return Ok(());
+        };
+        // An authored value must never absorb an answer, or the answer would become a template.
+        let earlier = self.view(None, |view| view.variables.get(&node.id).filter(|it| !it.authored).cloned())?;
+        let mut results = earlier.and_then(|it| it.value.as_object().cloned()).unwrap_or_default();
+        results.extend(fields.clone());
+        self.set(&node.id, Variable::data(results.into()));
+        // Globals come last: one may have the node's own id as its name, and then it is what the name means.
+        for (name, field) in fields.into_iter().filter(|(name, _)| workflow.becomes_global(node, name)) {
+            self.set(&name, Variable::data(field));
+        }
+        Ok(())
+    }
+
+    /// Runs the node's expressions, whole or not at all, and picks the connection of the first true case.
+    pub fn route(&mut self, mut answer: Option<Object>) -> Result<Next, Stop> {
+        let (workflow, node) = self.here()?;
+        if !node.routing.expressions.is_empty() {
+            let mut variables = self.view(None, |view| view.variables.clone())?;
+            for statement in &node.routing.expressions {
+                let failed = |cause| Stop::Failed(format!("`{}`: {cause}", words::clip(&statement.source, 200)));
+                let view = View { run: &self.context.run, workflow, variables: &variables, answer: answer.as_ref() };
+                let result = statement.value.evaluate(&view).map_err(failed)?;
+                let Some(target) = &statement.target else { continue };
+                if let Some(miss) = workflow.registry.get(target).and_then(|it| it.mismatches(&result.value).pop()) {
+                    return Err(failed(format!("the result doesn't fit the schema of `{target}`: {miss}")));
+                }
+                answer.as_mut().map(|answer| answer.shift_remove(target));
+                variables.set(target, result);
+                if variables.bytes() > limits::VARIABLES_BYTES {
+                    return Err(Stop::Limit(variables_too_large()));
+                }
+            }
+            if let Some(frame) = self.state.frames.last_mut() {
+                frame.variables = variables;
+            }
+        }
+        let case = self.view(answer.as_ref(), |view| node.routing.cases.iter().find(|case| case.when.holds(view)))?;
+        Ok(Next::Take(case.map_or(node.routing.otherwise, |case| &case.output).to_owned()))
+    }
+
+    /// Carries on from the result of a node's work until the step is over.
+    pub async fn drive(&mut self, mut result: Result<Next, Stop>) -> Result<Outcome, Stop> {
+        loop {
+            if self.state.bytes() > limits::VARIABLES_BYTES {
+                return Err(Stop::Limit(variables_too_large()));
+            }
+            result = match result {
+                Ok(Next::Done(outcome)) => return Ok(outcome),
+                Ok(Next::Take(key)) => self.follow(&key).map(|()| Next::Enter),
+                Ok(Next::Enter) if self.trail.visited.len() >= limits::NODES_PER_STEP => {
+                    let most = limits::NODES_PER_STEP;
+                    return Err(Stop::Limit(format!("the step passed the limit of {most} nodes without a pause")));
+                }
+                Ok(Next::Enter) => {
+                    self.trail.visited.push(self.state.node());
+                    self.execute().await
+                }
+                Err(Stop::Failed(cause)) => Ok(self.recover(cause)?),
+                Err(stop) => return Err(stop),
+            };
+        }
+    }
+
+    fn follow(&mut self, key: &str) -> Result<(), Stop> {
+        let (workflow, node) = self.here()?;
+        let edge = node.edge(key).filter(|edge| edge.target.is_some());
+        let edge = edge.ok_or_else(|| Stop::Limit(format!("the connection `{key}` leads nowhere")))?;
+        self.trail.taken.push((workflow.clone(), node.position, key.to_owned()));
+        if let Some(frame) = self.state.frames.last_mut() {
+            frame.node.clone_from(&edge.to);
+        }
+        Ok(())
+    }
+
+    /// Finds the `error` connection for a failure: the node's own, or that of a subgraph node around it.
+    fn recover(&mut self, cause: String) -> Result<Next, Stop> {
+        let handles =
+            |frame| self.locate(Some(frame)).is_ok_and(|(_, it)| it.can_take("error") && it.edge("error").is_some());
+        let Some(depth) = self.state.frames.iter().rposition(handles) else { return Err(Stop::Failed(cause)) };
+        self.trail.failures.push(format!("{}: {cause}", self.state.node()));
+        self.state.frames.truncate(depth + 1);
+        if let Some(field) = self.here()?.1.error_field() {
+            self.store(json!({field: cause}))?;
+        }
+        Ok(Next::Take("error".to_owned()))
+    }
+
+    async fn execute(&mut self) -> Result<Next, Stop> {
+        let (_, node) = self.here()?;
+        let stored = match &node.kind {
+            Kind::Start | Kind::Route => return self.route(None),
+            Kind::Directive(_) | Kind::Lock { .. } | Kind::Materialize { .. } => {
+                self.arrive().await?;
+                return Ok(Next::Done(Outcome::Paused(self.prompt().await?)));
+            }
+            Kind::End { output } => return self.end(output.iter().map(|name| name.as_str()).collect()).await,
+            Kind::Subgraph(subgraph) => return self.call(subgraph).await,
+            Kind::Notify(notify) => return self.notify(node, notify).await,
+            Kind::Invalid => return Err(Stop::Limit("the node is not valid".to_owned())),
+            Kind::ReadNote { output, filter, single } => json!({output: self.read_notes(filter, *single).await?}),
+            Kind::WriteNotes { source } => json!({"writeNoteResults": self.write_notes(source).await?}),
+            Kind::WriteNote { key, source, tags } => {
+                let key = self.text(key).await?;
+                json!({"writeNoteResults": [self.write_note(key, source, tags).await?]})
+            }
+            Kind::UpsertNote { key, value, search, tags, .. } => {
+                let key = self.upsert_key(search, key).await?;
+                let result = self.write_note(key, value, tags).await?;
+                node.fields().into_iter().map(|(name, _)| (name, result.clone())).collect()
+            }
+        };
+        self.store(stored)?;
+        self.route(None)
+    }
+
+    pub fn open(&mut self, workflow: &Workflow) -> Result<(), Stop> {
+        let start = workflow.start.ok_or_else(|| Stop::Limit(format!("`{}` has no start node", workflow.name)))?;
+        let node = workflow.nodes[start].id.clone();
+        self.state.frames.push(Frame { workflow: workflow.name.clone(), node, variables: Variables::default() });
+        Ok(())
+    }
+
+    async fn call(&mut self, subgraph: &'a Subgraph) -> Result<Next, Stop> {
+        if self.state.frames.len() > limits::SUBGRAPH_DEPTH {
+            return Err(Stop::Limit(format!(
+                "subgraphs are nested deeper than the limit of {}",
+                limits::SUBGRAPH_DEPTH
+            )));
+        }
+        let child = self.context.catalog.workflow(&subgraph.child);
+        let child = child.ok_or_else(|| Stop::Failed(format!("there is no workflow `{}`", *subgraph.child)))?;
+        let values = self.read_mapped(&subgraph.inputs).await?;
+        self.open(child)?;
+        self.write_mapped(values).await?;
+        Ok(Next::Enter)
+    }
+
+    async fn end(&mut self, output: Vec<&str>) -> Result<Next, Stop> {
+        let caller = self.state.frames.iter().rev().nth(1);
+        if let Some((_, Node { kind: Kind::Subgraph(subgraph), .. })) =
+            caller.map(|it| self.locate(Some(it))).transpose()?
+        {
+            let values = self.read_mapped(&subgraph.outputs).await?;
+            self.state.frames.pop();
+            self.write_mapped(values).await?;
+            return self.route(None);
+        }
+        let mut values = Object::new();
+        for (name, path) in output.into_iter().filter_map(|name| Some((name, Path::parse(name)?))) {
+            values.extend(self.value(&path).await?.map(|value| (name.to_owned(), value)));
+        }
+        Ok(Next::Done(Outcome::Finished(values)))
+    }
+
+    /// A source without a value maps nothing, so the target keeps its default.
+    async fn read_mapped(&mut self, mappings: &'a [Mapping]) -> Result<Vec<(&'a Path, Value)>, Stop> {
+        let mut values = Vec::new();
+        for mapping in mappings {
+            values.extend(self.value(&mapping.from).await?.map(|value| (&mapping.to, value)));
+        }
+        Ok(values)
+    }
+
+    async fn write_mapped(&mut self, values: Vec<(&Path, Value)>) -> Result<(), Stop> {
+        for (path, value) in values {
+            let root = Path { root: path.root.clone(), steps: Vec::new() };
+            let mut whole =
+                if path.steps.is_empty() { Value::Null } else { self.value(&root).await?.unwrap_or_default() };
+            let slot = path.steps.iter().take(limits::NESTING + 1).try_fold(&mut whole, |parent, step| {
+                let Step::Key(key) = step else { return None };
+                if parent.is_null() {
+                    *parent = json!({});
+                }
+                match parent {
+                    Value::Array(items) => items.get_mut(key.parse::<usize>().ok()?),
+                    other => Some(other.as_object_mut()?.entry(key).or_insert(Value::Null)),
+                }
+            });
+            *slot.ok_or_else(|| Stop::Failed(format!("`{path}` can't be written to")))? = value;
+            if value::depth(&whole) > limits::NESTING {
+                return Err(Stop::Limit(format!("`{}` is nested deeper than the limit of {}", root, limits::NESTING)));
+            }
+            self.set(&path.root, Variable::data(whole));
+        }
+        Ok(())
+    }
+
+    pub async fn send(&mut self, notification: &Notification) -> Result<Delivery, Stop> {
+        if self.trail.sent.len() >= limits::NOTIFICATIONS_PER_STEP {
+            let most = limits::NOTIFICATIONS_PER_STEP;
+            return Err(Stop::Limit(format!("the step sends more notifications than the limit of {most}")));
+        }
+        let delivery = self.effects.notify(notification).await?;
+        self.trail.sent.push(Sent::new(self.state.node(), &notification.text(), delivery.clone()));
+        Ok(delivery)
+    }
+
+    async fn notify(&mut self, node: &Node, notify: &Notify) -> Result<Next, Stop> {
+        let telegram = match &notify.telegram {
+            Some(options) => Some(ForTelegram {
+                chat: self.texts(options.chat.as_slice()).await?.pop(),
+                reply_markup: options.reply_markup.clone(),
+                timeout: options.timeout,
+            }),
+            None => None,
+        };
+        let pieces = self.render(|renderer| renderer.pieces(&notify.message)).await?;
+        let delivery =
+            self.send(&Notification { pieces, markup: notify.markup, silent: notify.silent, telegram }).await?;
+        if let Some((field, _)) = node.fields().pop() {
+            self.store(json!({field: delivery.status()}))?;
+        }
+        let failed = matches!(delivery, Delivery::AllFailed(_)) && node.edge("error").is_some();
+        Ok(Next::Take(if failed { "error" } else { "default" }.to_owned()))
+    }
+}
+
+pub(super) fn variables_too_large() -> String {
+    format!("the run's variables are larger than the limit of {}", limits::bytes(limits::VARIABLES_BYTES))
+}

@@ -1,0 +1,315 @@
+//! The engine: a compiled workflow, a state and an input give the next state.
+//!
+//! It does no I/O and reads no clock. It is `async` only so that its caller's [`Effects`] may be.
+
+mod effects;
+mod lock;
+mod machine;
+mod notes;
+mod pause;
+mod scope;
+mod state;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub use self::effects::{Delivery, Effects, Notification, Unavailable};
+pub use self::lock::{Lock, PinError};
+use self::machine::{Machine, Next, Stop};
+pub use self::notes::{Draft, Note, NoteFilter};
+pub use self::pause::OutputFile;
+pub use self::state::{Frame, Settled, State};
+pub use self::text::Header;
+use crate::model::workflow::path::is_name;
+use crate::model::workflow::schema::Mismatch;
+use crate::model::workflow::template::Gap;
+use crate::model::workflow::value::{self, Object, Variable};
+use crate::model::workflow::{Catalog, Kind, Workflow};
+use crate::model::{limits, words};
+
+/// What doesn't change during a step.
+#[derive(Clone)]
+pub struct Context {
+    /// The run's commit.
+    pub catalog: Arc<Catalog>,
+    /// Where playbooks come from, which for a live run is the deployed commit.
+    pub playbooks: Arc<Catalog>,
+    pub run: Arc<Identity>,
+    /// Milliseconds since 1970.
+    pub now: i64,
+}
+
+pub struct Identity {
+    pub id: String,
+    pub workflow: String,
+    pub url: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Input {
+    Answer(Value),
+    Teleport(String),
+}
+
+/// A step that happened. The caller commits all of it, or none.
+pub struct Advance {
+    pub state: State,
+    pub outcome: Outcome,
+    pub trail: Trail,
+    pub notes: Vec<Note>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    Paused(Prompt),
+    Finished(Object),
+}
+
+#[derive(Clone, Debug)]
+pub struct Prompt {
+    pub task: String,
+    pub criteria: Option<String>,
+    pub schema: Option<String>,
+    pub reminder: Option<String>,
+    /// Id and hint.
+    pub teleports: Vec<(String, String)>,
+}
+
+/// What a step did on its way. The history stores the serialized part.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Trail {
+    /// The nodes entered, those of a subgraph as `workflow/node`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub visited: Vec<String>,
+    #[serde(rename = "notifications", skip_serializing_if = "Vec::is_empty")]
+    pub sent: Vec<Sent>,
+    #[serde(rename = "missing", skip_serializing_if = "BTreeSet::is_empty")]
+    pub gaps: BTreeSet<Gap>,
+    /// Failures that an `error` connection took.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<String>,
+    /// Key to version.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub notes_read: BTreeMap<String, u32>,
+    #[serde(skip)]
+    pub playbooks: BTreeSet<String>,
+    /// Each connection taken: the workflow, the node's position and the key.
+    #[serde(skip)]
+    pub taken: Vec<(Arc<Workflow>, usize, String)>,
+    #[serde(skip)]
+    pub run_note: Option<String>,
+    #[serde(skip)]
+    pub remind_after: Option<Duration>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sent {
+    pub node: String,
+    pub text: String,
+    #[serde(flatten)]
+    pub delivery: Delivery,
+}
+
+/// Why a step didn't happen. The run stays where it was.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("{}", .mismatches.iter().map(Mismatch::to_string).collect::<Vec<_>>().join("; "))]
+    Invalid { mismatches: Vec<Mismatch>, schema: Option<String> },
+    #[error("the run is locked until a person approves it")]
+    Locked,
+    /// The lock has counted the try, and has to be stored.
+    #[error("{error}")]
+    Pin { error: PinError, lock: Lock },
+    #[error("{0}")]
+    Denied(String),
+    #[error("node `{node}` failed: {cause}")]
+    Failed { node: String, cause: String, sent: Vec<Sent> },
+    #[error(transparent)]
+    Unavailable(Unavailable),
+}
+
+impl Sent {
+    const KEPT_CHARS: usize = 8_192;
+
+    fn new(node: String, text: &str, delivery: Delivery) -> Self {
+        Self { node, text: words::clip(text, Self::KEPT_CHARS), delivery }
+    }
+
+    pub fn is(&self, notification: &Notification) -> bool {
+        self.text == words::clip(&notification.text(), Self::KEPT_CHARS)
+    }
+}
+
+impl Input {
+    /// An answer as a client sends it: perhaps as JSON text, and absent, null or blank for `{}`.
+    pub fn answer(given: Value) -> Self {
+        Self::Answer(match given {
+            Value::Null => json!({}),
+            Value::String(text) if text.trim().is_empty() => json!({}),
+            Value::String(text) => match serde_json::from_str(&text) {
+                Ok(Value::Null) => json!({}),
+                Ok(parsed) => parsed,
+                Err(_) => Value::String(text),
+            },
+            other => other,
+        })
+    }
+}
+
+impl Trail {
+    pub fn notices(&self) -> Vec<String> {
+        self.sent.iter().filter_map(Sent::notice).collect()
+    }
+}
+
+/// Refuses a value that is past the limits for one answer.
+pub fn within_limits(given: &Value) -> Result<(), Refusal> {
+    if value::size(given) > limits::ANSWER_BYTES {
+        return Err(Refusal::Denied(format!(
+            "the answer is larger than the limit of {}; save the content to a file and answer with its path",
+            limits::bytes(limits::ANSWER_BYTES)
+        )));
+    }
+    if value::depth(given) > limits::NESTING {
+        return Err(Refusal::Denied(format!("the answer is nested deeper than the limit of {}", limits::NESTING)));
+    }
+    Ok(())
+}
+
+/// Refuses values from a caller that the workflow doesn't declare, or that don't fit what it declares.
+fn check_variables(workflow: &Workflow, variables: &Object) -> Result<(), Refusal> {
+    within_limits(&Value::Object(variables.clone()))?;
+    let declared = || workflow.registry.keys().chain(workflow.defaults.keys()).map(String::as_str);
+    let mismatches = variables.iter().flat_map(|(name, value)| match workflow.registry.get(name) {
+        Some(schema) => {
+            let within = |miss: Mismatch| [name.as_str(), &miss.field].join(".").trim_end_matches('.').to_owned();
+            schema.mismatches(value).into_iter().map(|miss| Mismatch { field: within(miss.clone()), ..miss }).collect()
+        }
+        None if workflow.defaults.contains_key(name) => Vec::new(),
+        None if workflow.registry.is_empty() && is_name(name) && workflow.node(name).is_none() => Vec::new(),
+        None => {
+            let hint = words::suggest(name, declared(), &format!("it has {}", words::listed(declared(), 12)));
+            vec![Mismatch {
+                field: words::clip(name, 100),
+                message: format!("is not a variable of this workflow; {hint}"),
+            }]
+        }
+    });
+    let mismatches: Vec<_> = mismatches.take(50).collect();
+    if mismatches.is_empty() { Ok(()) } else { Err(Refusal::Invalid { mismatches, schema: None }) }
+}
+
+impl Context {
+    pub async fn start(&self, variables: &Object, effects: &mut impl Effects) -> Result<Advance, Refusal> {
+        let name = &self.run.workflow;
+        let workflow =
+            self.catalog.workflow(name).ok_or_else(|| Refusal::Denied(format!("there is no workflow `{name}`")))?;
+        check_variables(workflow, variables)?;
+        let mut machine = Machine::new(self, effects, State::default());
+        let opened = machine.open(workflow);
+        variables.iter().for_each(|(name, value)| machine.set(name, Variable::data(value.clone())));
+        finish(machine, opened.map(|()| Next::Enter)).await
+    }
+
+    pub async fn step(&self, state: &State, input: &Input, effects: &mut impl Effects) -> Result<Advance, Refusal> {
+        let mut machine = Machine::new(self, effects, state.clone());
+        let first = match input {
+            Input::Teleport(id) => Ok(machine.teleport(id)?),
+            Input::Answer(answer) => {
+                within_limits(answer)?;
+                machine.accept(answer).await?
+            }
+        };
+        finish(machine, first).await
+    }
+
+    /// Whether only a person can move the run on. A lock node holds until it is left, even once it is open.
+    pub fn is_locked(&self, state: &State) -> bool {
+        let node = state.frames.last().and_then(|frame| self.catalog.workflow(&frame.workflow)?.node(&frame.node));
+        state.lock.as_ref().is_some_and(Lock::is_closed)
+            || node.is_some_and(|node| matches!(node.kind, Kind::Lock { .. }))
+    }
+
+    /// The current step again, with today's playbooks, notes and variables.
+    pub async fn show(&self, state: &State, effects: &mut impl Effects) -> Result<Prompt, Refusal> {
+        let mut machine = Machine::new(self, effects, state.clone());
+        machine.prompt().await.map_err(|stop| machine.refusal(stop))
+    }
+
+    /// Locks the run where it stands, on the agent's own request.
+    pub async fn lock(&self, state: &State, reason: &str, effects: &mut impl Effects) -> Result<Advance, Refusal> {
+        let mut machine = Machine::new(self, effects, state.clone());
+        if self.is_locked(state) {
+            return Err(Refusal::Denied("the run already has a lock".to_owned()));
+        }
+        let prompt = match machine.close_lock(reason.to_owned()).await {
+            Ok(()) => machine.prompt().await,
+            Err(stop) => Err(stop),
+        };
+        finish(machine, prompt.map(|prompt| Next::Done(Outcome::Paused(prompt)))).await
+    }
+
+    /// The files of the `materialize` node that the run stands at.
+    pub async fn files(&self, state: &State, effects: &mut impl Effects) -> Result<Vec<OutputFile>, Refusal> {
+        let mut machine = Machine::new(self, effects, state.clone());
+        match machine.here().map(|(_, node)| &node.kind) {
+            _ if self.is_locked(state) => Err(Refusal::Locked),
+            Ok(Kind::Materialize { base, files }) => {
+                machine.files(base, files).await.map_err(|stop| machine.refusal(stop))
+            }
+            _ => Err(Refusal::Denied(format!("the run is at `{}`, which hands out no files", state.node()))),
+        }
+    }
+
+    /// Changes variables from outside the graph, as far as the workflow's `runtimePolicy` allows.
+    pub fn set_variables(&self, state: &State, variables: &Object) -> Result<State, Refusal> {
+        if self.is_locked(state) {
+            return Err(Refusal::Locked);
+        }
+        let mut state = state.clone();
+        let frame = state.frames.last_mut().and_then(|frame| Some((self.catalog.workflow(&frame.workflow)?, frame)));
+        let (workflow, frame) = frame.ok_or_else(|| Refusal::Denied("the run has no workflow".to_owned()))?;
+        for (name, value) in variables {
+            let why = match workflow.writable.get(name) {
+                None => "`runtimePolicy.externalVariableWrites` doesn't list it".to_owned(),
+                Some(Some(nodes)) if !nodes.contains(&frame.node) => {
+                    format!("that is allowed only at {}", words::listed(nodes, 10))
+                }
+                Some(_) => {
+                    frame.variables.set(name, Variable::data(value.clone()));
+                    continue;
+                }
+            };
+            return Err(Refusal::Denied(format!("`{}` can't be set: {why}", words::clip(name, 100))));
+        }
+        check_variables(workflow, variables)?;
+        if state.bytes() > limits::VARIABLES_BYTES {
+            return Err(Refusal::Denied(machine::variables_too_large()));
+        }
+        Ok(state)
+    }
+
+    /// Every variable of a frame, defaults included.
+    pub fn variables(&self, frame: &Frame) -> Object {
+        self.catalog
+            .workflow(&frame.workflow)
+            .map(|workflow| scope::all(workflow, &frame.variables))
+            .unwrap_or_default()
+    }
+}
+
+async fn finish<E: Effects>(mut machine: Machine<'_, E>, first: Result<Next, Stop>) -> Result<Advance, Refusal> {
+    match machine.drive(first).await {
+        Ok(outcome) => Ok(Advance { state: machine.state, outcome, trail: machine.trail, notes: machine.written }),
+        Err(stop) => Err(machine.refusal(stop)),
+    }
+}

@@ -1,0 +1,168 @@
+//! Notes: their rules, and the three nodes that read and write them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::effects::Effects;
+use super::machine::{Machine, Stop};
+use crate::model::workflow::model::{NoteQuery, Text};
+use crate::model::workflow::path::Path;
+use crate::model::workflow::value;
+use crate::model::{limits, words};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Note {
+    pub key: String,
+    pub value: String,
+    pub tags: Vec<String>,
+    pub version: u32,
+    /// Milliseconds since 1970.
+    pub created_at: i64,
+    pub updated_at: i64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deleted: bool,
+}
+
+/// A note that keeps to the rules and is not saved yet.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub key: String,
+    value: String,
+    tags: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NoteFilter {
+    pub tag: Option<String>,
+    pub key_parts: Vec<String>,
+}
+
+impl NoteFilter {
+    pub fn matches(&self, key: &str, tags: &[String]) -> bool {
+        self.tag.as_ref().is_none_or(|tag| tags.contains(tag)) && self.key_parts.iter().all(|part| key.contains(part))
+    }
+}
+
+pub fn is_note_key(key: &str) -> bool {
+    (1..=limits::NOTE_KEY_CHARS).contains(&key.len())
+        && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+}
+
+impl Draft {
+    pub fn new(key: String, value: String, tags: Vec<String>) -> Result<Self, String> {
+        if !is_note_key(&key) {
+            let (key, most) = (words::clip(&key, 120), limits::NOTE_KEY_CHARS);
+            return Err(format!("`{key}` can't be a note key: use 1 to {most} of `A-Z a-z 0-9 _ -`"));
+        }
+        if value.len() > limits::NOTE_BYTES {
+            return Err(format!("the note is larger than the limit of {}", limits::bytes(limits::NOTE_BYTES)));
+        }
+        if tags.len() > limits::NOTE_TAGS || tags.iter().any(|tag| tag.chars().count() > limits::NOTE_TAG_CHARS) {
+            let (count, length) = (limits::NOTE_TAGS, limits::NOTE_TAG_CHARS);
+            return Err(format!("the note's tags pass the limit of {count} tags of {length} characters"));
+        }
+        Ok(Self { key, value, tags })
+    }
+
+    /// From `{key, value, tags?}`, where a value that isn't text is saved as JSON.
+    pub fn from_json(item: &Value) -> Result<Self, String> {
+        let (Some(key), Some(given)) = (item["key"].as_str(), value::field(item, "value")) else {
+            return Err("a note needs a `key` and a `value`".to_owned());
+        };
+        let text = given.as_str().map_or_else(|| given.to_string(), str::to_owned);
+        Self::new(key.to_owned(), text, value::strings(&item["tags"]).map(str::to_owned).collect())
+    }
+
+    /// The version that follows `previous`.
+    pub fn after(self, previous: Option<&Note>, now: i64) -> Note {
+        let created_at = previous.filter(|note| !note.deleted).map_or(now, |note| note.created_at);
+        let version = previous.map_or(1, |note| note.version.saturating_add(1));
+        Note { key: self.key, value: self.value, tags: self.tags, version, created_at, updated_at: now, deleted: false }
+    }
+}
+
+impl<E: Effects> Machine<'_, E> {
+    /// A note as this step sees it: its own writes first.
+    pub(super) async fn latest_note(&mut self, key: &str) -> Result<Option<Note>, Stop> {
+        if let Some(own) = self.written.iter().rfind(|note| note.key == key) {
+            return Ok(Some(own.clone()));
+        }
+        if !is_note_key(key) {
+            return Ok(None);
+        }
+        let note = self.effects.note(key).await?;
+        self.trail.notes_read.extend(note.iter().filter(|it| !it.deleted).map(|it| (it.key.clone(), it.version)));
+        Ok(note)
+    }
+
+    async fn find_notes(&mut self, query: &NoteQuery) -> Result<Vec<Note>, Stop> {
+        let tag = self.texts(query.tag.as_slice()).await?.pop();
+        let filter = NoteFilter { tag, key_parts: self.texts(&query.key_parts).await? };
+        let mut notes = self.effects.notes(&filter).await?;
+        self.trail.notes_read.extend(notes.iter().map(|note| (note.key.clone(), note.version)));
+        for own in &self.written {
+            notes.retain(|note| note.key != own.key);
+            notes.extend(filter.matches(&own.key, &own.tags).then(|| own.clone()));
+        }
+        notes.sort_by(|a, b| a.key.cmp(&b.key));
+        Ok(notes)
+    }
+
+    async fn save_note(&mut self, draft: Draft) -> Result<Value, Stop> {
+        if self.written.len() >= limits::NOTES_PER_STEP {
+            return Err(Stop::Limit(format!("the step saves more notes than the limit of {}", limits::NOTES_PER_STEP)));
+        }
+        let previous = self.latest_note(&draft.key).await?;
+        let note = draft.after(previous.as_ref(), self.context.now);
+        let result = json!({"key": note.key, "version": note.version, "created": previous.is_none_or(|it| it.deleted)});
+        self.written.push(note);
+        Ok(result)
+    }
+
+    /// A source that is exactly one reference to an array or an object is saved as JSON.
+    async fn note_text(&mut self, source: &Text) -> Result<String, Stop> {
+        let whole = match source.sole_reference() {
+            Some(path) => self.value(path).await?,
+            None => None,
+        };
+        match whole {
+            Some(value @ (Value::Array(_) | Value::Object(_))) => Ok(value.to_string()),
+            _ => self.text(source).await,
+        }
+    }
+
+    pub(super) async fn read_notes(&mut self, query: &NoteQuery, single: bool) -> Result<Value, Stop> {
+        Ok(match self.find_notes(query).await?.as_slice() {
+            [only] if single => json!(only),
+            notes => json!(notes),
+        })
+    }
+
+    pub(super) async fn write_note(&mut self, key: String, source: &Text, tags: &[Text]) -> Result<Value, Stop> {
+        let draft = Draft::new(key, self.note_text(source).await?, self.texts(tags).await?).map_err(Stop::Failed)?;
+        self.save_note(draft).await
+    }
+
+    pub(super) async fn write_notes(&mut self, source: &Path) -> Result<Value, Stop> {
+        let Some(Value::Array(items)) = self.value(source).await? else {
+            return Err(Stop::Failed(format!("`{source}` is not a list of notes")));
+        };
+        let drafts = items.iter().map(Draft::from_json).collect::<Result<Vec<_>, _>>().map_err(Stop::Failed)?;
+        let mut results = Vec::new();
+        for draft in drafts {
+            results.push(self.save_note(draft).await?);
+        }
+        Ok(results.into())
+    }
+
+    /// The key of the first hit, or else the given one. An empty search finds nothing.
+    pub(super) async fn upsert_key(&mut self, search: &NoteQuery, key: &Text) -> Result<String, Stop> {
+        if (search.tag.is_some() || !search.key_parts.is_empty())
+            && let Some(hit) = self.find_notes(search).await?.into_iter().next()
+        {
+            return Ok(hit.key);
+        }
+        self.text(key).await
+    }
+}

@@ -1,0 +1,96 @@
+//! What paths and templates see of a run.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::state::Variables;
+use super::{Context, Identity};
+use crate::model::workflow::path::{ALL_VARIABLES, Scope};
+use crate::model::workflow::template::{Sources, Template};
+use crate::model::workflow::value::{Found, Object};
+use crate::model::workflow::{Catalog, Workflow};
+
+pub struct View<'a> {
+    pub run: &'a Identity,
+    pub workflow: &'a Workflow,
+    pub variables: &'a Variables,
+    /// The answer just given, whose fields the node's own expressions and cases read by bare name.
+    pub answer: Option<&'a Object>,
+}
+
+impl<'a> View<'a> {
+    fn find(&self, name: &str) -> Option<Found<'a>> {
+        match name {
+            "executionId" => return Some(Found::data(self.run.id.as_str())),
+            "workflowId" => return Some(Found::data(self.run.workflow.as_str())),
+            "runUrl" => return Some(Found::data(self.run.url.as_str())),
+            ALL_VARIABLES => return Some(Found::data(all(self.workflow, self.variables))),
+            _ => {}
+        }
+        if let Some(field) = self.answer.and_then(|answer| answer.get(name)) {
+            return Some(Found { value: Cow::Borrowed(field), authored: false });
+        }
+        self.variables.get(name).or_else(|| self.workflow.defaults.get(name)).map(|variable| variable.found())
+    }
+}
+
+impl Scope for View<'_> {
+    fn get(&self, name: &str) -> Option<Found<'_>> {
+        self.find(name)
+    }
+}
+
+/// The defaults, and over them what the run has set.
+pub fn all(workflow: &Workflow, variables: &Variables) -> Object {
+    let all = workflow.defaults.iter().map(|(name, variable)| (name.as_str(), variable)).chain(variables.iter());
+    all.map(|(name, variable)| (name.to_owned(), Value::clone(&variable.value))).collect()
+}
+
+/// An owned [`View`] with notes and playbooks, since minijinja can't borrow.
+pub struct Snapshot {
+    run: Arc<Identity>,
+    workflow: Arc<Workflow>,
+    variables: Variables,
+    playbooks: Arc<Catalog>,
+    notes: HashMap<String, Option<Arc<str>>>,
+}
+
+impl Snapshot {
+    pub fn new(
+        context: &Context,
+        workflow: &Arc<Workflow>,
+        variables: &Variables,
+        notes: &HashMap<String, Option<Arc<str>>>,
+    ) -> Self {
+        Self {
+            run: context.run.clone(),
+            workflow: workflow.clone(),
+            variables: variables.clone(),
+            playbooks: context.playbooks.clone(),
+            notes: notes.clone(),
+        }
+    }
+}
+
+impl Scope for Snapshot {
+    fn get(&self, name: &str) -> Option<Found<'_>> {
+        View { run: &self.run, workflow: &self.workflow, variables: &self.variables, answer: None }.find(name)
+    }
+}
+
+impl Sources for Snapshot {
+    fn note(&self, key: &str) -> Option<String> {
+        self.notes.get(key)?.as_deref().map(str::to_owned)
+    }
+
+    fn playbook(&self, name: &str) -> Option<Template> {
+        self.playbooks.playbook(name).map(|playbook| playbook.body.clone())
+    }
+
+    fn authored(&self, text: &str) -> Template {
+        self.workflow.authored.get(text).map_or_else(|| Template::parse(text).0, |parsed| parsed.inner.clone())
+    }
+}

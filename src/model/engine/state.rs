@@ -1,0 +1,116 @@
+//! What a run has changed, and where it stands. This is a stored format.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::lock::Lock;
+use crate::model::workflow::value::{self, Variable};
+
+/// Shared names and values make a copy cheap.
+type Map = IndexMap<Arc<str>, Variable>;
+
+/// When the recent variables pass either bound, they are settled.
+const RECENT_COUNT: usize = 32;
+const RECENT_BYTES: usize = 8 * 1024;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct State {
+    /// The workflow that was started, then each subgraph that is open.
+    pub frames: Vec<Frame>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lock: Option<Lock>,
+    /// The label of the `humanGate` that the run waits at.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Frame {
+    pub workflow: String,
+    pub node: String,
+    pub variables: Variables,
+}
+
+/// Variables in two layers, so that the cost of a step doesn't grow with the run: each step copies and stores the
+/// small recent layer, and only now and then is that folded into the settled one, which is stored apart.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Variables {
+    #[serde(skip)]
+    settled: Arc<Map>,
+    #[serde(default, rename = "settled", skip_serializing_if = "std::ops::Not::not")]
+    has_settled: bool,
+    recent: Arc<Map>,
+    bytes: usize,
+}
+
+/// The settled layer of each frame.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Settled(Vec<Arc<Map>>);
+
+impl Variables {
+    pub fn get(&self, name: &str) -> Option<&Variable> {
+        self.recent.get(name).or_else(|| self.settled.get(name))
+    }
+
+    pub fn set(&mut self, name: &str, variable: Variable) {
+        let weight = |variable: &Variable| name.len() + value::size(&variable.value);
+        self.bytes = self.bytes.saturating_sub(self.get(name).map_or(0, weight)) + weight(&variable);
+        Arc::make_mut(&mut self.recent).insert(name.into(), variable);
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// In the order that they were first set. A name may come twice, and then the later value holds.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Variable)> {
+        self.settled.iter().chain(self.recent.iter()).map(|(name, variable)| (&**name, variable))
+    }
+
+    fn is_due(&self) -> bool {
+        self.recent.len() > RECENT_COUNT
+            || self.recent.values().map(|it| value::size(&it.value)).sum::<usize>() > RECENT_BYTES
+    }
+}
+
+impl State {
+    pub fn bytes(&self) -> usize {
+        self.frames.iter().map(|frame| frame.variables.bytes).sum()
+    }
+
+    /// The node that the run stands at, as the history names it.
+    pub fn node(&self) -> String {
+        match self.frames.as_slice() {
+            [] => String::new(),
+            [only] => only.node.clone(),
+            [.., child] => format!("{}/{}", child.workflow, child.node),
+        }
+    }
+
+    /// Folds the recent variables in, if they have grown, and then gives the layers to store.
+    pub fn settle(&mut self) -> Option<Settled> {
+        if !self.frames.iter().any(|frame| frame.variables.is_due()) {
+            return None;
+        }
+        for Frame { variables, .. } in &mut self.frames {
+            Arc::make_mut(&mut variables.settled).extend(Arc::unwrap_or_clone(std::mem::take(&mut variables.recent)));
+            variables.has_settled = true;
+        }
+        Some(self.settled())
+    }
+
+    pub fn settled(&self) -> Settled {
+        Settled(self.frames.iter().map(|frame| frame.variables.settled.clone()).collect())
+    }
+
+    /// Puts back the layers that [`settle`](Self::settle) gave. A subgraph entered since then has none.
+    pub fn restore(&mut self, settled: &Settled) {
+        for (Frame { variables, .. }, layer) in self.frames.iter_mut().zip(&settled.0) {
+            if variables.has_settled {
+                variables.settled = layer.clone();
+            }
+        }
+    }
+}

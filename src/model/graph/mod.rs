@@ -1,0 +1,112 @@
+//! A workflow as a picture: SVG, Mermaid or DOT. Pure: no I/O and no clock.
+//!
+//! A [`Picture`] says what there is to show. Only the SVG needs coordinates, which [`layout`] gives.
+
+mod compare;
+mod dot;
+mod face;
+mod geometry;
+mod layout;
+mod mermaid;
+mod parts;
+mod read;
+mod shape;
+mod svg;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashSet};
+
+pub use self::parts::Flag;
+use self::parts::{Change, Edge, Group, Node, Role};
+use crate::model::workflow::Workflow;
+
+/// The stylesheet that [`Picture::inline_svg`] needs. Every rule is scoped to `.flowpin-graph`.
+pub const STYLES: &str = include_str!("styles.css");
+
+#[derive(Clone, Debug)]
+pub struct Picture {
+    title: String,
+    /// In id order, so that the order in the file has no effect.
+    nodes: Vec<Node>,
+    /// By source, then likeliest first.
+    edges: Vec<Edge>,
+    /// The `progress` blocks, in the author's order.
+    groups: Vec<Group>,
+    start: Option<usize>,
+}
+
+impl Picture {
+    pub fn of(workflow: &Workflow) -> Self {
+        read::Sketch::of(workflow).finish()
+    }
+
+    /// Both versions in one graph. A connection that leads elsewhere now is one removed edge and one added.
+    pub fn comparing(before: &Workflow, after: &Workflow) -> Self {
+        compare::merge(read::Sketch::of(before), read::Sketch::of(after)).finish()
+    }
+
+    /// Marks a run, given the ids of its nodes in the order run. `visited` may end with `current` or just before it.
+    ///
+    /// Ids don't say which of two parallel edges was taken, so both are marked. Unknown ids are ignored.
+    #[must_use]
+    pub fn with_path(mut self, visited: &[&str], current: Option<&str>) -> Self {
+        let arrival = current.filter(|id| visited.last() != Some(id));
+        let path: Vec<Option<usize>> = visited.iter().copied().chain(arrival).map(|id| self.position(id)).collect();
+        let steps: HashSet<(usize, usize)> = path.windows(2).filter_map(|pair| pair[0].zip(pair[1])).collect();
+        for node in &mut self.nodes {
+            node.visits = 0;
+            node.current = current == Some(&node.id);
+        }
+        for index in path.into_iter().flatten() {
+            self.nodes[index].visits += 1;
+        }
+        for edge in &mut self.edges {
+            let possible = edge.role != Role::Idle && edge.change != Some(Change::Removed);
+            edge.taken = possible && steps.contains(&(edge.from, edge.to));
+        }
+        self
+    }
+
+    /// Marks the nodes that have diagnostics, each with its gravest. Unknown ids are ignored.
+    #[must_use]
+    pub fn with_flags<'a>(mut self, flags: impl IntoIterator<Item = (&'a str, Flag)>) -> Self {
+        for (id, flag) in flags {
+            if let Some(index) = self.position(id) {
+                self.nodes[index].flag = self.nodes[index].flag.max(Some(flag));
+            }
+        }
+        self
+    }
+
+    /// A file that stands alone, light or dark as the viewer prefers.
+    pub fn svg(&self) -> String {
+        svg::Svg::new(self, Some(STYLES)).to_string()
+    }
+
+    /// An element for a page that serves [`STYLES`] itself. It holds no style, script or id.
+    pub fn inline_svg(&self) -> String {
+        svg::Svg::new(self, None).to_string()
+    }
+
+    pub fn mermaid(&self) -> String {
+        mermaid::Mermaid(self).to_string()
+    }
+
+    pub fn dot(&self) -> String {
+        dot::Dot(self).to_string()
+    }
+
+    fn position(&self, id: &str) -> Option<usize> {
+        self.nodes.binary_search_by(|node| node.id.as_str().cmp(id)).ok()
+    }
+
+    /// The nodes of each group that has any, after those of no group.
+    fn by_group(&self) -> impl Iterator<Item = (Option<usize>, Vec<usize>)> {
+        let mut members = BTreeMap::<_, Vec<_>>::new();
+        for (index, node) in self.nodes.iter().enumerate() {
+            members.entry(node.group).or_default().push(index);
+        }
+        members.into_iter()
+    }
+}

@@ -1,0 +1,121 @@
+//! What a picture is made of, and the words and signs that every format shares.
+
+use super::face::{self, Face};
+use super::shape::Shape;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub id: String,
+    pub shape: Shape,
+    /// Its type, in a word or two.
+    pub caption: &'static str,
+    /// A condition's test, an assignment or the subgraph called, on one line. May be empty.
+    pub detail: String,
+    pub group: Option<usize>,
+    pub reachable: bool,
+    pub change: Option<Change>,
+    pub flag: Option<Flag>,
+    pub visits: usize,
+    pub current: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edge {
+    pub from: usize,
+    pub to: usize,
+    pub key: String,
+    /// As shown: clipped, and after the sign of its change. May be empty.
+    pub label: String,
+    pub role: Role,
+    pub change: Option<Change>,
+    pub taken: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub id: String,
+    pub label: String,
+}
+
+/// How likely a run is to take an edge, likeliest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Main,
+    Alternative,
+    Failure,
+    /// Accepted by the format and never taken.
+    Idle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Change {
+    Removed,
+    Changed,
+    Added,
+}
+
+/// The gravity of a node's diagnostics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flag {
+    Warning,
+    Error,
+}
+
+impl Change {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Removed => "removed",
+            Self::Changed => "changed",
+            Self::Added => "added",
+        }
+    }
+
+    pub fn sign(self) -> &'static str {
+        match self {
+            Self::Removed => "−",
+            Self::Changed => "Δ",
+            Self::Added => "+",
+        }
+    }
+
+    /// For the formats that have no stylesheet. Each is legible on light and on dark.
+    pub fn colour(self) -> &'static str {
+        match self {
+            Self::Removed => "#d1383d",
+            Self::Changed => "#b97509",
+            Self::Added => "#1f9254",
+        }
+    }
+}
+
+/// The colour of a run's path in the formats that have no stylesheet.
+pub const PATH_COLOUR: &str = "#2f6feb";
+
+impl Flag {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl Node {
+    /// Its marks in words, for a reader who can't see colours and badges.
+    pub fn marks(&self) -> Vec<String> {
+        let marks = [
+            self.change.map(|change| format!("{} {}", change.sign(), change.name())),
+            self.flag.map(|flag| flag.name().to_owned()),
+            (self.visits > 0).then(|| crate::model::words::count(self.visits, "visit")),
+            self.current.then(|| "current".to_owned()),
+        ];
+        marks.into_iter().flatten().collect()
+    }
+
+    /// Its text for the formats that lay it out themselves.
+    pub fn lines(&self) -> Vec<String> {
+        let face = Face::of(self);
+        let lines = [face.caption, face::clip(&self.id, 60), face.detail.join(" "), self.marks().join(", ")];
+        lines.into_iter().filter(|line| !line.is_empty()).collect()
+    }
+}

@@ -1,0 +1,132 @@
+//! A real run as data: to be tried against another commit, or turned into a scenario.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::sandbox::{Sandbox, World};
+use crate::model::engine::{Delivery, Note, Trail};
+use crate::model::workflow::Catalog;
+use crate::model::workflow::scenario::Action;
+use crate::model::workflow::value::Object;
+
+pub struct Recording {
+    pub id: String,
+    pub workflow: String,
+    pub variables: Object,
+    pub start: Beat,
+    pub steps: Vec<(Action, Beat)>,
+    pub completed: bool,
+}
+
+/// What one step met, and what it did.
+#[derive(Default)]
+pub struct Beat {
+    pub trail: Trail,
+    /// The notes that it read, in the versions that it read.
+    pub notes: Vec<Note>,
+}
+
+/// Where a replayed run stops being the run that was recorded.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Departure {
+    pub run: String,
+    pub kind: DepartureKind,
+    /// 0 is the start.
+    pub step: usize,
+    pub node: String,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DepartureKind {
+    Diverged,
+    Rejected,
+}
+
+impl Beat {
+    fn prepare(&self, world: &mut World) {
+        world.notes.extend(self.notes.iter().map(|note| (note.key.clone(), note.clone())));
+        world.deliveries = self.trail.sent.iter().map(|sent| sent.delivery.clone()).collect();
+    }
+
+    /// A path is the same when it pauses or ends at the same node: the agent sees nothing of the nodes between.
+    fn detour(&self, sandbox: &Sandbox) -> Option<String> {
+        let (was, is) = (self.trail.visited.last()?, sandbox.state.node());
+        let same = self.trail.visited.iter().zip(&sandbox.trail.visited).take_while(|(a, b)| a == b).last();
+        let turn = same.map(|(node, _)| format!(", turning off at `{node}`")).unwrap_or_default();
+        (*was != is).then(|| format!("went to `{is}` instead of `{was}`{turn}"))
+    }
+}
+
+impl Recording {
+    /// Feeds the recorded answers to the catalog, with the notes and channels that the run met.
+    pub fn replay(&self, catalog: &Arc<Catalog>) -> Result<(), Departure> {
+        let depart = |kind, step, node: &str, detail| Departure {
+            run: self.id.clone(),
+            kind,
+            step,
+            node: node.to_owned(),
+            detail,
+        };
+        let mut world = World::new(Delivery::Delivered);
+        self.start.prepare(&mut world);
+        let mut sandbox = Sandbox::start(catalog, &self.workflow, &self.id, &self.variables, world)
+            .map_err(|refusal| depart(DepartureKind::Rejected, 0, "start", refusal.to_string()))?;
+        if let Some(detour) = self.start.detour(&sandbox) {
+            return Err(depart(DepartureKind::Diverged, 0, "start", detour));
+        }
+        for (step, (action, beat)) in (1..).zip(&self.steps) {
+            let node = sandbox.state.node();
+            beat.prepare(&mut sandbox.world);
+            sandbox.act(action).map_err(|refusal| depart(DepartureKind::Rejected, step, &node, refusal.to_string()))?;
+            if let Some(detour) = beat.detour(&sandbox) {
+                return Err(depart(DepartureKind::Diverged, step, &node, detour));
+            }
+        }
+        Ok(())
+    }
+
+    /// The scenario that gives the same answers and expects the same nodes.
+    pub fn scenario(&self) -> Value {
+        let beats = || std::iter::once(&self.start).chain(self.steps.iter().map(|(_, beat)| beat));
+        let mut scenario = json!({"workflow": self.workflow, "description": format!("Recorded from run {}", self.id)});
+        if !self.variables.is_empty() {
+            scenario["variables"] = self.variables.clone().into();
+        }
+        let mut notes: Vec<Value> = Vec::new();
+        // A key that holds the run's id was written by the run, and the scenario writes its own.
+        for note in beats().flat_map(|beat| &beat.notes).filter(|note| !note.key.contains(&self.id)) {
+            if !notes.iter().any(|known| known["key"] == note.key) {
+                notes.push(json!({"key": note.key, "value": note.value, "tags": note.tags}));
+            }
+        }
+        if !notes.is_empty() {
+            scenario["notes"] = notes.into();
+        }
+        match beats().flat_map(|beat| &beat.trail.sent).next().map(|sent| &sent.delivery) {
+            Some(Delivery::NoConfiguredChannels) => scenario["channel"] = "absent".into(),
+            Some(Delivery::AllFailed(_)) => scenario["channel"] = "fails".into(),
+            _ => {}
+        }
+        scenario["start"] = json!({"node": self.start.trail.visited.last()});
+        let steps = self.steps.iter().map(|(action, beat)| {
+            let mut step = match action {
+                Action::Answer(answer) => json!({"input": answer}),
+                Action::Teleport(id) => json!({"teleportTo": id}),
+                Action::Approve => json!({"approve": true}),
+                Action::SetVariables(variables) => json!({"set": variables}),
+            };
+            if let Some(node) = beat.trail.visited.last() {
+                step["expect"] = json!({"node": node});
+            }
+            step
+        });
+        scenario["steps"] = steps.collect();
+        scenario["expect"] = json!({"completed": self.completed});
+        scenario
+    }
+}

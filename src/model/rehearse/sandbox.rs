@@ -1,0 +1,117 @@
+//! A run on the real engine whose effects are captured: nothing is sent, and nothing is stored.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+
+use crate::model::engine::{self, Advance, Context, Delivery, Effects, Identity, Input, Lock, Note, NoteFilter};
+use crate::model::engine::{Notification, Outcome, OutputFile, Refusal, State, Trail, Unavailable};
+use crate::model::workflow::Catalog;
+use crate::model::workflow::scenario::Action;
+use crate::model::workflow::value::Object;
+
+/// The world as a rehearsed run finds it.
+pub struct World {
+    pub notes: BTreeMap<String, Note>,
+    /// What becomes of the next notifications, one each, and then of all the rest.
+    pub deliveries: VecDeque<Delivery>,
+    pub delivery: Delivery,
+}
+
+impl World {
+    pub fn new(delivery: Delivery) -> Self {
+        Self { notes: BTreeMap::new(), deliveries: VecDeque::new(), delivery }
+    }
+
+    fn deliver(&mut self) -> Delivery {
+        self.deliveries.pop_front().unwrap_or_else(|| self.delivery.clone())
+    }
+}
+
+impl Effects for World {
+    async fn note(&mut self, key: &str) -> Result<Option<Note>, Unavailable> {
+        Ok(self.notes.get(key).cloned())
+    }
+
+    async fn notes(&mut self, filter: &NoteFilter) -> Result<Vec<Note>, Unavailable> {
+        Ok(self.notes.values().filter(|note| filter.matches(&note.key, &note.tags)).cloned().collect())
+    }
+
+    async fn notify(&mut self, _: &Notification) -> Result<Delivery, Unavailable> {
+        Ok(self.deliver())
+    }
+
+    async fn lock(&mut self, reason: String) -> Result<(Lock, Delivery), Unavailable> {
+        Ok((Lock::new("lock".to_owned(), reason, None), self.deliver()))
+    }
+
+    async fn files_url(&mut self) -> Result<Option<String>, Unavailable> {
+        Ok(None)
+    }
+}
+
+pub struct Sandbox {
+    pub context: Context,
+    pub world: World,
+    pub state: State,
+    pub outcome: Outcome,
+    /// Of the last step that happened.
+    pub trail: Trail,
+}
+
+/// A [`World`] never makes the engine wait, so its futures are done when first polled.
+fn now<T>(future: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
+    future.now_or_never().unwrap_or_else(|| Err(Refusal::Unavailable(Unavailable("the engine waited".to_owned()))))
+}
+
+impl Sandbox {
+    pub fn start(
+        catalog: &Arc<Catalog>,
+        workflow: &str,
+        id: &str,
+        variables: &Object,
+        mut world: World,
+    ) -> Result<Self, Refusal> {
+        let workflow = catalog.workflow(workflow).map_or(workflow, |found| &found.name).to_owned();
+        let run = Arc::new(Identity { id: id.to_owned(), workflow, url: format!("/runs/{id}") });
+        let context = Context { catalog: catalog.clone(), playbooks: catalog.clone(), run, now: 0 };
+        let Advance { state, outcome, trail, notes } = now(context.start(variables, &mut world))?;
+        world.notes.extend(notes.into_iter().map(|note| (note.key.clone(), note)));
+        Ok(Self { context, world, state, outcome, trail })
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.outcome, Outcome::Finished(_))
+    }
+
+    pub fn files(&mut self) -> Result<Vec<OutputFile>, Refusal> {
+        now(self.context.files(&self.state, &mut self.world))
+    }
+
+    pub fn act(&mut self, action: &Action) -> Result<(), Refusal> {
+        if self.is_finished() {
+            return Err(Refusal::Denied("the run has finished".to_owned()));
+        }
+        let input = match action {
+            Action::Answer(answer) => Input::answer(answer.clone()),
+            Action::Teleport(id) => Input::Teleport(id.clone()),
+            Action::Approve => {
+                let lock =
+                    self.state.lock.as_mut().ok_or_else(|| Refusal::Denied("the run is not locked".to_owned()))?;
+                lock.opened_by = Some("a person".to_owned());
+                Input::answer(serde_json::Value::Null)
+            }
+            Action::SetVariables(variables) => {
+                self.state = self.context.set_variables(&self.state, variables)?;
+                self.outcome = Outcome::Paused(now(self.context.show(&self.state, &mut self.world))?);
+                self.trail = engine::Trail::default();
+                return Ok(());
+            }
+        };
+        let Advance { state, outcome, trail, notes } = now(self.context.step(&self.state, &input, &mut self.world))?;
+        self.world.notes.extend(notes.into_iter().map(|note| (note.key.clone(), note)));
+        (self.state, self.outcome, self.trail) = (state, outcome, trail);
+        Ok(())
+    }
+}

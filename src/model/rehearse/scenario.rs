@@ -1,0 +1,143 @@
+//! Runs a scenario, and finds its first difference.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::coverage::Coverage;
+use super::sandbox::{Sandbox, World};
+use crate::model::engine::{Delivery, Draft, Outcome, Refusal, Trail};
+use crate::model::words;
+use crate::model::workflow::Catalog;
+use crate::model::workflow::fault::Pointer;
+use crate::model::workflow::path::{Path, Scope};
+use crate::model::workflow::scenario::{Channel, Expect, Scenario};
+use crate::model::workflow::value::{self, Found, Object};
+
+/// The `executionId` of every scenario's run.
+pub const RUN_ID: &str = "scenario";
+
+#[derive(Debug)]
+pub struct Difference {
+    pub at: Pointer,
+    pub message: String,
+}
+
+/// What an expectation is held against: one step, or the whole run.
+#[derive(Default)]
+struct Seen {
+    visited: Vec<String>,
+    notifications: Vec<String>,
+    rejection: Option<String>,
+}
+
+impl Seen {
+    fn add(&mut self, trail: &Trail) {
+        self.visited.extend(trail.visited.iter().cloned());
+        self.notifications.extend(trail.sent.iter().map(|sent| sent.text.clone()));
+    }
+}
+
+pub fn run(catalog: &Arc<Catalog>, scenario: &Scenario, coverage: &mut Coverage) -> Result<(), Difference> {
+    let mut world = World::new(match scenario.channel {
+        Channel::Delivers => Delivery::Delivered,
+        Channel::Fails => Delivery::AllFailed("the scenario's channel fails".to_owned()),
+        Channel::Absent => Delivery::NoConfiguredChannels,
+    });
+    for (index, note) in scenario.notes.iter().enumerate() {
+        let draft =
+            Draft::from_json(note).map_err(|message| Difference { at: Pointer::to("/notes").index(index), message })?;
+        world.notes.insert(draft.key.clone(), draft.after(None, 0));
+    }
+    let mut sandbox =
+        Sandbox::start(catalog, &scenario.workflow, RUN_ID, &scenario.variables, world).map_err(|refusal| {
+            Difference { at: scenario.workflow.at.clone(), message: format!("the run didn't start: {refusal}") }
+        })?;
+    let mut whole = Seen::default();
+    let mut observe = |sandbox: &Sandbox| {
+        let mut step = Seen::default();
+        step.add(&sandbox.trail);
+        whole.add(&sandbox.trail);
+        coverage.add(sandbox);
+        step
+    };
+    compare("the start", &scenario.start, &sandbox, &observe(&sandbox))?;
+    for (index, step) in scenario.steps.iter().enumerate() {
+        let name = format!("step {} (at `{}`)", index + 1, sandbox.state.node());
+        let seen = match sandbox.act(&step.action) {
+            Ok(()) => observe(&sandbox),
+            Err(refusal) if step.expect.rejected => Seen { rejection: Some(refusal.to_string()), ..Seen::default() },
+            Err(refusal) => {
+                let verb = if matches!(refusal, Refusal::Invalid { .. }) { "was rejected" } else { "was refused" };
+                return Err(Difference { at: step.at.clone(), message: format!("{name} {verb}: {refusal}") });
+            }
+        };
+        compare(&name, &step.expect, &sandbox, &seen)?;
+    }
+    compare("the run", &scenario.end, &sandbox, &whole)
+}
+
+struct Variables(Object);
+
+impl Scope for Variables {
+    fn get(&self, name: &str) -> Option<Found<'_>> {
+        self.0.get(name).cloned().map(Found::data)
+    }
+}
+
+fn compare(name: &str, expect: &Expect, sandbox: &Sandbox, seen: &Seen) -> Result<(), Difference> {
+    let differ =
+        |key: &str, message: String| Err(Difference { at: expect.at.key(key), message: format!("{name}: {message}") });
+    let node = sandbox.state.node();
+    if expect.rejected && seen.rejection.is_none() {
+        return differ("rejected", format!("expected a rejection, but the run went on to `{node}`"));
+    }
+    if let Some(expected) = expect.node.as_ref().filter(|expected| **expected != node) {
+        return differ("node", format!("expected to be at `{expected}`, but the run is at `{node}`"));
+    }
+    if let Some(expected) = &expect.visited
+        && let Some(difference) = first_difference(expected, &seen.visited, |a, b| a == b)
+    {
+        return differ("visited", format!("node {difference}"));
+    }
+    match (expect.completed, sandbox.is_finished()) {
+        (Some(true), false) => return differ("completed", format!("expected the end, but the run waits at `{node}`")),
+        (Some(false), true) => return differ("completed", format!("expected a pause, but the run ended at `{node}`")),
+        _ => {}
+    }
+    let text = seen.rejection.clone().unwrap_or_else(|| match &sandbox.outcome {
+        Outcome::Paused(prompt) => prompt.parts().join("\n\n"),
+        Outcome::Finished(output) => format!("{:#}", Value::Object(output.clone())),
+    });
+    if let Some(part) = expect.contains.iter().find(|part| !text.contains(*part)) {
+        return differ("contains", format!("expected {part:?} in the text, which is {:?}", words::clip(&text, 400)));
+    }
+    if let Some(part) = expect.excludes.iter().find(|part| text.contains(*part)) {
+        return differ("excludes", format!("the text of `{node}` holds {part:?}"));
+    }
+    if let Some(expected) = &expect.notifications
+        && let Some(difference) = first_difference(expected, &seen.notifications, |part, text| text.contains(part))
+    {
+        return differ("notifications", format!("notification {difference}"));
+    }
+    let root = sandbox.state.frames.first().filter(|_| !expect.variables.is_empty());
+    let variables = Variables(root.map(|frame| sandbox.context.variables(frame)).unwrap_or_default());
+    for (path, expected) in &expect.variables {
+        let found = Path::parse(path).and_then(|path| path.resolve(&variables)).map(|found| found.value.into_owned());
+        if !value::same(expected, found.as_ref().unwrap_or(&Value::Null)) {
+            let found =
+                found.map_or("has no value".to_owned(), |it| format!("is {}", words::clip(&it.to_string(), 200)));
+            let message = format!("{name}: expected `{path}` to be {expected}, but it {found}");
+            return Err(Difference { at: expect.at.key("variables").key(path), message });
+        }
+    }
+    Ok(())
+}
+
+fn first_difference(expected: &[String], seen: &[String], agree: impl Fn(&str, &str) -> bool) -> Option<String> {
+    let agreeing = expected.iter().zip(seen).take_while(|(a, b)| agree(a, b)).count();
+    let show =
+        |list: &[String]| list.get(agreeing).map_or("nothing".to_owned(), |it| format!("`{}`", words::clip(it, 200)));
+    (agreeing < expected.len().max(seen.len()))
+        .then(|| format!("{} should be {}, but is {}", agreeing + 1, show(expected), show(seen)))
+}

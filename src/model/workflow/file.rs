@@ -1,0 +1,179 @@
+//! One file of a user's repository, read into whatever its path makes it.
+
+use std::sync::Arc;
+
+use super::config::Config;
+use super::fault::{Fault, Flaw, Place};
+use super::model::Workflow;
+use super::parse::fields::Faults;
+use super::playbook::Playbook;
+use super::scenario::Scenario;
+use super::{json, parse};
+use crate::model::limits;
+
+pub const CONFIG_PATH: &str = "flowpin.toml";
+/// The top-level folders that flowpin reads.
+pub const FOLDERS: [&str; 3] = ["workflows", "playbooks", "tests"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Workflow,
+    Playbook,
+    Scenario,
+    Config,
+}
+
+impl Role {
+    /// The role of a path from the repository's root. Other files are none of flowpin's business.
+    pub fn of(path: &str) -> Option<Self> {
+        match path.split_once('/') {
+            // Hidden files are editors' leftovers, such as `.#review.json` and `._review.json`.
+            Some(_) if path.contains("/.") => None,
+            Some(("workflows", rest)) if is_json(rest) => Some(Self::Workflow),
+            Some(("playbooks", rest)) if rest.ends_with(".md") => Some(Self::Playbook),
+            Some(("tests", rest)) if is_json(rest) && !rest.contains('/') => Some(Self::Scenario),
+            _ => (path == CONFIG_PATH).then_some(Self::Config),
+        }
+    }
+}
+
+/// What stands at a path.
+pub enum Content<'a> {
+    Bytes(&'a [u8]),
+    /// Larger than the limit, and so not read.
+    TooLarge,
+    Link,
+}
+
+#[derive(Debug)]
+pub struct File {
+    pub path: String,
+    pub role: Role,
+    pub text: String,
+    pub body: Body,
+    pub faults: Vec<Fault>,
+}
+
+#[derive(Debug)]
+pub enum Body {
+    Workflow(Arc<Workflow>),
+    Playbook(Playbook),
+    Scenario(Box<Scenario>),
+    Config(Config),
+    /// Unreadable, or a file under `tests/` that is no scenario.
+    Nothing,
+}
+
+/// The text of a file, in the encoding that its byte order mark names or else UTF-8, and whether it is malformed.
+pub fn decode(bytes: &[u8]) -> (String, bool) {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    (text.into_owned(), malformed)
+}
+
+/// The bytes for a new text of a file, which keeps its byte order mark.
+pub fn with_mark_of(old: &[u8], text: &str) -> Vec<u8> {
+    let mark = if encoding_rs::Encoding::for_bom(old).is_some() { "\u{feff}" } else { "" };
+    [mark, text].concat().into_bytes()
+}
+
+/// Whether a folder can hold a file that has a [`Role`].
+pub fn is_searched(folder: &str) -> bool {
+    FOLDERS.contains(&folder) || folder.starts_with("workflows/") || folder.starts_with("playbooks/")
+}
+
+pub fn is_json(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("json"))
+}
+
+pub fn stem(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+impl File {
+    pub fn read(path: &str, role: Role, content: Content<'_>) -> Self {
+        let faults = Faults::default();
+        let (text, body) = match text_of(role, content) {
+            Ok(text) => {
+                let body = body(path, role, &text, &faults);
+                (text, body.unwrap_or(Body::Nothing))
+            }
+            Err((text, fault)) => {
+                faults.push(fault);
+                (text, Body::Nothing)
+            }
+        };
+        // `tests/` may belong to another project in the same repository.
+        let foreign = role == Role::Scenario
+            && matches!(body, Body::Nothing)
+            && !["\"workflow\"", "\"expect\""].iter().any(|key| text.contains(key));
+        Self { path: path.to_owned(), role, text, body, faults: if foreign { Vec::new() } else { faults.into_vec() } }
+    }
+
+    pub fn workflow(&self) -> Option<&Arc<Workflow>> {
+        match &self.body {
+            Body::Workflow(workflow) => Some(workflow),
+            _ => None,
+        }
+    }
+
+    pub fn playbook(&self) -> Option<&Playbook> {
+        match &self.body {
+            Body::Playbook(playbook) => Some(playbook),
+            _ => None,
+        }
+    }
+
+    pub fn scenario(&self) -> Option<&Scenario> {
+        match &self.body {
+            Body::Scenario(scenario) => Some(scenario),
+            _ => None,
+        }
+    }
+}
+
+fn text_of(role: Role, content: Content<'_>) -> Result<String, (String, Fault)> {
+    let whole = |flaw, message: String, hint| (String::new(), Fault::new(flaw, Place::Bytes(0..0), message, hint));
+    let bytes = match content {
+        Content::Bytes(bytes) if bytes.len() <= limits::FILE_BYTES => bytes,
+        Content::Link => {
+            return Err(whole(Flaw::Shape, "the file is a symbolic link".into(), "commit the file itself"));
+        }
+        _ => {
+            let message = format!("the file is larger than the limit of {}", limits::bytes(limits::FILE_BYTES));
+            return Err(whole(Flaw::Limit, message, "split it into subgraphs or playbooks"));
+        }
+    };
+    let (text, malformed) = decode(bytes);
+    if malformed {
+        let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+        return Err((
+            text,
+            Fault::new(Flaw::Syntax, Place::Bytes(at..at), "the file is not UTF-8", "save it as UTF-8"),
+        ));
+    }
+    // JSON keeps its line ends, because an edit must, and they can't reach a value.
+    Ok(if matches!(role, Role::Playbook | Role::Config) {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text
+    })
+}
+
+fn body(path: &str, role: Role, text: &str, faults: &Faults) -> Option<Body> {
+    let document = || {
+        let mut found = Vec::new();
+        let document = json::parse(text, &mut found);
+        found.into_iter().for_each(|fault| faults.push(fault));
+        document
+    };
+    Some(match role {
+        Role::Workflow => Body::Workflow(Arc::new(parse::workflow(stem(path), document()?, faults)?)),
+        Role::Scenario => Body::Scenario(Box::new(Scenario::parse(stem(path), &document()?, faults)?)),
+        Role::Config => Body::Config(Config::parse(text, faults)),
+        Role::Playbook => {
+            let name = path.strip_prefix("playbooks/").and_then(|rest| rest.strip_suffix(".md")).unwrap_or(stem(path));
+            Body::Playbook(Playbook::parse(name, text, faults))
+        }
+    })
+}

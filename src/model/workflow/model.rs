@@ -1,0 +1,369 @@
+//! The typed model of a workflow. One model covers all three generations of the format.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use semver::Version;
+use serde_json::Value;
+
+use super::condition::Condition;
+use super::expression::Statement;
+use super::fault::{Located, Pointer};
+use super::path::Path;
+use super::schema::Schema;
+use super::template::Template;
+use super::value::{self, Variable};
+use crate::model::words;
+
+pub type Text = Located<Template>;
+
+/// Connections that the format accepts and no run ever takes.
+pub const IDLE_CONNECTIONS: [&str; 2] = ["timeout", "maxRetriesExceeded"];
+/// Names that every run has.
+pub const BUILT_IN_NAMES: [&str; 3] = ["executionId", "workflowId", "runUrl"];
+
+#[derive(Debug)]
+pub struct Workflow {
+    /// The name that is shown and tagged: the `slug`, or else the file's stem.
+    pub name: String,
+    /// Every name that it answers to, `name` first.
+    pub names: Vec<Located<String>>,
+    pub title: String,
+    pub description: String,
+    /// `metadata.version`, which a release may outgrow.
+    pub declared: Version,
+    pub document: Value,
+    pub nodes: Vec<Node>,
+    pub(super) index: HashMap<String, usize>,
+    pub start: Option<usize>,
+    pub teleports: Vec<usize>,
+    pub registry: IndexMap<String, Schema>,
+    /// The registry's defaults, then `initialData`.
+    pub defaults: IndexMap<String, Variable>,
+    pub reminder: Option<String>,
+    /// What `session set-variable` may change, and at which nodes (none listed: at any).
+    pub writable: IndexMap<String, Option<Vec<String>>>,
+    /// Defaults and string literals that hold tags, by their text.
+    pub authored: IndexMap<String, Text>,
+    /// The playbooks that its own texts name.
+    pub playbooks: BTreeSet<String>,
+    /// The `graphId` of each subgraph node.
+    pub calls: BTreeSet<String>,
+    pub(super) digest: OnceLock<String>,
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub id: String,
+    /// Its position in the file's `nodes`.
+    pub position: usize,
+    pub type_name: String,
+    pub kind: Kind,
+    pub edges: Vec<Edge>,
+    pub routing: Routing,
+    /// Every template of the node, for analysis.
+    pub texts: Vec<Text>,
+}
+
+#[derive(Debug)]
+pub struct Edge {
+    pub key: String,
+    pub to: String,
+    pub target: Option<usize>,
+}
+
+/// What a node does after its own work: assign, then take the first true case.
+#[derive(Debug, Default)]
+pub struct Routing {
+    pub expressions: Vec<Located<Statement>>,
+    pub cases: Vec<Case>,
+    /// The connection to take when no case is true. Empty for an `end`.
+    pub otherwise: &'static str,
+}
+
+#[derive(Debug)]
+pub struct Case {
+    pub when: Condition,
+    pub output: Located<String>,
+}
+
+#[derive(Debug)]
+pub enum Kind {
+    Start,
+    End {
+        output: Vec<Located<String>>,
+    },
+    /// An `agent-directive` or a `teleport`.
+    Directive(Box<Directive>),
+    /// A `condition` or an `expression`, which is all [`Routing`].
+    Route,
+    Subgraph(Subgraph),
+    Lock {
+        reason: Text,
+    },
+    ReadNote {
+        output: String,
+        filter: NoteQuery,
+        single: bool,
+    },
+    WriteNote {
+        key: Text,
+        source: Text,
+        tags: Vec<Text>,
+    },
+    WriteNotes {
+        source: Located<Path>,
+    },
+    UpsertNote {
+        key: Text,
+        value: Text,
+        search: NoteQuery,
+        tags: Vec<Text>,
+        output: Option<String>,
+    },
+    Notify(Notify),
+    Materialize {
+        base: Text,
+        files: Vec<FileSpec>,
+    },
+    /// A node that `check` refuses.
+    Invalid,
+}
+
+#[derive(Debug)]
+pub struct Directive {
+    pub task: Text,
+    pub criteria: Option<Text>,
+    pub schema: Schema,
+    pub has_schema: bool,
+    pub globals: Vec<String>,
+    pub gate: Option<HumanGate>,
+    /// Set on a teleport, and only there.
+    pub hint: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct HumanGate {
+    pub label: Option<Text>,
+    pub when: Option<Condition>,
+    pub notify: bool,
+    pub remind_after: Option<Duration>,
+}
+
+#[derive(Debug)]
+pub struct Subgraph {
+    pub child: Located<String>,
+    pub inputs: Vec<Mapping>,
+    pub outputs: Vec<Mapping>,
+}
+
+#[derive(Debug)]
+pub struct Mapping {
+    pub at: Pointer,
+    pub from: Path,
+    pub to: Path,
+}
+
+#[derive(Debug, Default)]
+pub struct NoteQuery {
+    pub tag: Option<Text>,
+    /// Substrings that the key must all hold.
+    pub key_parts: Vec<Text>,
+}
+
+#[derive(Debug)]
+pub struct Notify {
+    pub message: Text,
+    pub markup: Markup,
+    pub silent: bool,
+    /// Set where the node speaks to Telegram alone.
+    pub telegram: Option<TelegramOptions>,
+}
+
+#[derive(Debug)]
+pub struct TelegramOptions {
+    pub chat: Option<Text>,
+    pub reply_markup: Option<Value>,
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Markup {
+    Plain,
+    Markdown,
+    Html,
+}
+
+#[derive(Debug)]
+pub struct FileSpec {
+    pub path: Text,
+    /// The registry variable whose default is the body. Without one the file is empty.
+    pub from: Option<Located<String>>,
+}
+
+impl Workflow {
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.index.get(id).copied()
+    }
+
+    pub fn node(&self, id: &str) -> Option<&Node> {
+        self.position(id).map(|index| &self.nodes[index])
+    }
+
+    /// The node, or a message that offers the nearest id.
+    pub fn require(&self, id: &str) -> Result<&Node, String> {
+        self.node(id).ok_or_else(|| {
+            let hint = words::suggest(id, self.nodes.iter().map(|node| node.id.as_str()), "`list-nodes` shows them");
+            format!("`{}` has no node `{}`; {hint}", self.name, words::clip(id, 100))
+        })
+    }
+
+    /// The node as the file has it.
+    pub fn source(&self, node: &Node) -> &Value {
+        &self.document["nodes"][node.position]
+    }
+
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.names.iter().any(|own| own.inner == name)
+    }
+
+    /// Whether a field that a node stores also becomes a global.
+    pub fn becomes_global(&self, node: &Node, field: &str) -> bool {
+        node.directive().is_some_and(|directive| directive.globals.iter().any(|name| name == field))
+            || !self.registry.contains_key(field) && !self.index.contains_key(field)
+    }
+
+    pub fn directives(&self) -> impl Iterator<Item = (&Node, &Directive)> {
+        self.nodes.iter().filter_map(|node| Some((node, node.directive()?)))
+    }
+
+    /// Every template: those of the nodes, then those inside defaults and string literals.
+    pub fn texts(&self) -> impl Iterator<Item = &Text> {
+        self.nodes.iter().flat_map(|node| &node.texts).chain(self.authored.values())
+    }
+
+    /// Identifies the file's meaning: not its layout, its node order or its `metadata.version`.
+    pub fn digest(&self) -> &str {
+        self.digest.get_or_init(|| {
+            let mut normal = normalized(&self.document);
+            if let Some(metadata) = normal.get_mut("metadata").and_then(Value::as_object_mut) {
+                metadata.shift_remove("version");
+            }
+            value::digest(&normal)
+        })
+    }
+}
+
+/// The document with its nodes in id order and its null fields left out.
+pub fn normalized(document: &Value) -> Value {
+    let drop_nulls = |value: &mut Value| {
+        if let Value::Object(fields) = value {
+            fields.retain(|_, value| !value.is_null());
+        }
+    };
+    let mut normal = document.clone();
+    drop_nulls(&mut normal);
+    normal.get_mut("metadata").map(drop_nulls);
+    if let Some(Value::Array(nodes)) = normal.get_mut("nodes") {
+        nodes.iter_mut().for_each(drop_nulls);
+        nodes.sort_by(|a, b| a["id"].as_str().cmp(&b["id"].as_str()));
+    }
+    normal
+}
+
+impl Node {
+    pub fn at(&self) -> Pointer {
+        Pointer::to("/nodes").index(self.position)
+    }
+
+    pub fn directive(&self) -> Option<&Directive> {
+        match &self.kind {
+            Kind::Directive(directive) => Some(directive),
+            _ => None,
+        }
+    }
+
+    pub fn is_teleport(&self) -> bool {
+        self.type_name == "teleport"
+    }
+
+    pub fn is_end(&self) -> bool {
+        matches!(self.kind, Kind::End { .. })
+    }
+
+    pub fn pauses(&self) -> bool {
+        matches!(self.kind, Kind::Directive(_) | Kind::Lock { .. } | Kind::Materialize { .. })
+    }
+
+    pub fn edge(&self, key: &str) -> Option<&Edge> {
+        self.edges.iter().find(|edge| edge.key == key)
+    }
+
+    /// Whether the node's type and cases give this connection a meaning.
+    pub fn can_take(&self, key: &str) -> bool {
+        let can_fail = !matches!(self.kind, Kind::Start | Kind::End { .. } | Kind::Lock { .. });
+        key == self.routing.otherwise
+            || key == "error" && can_fail
+            || self.routing.cases.iter().any(|case| case.output.inner == key)
+            || matches!(self.kind, Kind::Invalid)
+    }
+
+    /// The edges that a run can take, with the index of the node that each leads to.
+    pub fn exits(&self) -> impl Iterator<Item = (&Edge, usize)> {
+        self.edges.iter().filter(|edge| self.can_take(&edge.key)).filter_map(|edge| Some((edge, edge.target?)))
+    }
+
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        let gate = self.directive().and_then(|directive| directive.gate.as_ref()?.when.as_ref());
+        self.routing.cases.iter().map(|case| &case.when).chain(gate)
+    }
+
+    /// The field in which a failure leaves its cause, when the node takes `error`.
+    pub fn error_field(&self) -> Option<&'static str> {
+        match self.kind {
+            Kind::ReadNote { .. } => Some("readNoteError"),
+            Kind::WriteNote { .. } | Kind::WriteNotes { .. } => Some("writeNoteError"),
+            Kind::UpsertNote { .. } => Some("upsertNoteError"),
+            Kind::Subgraph(_) => Some("subgraphError"),
+            Kind::Materialize { .. } => Some("materializeError"),
+            _ => (!self.routing.expressions.is_empty()).then_some("expressionError"),
+        }
+    }
+
+    /// The fields that the node stores when it succeeds, and whether each is certain.
+    pub fn fields(&self) -> Vec<(&str, bool)> {
+        match &self.kind {
+            Kind::Directive(directive) => {
+                let schema = &directive.schema;
+                schema.properties().map(|(name, _)| (name.as_str(), schema.requires(name))).collect()
+            }
+            Kind::ReadNote { output, .. } => vec![(output, true)],
+            Kind::WriteNote { .. } | Kind::WriteNotes { .. } => vec![("writeNoteResults", true)],
+            Kind::UpsertNote { output, .. } => {
+                std::iter::once("upsertNoteResult").chain(output.as_deref()).map(|name| (name, true)).collect()
+            }
+            Kind::Notify(Notify { telegram: None, .. }) => vec![("userNotificationStatus", true)],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Why a path can't be a file that `materialize` hands out, if it can't.
+pub fn unsafe_path(path: &str) -> Option<&'static str> {
+    let drive = path.as_bytes().get(1) == Some(&b':');
+    if path.trim().is_empty() {
+        Some("is empty")
+    } else if path.starts_with(['/', '\\', '~']) || drive {
+        Some("is not relative")
+    } else if path.split(['/', '\\']).any(|part| part == "..") {
+        Some("holds `..`")
+    } else if path.split(['/', '\\']).any(|part| part.eq_ignore_ascii_case(".git")) {
+        Some("leads into `.git`")
+    } else if path.contains(char::is_control) {
+        Some("holds a control character")
+    } else {
+        None
+    }
+}

@@ -1,0 +1,234 @@
+//! JSON to the typed model. Reading never stops at a fault: it reports all of them, and gives the best model it can.
+
+mod condition;
+pub mod fields;
+mod node;
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use semver::Version;
+use serde_json::Value;
+
+pub use self::condition::condition;
+use self::fields::{Faults, Fields};
+pub use self::node::DISPLAY_KEYS;
+use super::expression::Expr;
+use super::fault::{Flaw, Located, Place, Pointer, SyntaxError};
+use super::model::{Kind, Node, Text, Workflow};
+use super::names;
+use super::schema::Schema;
+use super::template::Template;
+use super::value::{self, Variable, entries};
+use crate::model::{limits, words};
+
+const SCHEMA_VERSION: u64 = 1;
+
+pub fn workflow(stem: &str, document: Value, faults: &Faults) -> Option<Workflow> {
+    let workflow = read(stem, &Fields::of(&document, Pointer::root(), faults)?)?;
+    Some(Workflow { document, ..workflow })
+}
+
+/// A version as the format writes it: three numbers.
+pub fn version(text: &str) -> Option<Version> {
+    // The bound leaves room for every later bump.
+    let small = |version: &Version| [version.major, version.minor, version.patch].iter().all(|part| *part < 1 << 48);
+    Version::parse(text).ok().filter(|version| version.pre.is_empty() && version.build.is_empty() && small(version))
+}
+
+fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
+    let faults = top.faults;
+    let (title, description, declared) = top.object(top.need("metadata")).as_ref().map(metadata).unwrap_or_default();
+    let registry = registry(top);
+    let sources = top.items(top.need("nodes"));
+    if sources.len() > limits::NODES {
+        let message = format!("{} nodes are more than the limit of {}", sources.len(), limits::NODES);
+        faults.add(Flaw::Limit, top.at.key("nodes"), message, "move a part into a subgraph");
+        return None;
+    }
+    let read_node = |(position, (at, source))| node::read(&Fields::of(source, at, faults)?, position, &registry);
+    let mut nodes: Vec<Node> = sources.into_iter().enumerate().filter_map(read_node).collect();
+    let index = link(&mut nodes, faults);
+    let start = nodes.iter().position(|node| matches!(node.kind, Kind::Start));
+
+    let defaults = defaults(top, start.map(|start| &nodes[start]));
+    let authored = authored(&defaults, &nodes, faults);
+    let texts = nodes.iter().flat_map(|node| &node.texts).chain(authored.values());
+    let playbooks = texts.flat_map(|text| text.playbooks()).map(|(name, _)| names::playbook(name).to_owned()).collect();
+    let calls = nodes.iter().filter_map(|node| match &node.kind {
+        Kind::Subgraph(subgraph) => Some(subgraph.child.inner.clone()),
+        _ => None,
+    });
+    let names = names(stem, top);
+    let workflow = Workflow {
+        name: names[0].inner.clone(),
+        names,
+        title,
+        description,
+        declared: declared.unwrap_or(Version::new(1, 0, 0)),
+        document: Value::Null,
+        index,
+        start,
+        teleports: (0..nodes.len()).filter(|index| nodes[*index].is_teleport()).collect(),
+        registry,
+        defaults: defaults.into_iter().map(|(name, (_, value))| (name, Variable::authored(value.clone()))).collect(),
+        reminder: top.string("systemReminder").map(str::to_owned),
+        writable: writable(top),
+        authored,
+        playbooks,
+        calls: calls.collect(),
+        digest: <_>::default(),
+        nodes,
+    };
+    top.object("progress");
+    top.accept(&["$schema", "owner", "visibility"]);
+    top.finish();
+    Some(workflow)
+}
+
+fn metadata(fields: &Fields<'_>) -> (String, String, Option<Version>) {
+    let text = |key| fields.string(key).unwrap_or_default().to_owned();
+    let declared = fields.string(fields.need("version")).filter(|text| !text.trim().is_empty()).and_then(|text| {
+        version(text).or_else(|| {
+            fields.wrong("version", format!("`{text}` is not a version"), "write three numbers, such as `1.0.0`");
+            None
+        })
+    });
+    if let Some(newer) =
+        fields.typed("schemaVersion", "a whole number", Value::as_u64).filter(|it| *it > SCHEMA_VERSION)
+    {
+        let message =
+            format!("schemaVersion {newer} is newer than this flowpin reads, which is up to {SCHEMA_VERSION}");
+        fields.wrong("schemaVersion", message, "upgrade flowpin");
+    }
+    if fields.get("description").is_none() {
+        fields.need("description");
+    }
+    (text(fields.need("name")), text("description"), declared)
+}
+
+fn names(stem: &str, top: &Fields<'_>) -> Vec<Located<String>> {
+    let stem = Located { at: Pointer::root(), inner: stem.to_owned() };
+    let given =
+        top.located("slug").into_iter().chain([stem]).chain(top.located("id")).chain(top.strings("previousSlugs"));
+    let mut names: IndexMap<String, Located<String>> = IndexMap::new();
+    for name in given {
+        names.entry(name.inner.clone()).or_insert(name);
+    }
+    if let Some((name, first)) = names.first().filter(|(name, _)| !names::is_valid(name)) {
+        top.faults.add(Flaw::Id, &first.at, format!("`{name}` can't be the name of a workflow"), names::RULE);
+    }
+    names.into_values().collect()
+}
+
+fn registry(top: &Fields<'_>) -> IndexMap<String, Schema> {
+    let Some(registry) = top.object("variableRegistry") else { return IndexMap::new() };
+    let entry = |(name, entry): (&String, &Value)| {
+        Fields::of(entry, registry.at.key(name), top.faults)?;
+        Some((name.clone(), Schema::new(entry.clone())))
+    };
+    entries(registry.value).filter_map(entry).collect()
+}
+
+/// Resolves every edge, and gives the position of each id.
+fn link(nodes: &mut [Node], faults: &Faults) -> HashMap<String, usize> {
+    let mut index = HashMap::with_capacity(nodes.len());
+    for (position, node) in nodes.iter().enumerate() {
+        if *index.entry(node.id.clone()).or_insert(position) != position {
+            let message = format!("two nodes have the id `{}`", node.id);
+            faults.add(Flaw::DuplicateId, node.at().key("id"), message, "rename one of them");
+        }
+    }
+    for edge in nodes.iter_mut().flat_map(|node| &mut node.edges) {
+        edge.target = index.get(&edge.to).copied();
+    }
+    index
+}
+
+fn defaults<'a>(top: &Fields<'a>, start: Option<&Node>) -> IndexMap<String, (Pointer, &'a Value)> {
+    let mut defaults = IndexMap::new();
+    for (name, entry) in entries(&top.value["variableRegistry"]) {
+        if let Some(default) = entry.get("default") {
+            defaults.insert(name.clone(), (Pointer::to("/variableRegistry").key(name).key("default"), default));
+        }
+    }
+    let Some(start) = start else { return defaults };
+    let at = start.at().key("initialData");
+    for (name, value) in entries(&top.value["nodes"][start.position]["initialData"]) {
+        if name == "variables" && value.as_object().is_some_and(|described| described.values().all(Value::is_object)) {
+            for (name, described) in entries(value) {
+                defaults.insert(name.clone(), (at.key("variables").key(name).key("value"), &described["value"]));
+            }
+        } else {
+            defaults.insert(name.clone(), (at.key(name), value));
+        }
+    }
+    defaults
+}
+
+/// The strings with tags in defaults and expression literals, parsed now so that a step parses nothing.
+fn authored(defaults: &IndexMap<String, (Pointer, &Value)>, nodes: &[Node], faults: &Faults) -> IndexMap<String, Text> {
+    let mut pending: Vec<(Pointer, &Value)> = defaults.values().cloned().collect();
+    for statement in nodes.iter().flat_map(|node| &node.routing.expressions) {
+        pending.extend(statement.value.atoms().into_iter().filter_map(|atom| match atom {
+            Expr::Literal(value) => Some((statement.at.clone(), value)),
+            _ => None,
+        }));
+    }
+    let mut texts = IndexMap::new();
+    while let Some((at, value)) = pending.pop() {
+        match value {
+            Value::String(text) if text.contains("{{") => {
+                let (template, errors) = Template::parse(text);
+                // A string literal is only a part of its statement.
+                let statement = nodes
+                    .iter()
+                    .flat_map(|node| &node.routing.expressions)
+                    .find(|it| !errors.is_empty() && it.at == at);
+                let offset = statement.and_then(|statement| statement.source.find(text)).unwrap_or(0);
+                for error in errors {
+                    let span = offset + error.span.start..offset + error.span.end;
+                    faults.push(SyntaxError { span, ..error }.within(Flaw::Template, &at));
+                }
+                texts.insert(text.clone(), Located { at, inner: template });
+            }
+            Value::Array(items) => {
+                pending.extend(items.iter().enumerate().map(|(index, item)| (at.index(index), item)))
+            }
+            Value::Object(fields) => pending.extend(fields.iter().map(|(key, value)| (at.key(key), value))),
+            _ => {}
+        }
+    }
+    texts
+}
+
+fn writable(top: &Fields<'_>) -> IndexMap<String, Option<Vec<String>>> {
+    let Some(policy) = top.object("runtimePolicy") else { return IndexMap::new() };
+    let writes = policy.object("externalVariableWrites");
+    policy.finish();
+    let Some(writes) = writes else { return IndexMap::new() };
+    let is_node = |id: &str| value::items(&top.value["nodes"]).iter().any(|node| node["id"] == id);
+    let entry = |(name, rule): (&String, &Value)| {
+        let rule = Fields::of(rule, writes.at.key(name), top.faults)?;
+        if top.value["variableRegistry"].get(name).is_none() {
+            let hint = words::suggest(
+                name,
+                entries(&top.value["variableRegistry"]).map(|(name, _)| name.as_str()),
+                "declare it",
+            );
+            top.faults.add(
+                Flaw::Shape,
+                Place::Key(rule.at.clone()),
+                format!("`{name}` is not in `variableRegistry`"),
+                hint,
+            );
+        }
+        let nodes = rule.get("allowedNodeIds").map(|_| rule.strings("allowedNodeIds"));
+        for id in nodes.iter().flatten().filter(|id| !is_node(id)) {
+            top.faults.add(Flaw::Shape, &id.at, format!("there is no node `{}`", id.inner), "name a node that pauses");
+        }
+        rule.finish();
+        Some((name.clone(), nodes.map(|nodes| nodes.into_iter().map(|id| id.inner).collect())))
+    };
+    entries(writes.value).filter_map(entry).collect()
+}

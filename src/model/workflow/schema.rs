@@ -1,0 +1,172 @@
+//! JSON Schemas of answers and variables: what the agent sees, and what is checked.
+
+use std::sync::OnceLock;
+
+use indexmap::IndexMap;
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::value::{entries, strings};
+use crate::model::{limits, words};
+
+/// Faults past this many add nothing for the agent that has to fix them.
+const MOST_FAULTS: usize = 50;
+
+#[derive(Debug)]
+pub struct Schema {
+    pub shown: Value,
+    text: OnceLock<String>,
+    validator: OnceLock<Result<Validator, SchemaError>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SchemaError {
+    /// A JSON Pointer into the schema.
+    pub at: String,
+    pub message: String,
+}
+
+/// One way in which a value misses its schema.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mismatch {
+    /// Empty for the value as a whole.
+    pub field: String,
+    pub message: String,
+}
+
+impl std::fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.field.is_empty() { f.write_str(&self.message) } else { write!(f, "{}: {}", self.field, self.message) }
+    }
+}
+
+impl Schema {
+    pub fn new(shown: Value) -> Self {
+        Self { shown, text: OnceLock::new(), validator: OnceLock::new() }
+    }
+
+    /// The schema of a node's answer: its `inputSchema`, with the registry entry of each of its `globalInputs`.
+    pub fn of_answer(input: &Value, registry: &IndexMap<String, Schema>) -> Self {
+        let mut shown = input.clone();
+        if let Some(fields) = shown.as_object_mut() {
+            let globals = fields.shift_remove("globalInputs").unwrap_or_default();
+            for (name, entry) in strings(&globals).filter_map(|name| registry.get_key_value(name)) {
+                if let Value::Object(properties) = fields.entry("properties").or_insert_with(|| json!({})) {
+                    properties.insert(name.clone(), entry.shown.clone());
+                }
+            }
+            if fields.contains_key("properties") && !fields.contains_key("type") {
+                fields.shift_insert(0, "type".into(), "object".into());
+            }
+        }
+        Self::new(shown)
+    }
+
+    /// What a node without an `inputSchema` accepts.
+    pub fn of_nothing() -> Self {
+        Self::new(json!({"type": "object", "properties": {}}))
+    }
+
+    pub fn text(&self) -> &str {
+        self.text.get_or_init(|| format!("{:#}", self.shown))
+    }
+
+    /// The schema that answers are checked against: objects that list their `properties` take no others.
+    pub fn closed(&self) -> Value {
+        fn close(schema: &mut Value) {
+            let Value::Object(fields) = schema else { return };
+            if let Some(Value::Object(properties)) = fields.get_mut("properties") {
+                properties.values_mut().for_each(close);
+                fields.entry("additionalProperties").or_insert(Value::Bool(false));
+            }
+            match fields.get_mut("items") {
+                Some(Value::Array(items)) => items.iter_mut().for_each(close),
+                Some(item) => close(item),
+                None => {}
+            }
+        }
+        let mut closed = self.shown.clone();
+        close(&mut closed);
+        closed
+    }
+
+    pub fn properties(&self) -> impl Iterator<Item = (&String, &Value)> {
+        entries(&self.shown["properties"])
+    }
+
+    pub fn requires(&self, name: &str) -> bool {
+        strings(&self.shown["required"]).any(|required| required == name)
+    }
+
+    /// Whether an answer may hold fields that `properties` doesn't list.
+    pub fn is_open(&self) -> bool {
+        is_open(&self.shown)
+    }
+
+    pub fn compiled(&self) -> Result<&Validator, &SchemaError> {
+        self.validator.get_or_init(|| compile(&self.closed())).as_ref()
+    }
+
+    pub fn mismatches(&self, value: &Value) -> Vec<Mismatch> {
+        let validator = match self.compiled() {
+            Ok(validator) => validator,
+            Err(error) => {
+                return vec![Mismatch { field: String::new(), message: format!("invalid schema: {}", error.message) }];
+            }
+        };
+        match validator.validate(value) {
+            Ok(()) => Vec::new(),
+            // Listing the other faults would run the same pattern again on every string.
+            Err(first) if matches!(first.kind(), ValidationErrorKind::BacktrackLimitExceeded { .. }) => {
+                describe(&first)
+            }
+            Err(_) => validator.iter_errors(value).flat_map(|error| describe(&error)).take(MOST_FAULTS).collect(),
+        }
+    }
+}
+
+/// Whether a value of this schema may hold fields that `properties` doesn't list.
+pub fn is_open(schema: &Value) -> bool {
+    match &schema["additionalProperties"] {
+        _ if schema.get("patternProperties").is_some() => true,
+        Value::Null => schema.get("properties").is_none(),
+        stated => stated != false,
+    }
+}
+
+fn compile(schema: &Value) -> Result<Validator, SchemaError> {
+    jsonschema::options()
+        .offline()
+        .with_draft(Draft::Draft7.detect(schema))
+        .should_validate_formats(false)
+        .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(limits::PATTERN_BACKTRACKS))
+        .build(schema)
+        .map_err(|error| SchemaError {
+            at: error.instance_path().to_string(),
+            message: words::clip(&error.to_string(), 300),
+        })
+}
+
+fn describe(error: &ValidationError<'_>) -> Vec<Mismatch> {
+    let path = error.instance_path().to_string();
+    let at = |name: &str, message: String| {
+        let segments = path.split('/').chain([name]).filter(|segment| !segment.is_empty());
+        Mismatch { field: words::one_line(&words::clip(&segments.collect::<Vec<_>>().join("."), 200)), message }
+    };
+    let got = || words::clip(&error.instance().to_string(), 80);
+    match error.kind() {
+        ValidationErrorKind::Required { property } => {
+            vec![at(property.as_str().unwrap_or_default(), "is required, but missing".into())]
+        }
+        ValidationErrorKind::AdditionalProperties { unexpected } => {
+            unexpected.iter().map(|name| at(name, "is not in the schema; leave it out".into())).collect()
+        }
+        ValidationErrorKind::Enum { options } => vec![at("", format!("expected one of {options}, got {}", got()))],
+        ValidationErrorKind::BacktrackLimitExceeded { .. } => {
+            vec![at("", format!("its pattern passed the limit of {} backtracking steps", limits::PATTERN_BACKTRACKS))]
+        }
+        _ => vec![at("", error.masked_with(got()).to_string())],
+    }
+}
