@@ -4,6 +4,7 @@ pub mod change;
 pub mod check;
 pub mod engine;
 pub mod graph;
+pub mod ids;
 pub mod limits;
 pub mod rehearse;
 pub mod words;
