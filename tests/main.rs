@@ -8,6 +8,7 @@ mod faults;
 mod following;
 mod notifications;
 mod operating;
+mod released;
 mod replicas;
 mod reviewing;
 mod running;
