@@ -3,6 +3,7 @@
 mod access;
 mod authoring;
 mod checking;
+mod command_line;
 mod deploys;
 mod faults;
 mod following;
