@@ -58,9 +58,18 @@ fn a_followed_remote_never_stops_the_service_and_a_broken_commit_is_never_served
     assert_eq!(fresh.client().start("w").version(), "1.0.2");
 }
 
+/// Makes an empty mirror, and gives the number of times that it has fetched.
+fn count_fetches(mirror: &Repo) -> impl Fn() -> usize + use<> {
+    let tally = mirror.beside("fetches").path;
+    mirror.beside("").git(&format!("init -q --bare -b main {}", mirror.text())).ok();
+    mirror.git(&format!("config remote.origin.uploadpack 'echo >> {}; git upload-pack'", tally.display())).ok();
+    move || std::fs::read_to_string(&tally).unwrap().lines().count()
+}
+
 #[test]
 fn a_webhook_with_the_secret_makes_the_daemon_fetch() {
     let (remote, work) = forge(&saying("a"));
+    let fetches = count_fetches(&work.beside("mirror"));
     let flags = format!("--follow {} --poll 3600", remote.text());
     let daemon = Daemon::start(&work.beside("mirror"), &flags, &[("FLOWPIN_WEBHOOK_SECRET", "s3cret")]);
     let client = daemon.client();
@@ -76,14 +85,21 @@ fn a_webhook_with_the_secret_makes_the_daemon_fetch() {
         ("b", "X-Hub-Signature-256", sign(b"other"), sign(b"s3cret")),
         ("c", "X-Gitlab-Token", "s3cre".into(), "s3cret".into()),
     ] {
+        let knock_without_the_secret = || {
+            assert_eq!(client.http("POST", "/webhook", &[(name, &wrong)], body).0, 401);
+            assert_eq!(client.http("POST", "/webhook", &[], body).0, 401);
+        };
+        let fetches_before = fetches();
+        // A fetch that these caused would find nothing new, so the deploy would take a second one.
+        knock_without_the_secret();
         publish(&work, &saying(text));
-        assert_eq!(
-            [client.http("POST", "/webhook", &[(name, &wrong)], body).0, client.http("POST", "/webhook", &[], body).0],
-            [401, 401]
-        );
+        knock_without_the_secret();
         assert_ne!(client.start("w").task(), format!("{text} one"));
+
         assert_eq!(client.http("POST", "/webhook", &[(name, &right)], body).0, 202);
         eventually("the deploy", || client.start("w").task() == format!("{text} one"));
+        // Fetches run one after the other, so any that came before the deploy's has been counted by now.
+        assert_eq!(fetches(), fetches_before + 1, "a refused webhook caused a fetch");
     }
 }
 
