@@ -2,10 +2,12 @@
 
 pub mod change;
 pub mod check;
+pub mod edit;
 pub mod engine;
 pub mod graph;
 pub mod ids;
 pub mod limits;
 pub mod rehearse;
+pub mod run;
 pub mod words;
 pub mod workflow;

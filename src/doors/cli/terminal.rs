@@ -9,7 +9,7 @@ use super::source::Named;
 use super::{Answer, output};
 use crate::model::check::{self, Options};
 use crate::model::engine::{Delivery, Header, Refusal};
-use crate::model::rehearse::{Sandbox, World};
+use crate::model::rehearse::{CapturedEffects, Sandbox};
 use crate::model::workflow::config::Level;
 use crate::model::workflow::scenario::Action;
 use crate::services::error::{Error, Result};
@@ -36,7 +36,8 @@ pub async fn run(place: &Place, spec: &str, variables: Option<&str>) -> Answer {
     }
     let variables = serde_json::from_str(variables.unwrap_or("{}"))
         .map_err(|error| Error::invalid(format!("`--variables` must be a JSON object: {error}")))?;
-    let mut sandbox = Sandbox::start(&catalog, &workflow.name, RUN_ID, &variables, World::new(Delivery::Shown))?;
+    let mut sandbox =
+        Sandbox::start(&catalog, &workflow.name, RUN_ID, &variables, CapturedEffects::new(Delivery::Shown))?;
     let header = Header {
         id: RUN_ID,
         attempt: None,

@@ -114,8 +114,8 @@ impl Call<'_> {
             }
             (None, changes) => {
                 let found = self.workflow("workflowId").await?;
-                let edit =
-                    changes.map(|changes| Edit::Change { id: found.workflow.name.clone(), changes: changes.into() });
+                let edit = changes
+                    .map(|changes| Edit::Change { id: found.workflow.name.to_string(), changes: changes.into() });
                 (Some(found), edit)
             }
         };
@@ -132,7 +132,7 @@ impl Call<'_> {
 
     async fn diff(&self) -> Result<Reply> {
         let before = self.workflow("workflowId").await?;
-        let other = self.args.text("compareWorkflowId")?.unwrap_or(before.workflow.name.clone());
+        let other = self.args.text("compareWorkflowId")?.unwrap_or(before.workflow.name.to_string());
         let after = self.app.deployer.find(&*self.app.deployer.live().await, &other, self.caller).await?;
         let mut comparison =
             change::compare_workflows((&before.catalog, &before.workflow), (&after.catalog, &after.workflow));

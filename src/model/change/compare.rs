@@ -133,7 +133,7 @@ pub fn compare_workflows(before: (&Catalog, &Arc<Workflow>), after: (&Catalog, &
     let reached: BTreeSet<&str> = &before.0.reach(before.1).playbooks & &after.0.reach(after.1).playbooks;
     let playbook = |name| {
         let change = playbook_change(before.0.playbook(name)?, after.0.playbook(name)?)?;
-        Some(Change { reaches: vec![after.1.name.clone()], ..change })
+        Some(Change { reaches: vec![after.1.name.to_string()], ..change })
     };
     Comparison {
         workflows: workflow_change((before.0, before.1), (after.0, after.1), false).into_iter().collect(),
@@ -219,10 +219,10 @@ fn workflow_change(before: (&Catalog, &Workflow), after: (&Catalog, &Workflow), 
     let lost = old.names.iter().map(|name| name.as_str()).find(|name| by_name && !new.answers_to(name));
     if let Some(name) = lost.filter(|name| !why.contains(&Reason::name_lost(name))) {
         // It was the file's stem. Behind a `slug`, the content and so the version stay as they are.
-        let bump = if name == old.name { Bump::Major } else { Bump::None };
+        let bump = if name == old.name.as_str() { Bump::Major } else { Bump::None };
         why.push(Reason { bump, ..Reason::name_lost(name) });
     }
-    let renamed_from = Some(old.name.as_str()).filter(|name| by_name && *name != new.name);
+    let renamed_from = Some(old.name.as_str()).filter(|name| by_name && *name != new.name.as_str());
     if why.is_empty() && renamed_from.is_none() && old.declared == new.declared {
         return None;
     }

@@ -258,7 +258,7 @@ impl<'a, E: Effects> Machine<'a, E> {
     pub fn open(&mut self, workflow: &Workflow) -> Result<(), Stop> {
         let start = workflow.start.ok_or_else(|| Stop::Limit(format!("`{}` has no start node", workflow.name)))?;
         let node = workflow.nodes[start].id.clone();
-        self.state.frames.push(Frame { workflow: workflow.name.clone(), node, variables: Variables::default() });
+        self.state.frames.push(Frame { workflow: workflow.name.to_string(), node, variables: Variables::default() });
         Ok(())
     }
 

@@ -36,18 +36,18 @@ impl Coverage {
             self.0.entry(workflow.to_owned()).or_default().nodes.insert(node.to_owned());
         }
         for (workflow, position, key) in &sandbox.trail.taken {
-            self.0.entry(workflow.name.clone()).or_default().edges.insert((*position, key.clone()));
+            self.0.entry(workflow.name.to_string()).or_default().edges.insert((*position, key.clone()));
         }
     }
 
     pub fn of(&self, workflow: &Workflow) -> Uncovered {
         let none = Covered::default();
-        let covered = self.0.get(&workflow.name).unwrap_or(&none);
+        let covered = self.0.get(workflow.name.as_str()).unwrap_or(&none);
         let edges = || workflow.nodes.iter().flat_map(|node| node.exits().map(move |(edge, _)| (node, &edge.key)));
         let missed = edges().filter(|(node, key)| !covered.edges.contains(&(node.position, key.to_string())));
         let ids = workflow.nodes.iter().map(|node| &node.id);
         Uncovered {
-            workflow: workflow.name.clone(),
+            workflow: workflow.name.to_string(),
             nodes: workflow.nodes.len(),
             edges: edges().count(),
             uncovered_nodes: ids.filter(|id| !covered.nodes.contains(*id)).cloned().collect(),

@@ -6,5 +6,5 @@ mod sandbox;
 pub mod scenario;
 
 pub use self::coverage::{Coverage, Uncovered};
-pub use self::recording::{Beat, Departure, DepartureKind, Recording};
-pub use self::sandbox::{Sandbox, World};
+pub use self::recording::{Departure, DepartureKind, RecordedStep, Recording};
+pub use self::sandbox::{CapturedEffects, Sandbox};

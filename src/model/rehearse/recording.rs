@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::sandbox::{Sandbox, World};
+use super::sandbox::{CapturedEffects, Sandbox};
 use crate::model::engine::{Delivery, Note, Trail};
 use crate::model::workflow::Catalog;
 use crate::model::workflow::scenario::Action;
@@ -15,14 +15,14 @@ pub struct Recording {
     pub id: String,
     pub workflow: String,
     pub variables: Object,
-    pub start: Beat,
-    pub steps: Vec<(Action, Beat)>,
+    pub start: RecordedStep,
+    pub steps: Vec<(Action, RecordedStep)>,
     pub completed: bool,
 }
 
 /// What one step met, and what it did.
 #[derive(Default)]
-pub struct Beat {
+pub struct RecordedStep {
     pub trail: Trail,
     /// The notes that it read, in the versions that it read.
     pub notes: Vec<Note>,
@@ -47,8 +47,8 @@ pub enum DepartureKind {
     Rejected,
 }
 
-impl Beat {
-    fn prepare(&self, world: &mut World) {
+impl RecordedStep {
+    fn prepare(&self, world: &mut CapturedEffects) {
         world.notes.extend(self.notes.iter().map(|note| (note.key.clone(), note.clone())));
         world.deliveries = self.trail.sent.iter().map(|sent| sent.delivery.clone()).collect();
     }
@@ -72,7 +72,7 @@ impl Recording {
             node: node.to_owned(),
             detail,
         };
-        let mut world = World::new(Delivery::Delivered);
+        let mut world = CapturedEffects::new(Delivery::Delivered);
         self.start.prepare(&mut world);
         let mut sandbox = Sandbox::start(catalog, &self.workflow, &self.id, &self.variables, world)
             .map_err(|refusal| depart(DepartureKind::Rejected, 0, "start", refusal.to_string()))?;

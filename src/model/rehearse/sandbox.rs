@@ -12,14 +12,14 @@ use crate::model::workflow::scenario::Action;
 use crate::model::workflow::value::Object;
 
 /// The world as a rehearsed run finds it.
-pub struct World {
+pub struct CapturedEffects {
     pub notes: BTreeMap<String, Note>,
     /// What becomes of the next notifications, one each, and then of all the rest.
     pub deliveries: VecDeque<Delivery>,
     pub delivery: Delivery,
 }
 
-impl World {
+impl CapturedEffects {
     pub fn new(delivery: Delivery) -> Self {
         Self { notes: BTreeMap::new(), deliveries: VecDeque::new(), delivery }
     }
@@ -29,7 +29,7 @@ impl World {
     }
 }
 
-impl Effects for World {
+impl Effects for CapturedEffects {
     async fn note(&mut self, key: &str) -> Result<Option<Note>, Unavailable> {
         Ok(self.notes.get(key).cloned())
     }
@@ -53,14 +53,14 @@ impl Effects for World {
 
 pub struct Sandbox {
     pub context: Context,
-    pub world: World,
+    pub world: CapturedEffects,
     pub state: State,
     pub outcome: Outcome,
     /// Of the last step that happened.
     pub trail: Trail,
 }
 
-/// A [`World`] never makes the engine wait, so its futures are done when first polled.
+/// A [`CapturedEffects`] never makes the engine wait, so its futures are done when first polled.
 fn now<T>(future: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
     future.now_or_never().unwrap_or_else(|| Err(Refusal::Unavailable(Unavailable("the engine waited".to_owned()))))
 }
@@ -71,7 +71,7 @@ impl Sandbox {
         workflow: &str,
         id: &str,
         variables: &Object,
-        mut world: World,
+        mut world: CapturedEffects,
     ) -> Result<Self, Refusal> {
         let workflow = catalog.workflow(workflow).map_or(workflow, |found| &found.name).to_owned();
         let run = Arc::new(Identity { id: id.to_owned(), workflow, url: format!("/runs/{id}") });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::coverage::Coverage;
-use super::sandbox::{Sandbox, World};
+use super::sandbox::{CapturedEffects, Sandbox};
 use crate::model::engine::{Delivery, Draft, Outcome, Refusal, Trail};
 use crate::model::words;
 use crate::model::workflow::Catalog;
@@ -39,7 +39,7 @@ impl Seen {
 }
 
 pub fn run(catalog: &Arc<Catalog>, scenario: &Scenario, coverage: &mut Coverage) -> Result<(), Difference> {
-    let mut world = World::new(match scenario.channel {
+    let mut world = CapturedEffects::new(match scenario.channel {
         Channel::Delivers => Delivery::Delivered,
         Channel::Fails => Delivery::AllFailed("the scenario's channel fails".to_owned()),
         Channel::Absent => Delivery::NoConfiguredChannels,

@@ -15,6 +15,7 @@ use super::path::Path;
 use super::schema::Schema;
 use super::template::Template;
 use super::value::{self, Variable};
+use crate::model::ids::WorkflowId;
 use crate::model::words;
 
 pub type Text = Located<Template>;
@@ -27,7 +28,7 @@ pub const BUILT_IN_NAMES: [&str; 3] = ["executionId", "workflowId", "runUrl"];
 #[derive(Debug)]
 pub struct Workflow {
     /// The name that is shown and tagged: the `slug`, or else the file's stem.
-    pub name: String,
+    pub name: WorkflowId,
     /// Every name that it answers to, `name` first.
     pub names: Vec<Located<String>>,
     pub title: String,

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::{Base, Plan};
 use crate::adapters::git::FileChange;
+use crate::model::edit::variables;
 use crate::model::workflow::catalog::playbook_path;
 use crate::model::workflow::file::{Content, Role, decode, with_mark_of};
-use crate::model::workflow::value::{self, entries};
 use crate::model::workflow::{File, Workflow, names, playbook};
 use crate::model::{change, words};
 use crate::services::deploy::verdict;
@@ -129,9 +129,13 @@ impl Edit {
             }
             Self::Change { id, changes } => base.revise(id, None, |workflow| apply(workflow, changes)),
             Self::SetVariable { id, name, value } => {
-                base.revise(id, None, |workflow| Ok(set_variable(workflow, name, value)))
+                base.revise(id, None, |workflow| Ok(variables::set(workflow, name, value)))
             }
-            Self::DeleteVariable { id, name } => base.revise(id, None, |workflow| delete_variable(workflow, name)),
+            Self::DeleteVariable { id, name } => base.revise(id, None, |workflow| {
+                variables::delete(workflow, name).ok_or_else(|| {
+                    Error::not_found(format!("`{}` declares no variable `{}`", workflow.name, words::clip(name, 100)))
+                })
+            }),
             Self::Copy { document, new_id, title } => {
                 let mut copy = document.clone();
                 copy.as_object_mut()
@@ -203,51 +207,6 @@ fn apply(workflow: &Workflow, changes: &Value) -> Result<Value> {
 
 fn position(workflow: &Workflow, id: &str) -> Result<usize> {
     workflow.require(id).map(|node| node.position).map_err(Error::not_found)
-}
-
-/// The pointers of the objects that may declare a variable, each with the key that holds its value, if it isn't the value.
-fn declarations(workflow: &Workflow) -> Vec<(String, Option<&'static str>)> {
-    let initial = workflow.start.map(|start| format!("/nodes/{}/initialData", workflow.nodes[start].position));
-    let initial = initial.into_iter().flat_map(|at| [(format!("{at}/variables"), Some("value")), (at, None)]);
-    initial.chain([("/variableRegistry".to_owned(), Some("default"))]).collect()
-}
-
-/// Changes the default where it is declared, or else declares the variable in the file's own style.
-fn set_variable(workflow: &Workflow, name: &str, new: &Value) -> Value {
-    // Some clients can only send text, which stands for JSON unless the variable holds text.
-    let declared = workflow.registry.get(name).map(|schema| schema.shown["type"] == "string");
-    let holds_text = declared.or(workflow.defaults.get(name).map(|default| default.value.is_string()));
-    let parsed = new.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
-    let parsed = parsed.filter(|parsed| holds_text.map_or(parsed.is_object() || parsed.is_array(), |text| !text));
-    let (mut document, new) = (workflow.document.clone(), parsed.as_ref().unwrap_or(new));
-    for (at, key) in declarations(workflow) {
-        match (document.pointer_mut(&at).and_then(|holder| holder.get_mut(name)), key) {
-            (Some(Value::Object(entry)), Some(key)) => drop(entry.insert(key.to_owned(), new.clone())),
-            (Some(slot), None) => slot.clone_from(new),
-            _ => continue,
-        }
-        return document;
-    }
-    let start = workflow.start.filter(|_| workflow.registry.is_empty()).map(|start| workflow.nodes[start].position);
-    let (holder, entry) = match start {
-        Some(start) => (&mut document["nodes"][start]["initialData"], new.clone()),
-        None => {
-            let kind = value::kind(new).rsplit(' ').next();
-            (&mut document["variableRegistry"], json!({"type": kind, "description": name, "default": new}))
-        }
-    };
-    *holder =
-        entries(holder).map(|(key, value)| (key.clone(), value.clone())).chain([(name.to_owned(), entry)]).collect();
-    document
-}
-
-fn delete_variable(workflow: &Workflow, name: &str) -> Result<Value> {
-    let mut document = workflow.document.clone();
-    let remove = |(at, _): &(String, _)| document.pointer_mut(at)?.as_object_mut()?.shift_remove(name);
-    match declarations(workflow).iter().filter_map(remove).count() {
-        0 => Err(Error::not_found(format!("`{}` declares no variable `{}`", workflow.name, words::clip(name, 100)))),
-        _ => Ok(document),
-    }
 }
 
 fn playbook_name(given: &str) -> Result<(String, String)> {

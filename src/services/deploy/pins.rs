@@ -208,7 +208,7 @@ impl Deployer {
                 .map_or_else(|| live.ledger.label(&unit, &commit.to_string(), &catalog), |it| it.to_string()),
             description: playbook.description.clone(),
             body: playbook.body.source().to_owned(),
-            used_by: users.map(|(_, workflow)| workflow.name.clone()).collect(),
+            used_by: users.map(|(_, workflow)| workflow.name.to_string()).collect(),
         })
     }
 

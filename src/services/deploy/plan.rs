@@ -36,7 +36,7 @@ pub fn identify(catalog: &Catalog, unit: &Unit) -> Option<(String, Version)> {
     match unit.kind {
         UnitKind::Playbook => catalog.playbook(&unit.id).map(|it| (it.digest.clone(), it.declared.clone())),
         UnitKind::Workflow => {
-            let workflow = catalog.workflow(&unit.id).filter(|workflow| workflow.name == unit.id)?;
+            let workflow = catalog.workflow(&unit.id).filter(|workflow| *workflow.name == unit.id)?;
             Some((catalog.content(workflow), workflow.declared.clone()))
         }
     }
@@ -216,6 +216,6 @@ impl<'a> Planner<'a> {
 fn before_has(before: &Catalog, unit: &Unit) -> bool {
     match unit.kind {
         UnitKind::Playbook => before.playbook(&unit.id).is_some(),
-        UnitKind::Workflow => before.workflow(&unit.id).is_some_and(|workflow| workflow.name == unit.id),
+        UnitKind::Workflow => before.workflow(&unit.id).is_some_and(|workflow| *workflow.name == unit.id),
     }
 }

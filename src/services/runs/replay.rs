@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Runs;
 use crate::adapters::store::{Run, RunFilter, RunStatus, What};
 use crate::model::engine::Input;
-use crate::model::rehearse::{Beat, Departure, DepartureKind, Recording};
+use crate::model::rehearse::{Departure, DepartureKind, RecordedStep, Recording};
 use crate::model::words;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::scenario::Action;
@@ -42,12 +42,12 @@ impl Runs {
             id: run.id.clone(),
             workflow: run.workflow.clone(),
             variables: <_>::default(),
-            start: Beat::default(),
+            start: RecordedStep::default(),
             steps: Vec::new(),
             completed: run.status == RunStatus::Completed,
         };
         for event in self.store.events(&run.id, 0, usize::MAX).await? {
-            let mut beat = Beat { trail: event.trail, notes: Vec::new() };
+            let mut beat = RecordedStep { trail: event.trail, notes: Vec::new() };
             for (key, version) in &beat.trail.notes_read {
                 beat.notes.extend(self.store.note_versions(&run.owner, key, *version, 1).await?);
             }

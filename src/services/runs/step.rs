@@ -106,7 +106,7 @@ impl Runs {
         let run = Run {
             id,
             owner: caller.name.clone(),
-            workflow: resolved.workflow.name.clone(),
+            workflow: resolved.workflow.name.to_string(),
             version: resolved.version.clone(),
             commit: resolved.commit.to_string(),
             live_playbooks: request.live_playbooks.unwrap_or(!resolved.pinned),

@@ -102,7 +102,7 @@ impl Runs {
     pub(super) fn visible(&self, caller: &Caller, filter: RunFilter) -> RunFilter {
         let live = self.deployer.last();
         let name = |id: String| {
-            live.deployed.as_ref().and_then(|it| it.catalog.workflow(&id)).map_or(id, |it| it.name.clone())
+            live.deployed.as_ref().and_then(|it| it.catalog.workflow(&id)).map_or(id, |it| it.name.to_string())
         };
         RunFilter { owner: caller.owner_filter().or(filter.owner), workflow: filter.workflow.map(name), ..filter }
     }

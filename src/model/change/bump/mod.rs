@@ -130,7 +130,7 @@ fn subgraphs(old: &Reach<'_>, new: &Reach<'_>, (catalog, root): Side<'_>) -> Vec
         if let Some(first) = own.iter().min_by_key(|reason| Reverse(reason.bump)) {
             let more = if own.len() > 1 { format!(" (and {} more)", own.len() - 1) } else { String::new() };
             reasons.push(first.bump.because(format!("subgraph `{name}`: {}{more}", first.text)));
-        } else if child.name != *name {
+        } else if child.name.as_str() != *name {
             reasons.push(Bump::Patch.because(format!("subgraph `{name}` is now named `{}`", child.name)));
         }
     }

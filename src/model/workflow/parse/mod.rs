@@ -61,7 +61,7 @@ fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
     });
     let names = names(stem, top);
     let workflow = Workflow {
-        name: names[0].inner.clone(),
+        name: names[0].as_str().into(),
         names,
         title,
         description,
