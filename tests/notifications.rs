@@ -1,5 +1,7 @@
 //! Telegram and the webhook, against a mock on loopback.
 
+use std::time::{Duration, Instant};
+
 use crate::support::*;
 
 const TOKEN: &str = "123:SECRET-token";
@@ -124,4 +126,88 @@ fn a_step_that_fails_after_its_notification_does_not_send_it_again() {
     }
     daemon.client().answer(&step, json!({"said": "x"})).completes();
     assert_eq!(mock.texts(), ["Hi"]);
+}
+
+/// A daemon with both channels, then Telegram's mock, then the webhook's.
+fn serve_both(repo: &Repo) -> (Daemon, Mock, Mock) {
+    let (bot, slack) = (Mock::start(), Mock::start());
+    let variables = [
+        ("FLOWPIN_TELEGRAM_TOKEN", TOKEN),
+        ("FLOWPIN_TELEGRAM_CHAT", "42"),
+        ("FLOWPIN_TELEGRAM_URL", &bot.url),
+        ("FLOWPIN_NOTIFY_URL", &slack.url),
+    ];
+    (Daemon::start(repo, "", &variables), bot, slack)
+}
+
+fn for_everyone(format: &str, message: &str) -> Repo {
+    telling(json!({"type": "user-notification", "message": message, "format": format}))
+}
+
+fn field(mock: &Mock, name: &str) -> Vec<Value> {
+    mock.requests().iter().map(|(_, body)| body[name].clone()).collect()
+}
+
+#[test]
+fn a_pin_outlasts_slacks_429() {
+    let (repo, slack) = (Repo::with(&flow(&[lock(), ask("after", "After")])), Mock::start());
+    let daemon = Daemon::start(&repo, "", &[("FLOWPIN_TELEGRAM_URL", &slack.url), ("FLOWPIN_NOTIFY_URL", &slack.url)]);
+    slack.will_be_busy("2");
+    let began = Instant::now();
+    let run = daemon.client().start("w");
+    assert!(began.elapsed() >= Duration::from_secs(2));
+    let pin = slack.texts()[1].split("PIN: ").nth(1).unwrap()[..6].to_owned();
+    daemon.client().answer(&run, json!({"pin": pin})).says("After");
+}
+
+#[test]
+fn both_channels_try_again_after_a_429_that_names_no_wait() {
+    let repo = for_everyone("plain", "Hi");
+    let (daemon, bot, slack) = serve_both(&repo);
+    bot.will_answer(429, Value::Null);
+    slack.will_be_busy("soon");
+    tell(&daemon, "").says("Sent");
+    assert_eq!(bot.texts(), ["Hi", "Hi"]);
+    assert_eq!(slack.texts(), ["Hi", "Hi"]);
+}
+
+#[test]
+fn a_wait_past_the_timeout_fails_at_once_and_is_named() {
+    let repo = for_everyone("plain", "Hi");
+    let (daemon, bot, slack) = serve_both(&repo);
+    bot.will_be_busy("600");
+    slack.will_be_busy("30");
+    tell(&daemon, "").says("Failed").says("a wait of 600s").says("a wait of 30s");
+}
+
+fn moved_to(chat: i64) -> Value {
+    let description = "Bad Request: group chat was upgraded to a supergroup chat";
+    json!({"ok": false, "description": description, "parameters": {"migrate_to_chat_id": chat}})
+}
+
+#[test]
+fn a_chat_that_moved_is_followed_from_then_on_and_logged() {
+    for (node, setting) in [
+        (telegram("Hi"), "FLOWPIN_TELEGRAM_CHAT"),
+        (with(telegram("Hi"), "/chatId", json!("7")), "the node's `chatId`"),
+    ] {
+        let old = node["chatId"].as_str().unwrap_or("42").to_owned();
+        let (repo, mock) = (telling(node), Mock::start());
+        let daemon = serve(&repo, &mock);
+        mock.will_answer(400, moved_to(-1_001_234_567_890));
+        tell(&daemon, "").says("Sent");
+        tell(&daemon, "").says("Sent");
+        assert_eq!(field(&mock, "chat_id"), [&old, "-1001234567890", "-1001234567890"]);
+        eventually("the warning", || daemon.log().contains(&format!("set {setting} to -1001234567890")));
+    }
+}
+
+#[test]
+fn a_chat_that_keeps_moving_fails_the_send() {
+    let (repo, mock) = (telling(telegram("Hi")), Mock::start());
+    let daemon = serve(&repo, &mock);
+    for chat in [1, 2, 1] {
+        mock.will_answer(400, moved_to(chat));
+    }
+    tell(&daemon, "").says("Failed").says("keeps moving");
 }

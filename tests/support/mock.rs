@@ -9,8 +9,8 @@ use super::*;
 
 #[derive(Default)]
 struct State {
-    /// The next answers, after which all are 200. Status 0 never answers.
-    script: VecDeque<(u16, Value)>,
+    /// The next answers, after which all are 200. Each is a status, header lines and a body. Status 0 never answers.
+    script: VecDeque<(u16, String, Value)>,
     requests: Vec<(String, Value)>,
 }
 
@@ -33,7 +33,13 @@ impl Mock {
     }
 
     pub fn will_answer(&self, status: u16, body: Value) {
-        self.state.lock().unwrap().script.push_back((status, body));
+        self.state.lock().unwrap().script.push_back((status, String::new(), body));
+    }
+
+    /// A 429 as Slack sends it, with the wait in a header.
+    pub fn will_be_busy(&self, retry_after: &str) {
+        let header = format!("Retry-After: {retry_after}\r\n");
+        self.state.lock().unwrap().script.push_back((429, header, json!("rate_limited")));
     }
 
     /// The path and the JSON body of each request so far.
@@ -52,16 +58,21 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
     let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
-    let (status, reply) = {
+    let (status, headers, reply) = {
         let mut state = state.lock().unwrap();
         state
             .requests
             .push((head.first()?.split(' ').nth(1)?.to_owned(), serde_json::from_slice(&body).unwrap_or_default()));
-        state.script.pop_front().unwrap_or((200, json!({"ok": true})))
+        state.script.pop_front().unwrap_or((200, String::new(), json!({"ok": true})))
     };
     if status == 0 {
         return reader.read_to_end(&mut body).ok().map(drop);
     }
     let reply = reply.to_string();
-    write!(stream, "HTTP/1.1 {status} Mock\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{reply}", reply.len()).ok()
+    write!(
+        stream,
+        "HTTP/1.1 {status} Mock\r\n{headers}Content-Length: {}\r\nConnection: close\r\n\r\n{reply}",
+        reply.len()
+    )
+    .ok()
 }

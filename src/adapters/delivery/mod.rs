@@ -1,13 +1,16 @@
 //! Notifications on their way to people: Telegram, and a webhook that Slack accepts.
 
 mod markup;
+mod post;
 mod telegram;
 
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::{OptionFuture, join};
 
+use self::post::Poster;
+use self::telegram::Moves;
 use crate::model::engine::{Delivery, Notification};
 use crate::model::words;
 
@@ -19,6 +22,7 @@ pub struct Channels {
     pub telegram: Option<Telegram>,
     pub webhook: Option<String>,
     client: OnceLock<Result<reqwest::Client, String>>,
+    moves: Moves,
 }
 
 pub struct Telegram {
@@ -46,7 +50,7 @@ pub fn timeout(notification: &Notification) -> Duration {
 
 impl Channels {
     pub fn new(telegram: Option<Telegram>, webhook: Option<String>) -> Self {
-        Self { telegram, webhook, client: OnceLock::new() }
+        Self { telegram, webhook, ..Self::default() }
     }
 
     fn targets<'a>(&'a self, notification: &'a Notification) -> (Option<(&'a Telegram, &'a str)>, Option<&'a str>) {
@@ -69,9 +73,10 @@ impl Channels {
             Err(cause) => return Delivery::AllFailed(cause.clone()),
         };
         let (limit, (telegram, webhook)) = (timeout(notification), self.targets(notification));
+        let poster = Poster { client, deadline: Instant::now() + limit };
         let telegram =
-            telegram.map(|(bot, chat)| bounded("Telegram", limit, bot.send(client, chat, notification, limit)));
-        let webhook = webhook.map(|url| bounded("the webhook", limit, post(client, url, notification)));
+            telegram.map(|(bot, chat)| bounded("Telegram", limit, bot.send(poster, &self.moves, chat, notification)));
+        let webhook = webhook.map(|url| bounded("the webhook", limit, send_to_webhook(poster, url, notification)));
         let (telegram, webhook) = join(OptionFuture::from(telegram), OptionFuture::from(webhook)).await;
         let results: Vec<_> = telegram.into_iter().chain(webhook).collect();
         let causes: Vec<_> =
@@ -101,7 +106,7 @@ async fn bounded(channel: &str, limit: Duration, send: impl Future<Output = Resu
     result.map_err(|cause| format!("{channel}: {cause}"))
 }
 
-async fn post(client: &reqwest::Client, url: &str, notification: &Notification) -> Result<(), String> {
-    let response = client.post(url).json(&markup::slack(notification)).send().await.map_err(request_error)?;
+async fn send_to_webhook(poster: Poster<'_>, url: &str, notification: &Notification) -> Result<(), String> {
+    let response = poster.post(url, &markup::slack(notification)).await?;
     if response.status().is_success() { Ok(()) } else { Err(format!("it answered {}", response.status())) }
 }

@@ -1,29 +1,47 @@
 //! `sendMessage` of the Telegram Bot API.
 
-use std::time::{Duration, Instant};
+use std::collections::HashMap;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{Telegram, markup, request_error};
+use super::post::Poster;
+use super::{Telegram, markup};
 use crate::model::engine::Notification;
 use crate::model::workflow::model::Markup;
 
 /// Telegram takes 4,096 characters after markup is parsed. Counting UTF-16 units before that is on the safe side.
 const MESSAGE_UNITS: usize = 4_096;
 const MOST_PARTS: usize = 10;
+/// A group becomes a supergroup once, so a server that names more moves than this is going in circles.
+const MOST_MOVES: usize = 2;
+
+/// The new ids of groups that have become supergroups, by the id that is configured.
+#[derive(Default)]
+pub struct Moves(Mutex<HashMap<String, i64>>);
+
+impl Moves {
+    fn current(&self, chat: &str) -> String {
+        self.0.lock().get(chat).map_or_else(|| chat.to_owned(), i64::to_string)
+    }
+
+    /// Whether the move is news.
+    fn record(&self, chat: &str, new: i64) -> bool {
+        self.0.lock().insert(chat.to_owned(), new) != Some(new)
+    }
+}
 
 impl Telegram {
     pub(super) async fn send(
         &self,
-        client: &reqwest::Client,
+        poster: Poster<'_>,
+        moves: &Moves,
         chat: &str,
         notification: &Notification,
-        limit: Duration,
     ) -> Result<(), String> {
-        let deadline = Instant::now() + limit;
         let parts = markup::split(&notification.pieces, MESSAGE_UNITS, MOST_PARTS);
         for (index, pieces) in parts.iter().enumerate() {
-            let mut plain = json!({"chat_id": chat, "text": markup::telegram(pieces, Markup::Plain)});
+            let mut plain = json!({"text": markup::telegram(pieces, Markup::Plain)});
             if notification.silent {
                 plain["disable_notification"] = true.into();
             }
@@ -36,10 +54,11 @@ impl Telegram {
                 marked["text"] = markup::telegram(pieces, notification.markup).into();
                 marked["parse_mode"] = if notification.markup == Markup::Html { "HTML" } else { "Markdown" }.into();
             }
-            match self.call(client, &marked, deadline).await {
+            let has_markup = marked != plain;
+            match self.call(poster, moves, chat, marked).await {
                 // The author's markup is unbalanced, or a split cut through it. The words still matter.
-                Err(cause) if marked != plain && cause.contains("can't parse entities") => {
-                    self.call(client, &plain, deadline).await?;
+                Err(cause) if has_markup && cause.contains("can't parse entities") => {
+                    self.call(poster, moves, chat, plain).await?;
                 }
                 other => other?,
             }
@@ -47,22 +66,26 @@ impl Telegram {
         Ok(())
     }
 
-    async fn call(&self, client: &reqwest::Client, message: &Value, deadline: Instant) -> Result<(), String> {
+    /// Sends one message to the chat, or to what the chat has become.
+    async fn call(&self, poster: Poster<'_>, moves: &Moves, chat: &str, mut message: Value) -> Result<(), String> {
         let url = format!("{}/bot{}/sendMessage", self.api.trim_end_matches('/'), self.token);
-        loop {
-            let response = client.post(&url).json(message).send().await.map_err(request_error)?;
+        for _ in 0..=MOST_MOVES {
+            message["chat_id"] = moves.current(chat).into();
+            let response = poster.post(&url, &message).await?;
             let status = response.status();
             let reply: Value = response.json().await.unwrap_or_default();
             if status.is_success() && reply["ok"] == true {
                 return Ok(());
             }
-            let wait = reply["parameters"]["retry_after"].as_u64().map(|seconds| Duration::from_secs(seconds.max(1)));
-            match wait.filter(|wait| *wait < deadline.saturating_duration_since(Instant::now())) {
-                Some(wait) => tokio::time::sleep(wait).await,
-                None => {
-                    return Err(format!("{} {}", status.as_u16(), reply["description"].as_str().unwrap_or_default()));
-                }
+            let Some(new) = reply["parameters"]["migrate_to_chat_id"].as_i64() else {
+                return Err(format!("{} {}", status.as_u16(), reply["description"].as_str().unwrap_or_default()));
+            };
+            if moves.record(chat, new) {
+                let setting =
+                    if self.chat.as_deref() == Some(chat) { "FLOWPIN_TELEGRAM_CHAT" } else { "the node's `chatId`" };
+                tracing::warn!("Telegram chat {chat} has moved, and its messages follow it: set {setting} to {new}");
             }
         }
+        Err(format!("chat {chat} keeps moving"))
     }
 }
