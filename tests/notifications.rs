@@ -211,3 +211,66 @@ fn a_chat_that_keeps_moving_fails_the_send() {
     }
     tell(&daemon, "").says("Failed").says("keeps moving");
 }
+
+/// What Telegram and the webhook get for a message, with `said` substituted.
+fn sent(format: &str, message: &str, said: &str) -> (Mock, Mock) {
+    let repo = for_everyone(format, message);
+    let (daemon, bot, slack) = serve_both(&repo);
+    tell(&daemon, said).says("Sent");
+    (bot, slack)
+}
+
+#[test]
+fn a_substituted_url_arrives_whole() {
+    let (bot, slack) = sent("markdown", "*See* {{said}}.", "https://ci.example/~a/_b_?c=1&d=2");
+    assert_eq!(slack.texts(), ["*See* <https://ci.example/~a/_b_?c=1&amp;d=2>."]);
+    assert_eq!(bot.texts(), [r"*See* https://ci.example/~a/\_b\_?c=1&d=2."]);
+}
+
+#[test]
+fn markdown_links_take_slacks_form() {
+    let message = "[Log]({{said}}) and [docs](https://example.com/a_b)";
+    let (bot, slack) = sent("markdown", message, "https://ci.example/_1");
+    assert_eq!(slack.texts(), ["<https://ci.example/_1|Log> and <https://example.com/a_b|docs>"]);
+    assert_eq!(bot.texts(), ["[Log](https://ci.example/_1) and [docs](https://example.com/a_b)"]);
+}
+
+#[test]
+fn html_links_take_slacks_form() {
+    let (_, slack) = sent("html", "<b>See</b> <a href=\"https://ci.example/?a&amp;b\">{{said}}</a>", "x> <!channel>");
+    assert_eq!(slack.texts(), ["See <https://ci.example/?a&amp;b|x&gt; &lt;!channel&gt;>"]);
+    assert_eq!(field(&slack, "mrkdwn"), [true]);
+}
+
+#[test]
+fn a_bare_angle_bracket_in_html_is_text() {
+    let (bot, slack) = sent("html", "Coverage < 80% in <b>{{said}}</b>", "core");
+    assert_eq!(slack.texts(), ["Coverage &lt; 80% in core"]);
+    assert_eq!(bot.texts(), ["Coverage &lt; 80% in <b>core</b>"]);
+}
+
+#[test]
+fn a_value_makes_no_link_and_no_mention() {
+    let (bot, slack) = sent("markdown", "[ok]{{said}} [Ann]({{said}})", "(tg://user?id=1) @ann");
+    assert_eq!(bot.texts(), ["\\[ok](tg://user?id=1) @\u{2060}ann Ann ((tg://user?id=1) @\u{2060}ann)"]);
+    assert!(!slack.texts()[0].contains('<'));
+}
+
+#[test]
+fn blank_parts_are_left_out_and_the_last_real_one_has_the_buttons() {
+    let buttons = json!({"inline_keyboard": []});
+    let (repo, mock) = (telling(with(telegram("*{{said}}*"), "/replyMarkup", buttons.clone())), Mock::start());
+    let daemon = serve(&repo, &mock);
+    tell(&daemon, &["", "a", "b", ""].join(&"\n".repeat(9_000))).says("Sent");
+    assert_eq!(mock.texts().iter().map(|text| text.replace('\n', "")).collect::<Vec<_>>(), ["*a*", "*b*"]);
+    assert_eq!(field(&mock, "reply_markup"), [Value::Null, buttons]);
+}
+
+#[test]
+fn a_blank_message_is_not_called_delivered() {
+    let repo = for_everyone("html", "<b>{{said}}</b>");
+    let (daemon, bot, slack) = serve_both(&repo);
+    tell(&daemon, " \n").says("Failed").says("the message is blank");
+    assert!(bot.requests().is_empty());
+    assert!(slack.requests().is_empty());
+}

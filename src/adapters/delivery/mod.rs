@@ -16,6 +16,8 @@ use crate::model::words;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);
+/// No channel takes a message with nothing to see, and to call it delivered would hide that nobody was told.
+const BLANK: &str = "the message is blank";
 
 #[derive(Default)]
 pub struct Channels {
@@ -107,6 +109,7 @@ async fn bounded(channel: &str, limit: Duration, send: impl Future<Output = Resu
 }
 
 async fn send_to_webhook(poster: Poster<'_>, url: &str, notification: &Notification) -> Result<(), String> {
-    let response = poster.post(url, &markup::slack(notification)).await?;
+    let body = markup::slack::body(notification).ok_or(BLANK)?;
+    let response = poster.post(url, &body).await?;
     if response.status().is_success() { Ok(()) } else { Err(format!("it answered {}", response.status())) }
 }

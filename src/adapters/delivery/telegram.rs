@@ -6,11 +6,11 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::post::Poster;
-use super::{Telegram, markup};
+use super::{BLANK, Telegram, markup};
 use crate::model::engine::Notification;
 use crate::model::workflow::model::Markup;
 
-/// Telegram takes 4,096 characters after markup is parsed. Counting UTF-16 units before that is on the safe side.
+/// Telegram takes 4,096 characters after markup is parsed. Counting UTF-16 units is on the safe side.
 const MESSAGE_UNITS: usize = 4_096;
 const MOST_PARTS: usize = 10;
 /// A group becomes a supergroup once, so a server that names more moves than this is going in circles.
@@ -39,9 +39,12 @@ impl Telegram {
         chat: &str,
         notification: &Notification,
     ) -> Result<(), String> {
-        let parts = markup::split(&notification.pieces, MESSAGE_UNITS, MOST_PARTS);
-        for (index, pieces) in parts.iter().enumerate() {
-            let mut plain = json!({"text": markup::telegram(pieces, Markup::Plain)});
+        let parts = markup::telegram::parts(&notification.pieces, notification.markup, MESSAGE_UNITS, MOST_PARTS);
+        if parts.is_empty() {
+            return Err(BLANK.to_owned());
+        }
+        for (index, part) in parts.iter().enumerate() {
+            let mut plain = json!({"text": part.plain});
             if notification.silent {
                 plain["disable_notification"] = true.into();
             }
@@ -51,12 +54,12 @@ impl Telegram {
             }
             let mut marked = plain.clone();
             if notification.markup != Markup::Plain {
-                marked["text"] = markup::telegram(pieces, notification.markup).into();
+                marked["text"] = part.marked.as_str().into();
                 marked["parse_mode"] = if notification.markup == Markup::Html { "HTML" } else { "Markdown" }.into();
             }
             let has_markup = marked != plain;
             match self.call(poster, moves, chat, marked).await {
-                // The author's markup is unbalanced, or a split cut through it. The words still matter.
+                // Telegram has rules of its own, such as which attributes a tag needs. The words still matter.
                 Err(cause) if has_markup && cause.contains("can't parse entities") => {
                     self.call(poster, moves, chat, plain).await?;
                 }
