@@ -48,8 +48,9 @@ pub fn link(mut label: Vec<Token>, url: &[Token]) -> Vec<Token> {
     label
 }
 
+/// The most that the text can take up, once characters without width are added to it.
 fn units(text: &str) -> usize {
-    text.encode_utf16().count()
+    text.encode_utf16().count() + text.matches(['@', '`', '\\']).count()
 }
 
 fn ends_url(c: char) -> bool {
@@ -71,10 +72,14 @@ fn encode(url: &str) -> String {
 /// Makes one token of each URL in running text, whoever wrote which part of it, so that nothing escapes or cuts it.
 pub fn find_addresses(mut rest: &[Token]) -> Vec<Token> {
     let mut tokens = Vec::with_capacity(rest.len());
-    while let Some(first) = rest.first() {
+    while !rest.is_empty() {
         let length = address_length(rest);
-        tokens.push(length.map_or_else(|| first.clone(), |length| Token::Address(plain(&rest[..length]))));
-        rest = &rest[length.unwrap_or(1)..];
+        let (taken, after) = rest.split_at(length.unwrap_or(1));
+        match length.map(|_| plain(taken)).filter(|url| units(url) <= LONGEST_UNITS) {
+            Some(url) => tokens.push(Token::Address(url)),
+            None => tokens.extend_from_slice(taken),
+        }
+        rest = after;
     }
     tokens
 }
@@ -85,11 +90,9 @@ fn address_length(tokens: &[Token]) -> Option<usize> {
     let starts_with =
         |scheme: &&str| characters().map(|c| c.to_ascii_lowercase()).take(scheme.len()).eq(scheme.chars());
     let scheme = ["https://", "http://"].into_iter().find(starts_with)?;
-    let (mut length, mut depth, mut used) = (0, 0_usize, 0);
+    let (mut length, mut depth) = (0, 0_usize);
     for (index, c) in characters().enumerate() {
-        used += c.len_utf16();
         match c {
-            _ if used > LONGEST_UNITS => return None,
             '(' | '[' => depth += 1,
             ')' | ']' if depth == 0 => break,
             ')' | ']' => depth -= 1,

@@ -76,7 +76,7 @@ fn read(pieces: &[Piece], markup: Markup) -> Vec<Token> {
         Markup::Markdown => markdown::read(source),
         Markup::Html => html::read(&source),
     };
-    mentions::disarm(links::find_addresses(&tokens))
+    links::find_addresses(&tokens)
 }
 
 /// The words without their styles, and each link's URL after its label.

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::mentions::disarm;
 use super::split::split;
 use super::{Token, escape, read};
 use crate::model::engine::Notification;
@@ -14,7 +15,8 @@ const GUARD: char = '\u{ad}';
 
 /// The webhook's body, unless the message is blank.
 pub fn body(notification: &Notification) -> Option<Value> {
-    let tokens = read(&notification.pieces, notification.markup);
+    // Slack pings nobody for a bare `@channel`, but other servers that take its webhooks do.
+    let tokens = disarm(&read(&notification.pieces, notification.markup));
     let is_markdown = notification.markup == Markup::Markdown;
     // `<url|label>` is part of `mrkdwn`, so HTML with a link needs it too.
     let mrkdwn = is_markdown || tokens.iter().any(|token| matches!(token, Token::Link { .. }));

@@ -1,5 +1,6 @@
 //! Writes Telegram's `Markdown` and `HTML`.
 
+use super::mentions::disarm;
 use super::split::split;
 use super::{Style, Token, escape, plain, read};
 use crate::model::workflow::model::Markup;
@@ -22,17 +23,43 @@ pub fn parts(pieces: &[Piece], markup: Markup, units: usize, most: usize) -> Vec
         Markup::Html => html,
     };
     let parts = split(&read(pieces, markup), units, most, |token| width(token, markup));
-    parts.iter().map(|tokens| Part { marked: write(tokens), plain: plain(tokens) }).collect()
+    // Mentions come last, since a cut can make one of an e-mail address, and the loss of its style one of code.
+    let part = |tokens: &Vec<Token>| Part { marked: write(&disarm(tokens)), plain: plain(&disarm(&unstyled(tokens))) };
+    parts.iter().map(part).collect()
+}
+
+fn unstyled(tokens: &[Token]) -> Vec<Token> {
+    let mut out = Vec::new();
+    for token in tokens {
+        match token {
+            Token::Open(_) | Token::Close(_) => {}
+            Token::Link { label, url } => {
+                out.extend(unstyled(label));
+                out.extend([
+                    Token::Literal(' '),
+                    Token::Literal('('),
+                    Token::Address(url.clone()),
+                    Token::Literal(')'),
+                ]);
+            }
+            _ => out.push(token.clone()),
+        }
+    }
+    out
 }
 
 /// At least what a token shows, with markup or without.
 fn width(token: &Token, markup: Markup) -> usize {
+    let character = |c: char| match c {
+        // These may get a character without width after them.
+        '@' => 2,
+        '`' | '\\' if markup == Markup::Markdown => 2,
+        _ => c.len_utf16(),
+    };
     match token {
-        // Either may need a zero-width space after it.
-        Token::Authored('`' | '\\') | Token::Literal('`' | '\\') if markup == Markup::Markdown => 2,
-        Token::Authored(c) | Token::Literal(c) => c.len_utf16(),
+        Token::Authored(c) | Token::Literal(c) => character(*c),
         Token::Open(_) | Token::Close(_) => 1,
-        Token::Address(_) | Token::Link { .. } => plain(std::slice::from_ref(token)).encode_utf16().count() + 1,
+        Token::Address(_) | Token::Link { .. } => plain(std::slice::from_ref(token)).chars().map(character).sum(),
     }
 }
 

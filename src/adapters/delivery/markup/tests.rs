@@ -126,10 +126,23 @@ fn a_link_that_a_value_could_disguise_shows_its_url() {
 fn only_the_author_mentions_anyone() {
     for (texts, expected) in [
         (&["@ann @", "bob", " ", "@eve"][..], "@ann @bob @\u{2060}eve"),
-        (&["`", "@types/node", "` ", "a@example.com https://x/@a"], "`@types/node` a@example.com https://x/@a"),
+        (&["`", "@types/node", "` ", "a@x.com https://x.com/@a"], "`@types/node` a@x.com https://x.com/@a"),
+        (&["", "https://@eve"], "https://@\u{2060}eve"),
     ] {
         assert_eq!(for_telegram(texts, Markup::Markdown), expected);
     }
+}
+
+#[test]
+fn neither_a_cut_nor_plain_text_makes_a_mention() {
+    assert_eq!(in_parts(&["", "abcdefgh@eve"], Markup::Plain, 8, 5), ["abcdefgh", "@\u{2060}eve"]);
+    assert_eq!(telegram::parts(&pieces(&["`", "@eve", "`"]), Markup::Markdown, 99, 1)[0].plain, "@\u{2060}eve");
+}
+
+#[test]
+fn a_url_too_long_for_one_part_is_cut_like_text() {
+    let parts = in_parts(&["", &"http://".repeat(1_000)], Markup::Plain, 4_096, 5);
+    assert_eq!(parts.iter().map(String::len).collect::<Vec<_>>(), [4_096, 2_904]);
 }
 
 #[test]
