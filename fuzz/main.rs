@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use model::change;
 use model::workflow::expression::Statement;
-use model::workflow::path::Scope;
+use model::workflow::path::Bindings;
 use model::workflow::template::{Renderer, Sources, Template};
 use model::workflow::value::{Found, same};
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ static VALUES: LazyLock<Value> =
 
 struct Sample;
 
-impl Scope for Sample {
+impl Bindings for Sample {
     fn get(&self, name: &str) -> Option<Found<'_>> {
         VALUES.get(name).map(|value| Found { authored: name == "s", ..Found::data(value.clone()) })
     }

@@ -6,6 +6,7 @@ mod checking;
 mod command_line;
 mod deploys;
 mod faults;
+mod fitting;
 mod following;
 mod notifications;
 mod operating;

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::keyed::{id, keys};
 use crate::model::words;
+use crate::model::workflow::diff::keyed::{id, keys};
 use crate::model::workflow::value::{self, Object, field, items};
 
 const OPERATIONS: [&str; 4] = ["removeNodes", "updateNodes", "addNodes", "removeConnections"];

@@ -8,20 +8,18 @@ use semver::Version;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+use super::bump::stated_names;
 use super::detail::Detail;
-use super::{Bump, Reason, diff, reasons};
+use super::{Bump, Reason, Status, diff, reasons};
 use crate::model::workflow::file::{Body, Role, stem};
 use crate::model::workflow::playbook::Playbook;
 use crate::model::workflow::{Catalog, File, Workflow, parse};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Comparison {
-    pub workflows: Vec<WorkflowChange>,
-    pub playbooks: Vec<PlaybookChange>,
+    pub workflows: Vec<Change>,
+    pub playbooks: Vec<Change>,
 }
-
-pub type WorkflowChange = Change;
-pub type PlaybookChange = Change;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -43,25 +41,6 @@ pub struct Change {
     /// The workflows that get this change because they use the playbook or call the workflow, at any depth.
     #[serde(skip)]
     pub reaches: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Added,
-    Removed,
-    Modified,
-    Renamed,
-}
-
-impl Status {
-    pub(super) fn between<T>(old: Option<T>, new: Option<T>) -> Self {
-        match (old, new) {
-            (None, _) => Self::Added,
-            (_, None) => Self::Removed,
-            _ => Self::Modified,
-        }
-    }
 }
 
 fn texts<S: Serializer>(reasons: &[Reason], serializer: S) -> Result<S::Ok, S::Error> {
@@ -217,8 +196,9 @@ fn workflow_change(before: (&Catalog, &Workflow), after: (&Catalog, &Workflow), 
     let (old, new) = (before.1, after.1);
     let mut why = reasons(before, after);
     let lost = old.names.iter().map(|name| name.as_str()).find(|name| by_name && !new.answers_to(name));
-    if let Some(name) = lost.filter(|name| !why.contains(&Reason::name_lost(name))) {
-        // It was the file's stem. Behind a `slug`, the content and so the version stay as they are.
+    if let Some(name) = lost.filter(|name| !stated_names(old).contains(name)) {
+        // `reasons` covers the names that the file states, so this was its stem. A stem that a `slug` overrides is
+        // no part of the content, and losing it moves no version.
         let bump = if name == old.name.as_str() { Bump::Major } else { Bump::None };
         why.push(Reason { bump, ..Reason::name_lost(name) });
     }

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::bump::schema::{self, Findings};
-use super::keyed::{changed_entries, changed_fields};
-use super::pairing::Pairing;
 use super::prose::{self, Line};
 use super::{Bump, Reason, Status, plain};
+use crate::model::workflow::diff::keyed::{changed_entries, changed_fields};
+use crate::model::workflow::diff::pairing::Pairing;
+use crate::model::workflow::diff::{self, NodeDiff, Presence};
 use crate::model::workflow::playbook::Playbook;
 use crate::model::workflow::value::same_field;
 use crate::model::workflow::{Node, Workflow};
@@ -59,7 +60,7 @@ pub struct EdgeChange {
     pub from: String,
     pub key: String,
     pub to: String,
-    pub mark: prose::Mark,
+    pub presence: Presence,
 }
 
 impl Detail {
@@ -74,9 +75,7 @@ impl Detail {
             }
         }
         let pairing = Pairing::new(before, after);
-        let pairs = after.nodes.iter().map(|new| (pairing.old_node(new), Some(new)));
-        let pairs = pairs.chain(pairing.removed().map(|old| (Some(old), None)));
-        let nodes: Vec<_> = pairs.filter_map(|(old, new)| node(&pairing, old, new)).collect();
+        let nodes: Vec<_> = diff::nodes(&pairing).iter().filter_map(node).collect();
         Self { fields: fields.0, variables: variables(before, after), edges: edges(&pairing, &nodes), nodes }
     }
 
@@ -163,10 +162,8 @@ fn variables(before: &Workflow, after: &Workflow) -> Vec<PartChange> {
         .collect()
 }
 
-fn node<'a>(pairing: &Pairing<'a>, old: Option<&'a Node>, new: Option<&'a Node>) -> Option<PartChange> {
-    let node = new.or(old)?;
-    let was = old.map(|old| pairing.before.source(old)).unwrap_or_default();
-    let is = new.map(|new| pairing.after.source(new)).unwrap_or_default();
+fn node(difference: &NodeDiff<'_>) -> Option<PartChange> {
+    let NodeDiff { node, old, new, .. } = *difference;
     // A removed node is shown with what it said, but not with each field that it no longer accepts.
     let mut answer =
         new.map(|new| schema::of_answer(old.and_then(Node::directive), new.directive())).unwrap_or_default();
@@ -176,20 +173,19 @@ fn node<'a>(pairing: &Pairing<'a>, old: Option<&'a Node>, new: Option<&'a Node>)
     }
     let explained = new.is_none() || old.is_none() || !answer.reasons.is_empty() || !answer.edits.is_empty();
     let mut fields = Fields::default();
-    for (key, before, after) in changed_fields(was, is) {
+    for &(key, before, after) in &difference.fields {
         match key {
-            "id" | "connections" => {}
             "type" if old.is_none() || new.is_none() => {}
             "inputSchema" if explained => {}
             _ => fields.value(key, before, after),
         }
     }
     fields.schema("answer", answer);
-    for route in pairing.reroutes(old, new) {
+    for route in &difference.reroutes {
         fields.push(route.key, Edit::Route { from: route.from.map(Into::into), to: route.to.map(Into::into) });
     }
-    let renamed_from = old.filter(|old| old.id != node.id).map(|old| old.id.clone());
-    let status = if renamed_from.is_some() { Status::Renamed } else { Status::between(old, new) };
+    let renamed_from = difference.renamed_from().map(str::to_owned);
+    let status = difference.status();
     let changed = status != Status::Modified || !fields.0.is_empty();
     changed.then(|| PartChange {
         id: node.id.clone(),
@@ -201,15 +197,9 @@ fn node<'a>(pairing: &Pairing<'a>, old: Option<&'a Node>, new: Option<&'a Node>)
 }
 
 fn edges(pairing: &Pairing<'_>, changed: &[PartChange]) -> Vec<EdgeChange> {
-    fn all(workflow: &Workflow) -> impl Iterator<Item = (&str, &str, &str)> {
-        workflow.nodes.iter().flat_map(|node| node.edges.iter().map(|edge| (&*node.id, &*edge.key, &*edge.to)))
-    }
-    let mut marks: IndexMap<_, _> = all(pairing.after).map(|edge| (edge, prose::Mark::Added)).collect();
-    for (from, key, to) in all(pairing.before) {
-        let edge = (pairing.new_id(from), key, pairing.new_id(to));
-        marks.entry(edge).and_modify(|mark| *mark = prose::Mark::Same).or_insert(prose::Mark::Removed);
-    }
     let changed: HashSet<&str> = changed.iter().map(|node| node.id.as_str()).collect();
-    let near = marks.into_iter().filter(|((from, _, to), _)| changed.contains(from) || changed.contains(to));
-    near.map(|((from, key, to), mark)| EdgeChange { from: from.into(), key: key.into(), to: to.into(), mark }).collect()
+    let near =
+        diff::edges(pairing).into_iter().filter(|((from, _, to), _)| changed.contains(from) || changed.contains(to));
+    near.map(|((from, key, to), presence)| EdgeChange { from: from.into(), key: key.into(), to: to.into(), presence })
+        .collect()
 }

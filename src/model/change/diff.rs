@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::keyed::{Difference, by_id, changed_entries, changed_fields};
+use crate::model::workflow::diff::keyed::{Difference, by_id, changed_entries, changed_fields};
 use crate::model::workflow::value::Object;
 
 /// The changes that [`apply`](super::apply) needs to make `b` of `a`, apart from key order and node order.

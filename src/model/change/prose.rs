@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag};
 
-use super::pairing::{ALIKE, Vocabulary};
+use crate::model::workflow::diff::pairing::{ALIKE, Vocabulary};
 
 /// Past this many lines or words between the common start and the common end, the middle counts as replaced.
 pub(super) const MOST_ITEMS: usize = 50_000;

@@ -1,51 +1,121 @@
-//! Setting and deleting the default of a variable.
+//! Setting and deleting the default of a variable. Each gives the new document.
 
 use serde_json::{Value, json};
 
 use crate::model::workflow::Workflow;
-use crate::model::workflow::value::{self, entries};
-
-/// The pointers of the objects that may declare a variable, each with the key that holds its value, if it isn't the value.
-fn declarations(workflow: &Workflow) -> Vec<(String, Option<&'static str>)> {
-    let initial = workflow.start.map(|start| format!("/nodes/{}/initialData", workflow.nodes[start].position));
-    let initial = initial.into_iter().flat_map(|at| [(format!("{at}/variables"), Some("value")), (at, None)]);
-    initial.chain([("/variableRegistry".to_owned(), Some("default"))]).collect()
-}
+use crate::model::workflow::value::{JsonType, Object};
 
 /// Changes the default where it is declared, or else declares the variable in the file's own style.
 pub fn set(workflow: &Workflow, name: &str, new: &Value) -> Value {
-    // Some clients can only send text, which stands for JSON unless the variable holds text.
-    let declared = workflow.registry.get(name).map(|schema| schema.shown["type"] == "string");
-    let holds_text = declared.or(workflow.defaults.get(name).map(|default| default.value.is_string()));
-    let parsed = new.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
-    let parsed = parsed.filter(|parsed| holds_text.map_or(parsed.is_object() || parsed.is_array(), |text| !text));
-    let (mut document, new) = (workflow.document.clone(), parsed.as_ref().unwrap_or(new));
-    for (at, key) in declarations(workflow) {
-        match (document.pointer_mut(&at).and_then(|holder| holder.get_mut(name)), key) {
-            (Some(Value::Object(entry)), Some(key)) => drop(entry.insert(key.to_owned(), new.clone())),
-            (Some(slot), None) => slot.clone_from(new),
-            _ => continue,
+    let new = meant_by(workflow, name, new);
+    let mut document = workflow.document.clone();
+    // The last declaration is the one that a run sees.
+    if let Some(declaration) = workflow.declarations_of(name).last()
+        && let Some(entry) = document.pointer_mut(&declaration.at().to_string())
+    {
+        match (declaration.form.value_key(), entry) {
+            (None, entry) => *entry = new,
+            (Some(key), Value::Object(entry)) => drop(entry.insert(key.to_owned(), new)),
+            (Some(_), malformed) => *malformed = registry_entry(name, new),
         }
         return document;
     }
-    let start = workflow.start.filter(|_| workflow.registry.is_empty()).map(|start| workflow.nodes[start].position);
-    let (holder, entry) = match start {
-        Some(start) => (&mut document["nodes"][start]["initialData"], new.clone()),
-        None => {
-            let kind = value::kind(new).rsplit(' ').next();
-            (&mut document["variableRegistry"], json!({"type": kind, "description": name, "default": new}))
+    match workflow.start {
+        Some(start) if workflow.registry.is_empty() => {
+            insert(&mut document["nodes"][workflow.nodes[start].position]["initialData"], name, new);
         }
-    };
-    *holder =
-        entries(holder).map(|(key, value)| (key.clone(), value.clone())).chain([(name.to_owned(), entry)]).collect();
+        _ => insert(&mut document["variableRegistry"], name, registry_entry(name, new)),
+    }
     document
 }
 
+/// Removes every declaration of the variable. Gives nothing if it has none.
 pub fn delete(workflow: &Workflow, name: &str) -> Option<Value> {
+    workflow.declarations_of(name).next()?;
     let mut document = workflow.document.clone();
-    let remove = |(at, _): &(String, _)| document.pointer_mut(at)?.as_object_mut()?.shift_remove(name);
-    match declarations(workflow).iter().filter_map(remove).count() {
-        0 => None,
-        _ => Some(document),
+    for declaration in workflow.declarations_of(name) {
+        if let Some(Value::Object(holder)) = document.pointer_mut(&declaration.holder.to_string()) {
+            holder.shift_remove(name);
+        }
+    }
+    Some(document)
+}
+
+/// Some clients can only send text, which stands for JSON unless the variable holds text.
+fn meant_by(workflow: &Workflow, name: &str, given: &Value) -> Value {
+    let Some(parsed) = given.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok()) else {
+        return given.clone();
+    };
+    let is_json = match (workflow.registry.get(name), workflow.defaults.get(name)) {
+        (Some(schema), _) => schema.shown["type"] != "string",
+        (None, Some(default)) => !default.value.is_string(),
+        (None, None) => parsed.is_object() || parsed.is_array(),
+    };
+    if is_json { parsed } else { given.clone() }
+}
+
+fn registry_entry(name: &str, default: Value) -> Value {
+    json!({"type": JsonType::of(&default).name(), "description": name, "default": default})
+}
+
+/// A holder that is absent, or is no object, becomes one.
+fn insert(holder: &mut Value, name: &str, entry: Value) {
+    if !holder.is_object() {
+        *holder = Object::new().into();
+    }
+    holder[name] = entry;
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::model::workflow::Catalog;
+
+    fn workflow(registry: Value, initial: Value) -> Arc<Workflow> {
+        let start = json!({"id": "start", "type": "start", "initialData": initial});
+        let document = json!({"variableRegistry": registry, "nodes": [start]});
+        Catalog::of(&[("workflows/w.json", document)]).workflow("w").unwrap().clone()
+    }
+
+    #[test]
+    fn a_default_changes_where_a_run_takes_it_from() {
+        let registry = json!({"a": {"default": 1}, "b": {"default": 1}, "c": {}});
+        let declared = workflow(registry, json!({"b": 2, "variables": {"c": {"value": 3}}}));
+        for (name, at) in [
+            ("a", "/variableRegistry/a/default"),
+            ("b", "/nodes/0/initialData/b"),
+            ("c", "/nodes/0/initialData/variables/c/value"),
+        ] {
+            let mut expected = declared.document.clone();
+            *expected.pointer_mut(at).unwrap() = json!(9);
+            assert_eq!(set(&declared, name, &json!(9)), expected);
+        }
+    }
+
+    #[test]
+    fn a_new_variable_follows_the_style_of_the_file() {
+        let registered = set(&workflow(json!({"a": {}}), Value::Null), "list", &json!("[1]"));
+        assert_eq!(
+            registered["variableRegistry"]["list"],
+            json!({"type": "array", "description": "list", "default": [1]})
+        );
+        let plain = set(&workflow(Value::Null, Value::Null), "n", &json!("1"));
+        assert_eq!(plain["nodes"][0]["initialData"], json!({"n": "1"}));
+    }
+
+    #[test]
+    fn text_is_json_unless_the_variable_holds_text() {
+        let declared = workflow(Value::Null, json!({"count": 1, "word": "a"}));
+        assert_eq!(set(&declared, "count", &json!("2"))["nodes"][0]["initialData"]["count"], json!(2));
+        assert_eq!(set(&declared, "word", &json!("2"))["nodes"][0]["initialData"]["word"], json!("2"));
+    }
+
+    #[test]
+    fn deleting_removes_every_declaration() {
+        let declared = workflow(json!({"a": {}}), json!({"a": 1}));
+        assert_eq!(delete(&declared, "a").unwrap(), workflow(json!({}), json!({})).document);
+        assert_eq!(delete(&declared, "b"), None);
     }
 }

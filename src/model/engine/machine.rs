@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::bindings::{Snapshot, View};
 use super::effects::{Delivery, Effects, ForTelegram, Notification, Unavailable};
 use super::notes::Note;
-use super::scope::{Snapshot, View};
 use super::state::{Frame, State, Variables};
 use super::{Context, Outcome, Refusal, Sent, Trail};
 use crate::model::workflow::model::{Mapping, Notify, Subgraph, Text};

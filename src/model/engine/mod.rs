@@ -2,12 +2,12 @@
 //!
 //! It does no I/O and reads no clock. It is `async` only so that its caller's [`Effects`] may be.
 
+mod bindings;
 mod effects;
 mod lock;
 mod machine;
 mod notes;
 mod pause;
-mod scope;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -302,7 +302,7 @@ impl Context {
     pub fn variables(&self, frame: &Frame) -> Object {
         self.catalog
             .workflow(&frame.workflow)
-            .map(|workflow| scope::all(workflow, &frame.variables))
+            .map(|workflow| bindings::all(workflow, &frame.variables))
             .unwrap_or_default()
     }
 }

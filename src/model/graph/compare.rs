@@ -1,59 +1,67 @@
-//! Two versions of a workflow as one sketch.
+//! Two versions of a workflow as one sketch, marked with what their diff says.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
-use serde_json::Value;
-
-use super::parts::Change;
+use super::parts::Delta;
 use super::read::Sketch;
-use crate::model::workflow::value;
+use crate::model::limits;
+use crate::model::workflow::Workflow;
+use crate::model::workflow::diff::pairing::Pairing;
+use crate::model::workflow::diff::{self, Presence, Status};
 
-pub fn merge<'a>(mut before: Sketch<'a>, mut after: Sketch<'a>) -> Sketch<'a> {
-    for (id, node) in &mut after.nodes {
-        let earlier = before.nodes.get_mut(id).map(|old| std::mem::take(&mut old.edges)).unwrap_or_default();
-        unite(earlier, &mut node.edges, |old, new| old.label == new.label, |edge| &mut edge.change);
-    }
-    // The edges that are left belong to removed nodes.
-    for edge in before.nodes.values_mut().flat_map(|node| node.edges.values_mut()) {
-        edge.change = Some(Change::Removed);
-    }
-    unite(before.nodes, &mut after.nodes, |old, new| same_node(old.source, new.source), |node| &mut node.change);
+pub fn sketch<'a>(before: &'a Workflow, after: &'a Workflow) -> Sketch<'a> {
+    let pairing = Pairing::new(before, after);
+    let mut sketch = Sketch::of(after);
+    add_earlier(&mut sketch, Sketch::of(before), &pairing);
 
-    // A block that is gone keeps its place after the block that it followed.
-    let mut next = 0;
-    for (id, label) in before.groups {
-        let kept = after.groups.get_index_of(id);
-        if kept.is_none() && after.groups.len() < crate::model::limits::NODES {
-            after.groups.insert_before(next, id, label);
-            next += 1;
-        }
-        next = kept.map_or(next, |index| index + 1);
-    }
-    after.start = after.start.or(before.start);
-    after
-}
-
-/// Moves what only `before` has into `after`, and marks whatever differs.
-fn unite<K: Ord, T>(
-    mut before: BTreeMap<K, T>,
-    after: &mut BTreeMap<K, T>,
-    same: impl Fn(&T, &T) -> bool,
-    change: impl Fn(&mut T) -> &mut Option<Change>,
-) {
-    for (key, new) in after.iter_mut() {
-        *change(new) = match before.remove(key) {
-            Some(old) => (!same(&old, new)).then_some(Change::Changed),
-            None => Some(Change::Added),
+    // In reverse, because of two nodes with one id the sketch shows the first.
+    for difference in diff::nodes(&pairing).iter().rev() {
+        let Some(node) = sketch.nodes.get_mut(difference.node.id.as_str()) else { continue };
+        node.renamed_from = difference.renamed_from();
+        node.delta = match difference.status() {
+            Status::Added => Some(Delta::Added),
+            Status::Removed => Some(Delta::Removed),
+            Status::Renamed => Some(Delta::Renamed),
+            Status::Modified => difference.is_edited().then_some(Delta::Changed),
         };
     }
-    for (key, mut old) in before {
-        *change(&mut old) = Some(Change::Removed);
-        after.insert(key, old);
+    for ((from, key, to), presence) in diff::edges(&pairing) {
+        let Some(edge) = sketch.nodes.get_mut(from).and_then(|node| node.edges.get_mut(&(key, to))) else { continue };
+        match presence {
+            Presence::Before => edge.delta = Some(Delta::Removed),
+            Presence::After => edge.delta = Some(Delta::Added),
+            Presence::Both => {}
+        }
     }
+    sketch
 }
 
-/// Connections are left out, because the edges show what happened to them. A null field is an absent one.
-fn same_node(old: &Value, new: &Value) -> bool {
-    let keys = value::entries(old).chain(value::entries(new)).map(|(key, _)| key.as_str());
-    keys.filter(|key| !matches!(*key, "connections" | "connectionLabels")).all(|key| value::same(&old[key], &new[key]))
+/// Adds the nodes, edges and blocks that only the earlier sketch has, and marks the edges whose label differs.
+fn add_earlier<'a>(sketch: &mut Sketch<'a>, earlier: Sketch<'a>, pairing: &Pairing<'a>) {
+    for (id, mut old_node) in earlier.nodes {
+        let old_edges = std::mem::take(&mut old_node.edges);
+        let node = sketch.nodes.entry(pairing.new_id(id)).or_insert(old_node);
+        for ((key, target), old_edge) in old_edges {
+            match node.edges.entry((key, pairing.new_id(target))) {
+                Entry::Vacant(gone) => drop(gone.insert(old_edge)),
+                Entry::Occupied(kept) if kept.get().label != old_edge.label => {
+                    kept.into_mut().delta = Some(Delta::Changed);
+                }
+                Entry::Occupied(_) => {}
+            }
+        }
+    }
+    // A block that is gone keeps its place after the block that it followed.
+    let mut next = 0;
+    for (id, label) in earlier.groups {
+        match sketch.groups.get_index_of(id) {
+            Some(kept) => next = kept + 1,
+            None if sketch.groups.len() < limits::NODES => {
+                sketch.groups.insert_before(next, id, label);
+                next += 1;
+            }
+            None => {}
+        }
+    }
+    sketch.start = sketch.start.or(earlier.start.map(|id| pairing.new_id(id)));
 }

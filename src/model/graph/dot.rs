@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use super::Picture;
 use super::layout::Ranking;
-use super::parts::{Change, Node, PATH_COLOUR, Role};
+use super::parts::{Delta, Node, PATH_COLOUR, Role};
 use super::shape::Shape;
 
 pub struct Dot<'a>(pub &'a Picture);
@@ -36,10 +36,10 @@ impl Display for Dot<'_> {
             let back = ranking.leads_back(edge);
             let (tail, head) = if back { (edge.to, edge.from) } else { (edge.from, edge.to) };
             let unmarked = if back || edge.role == Role::Idle { "dashed" } else { "solid" };
-            let (label, style) = (Escaped(&edge.label), edge.change.map_or(unmarked, line_style));
+            let (label, style) = (Escaped(&edge.label), edge.delta.map_or(unmarked, line_style));
             let direction = if back { ", dir=back" } else { "" };
             let weight = if *on_spine { ", weight=10" } else { "" };
-            let pen = pen(edge.change, edge.taken);
+            let pen = pen(edge.delta, edge.taken);
             writeln!(f, r#"  n{tail} -> n{head} [label="{label}", style={style}{direction}{weight}{pen}]"#)?;
         }
         writeln!(f, "}}")
@@ -59,20 +59,20 @@ fn attributes(node: &Node) -> String {
     };
     let lines: Vec<String> = node.lines().iter().map(|line| Escaped(line).to_string()).collect();
     let corners = if node.shape == Shape::Directive { "rounded," } else { "" };
-    let (style, pen) = (node.change.map_or("solid", line_style), pen(node.change, node.visits > 0));
+    let (style, pen) = (node.delta.map_or("solid", line_style), pen(node.delta, node.visits > 0));
     format!(r#"label="{}", shape={shape}, style="{corners}{style}"{pen}"#, lines.join("\\n"))
 }
 
-fn line_style(change: Change) -> &'static str {
-    match change {
-        Change::Removed => "dotted",
-        Change::Changed => "dashed",
-        Change::Added => "bold",
+fn line_style(delta: Delta) -> &'static str {
+    match delta {
+        Delta::Removed => "dotted",
+        Delta::Changed | Delta::Renamed => "dashed",
+        Delta::Added => "bold",
     }
 }
 
-fn pen(change: Option<Change>, on_path: bool) -> String {
-    let colour = change.map(Change::colour).or(on_path.then_some(PATH_COLOUR));
+fn pen(delta: Option<Delta>, on_path: bool) -> String {
+    let colour = delta.map(Delta::colour).or(on_path.then_some(PATH_COLOUR));
     colour.map(|colour| format!(r#", color="{colour}", penwidth=2.5"#)).unwrap_or_default()
 }
 

@@ -5,6 +5,7 @@
 mod compare;
 mod dot;
 mod face;
+pub mod flowchart;
 mod geometry;
 mod layout;
 mod mermaid;
@@ -18,7 +19,7 @@ mod tests;
 use std::collections::{BTreeMap, HashSet};
 
 pub use self::parts::Flag;
-use self::parts::{Change, Edge, Group, Node, Role};
+use self::parts::{Delta, Edge, Group, Node, Role};
 use crate::model::workflow::Workflow;
 
 /// The stylesheet that [`Picture::inline_svg`] needs. Every rule is scoped to `.flowpin-graph`.
@@ -41,9 +42,9 @@ impl Picture {
         read::Sketch::of(workflow).finish()
     }
 
-    /// Both versions in one graph. A connection that leads elsewhere now is one removed edge and one added.
+    /// Both versions in one graph, in which a renamed node is one node. A connection that leads elsewhere now is one removed edge and one added.
     pub fn comparing(before: &Workflow, after: &Workflow) -> Self {
-        compare::merge(read::Sketch::of(before), read::Sketch::of(after)).finish()
+        compare::sketch(before, after).finish()
     }
 
     /// Marks a run, given the ids of its nodes in the order run. `visited` may end with `current` or just before it.
@@ -62,7 +63,7 @@ impl Picture {
             self.nodes[index].visits += 1;
         }
         for edge in &mut self.edges {
-            let possible = edge.role != Role::Idle && edge.change != Some(Change::Removed);
+            let possible = edge.role != Role::Idle && edge.delta != Some(Delta::Removed);
             edge.taken = possible && steps.contains(&(edge.from, edge.to));
         }
         self
@@ -90,7 +91,7 @@ impl Picture {
     }
 
     pub fn mermaid(&self) -> String {
-        mermaid::Mermaid(self).to_string()
+        mermaid::of(self)
     }
 
     pub fn dot(&self) -> String {

@@ -13,7 +13,8 @@ pub struct Node {
     pub detail: String,
     pub group: Option<usize>,
     pub reachable: bool,
-    pub change: Option<Change>,
+    pub renamed_from: Option<String>,
+    pub delta: Option<Delta>,
     pub flag: Option<Flag>,
     pub visits: usize,
     pub current: bool,
@@ -24,10 +25,10 @@ pub struct Edge {
     pub from: usize,
     pub to: usize,
     pub key: String,
-    /// As shown: clipped, and after the sign of its change. May be empty.
+    /// As shown: clipped, and after the sign of its [`Delta`]. May be empty.
     pub label: String,
     pub role: Role,
-    pub change: Option<Change>,
+    pub delta: Option<Delta>,
     pub taken: bool,
 }
 
@@ -47,10 +48,12 @@ pub enum Role {
     Idle,
 }
 
+/// How a comparison marks a node or an edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Change {
+pub enum Delta {
     Removed,
     Changed,
+    Renamed,
     Added,
 }
 
@@ -61,11 +64,12 @@ pub enum Flag {
     Error,
 }
 
-impl Change {
+impl Delta {
     pub fn name(self) -> &'static str {
         match self {
             Self::Removed => "removed",
             Self::Changed => "changed",
+            Self::Renamed => "renamed",
             Self::Added => "added",
         }
     }
@@ -74,6 +78,7 @@ impl Change {
         match self {
             Self::Removed => "−",
             Self::Changed => "Δ",
+            Self::Renamed => "→",
             Self::Added => "+",
         }
     }
@@ -82,7 +87,7 @@ impl Change {
     pub fn colour(self) -> &'static str {
         match self {
             Self::Removed => "#d1383d",
-            Self::Changed => "#b97509",
+            Self::Changed | Self::Renamed => "#b97509",
             Self::Added => "#1f9254",
         }
     }
@@ -103,8 +108,9 @@ impl Flag {
 impl Node {
     /// Its marks in words, for a reader who can't see colours and badges.
     pub fn marks(&self) -> Vec<String> {
+        let earlier_id = self.renamed_from.as_ref().map(|id| format!(" from {id}")).unwrap_or_default();
         let marks = [
-            self.change.map(|change| format!("{} {}", change.sign(), change.name())),
+            self.delta.map(|delta| format!("{} {}{earlier_id}", delta.sign(), delta.name())),
             self.flag.map(|flag| flag.name().to_owned()),
             (self.visits > 0).then(|| crate::model::words::count(self.visits, "visit")),
             self.current.then(|| "current".to_owned()),

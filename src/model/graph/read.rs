@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::parts::{Change, Edge, Group, Node, Role};
+use super::parts::{Delta, Edge, Group, Node, Role};
 use super::shape::Shape;
 use super::{Picture, face};
+use crate::model::workflow::flow::graph::Graph;
 use crate::model::workflow::{self, Kind, Workflow, value};
 
 const LABEL_COLUMNS: usize = 28;
@@ -28,7 +29,8 @@ pub struct SketchedNode<'a> {
     /// By connection key and target.
     pub edges: BTreeMap<(&'a str, &'a str), SketchedEdge<'a>>,
     pub reachable: bool,
-    pub change: Option<Change>,
+    pub renamed_from: Option<&'a str>,
+    pub delta: Option<Delta>,
 }
 
 pub struct SketchedEdge<'a> {
@@ -37,7 +39,7 @@ pub struct SketchedEdge<'a> {
     /// Whether it is its node's one way on, which needs no name.
     pub lone: bool,
     pub role: Role,
-    pub change: Option<Change>,
+    pub delta: Option<Delta>,
 }
 
 impl<'a> Sketch<'a> {
@@ -47,7 +49,7 @@ impl<'a> Sketch<'a> {
             Some((id, block["label"].as_str().unwrap_or(id)))
         };
         let mut nodes = BTreeMap::new();
-        for (model, reachable) in workflow.nodes.iter().zip(reachable(workflow)) {
+        for (model, reachable) in workflow.nodes.iter().zip(Graph::of(workflow).live) {
             // Of two nodes with one id, edges lead to the first.
             nodes
                 .entry(model.id.as_str())
@@ -72,7 +74,7 @@ impl<'a> Sketch<'a> {
             let from = position[id];
             edges.extend(node.edges.iter().map(|((key, target), edge)| edge.finish(from, key, position[target])));
         }
-        edges.sort_by_key(|edge| (edge.from, edge.change == Some(Change::Removed), edge.role, !is_plain(&edge.key)));
+        edges.sort_by_key(|edge| (edge.from, edge.delta == Some(Delta::Removed), edge.role, !is_plain(&edge.key)));
         let group = |(id, label): (&&str, &&str)| Group { id: (*id).to_owned(), label: face::clip(label, 60) };
         Picture {
             title: face::clip(self.title, DETAIL_COLUMNS),
@@ -89,7 +91,8 @@ impl<'a> Sketch<'a> {
             detail: face::clip(&detail(node.model), DETAIL_COLUMNS),
             group: node.source["progressNodeId"].as_str().and_then(|id| self.groups.get_index_of(id)),
             reachable: node.reachable,
-            change: node.change,
+            renamed_from: node.renamed_from.map(|id| face::clip(id, 60)),
+            delta: node.delta,
             ..bare(&node.model.id, shape, caption)
         }
     }
@@ -103,18 +106,18 @@ impl<'a> SketchedNode<'a> {
             let is_fallback = edge.key == "success" && !model.routing.cases.is_empty();
             let label = given.as_str().or(given["label"].as_str()).or(is_fallback.then_some("otherwise"));
             let lone = model.edges.len() == 1 && is_plain(&edge.key);
-            let sketched = SketchedEdge { label, lone, role: role(model, &edge.key), change: None };
+            let sketched = SketchedEdge { label, lone, role: role(model, &edge.key), delta: None };
             ((edge.key.as_str(), edge.to.as_str()), sketched)
         });
-        Self { model, source, edges: edges.collect(), reachable, change: None }
+        Self { model, source, edges: edges.collect(), reachable, renamed_from: None, delta: None }
     }
 }
 
 impl SketchedEdge<'_> {
     fn finish(&self, from: usize, key: &str, to: usize) -> Edge {
         let name = self.label.unwrap_or(if self.lone { "" } else { key });
-        let label = face::clip(&format!("{} {name}", self.change.map_or("", Change::sign)), LABEL_COLUMNS);
-        Edge { from, to, key: key.to_owned(), label, role: self.role, change: self.change, taken: false }
+        let label = face::clip(&format!("{} {name}", self.delta.map_or("", Delta::sign)), LABEL_COLUMNS);
+        Edge { from, to, key: key.to_owned(), label, role: self.role, delta: self.delta, taken: false }
     }
 }
 
@@ -130,23 +133,12 @@ fn bare(id: &str, shape: Shape, caption: &'static str) -> Node {
         detail: String::new(),
         group: None,
         reachable: true,
-        change: None,
+        renamed_from: None,
+        delta: None,
         flag: None,
         visits: 0,
         current: false,
     }
-}
-
-/// For each node, whether a run can get there from the start or from a teleport.
-fn reachable(workflow: &Workflow) -> Vec<bool> {
-    let mut reached = vec![false; workflow.nodes.len()];
-    let mut pending: Vec<usize> = workflow.start.iter().chain(&workflow.teleports).copied().collect();
-    while let Some(index) = pending.pop() {
-        if !std::mem::replace(&mut reached[index], true) {
-            pending.extend(workflow.nodes[index].exits().map(|(_, target)| target));
-        }
-    }
-    reached
 }
 
 fn role(node: &workflow::Node, key: &str) -> Role {

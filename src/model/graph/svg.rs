@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::face::{self, Face};
 use super::geometry::{Point, Px, Rect, Size};
 use super::layout::{FRAME_PADDING, Layout, Route};
-use super::parts::{Change, Edge, Flag, Group, Node, Role};
+use super::parts::{Delta, Edge, Flag, Group, Node, Role};
 use super::{Picture, shape};
 
 const FRAGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
@@ -31,8 +31,8 @@ impl Display for Svg<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { picture, layout, styles } = self;
         let Size { width, height } = layout.size;
-        let compared = picture.nodes.iter().any(|node| node.change.is_some())
-            || picture.edges.iter().any(|edge| edge.change.is_some());
+        let compared = picture.nodes.iter().any(|node| node.delta.is_some())
+            || picture.edges.iter().any(|edge| edge.delta.is_some());
         let run = picture.nodes.iter().any(|node| node.visits > 0);
         let class = classes([Some("flowpin-graph"), compared.then_some("has-changes"), run.then_some("has-path")]);
         let title = Escaped(&picture.title);
@@ -48,9 +48,7 @@ impl Display for Svg<'_> {
 
         // Where edges share a line, the one that matters most is drawn last. Labels cover every line.
         let mut edges: Vec<(&Edge, &Route)> = picture.edges.iter().zip(&layout.edges).collect();
-        edges.sort_by_key(|(edge, _)| {
-            (edge.taken, edge.change != Some(Change::Removed), edge.change, Reverse(edge.role))
-        });
+        edges.sort_by_key(|(edge, _)| (edge.taken, edge.delta != Some(Delta::Removed), edge.delta, Reverse(edge.role)));
         edges.iter().try_for_each(|(edge, route)| self.edge(f, edge, route))?;
         edges.iter().try_for_each(|(edge, route)| label(f, edge, route))?;
 
@@ -92,7 +90,7 @@ fn edge_classes(base: &str, edge: &Edge, route: &Route) -> String {
         route.back.then_some("loop"),
         (edge.role == Role::Failure).then_some("failure"),
         (edge.role == Role::Idle).then_some("idle"),
-        edge.change.map(Change::name),
+        edge.delta.map(Delta::name),
         edge.taken.then_some("taken"),
     ])
 }
@@ -119,7 +117,7 @@ fn node(f: &mut Formatter<'_>, node: &Node, rect: Rect) -> fmt::Result {
         Some("node"),
         Some(node.shape.class()),
         (!node.reachable).then_some("unreachable"),
-        node.change.map(Change::name),
+        node.delta.map(Delta::name),
         node.flag.map(Flag::name),
         (node.visits > 0).then_some("visited"),
         node.current.then_some("current"),
@@ -144,8 +142,8 @@ fn node(f: &mut Formatter<'_>, node: &Node, rect: Rect) -> fmt::Result {
         text(f, class, Point { x: rect.centre().x, y: y - height / 4 }, line)?;
     }
 
-    if let Some(change) = node.change {
-        badge(f, "change", Point { x: rect.left + 4, y: rect.top }, change.sign())?;
+    if let Some(delta) = node.delta {
+        badge(f, "change", Point { x: rect.left + 4, y: rect.top }, delta.sign())?;
     }
     if let Some(flag) = node.flag {
         badge(f, "flag", Point { x: rect.right - 4, y: rect.top }, if flag == Flag::Error { "×" } else { "!" })?;

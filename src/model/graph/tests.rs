@@ -94,6 +94,7 @@ fn a_comparison_marks_what_differs() {
     after[2]["connections"]["false"] = json!("redo");
     after[2]["connectionLabels"] = json!({"true": "clean"});
     after[3] = step("redo", json!({"success": "work"}));
+    after[3]["directive"] = json!("Begin again from nothing.");
     after[4]["finalOutput"] = Value::Null;
     let picture = Picture::comparing(&workflow(&review(), &[]), &workflow(&after, &[]));
 
@@ -109,6 +110,20 @@ fn a_comparison_marks_what_differs() {
         assert!(["− false", "+ false", "Δ clean", "+ added"].iter().all(|sign| text.contains(sign)), "{text}");
     }
     assert!(picture.mermaid().contains("style n2 stroke:#d1383d,stroke-width:3px,stroke-dasharray:2 4"));
+}
+
+#[test]
+fn a_renamed_node_is_one_node_that_keeps_its_edges() {
+    let mut after = review();
+    after[2]["connections"]["false"] = json!("repair");
+    after[3]["id"] = json!("repair");
+    let picture = Picture::comparing(&workflow(&review(), &[]), &workflow(&after, &[]));
+    assert_eq!(picture.position("fix"), None);
+
+    let svg = picture.inline_svg();
+    assert_eq!(node(&svg, "repair"), "node directive renamed");
+    assert_eq!([edge(&svg, "check", "repair"), edge(&svg, "repair", "work")], ["edge", "edge loop"]);
+    assert!(svg.contains("renamed from fix"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::model::engine::{Delivery, Draft, Outcome, Refusal, Trail};
 use crate::model::words;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::fault::Pointer;
-use crate::model::workflow::path::{Path, Scope};
+use crate::model::workflow::path::{Bindings, Path};
 use crate::model::workflow::scenario::{Channel, Expect, Scenario};
 use crate::model::workflow::value::{self, Found, Object};
 
@@ -79,7 +79,7 @@ pub fn run(catalog: &Arc<Catalog>, scenario: &Scenario, coverage: &mut Coverage)
 
 struct Variables(Object);
 
-impl Scope for Variables {
+impl Bindings for Variables {
     fn get(&self, name: &str) -> Option<Found<'_>> {
         self.0.get(name).cloned().map(Found::data)
     }

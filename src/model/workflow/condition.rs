@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::fault::{Located, Pointer};
-use super::path::{Path, Scope};
+use super::path::{Bindings, Path};
 use super::value::same_field;
 
 #[derive(Clone, Debug)]
@@ -98,10 +98,10 @@ impl Operand {
         }
     }
 
-    fn value<'a>(&'a self, scope: &'a dyn Scope) -> Option<Cow<'a, Value>> {
+    fn value<'a>(&'a self, bindings: &'a dyn Bindings) -> Option<Cow<'a, Value>> {
         match self {
             Self::Literal(value) => Some(Cow::Borrowed(value)),
-            Self::Path(path) => path.resolve(scope).map(|found| found.value),
+            Self::Path(path) => path.resolve(bindings).map(|found| found.value),
         }
     }
 }
@@ -119,16 +119,16 @@ impl Comparison {
 }
 
 impl Condition {
-    pub fn holds(&self, scope: &dyn Scope) -> bool {
+    pub fn holds(&self, bindings: &dyn Bindings) -> bool {
         match self {
             Self::Compare(Comparison { operator, left, right, .. }) => {
-                operator.holds(left.value(scope).as_deref(), right.value(scope).as_deref())
+                operator.holds(left.value(bindings).as_deref(), right.value(bindings).as_deref())
             }
-            Self::Exists(operand) => operand.value(scope).is_some_and(|value| !value.is_null()),
-            Self::IsEmpty(operand) => operand.value(scope).is_none_or(|value| is_empty(&value)),
-            Self::And(all) => all.iter().all(|condition| condition.holds(scope)),
-            Self::Or(any) => any.iter().any(|condition| condition.holds(scope)),
-            Self::Not(condition) => !condition.holds(scope),
+            Self::Exists(operand) => operand.value(bindings).is_some_and(|value| !value.is_null()),
+            Self::IsEmpty(operand) => operand.value(bindings).is_none_or(|value| is_empty(&value)),
+            Self::And(all) => all.iter().all(|condition| condition.holds(bindings)),
+            Self::Or(any) => any.iter().any(|condition| condition.holds(bindings)),
+            Self::Not(condition) => !condition.holds(bindings),
         }
     }
 

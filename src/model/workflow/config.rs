@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
+use toml_edit::{DocumentMut, Item, RawString};
 
 use super::fault::{Flaw, Place};
 use super::parse::fields::Faults;
+
+const REMINDER_KEY: &str = "systemReminder";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     pub breaking: Breaking,
-    system_reminder: Option<Spanned<String>>,
+    system_reminder: Option<String>,
     pub rules: BTreeMap<Spanned<String>, Level>,
 }
 
@@ -47,21 +50,26 @@ impl Level {
 
 impl Config {
     pub fn reminder(&self) -> Option<&str> {
-        self.system_reminder.as_ref().map(|reminder| reminder.get_ref().as_str())
+        self.system_reminder.as_deref()
     }
 
-    /// The text that this was read from, with another `systemReminder` or none.
+    /// The text that this was read from, with another `systemReminder` or none. Comments and order are kept.
     pub fn with_reminder(&self, text: &str, reminder: Option<&str>) -> String {
-        // A JSON string is a TOML string too.
-        let line = reminder.map(|reminder| format!("systemReminder = {}", serde_json::json!(reminder)));
-        let around =
-            self.system_reminder.as_ref().and_then(|old| text.get(..old.span().start).zip(text.get(old.span().end..)));
-        match around {
-            Some((before, after)) => {
-                [&before[..before.rfind('\n').map_or(0, |at| at + 1)], &line.unwrap_or_default(), after].concat()
-            }
-            None => line.map_or(text.to_owned(), |line| format!("{line}\n{text}")),
+        // Text that isn't TOML can't be edited, and `check` refuses it whatever it holds.
+        let Ok(mut document) = text.parse::<DocumentMut>() else { return text.to_owned() };
+        if reminder == self.reminder() {
+            return text.to_owned();
         }
+        match (reminder, document.get_mut(REMINDER_KEY).and_then(Item::as_value_mut)) {
+            (Some(reminder), Some(value)) => {
+                let decor = value.decor().clone();
+                *value = reminder.into();
+                *value.decor_mut() = decor;
+            }
+            (Some(reminder), None) => document[REMINDER_KEY] = toml_edit::value(reminder),
+            (None, _) => remove_keeping_comments(&mut document, REMINDER_KEY),
+        }
+        document.to_string()
     }
 
     pub fn parse(text: &str, faults: &Faults) -> Self {
@@ -70,5 +78,50 @@ impl Config {
             faults.add(Flaw::Config, Place::Bytes(error.span().unwrap_or_default()), error.message(), hint);
             Self::default()
         })
+    }
+}
+
+/// toml_edit drops the comments above a key with it, and those may be about the whole file. They move to what follows.
+fn remove_keeping_comments(document: &mut DocumentMut, key: &str) {
+    let text_of = |raw: Option<&RawString>| raw.and_then(RawString::as_str).unwrap_or_default().to_owned();
+    let following = document.iter().map(|(name, _)| name.to_owned()).skip_while(|name| name != key).nth(1);
+    let Some((removed, _)) = document.remove_entry(key) else { return };
+    let comments = text_of(removed.leaf_decor().prefix());
+    let prepend = |decor: &mut toml_edit::Decor| decor.set_prefix(comments.clone() + &text_of(decor.prefix()));
+    match following.and_then(|name| document.get_key_value_mut(&name)) {
+        Some((mut key, Item::Value(_))) => prepend(key.leaf_decor_mut()),
+        Some((_, Item::Table(table))) if !table.is_dotted() => prepend(table.decor_mut()),
+        _ => {
+            let trailing = comments + &text_of(Some(document.trailing()));
+            document.set_trailing(trailing);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edited(text: &str, reminder: Option<&str>) -> String {
+        let edited = Config::parse(text, &Faults::default()).with_reminder(text, reminder);
+        assert_eq!(toml::from_str::<Config>(&edited).unwrap().reminder(), reminder);
+        edited
+    }
+
+    #[test]
+    fn a_new_reminder_goes_above_the_tables() {
+        assert_eq!(edited("[rules]\na = 'off'\n", Some("Hi")), "systemReminder = \"Hi\"\n[rules]\na = 'off'\n");
+    }
+
+    #[test]
+    fn any_text_can_be_a_reminder() {
+        edited("systemReminder = 'Old'\n", Some("\"\"\" \'\'\' \\ \u{7f}\nline"));
+    }
+
+    #[test]
+    fn comments_outlive_a_removed_reminder() {
+        for rest in ["", "breaking = 'allow'\n", "[rules]\n"] {
+            assert_eq!(edited(&format!("# Ours\nsystemReminder = 'Old'\n{rest}"), None), format!("# Ours\n{rest}"));
+        }
     }
 }

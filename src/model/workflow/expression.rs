@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::{Value, json};
 
 use super::fault::SyntaxError;
-use super::path::{Hyphen, Path, Scope, name_length};
+use super::path::{Bindings, Hyphen, Path, name_length};
 use super::value::{self, Variable};
 use crate::model::limits;
 
@@ -167,24 +167,24 @@ impl Parser<'_> {
 
 impl Expr {
     /// The value, which is authored where it is a literal or a copy of something authored.
-    pub fn evaluate(&self, scope: &dyn Scope) -> Result<Variable, String> {
+    pub fn evaluate(&self, bindings: &dyn Bindings) -> Result<Variable, String> {
         match self {
             Self::Literal(value) => Ok(Variable { authored: value.is_string(), ..Variable::data(value.clone()) }),
-            Self::Path(path, _) => match path.resolve(scope) {
+            Self::Path(path, _) => match path.resolve(bindings) {
                 Some(found) if !found.value.is_null() => Ok(found.into_variable()),
                 _ => Err(format!("`{path}` has no value")),
             },
-            Self::Negate(_) | Self::Chain(..) => {
-                value::number(self.number(scope)?).map(Variable::data).ok_or_else(|| "the result is not finite".into())
-            }
+            Self::Negate(_) | Self::Chain(..) => value::number(self.number(bindings)?)
+                .map(Variable::data)
+                .ok_or_else(|| "the result is not finite".into()),
         }
     }
 
-    fn number(&self, scope: &dyn Scope) -> Result<f64, String> {
+    fn number(&self, bindings: &dyn Bindings) -> Result<f64, String> {
         match self {
-            Self::Negate(inner) => Ok(-inner.number(scope)?),
-            Self::Chain(first, rest) => rest.iter().try_fold(first.number(scope)?, |left, (sign, right)| {
-                let right = right.number(scope)?;
+            Self::Negate(inner) => Ok(-inner.number(bindings)?),
+            Self::Chain(first, rest) => rest.iter().try_fold(first.number(bindings)?, |left, (sign, right)| {
+                let right = right.number(bindings)?;
                 let result = match sign {
                     Sign::Plus => left + right,
                     Sign::Minus => left - right,
@@ -195,7 +195,7 @@ impl Expr {
                 if result.is_finite() { Ok(result) } else { Err("the result is not finite".to_owned()) }
             }),
             Self::Literal(_) | Self::Path(..) => {
-                let value = self.evaluate(scope)?.value;
+                let value = self.evaluate(bindings)?.value;
                 value.as_f64().ok_or_else(|| format!("arithmetic takes numbers, not {}", value::kind(&value)))
             }
         }

@@ -3,9 +3,12 @@
 pub mod catalog;
 pub mod condition;
 pub mod config;
+pub mod declaration;
+pub mod diff;
 pub mod expression;
 pub mod fault;
 pub mod file;
+pub mod flow;
 pub mod json;
 pub mod model;
 pub mod names;

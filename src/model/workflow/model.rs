@@ -9,6 +9,7 @@ use semver::Version;
 use serde_json::Value;
 
 use super::condition::Condition;
+use super::declaration::Declaration;
 use super::expression::Statement;
 use super::fault::{Located, Pointer};
 use super::path::Path;
@@ -41,7 +42,9 @@ pub struct Workflow {
     pub start: Option<usize>,
     pub teleports: Vec<usize>,
     pub registry: IndexMap<String, Schema>,
-    /// The registry's defaults, then `initialData`.
+    /// Those of the registry, then those of `initialData`.
+    pub declarations: Vec<Declaration>,
+    /// The value that each variable starts with, where it has one.
     pub defaults: IndexMap<String, Variable>,
     pub reminder: Option<String>,
     /// What `session set-variable` may change, and at which nodes (none listed: at any).
@@ -226,6 +229,15 @@ impl Workflow {
         &self.document["nodes"][node.position]
     }
 
+    pub fn declarations_of(&self, name: &str) -> impl Iterator<Item = &Declaration> {
+        self.declarations.iter().filter(move |declaration| declaration.name == name)
+    }
+
+    /// An authored string as a template. One that a run brought along from another commit is parsed now.
+    pub fn template_of(&self, text: &str) -> Template {
+        self.authored.get(text).map_or_else(|| Template::parse(text).0, |parsed| parsed.inner.clone())
+    }
+
     pub fn answers_to(&self, name: &str) -> bool {
         self.names.iter().any(|own| own.inner == name)
     }
@@ -272,6 +284,12 @@ pub fn normalized(document: &Value) -> Value {
         nodes.sort_by(|a, b| a["id"].as_str().cmp(&b["id"].as_str()));
     }
     normal
+}
+
+impl Edge {
+    pub fn is_error(&self) -> bool {
+        self.key == "error"
+    }
 }
 
 impl Node {

@@ -11,7 +11,7 @@ use super::value::Found;
 const INDEX_DEPTH: usize = 8;
 
 /// Where the first name of a path is looked up.
-pub trait Scope {
+pub trait Bindings {
     fn get(&self, name: &str) -> Option<Found<'_>>;
 }
 
@@ -85,18 +85,18 @@ impl Path {
         Some((Step::Indexed { by, braced }, rest.strip_prefix(if braced { "}]" } else { "]" })?))
     }
 
-    pub fn resolve<'a>(&self, scope: &'a dyn Scope) -> Option<Found<'a>> {
-        self.resolve_steps(scope, self.steps.len())
+    pub fn resolve<'a>(&self, bindings: &'a dyn Bindings) -> Option<Found<'a>> {
+        self.resolve_steps(bindings, self.steps.len())
     }
 
     /// The value after only the first `count` steps.
-    pub fn resolve_steps<'a>(&self, scope: &'a dyn Scope, count: usize) -> Option<Found<'a>> {
+    pub fn resolve_steps<'a>(&self, bindings: &'a dyn Bindings, count: usize) -> Option<Found<'a>> {
         let (root, skipped) = if self.is_all_variables() { (ALL_VARIABLES, 1) } else { (self.root.as_str(), 0) };
-        let Found { mut value, authored } = scope.get(root)?;
+        let Found { mut value, authored } = bindings.get(root)?;
         for step in self.steps.iter().take(count).skip(skipped) {
             let key = match step {
                 Step::Key(key) => Cow::Borrowed(key.as_str()),
-                Step::Indexed { by, .. } => Cow::Owned(match by.resolve(scope)?.value.as_ref() {
+                Step::Indexed { by, .. } => Cow::Owned(match by.resolve(bindings)?.value.as_ref() {
                     Value::String(key) => key.clone(),
                     Value::Number(index) => super::value::number_text(index),
                     _ => return None,
@@ -132,13 +132,18 @@ impl Path {
         std::iter::once(self).chain(indexes).collect()
     }
 
+    /// How many steps come before the first whose key depends on a variable.
+    pub fn fixed_steps(&self) -> usize {
+        self.steps.iter().take_while(|step| matches!(step, Step::Key(_))).count()
+    }
+
     /// How many steps come before the first `[{i}]`.
     pub fn before_braced_index(&self) -> Option<usize> {
         self.steps.iter().position(|step| matches!(step, Step::Indexed { braced: true, .. }))
     }
 }
 
-/// The name under which a [`Scope`] gives every variable as one object.
+/// The name under which [`Bindings`] give every variable as one object.
 pub const ALL_VARIABLES: &str = "context.variables";
 
 fn child<'a>(value: &'a Value, key: &str) -> Option<Cow<'a, Value>> {
@@ -165,7 +170,7 @@ impl fmt::Display for Path {
 }
 
 #[cfg(test)]
-impl Scope for Value {
+impl Bindings for Value {
     fn get(&self, name: &str) -> Option<Found<'_>> {
         Value::get(self, name).map(|value| Found { value: Cow::Borrowed(value), authored: false })
     }

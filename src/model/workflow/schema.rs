@@ -170,3 +170,10 @@ fn describe(error: &ValidationError<'_>) -> Vec<Mismatch> {
         _ => vec![at("", error.masked_with(got()).to_string())],
     }
 }
+
+/// Every value that a schema allows, where it lists them.
+pub fn options(schema: &Value) -> Option<&[Value]> {
+    static BOOLEANS: [Value; 2] = [Value::Bool(true), Value::Bool(false)];
+    let listed = schema.get("const").map(std::slice::from_ref).or_else(|| Some(schema["enum"].as_array()?));
+    listed.or_else(|| (schema["type"] == "boolean").then_some(&BOOLEANS))
+}

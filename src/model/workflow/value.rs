@@ -123,16 +123,62 @@ pub fn depth(value: &Value) -> usize {
     }
 }
 
-/// `a string`, `an array`: the kind of a value, for messages.
-pub fn kind(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "a boolean",
-        Value::Number(_) => "a number",
-        Value::String(_) => "a string",
-        Value::Array(_) => "an array",
-        Value::Object(_) => "an object",
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JsonType {
+    Null,
+    Boolean,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+impl JsonType {
+    pub fn of(value: &Value) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Bool(_) => Self::Boolean,
+            Value::Number(_) => Self::Number,
+            Value::String(_) => Self::String,
+            Value::Array(_) => Self::Array,
+            Value::Object(_) => Self::Object,
+        }
     }
+
+    /// The type that JSON Schema calls by this name. An `integer` is a number.
+    pub fn named(name: &str) -> Option<Self> {
+        let all = [Self::Null, Self::Boolean, Self::Number, Self::String, Self::Array, Self::Object];
+        if name == "integer" { Some(Self::Number) } else { all.into_iter().find(|it| it.name() == name) }
+    }
+
+    /// Its name in JSON Schema.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Boolean => "boolean",
+            Self::Number => "number",
+            Self::String => "string",
+            Self::Array => "array",
+            Self::Object => "object",
+        }
+    }
+
+    /// `a string`, `an array`.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Boolean => "a boolean",
+            Self::Number => "a number",
+            Self::String => "a string",
+            Self::Array => "an array",
+            Self::Object => "an object",
+        }
+    }
+}
+
+/// The type of a value, for messages only.
+pub fn kind(value: &Value) -> &'static str {
+    JsonType::of(value).in_words()
 }
 
 /// A SHA-256 that is equal for values that are the [`same`].

@@ -12,6 +12,7 @@ use std::fmt;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::own::stated_names;
 use crate::model::words;
 use crate::model::workflow::catalog::Reach;
 use crate::model::workflow::{Catalog, Node, Workflow};

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{Bump, Reason, schema};
-use crate::model::change::keyed::{Difference, changed_fields};
-use crate::model::change::pairing::{Pairing, Reroute};
+use crate::model::workflow::diff::keyed::{Difference, changed_fields};
+use crate::model::workflow::diff::pairing::{Pairing, Reroute};
+use crate::model::workflow::diff::{self, NodeDiff};
 use crate::model::workflow::model::IDLE_CONNECTIONS;
 use crate::model::workflow::parse::DISPLAY_KEYS;
 use crate::model::workflow::{Kind, Node, Workflow};
@@ -16,8 +17,9 @@ const PROSE_KEYS: [&str; 5] = ["directive", "completionCondition", "hint", "mess
 pub fn reasons(before: &Workflow, after: &Workflow) -> Vec<Reason> {
     let pairing = Pairing::new(before, after);
     let mut reasons: Vec<Reason> = pairing.removed().map(|old| lost(old, format!("removed `{}`", old.id))).collect();
-    for new in &after.nodes {
-        let Some(old) = pairing.old_node(new) else {
+    for difference in diff::nodes(&pairing) {
+        let Some(new) = difference.new else { continue };
+        let Some(old) = difference.old else {
             reasons.push(Bump::Minor.because(format!("added `{}`", new.id)));
             continue;
         };
@@ -25,7 +27,7 @@ pub fn reasons(before: &Workflow, after: &Workflow) -> Vec<Reason> {
             reasons.push(lost(old, format!("renamed `{}` to `{}`", old.id, new.id)));
         }
         if old.type_name == new.type_name {
-            reasons.extend(changed(&pairing, old, new));
+            reasons.extend(changed(&difference, old, new));
         } else {
             reasons.push(lost(old, format!("retyped `{}` from {} to {}", new.id, old.type_name, new.type_name)));
         }
@@ -51,19 +53,18 @@ fn outputs(node: &Node) -> BTreeSet<&str> {
     }
 }
 
-fn changed<'a>(pairing: &Pairing<'a>, old: &'a Node, new: &'a Node) -> Vec<Reason> {
+fn changed(node: &NodeDiff<'_>, old: &Node, new: &Node) -> Vec<Reason> {
     // These go by the model, not by the fields: an answer's schema also changes with the registry.
     let mut found = schema::of_answer(old.directive(), new.directive()).reasons;
     let schema_explained = !found.is_empty();
-    found.extend(pairing.reroutes(Some(old), Some(new)).iter().map(rerouted));
+    found.extend(node.reroutes.iter().map(rerouted));
     let (was, is) = (outputs(old), outputs(new));
     found.extend(was.difference(&is).map(|name| Bump::Major.because(format!("no longer outputs `{name}`"))));
     found.extend(is.difference(&was).map(|name| Bump::Minor.because(format!("now outputs `{name}`"))));
 
     let mut reworded = false;
-    for difference @ (key, ..) in changed_fields(pairing.before.source(old), pairing.after.source(new)) {
+    for difference @ (key, ..) in node.fields.iter().copied() {
         let bump = match key {
-            "id" | "connections" => continue,
             "inputSchema" if schema_explained => continue,
             "finalOutput" if was != is => continue,
             _ if PROSE_KEYS.contains(&key) || only_label(difference) => {

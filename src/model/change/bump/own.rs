@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Bump, Reason, nodes, variables};
-use crate::model::change::keyed::changed_fields;
 use crate::model::workflow::Workflow;
+use crate::model::workflow::diff::keyed::changed_fields;
 use crate::model::workflow::value::strings;
 
 /// Empty exactly when the two digests are equal.
@@ -38,14 +38,17 @@ pub fn reasons(before: &Workflow, after: &Workflow) -> Vec<Reason> {
     reasons
 }
 
-/// The file's stem is left out: it is no part of the content that a version names.
+/// The names that the file gives itself. Its stem is left out: that is no part of the content that a version names.
+pub fn stated_names(workflow: &Workflow) -> BTreeSet<&str> {
+    let document = &workflow.document;
+    let current = ["slug", "id"].into_iter().filter_map(|key| document[key].as_str());
+    current.chain(strings(&document["previousSlugs"])).collect()
+}
+
 fn names(before: &Workflow, after: &Workflow) -> Vec<Reason> {
     fn only<'a>(workflow: &'a Workflow, other: &Workflow) -> Vec<&'a str> {
         let known: BTreeSet<&str> = other.names.iter().map(|name| name.as_str()).collect();
-        let document = &workflow.document;
-        let stated = ["slug", "id"].into_iter().filter_map(|key| document[key].as_str());
-        let stated: BTreeSet<&str> = stated.chain(strings(&document["previousSlugs"])).collect();
-        stated.into_iter().filter(|name| !known.contains(name)).collect()
+        stated_names(workflow).into_iter().filter(|name| !known.contains(name)).collect()
     }
     let lost = only(before, after).into_iter().map(Reason::name_lost);
     let gained = only(after, before).into_iter().map(|name| Bump::Minor.because(format!("now answers to `{name}`")));

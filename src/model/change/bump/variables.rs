@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::{Bump, Reason, schema};
-use crate::model::workflow::value::{self, same_field};
+use crate::model::workflow::value::{self, JsonType, same_field};
 use crate::model::workflow::{Node, Workflow};
 
 pub fn reasons(before: &Workflow, after: &Workflow) -> Vec<Reason> {
@@ -55,5 +55,5 @@ fn changed(name: &str, before: &Workflow, after: &Workflow, steers: bool) -> Vec
 }
 
 fn retyped(old: &Value, new: &Value) -> bool {
-    value::kind(old) != value::kind(new)
+    JsonType::of(old) != JsonType::of(new)
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::{Side, Three};
-use crate::model::change::keyed::{by_id, weave};
+use crate::model::workflow::diff::keyed::{by_id, weave};
 use crate::model::workflow::value::entries;
 
 /// Reports each such edge. Where `side` still has the node it is put back, so that the markers offer it.

@@ -10,9 +10,9 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use self::values::Merger;
-use super::keyed::by_id;
 use super::{prose, rewrite};
 use crate::model::words;
+use crate::model::workflow::diff::keyed::by_id;
 use crate::model::workflow::json;
 
 const CONFLICT_CHARS: usize = 400;

@@ -7,8 +7,8 @@ use serde_json::Value;
 use similar::{MergeResolution, TextMerge};
 
 use super::{Side, Three};
-use crate::model::change::keyed::{by_id, keys, weave};
 use crate::model::change::prose::MOST_ITEMS;
+use crate::model::workflow::diff::keyed::{by_id, keys, weave};
 use crate::model::workflow::parse;
 use crate::model::workflow::value::{self, Object, same_field, strings};
 

@@ -1,4 +1,4 @@
-//! Keeping text from being anything but text, in a terminal, in Markdown and in Mermaid.
+//! Keeping text from being anything but text, in a terminal and in Markdown.
 
 /// GitHub looks for mentions after it has decoded escapes, so only a character in between stops one.
 const BREAK: &str = "&#8203;";
@@ -68,11 +68,4 @@ fn literal(text: &str) -> String {
         }
     }
     out
-}
-
-/// For a quoted Mermaid label.
-pub fn label(text: &str) -> String {
-    let escape =
-        |c: char| if c.is_alphanumeric() || " -".contains(c) { c.into() } else { format!("#{};", u32::from(c)) };
-    if text.trim().is_empty() { "#160;".into() } else { visible(text).chars().map(escape).collect() }
 }

@@ -2,7 +2,7 @@
 
 use super::escape::{code, html, inline};
 use super::layout::{self, Block, Row, Tone};
-use super::mermaid;
+use super::picture;
 use crate::model::change::{Bump, Change, Comparison, Reason};
 use crate::model::words;
 
@@ -142,7 +142,7 @@ impl Page {
         if !tally.is_empty() {
             page.text.push_str(&format!("{tally}.\n\n"));
         }
-        if let Some(picture) = mermaid::picture(&change.detail) {
+        if let Some(picture) = picture::of(&change.detail) {
             if picture.len() <= room / 4 {
                 page.text.push_str(&picture);
             } else {

@@ -3,8 +3,8 @@
 mod escape;
 mod layout;
 mod markdown;
-mod mermaid;
 mod outline;
+mod picture;
 mod text;
 
 pub use self::markdown::{Section, markdown};

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::escape::visible;
-use crate::model::change::keyed::id;
 use crate::model::change::plain;
+use crate::model::workflow::diff::keyed::id;
 use crate::model::workflow::json;
 use crate::model::workflow::value::{entries, items};
 

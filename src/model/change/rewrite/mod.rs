@@ -11,7 +11,7 @@ use jsonc_parser::common::Ranged;
 use serde_json::Value;
 
 use self::style::{Margin, Style};
-use super::keyed::{id, keys, weave};
+use crate::model::workflow::diff::keyed::{id, keys, weave};
 use crate::model::workflow::json::{self, span};
 use crate::model::workflow::value::{self, Object, same};
 

@@ -1,12 +1,9 @@
 //! What several rules need to know about a workflow, each part worked out once and only when asked for.
 
-pub mod graph;
 pub mod laps;
 pub mod names;
 mod project;
 pub mod prose;
-pub mod reads;
-pub mod routes;
 pub mod schemas;
 pub mod sources;
 pub mod steps;
@@ -14,13 +11,14 @@ pub mod steps;
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use self::graph::Graph;
 use self::names::{Lookup, Names};
 pub use self::project::{Project, subgraphs};
-use self::reads::Read;
-use self::routes::Routes;
 use self::steps::Step;
 use crate::model::workflow::fault::Pointer;
+use crate::model::workflow::flow::graph::Graph;
+use crate::model::workflow::flow::reads::{self, Read};
+use crate::model::workflow::flow::routes::Routes;
+use crate::model::workflow::flow::writes::Writes;
 use crate::model::workflow::path::Path;
 use crate::model::workflow::{Kind, Workflow};
 
@@ -55,12 +53,16 @@ impl<'a> Facts<'a> {
         self.cache.names.get_or_init(|| Names::of(self.workflow))
     }
 
+    pub fn writes(&self) -> &Writes<'a> {
+        &self.names().writes
+    }
+
     pub fn reads(&self) -> &[Read<'a>] {
         self.cache.reads.get_or_init(|| reads::of(self.project.catalog, self.workflow))
     }
 
     pub fn routes(&self) -> &Routes<'a> {
-        self.cache.routes.get_or_init(|| Routes::of(self.workflow, self.names()))
+        self.cache.routes.get_or_init(|| Routes::of(self.workflow, self.writes()))
     }
 
     /// The directives, in the order of the nodes.

@@ -3,8 +3,8 @@
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
-use super::graph::Graph;
 use crate::model::workflow::file::{Role, stem};
+use crate::model::workflow::flow::graph::{Graph, can_teleport};
 use crate::model::workflow::model::Subgraph;
 use crate::model::workflow::{Catalog, File, Kind, Node, Workflow};
 
@@ -90,8 +90,8 @@ fn finishes(workflow: &Workflow, returns: impl Fn(&Node) -> bool) -> bool {
     let reached = Graph::flood(workflow.nodes.len(), workflow.start, |index| {
         let node = &workflow.nodes[index];
         let returns = returns(node);
-        let jumps = if super::graph::can_teleport(node) { std::mem::take(&mut teleports) } else { &[] };
-        let exits = node.exits().filter(move |(edge, _)| returns || edge.key == "error").map(|(_, to)| to);
+        let jumps = if can_teleport(node) { std::mem::take(&mut teleports) } else { &[] };
+        let exits = node.exits().filter(move |(edge, _)| returns || edge.is_error()).map(|(_, to)| to);
         exits.chain(jumps.iter().copied())
     });
     workflow.nodes.iter().zip(reached).any(|(node, reached)| reached && node.is_end())

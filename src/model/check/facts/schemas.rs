@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::model::workflow::Workflow;
+use crate::model::workflow::declaration::registry_entry;
 use crate::model::workflow::fault::Pointer;
 use crate::model::workflow::value::{entries, items, strings};
 
@@ -41,8 +42,7 @@ pub fn keywords<'a>() -> impl Iterator<Item = &'a str> {
 
 /// The keys, in any schema of the workflow, that are no keywords, with their places.
 pub fn foreign_keys(workflow: &Workflow) -> Vec<(&str, Pointer)> {
-    let entry = |name| Pointer::to("/variableRegistry").key(name);
-    let registry = workflow.registry.iter().map(|(name, schema)| (entry(name), &schema.shown, false));
+    let registry = workflow.registry.iter().map(|(name, schema)| (registry_entry(name), &schema.shown, false));
     let answers =
         workflow.directives().map(|(it, _)| (it.at().key("inputSchema"), &workflow.source(it)["inputSchema"], true));
     let mut pending: Vec<(Pointer, &Value, bool)> = registry.chain(answers).collect();
@@ -80,11 +80,4 @@ pub fn admits_type(schema: &Value, value: &Value) -> bool {
         _ => false,
     };
     schema["type"].is_null() || types(schema).any(fits)
-}
-
-/// Every value that a schema allows, where it lists them.
-pub fn options(schema: &Value) -> Option<&[Value]> {
-    static BOOLEANS: [Value; 2] = [Value::Bool(true), Value::Bool(false)];
-    let listed = schema.get("const").map(std::slice::from_ref).or_else(|| Some(schema["enum"].as_array()?));
-    listed.or_else(|| (schema["type"] == "boolean").then_some(&BOOLEANS))
 }

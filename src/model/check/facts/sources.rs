@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::Facts;
-use super::names::{self, Written};
 use super::schemas::types;
 use crate::model::workflow::condition::is_empty;
 use crate::model::workflow::expression::Expr;
+use crate::model::workflow::flow::writes::{self, Written};
 use crate::model::workflow::path::{Path, Step};
 use crate::model::workflow::schema::is_open;
 
@@ -32,7 +32,7 @@ pub fn of<'a>(facts: &Facts<'a>, node: usize, path: &Path) -> Option<Vec<Source<
         vec![latest]
     } else {
         let default = workflow.defaults.get(root).map(|default| Source::Value(&default.value));
-        let writes = facts.names().writes(root);
+        let writes = facts.writes().of(root);
         let written = match workflow.registry.get(root) {
             Some(schema) => vec![Source::Schema(&schema.shown)],
             None if writes.is_empty() || writes.len() > REACH || facts.is_supplied(root) => return None,
@@ -52,8 +52,8 @@ fn latest<'a>(facts: &Facts<'a>, node: usize, name: &str) -> Option<Source<'a>> 
     });
     let (writer, written) = stretch.take(REACH).find_map(|index| {
         let writer = &workflow.nodes[index];
-        let own = if index == node { names::fields(writer) } else { Vec::new() };
-        let mut writes = own.into_iter().chain(names::globals(workflow, writer));
+        let own = if index == node { writes::fields(writer) } else { Vec::new() };
+        let mut writes = own.into_iter().chain(writes::globals(workflow, writer));
         writes.rfind(|(written, _)| *written == name).map(|(_, written)| (writer, written))
     })?;
     let is_certain =

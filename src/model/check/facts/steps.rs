@@ -131,7 +131,7 @@ impl Field<'_> {
     }
 
     pub fn is_choice(&self) -> bool {
-        schemas::options(self.schema).is_some()
+        crate::model::workflow::schema::options(self.schema).is_some()
     }
 
     pub fn is_yes_or_no(&self) -> bool {
@@ -139,7 +139,8 @@ impl Field<'_> {
             let words = ["yes", "no", "true", "false", "pass", "fail", "passed", "failed", "да", "нет"];
             option.is_boolean() || option.as_str().is_some_and(|text| words.contains(&text.to_lowercase().as_str()))
         };
-        schemas::options(self.schema).is_some_and(|options| options.len() == 2 && options.iter().all(is_answer))
+        crate::model::workflow::schema::options(self.schema)
+            .is_some_and(|options| options.len() == 2 && options.iter().all(is_answer))
     }
 
     /// Whether it holds someone's consent.

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::model::check::facts::graph::{Graph, can_teleport, is_broken};
+use crate::model::workflow::flow::graph::{Graph, can_teleport, is_broken};
 
 pub static RULE: Rule = Rule {
     id: "dead-end",

@@ -2,6 +2,7 @@ use serde_json::Value;
 
 use super::prelude::*;
 use crate::model::check::facts::schemas::admits_type;
+use crate::model::workflow::declaration::Form;
 use crate::model::workflow::schema::Schema;
 use crate::model::workflow::value::entries;
 
@@ -20,19 +21,20 @@ pub static RULE: Rule = Rule {
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let workflow = facts.workflow;
-    for (name, schema) in &workflow.registry {
-        let default = schema.shown.get("default");
-        let initial =
-            workflow.defaults.get(name).map(|it| &*it.value).filter(|it| Some(*it) != default && !it.is_null());
-        let mut require = |value: Option<&Value>, what: &str, at: &dyn Fn() -> Option<Pointer>| {
-            if let Some((fault, at)) = value.and_then(|value| mismatch(schema, value)).and_then(|it| Some((it, at()?)))
-            {
-                let hint = "give it a value that fits, widen the schema, or leave the value out";
-                out.add(at, format!("the {what} of `{name}` doesn't fit its schema: {fault}"), hint);
-            }
+    for declaration in &workflow.declarations {
+        let name = &declaration.name;
+        let (Some(schema), Some(first)) = (workflow.registry.get(name), &declaration.value) else { continue };
+        let value = &*first.value;
+        let what = match declaration.form {
+            Form::Registry => "default",
+            // A null stands for "not set", and a repeated default has been reported already.
+            _ if value.is_null() || schema.shown.get("default") == Some(value) => continue,
+            Form::Initial | Form::Described => "`initialData`",
         };
-        require(default, "default", &|| Some(Pointer::to("/variableRegistry").key(name).key("default")));
-        require(initial, "`initialData`", &|| Some(workflow.nodes[workflow.start?].at().key("initialData").key(name)));
+        if let Some(fault) = mismatch(schema, value) {
+            let hint = "give it a value that fits, widen the schema, or leave the value out";
+            out.add(declaration.value_at(), format!("the {what} of `{name}` doesn't fit its schema: {fault}"), hint);
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use super::prelude::*;
-use crate::model::check::facts::reads::{Read, Site};
+use crate::model::workflow::flow::reads::{Read, Site};
 
 pub static RULE: Rule = Rule {
     id: "feedback-only-in-field",

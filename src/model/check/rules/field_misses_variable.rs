@@ -33,7 +33,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let workflow = facts.workflow;
     for (index, node) in workflow.nodes.iter().enumerate() {
         for (field, _) in node.fields() {
-            let is_unset = workflow.registry.contains_key(field) && facts.names().writes(field).is_empty();
+            let is_unset = workflow.registry.contains_key(field) && facts.writes().of(field).is_empty();
             // The node's own expressions and cases do see its answer by bare name.
             let is_read = || facts.reads().iter().any(|read| read.path.root == field && read.node != Some(index));
             if is_unset && is_read() {

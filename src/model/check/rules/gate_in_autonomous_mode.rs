@@ -3,11 +3,11 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::prelude::*;
-use crate::model::check::facts::graph::Graph;
-use crate::model::check::facts::names::Written;
-use crate::model::check::facts::schemas::options;
 use crate::model::check::facts::steps::MODE;
 use crate::model::check::findings::MOST;
+use crate::model::workflow::flow::graph::Graph;
+use crate::model::workflow::flow::writes::Written;
+use crate::model::workflow::schema::options;
 
 pub static RULE: Rule = Rule {
     id: "gate-in-autonomous-mode",
@@ -60,9 +60,9 @@ fn declaration(facts: &Facts<'_>, out: &mut Findings<'_>) {
         }
     };
     if let Some(schema) = workflow.registry.get(MODE) {
-        return require(&schema.shown, Pointer::to("/variableRegistry").key(MODE));
+        return require(&schema.shown, registry_entry(MODE));
     }
-    for write in facts.names().writes(MODE) {
+    for write in facts.writes().of(MODE) {
         if let Written::Answer(schema) = write.value {
             require(schema, workflow.nodes[write.node].at().join("/inputSchema/properties").key(MODE));
         }

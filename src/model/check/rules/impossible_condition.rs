@@ -2,10 +2,11 @@ use serde_json::Value;
 
 use super::prelude::*;
 use crate::model::check::facts::names::Lookup;
-use crate::model::check::facts::schemas::{admits_type, options, types};
+use crate::model::check::facts::schemas::{admits_type, types};
 use crate::model::check::facts::sources::{self, Source};
 use crate::model::workflow::condition::{Comparison, Condition, Operand, Operator, as_number};
-use crate::model::workflow::value::{self, same, strings};
+use crate::model::workflow::schema::options;
+use crate::model::workflow::value::{JsonType, same, strings};
 
 pub static RULE: Rule = Rule {
     id: "impossible-condition",
@@ -106,27 +107,20 @@ fn admits(schema: &Value, value: &Value) -> bool {
 }
 
 fn differ_in_type(left: &[Source<'_>], right: &[Source<'_>]) -> bool {
-    left.iter().all(|a| right.iter().all(|b| kind(*a).zip(kind(*b)).is_some_and(|(a, b)| a != b)))
+    left.iter().all(|a| right.iter().all(|b| json_type(*a).zip(json_type(*b)).is_some_and(|(a, b)| a != b)))
 }
 
-fn kind(source: Source<'_>) -> Option<&'static str> {
+fn json_type(source: Source<'_>) -> Option<JsonType> {
     match source {
-        Source::Value(value) => Some(value::kind(value)),
-        Source::Number => Some("a number"),
+        Source::Value(value) => Some(JsonType::of(value)),
+        Source::Number => Some(JsonType::Number),
         Source::Absent => None,
-        Source::Schema(schema) => match schema["type"].as_str()? {
-            "number" | "integer" => Some("a number"),
-            "string" => Some("a string"),
-            "boolean" => Some("a boolean"),
-            "array" => Some("an array"),
-            "object" => Some("an object"),
-            _ => None,
-        },
+        Source::Schema(schema) => JsonType::named(schema["type"].as_str()?).filter(|it| *it != JsonType::Null),
     }
 }
 
 fn describe(source: Source<'_>) -> String {
-    let kind = kind(source).unwrap_or("of another type");
+    let kind = json_type(source).map_or("of another type", JsonType::in_words);
     let Source::Schema(schema) = source else { return kind.to_owned() };
     if let Some(options) = options(schema) {
         return format!("one of {}", words::listed(options.iter().map(Value::to_string), 8));

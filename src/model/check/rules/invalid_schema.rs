@@ -33,7 +33,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     };
     for (name, schema) in &workflow.registry {
         if let Some(error) = error(schema) {
-            report(Pointer::to("/variableRegistry").key(name), error);
+            report(registry_entry(name), error);
         }
     }
     for (node, directive) in workflow.directives() {

@@ -1,6 +1,6 @@
 use super::prelude::*;
 use super::reserved_output::RESERVED;
-use crate::model::check::facts::graph::required_keys;
+use crate::model::workflow::flow::graph::required_keys;
 use crate::model::workflow::value;
 
 pub static RULE: Rule = Rule {

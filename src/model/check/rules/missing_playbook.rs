@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::model::check::facts::reads::span_in_file;
 use crate::model::workflow::catalog::playbook_path;
+use crate::model::workflow::flow::reads::span_in_file;
 use crate::model::workflow::names;
 
 pub static RULE: Rule = Rule {

@@ -133,6 +133,7 @@ mod prelude {
     pub(super) use crate::model::check::rule::{Finder, Rule};
     pub(super) use crate::model::words;
     pub(super) use crate::model::workflow::config::Level;
+    pub(super) use crate::model::workflow::declaration::registry_entry;
     pub(super) use crate::model::workflow::fault::{Flaw, Place, Pointer};
     pub(super) use crate::model::workflow::{File, Kind, Node, Workflow};
 }

@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::model::check::facts::graph::Graph;
 use crate::model::check::facts::steps::MODE;
+use crate::model::workflow::flow::graph::Graph;
 
 pub static RULE: Rule = Rule {
     id: "needless-mode-question",

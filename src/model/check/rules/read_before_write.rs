@@ -1,13 +1,13 @@
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::prelude::*;
-use crate::model::check::facts::graph::{Graph, can_teleport};
-use crate::model::check::facts::names;
-use crate::model::check::facts::reads::{Read, Site};
 use crate::model::check::findings::MOST;
+use crate::model::workflow::flow::graph::{Graph, can_teleport};
+use crate::model::workflow::flow::needs::{self, Need};
+use crate::model::workflow::flow::reads::Read;
+use crate::model::workflow::flow::unset::{self, Watched};
 use crate::model::workflow::model::{BUILT_IN_NAMES, Edge};
 
 pub static RULE: Rule = Rule {
@@ -43,7 +43,7 @@ pub static RULE: Rule = Rule {
 /// A variable, or a node's results, that has no value when a run starts.
 struct Variable<'a> {
     name: &'a str,
-    writers: HashSet<usize>,
+    watched: Watched,
     /// The nodes that need its value on arrival, each with the place that reads it.
     readers: Vec<(usize, &'a Read<'a>)>,
 }
@@ -53,20 +53,25 @@ const HORIZON: usize = 300;
 
 /// A quick pass over the graph finds the suspects. Each is then searched for along routes that conditions allow.
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
-    let (flow, variables) = (Flow::of(facts), variables(facts));
+    let workflow = facts.workflow;
+    let paths = JudgedPaths::of(facts);
+    let needs = needs::certain(workflow, facts.reads(), facts.writes());
     let mut searches = 0..MOST;
-    for chunk in variables.chunks(u64::BITS as usize) {
-        let unset = flow.unset_on_arrival(chunk);
-        for (bit, variable) in chunk.iter().enumerate() {
-            let is_unset = |node: usize| unset[node] >> bit & 1 == 1;
+    for batch in variables(facts, &needs).chunks(unset::BATCH) {
+        let watched = batch.iter().map(|variable| &variable.watched);
+        let entries = workflow.start.iter().chain(&workflow.teleports).copied();
+        let unset = unset::on_arrival(workflow, &paths.ranks, watched, entries, |from, to| paths.follows(from, to));
+        for (position, variable) in batch.iter().enumerate() {
+            let is_unset = |node: usize| unset.contains(node, position);
             let suspects = variable.readers.iter().filter(|(node, read)| is_unset(*node) && out.wants(&read.place()));
             let readers: BTreeMap<usize, &Read<'_>> = suspects.rev().copied().collect();
             if readers.is_empty() || searches.next().is_none() {
                 continue;
             }
-            let Some(path) = flow.witness(variable, &readers, is_unset) else { continue };
-            let (name, Some(read)) = (variable.name, path.last().and_then(|last| readers.get(last))) else { continue };
-            let (message, remedy) = if variable.writers.is_empty() {
+            let Some(path) = paths.witness(variable, &readers, is_unset) else { continue };
+            let Some(read) = path.last().and_then(|last| readers.get(last)) else { continue };
+            let name = variable.name;
+            let (message, remedy) = if !variable.watched.has_writers() {
                 (
                     format!("no node sets `{name}`, so it has no value unless the caller passes one"),
                     "ask for it in a step",
@@ -84,7 +89,8 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     }
 }
 
-struct Flow<'f, 'a> {
+/// The paths that this rule holds a workflow to.
+struct JudgedPaths<'f, 'a> {
     facts: &'f Facts<'a>,
     ranks: Vec<usize>,
     /// Whether a node can be reached without a teleport.
@@ -93,7 +99,7 @@ struct Flow<'f, 'a> {
     first_pauses: Vec<usize>,
 }
 
-impl<'f, 'a> Flow<'f, 'a> {
+impl<'f, 'a> JudgedPaths<'f, 'a> {
     fn of(facts: &'f Facts<'a>) -> Self {
         let (Workflow { nodes, start, .. }, graph) = (facts.workflow, facts.graph());
         let next = |node: usize| graph.next[node].iter().copied();
@@ -112,27 +118,6 @@ impl<'f, 'a> Flow<'f, 'a> {
         self.is_main[from] == self.is_main[to]
     }
 
-    /// For each node, a bit for each of up to 64 variables: whether some path gets there without setting it.
-    fn unset_on_arrival(&self, variables: &[Variable<'_>]) -> Vec<u64> {
-        let Workflow { nodes, start, teleports, .. } = self.facts.workflow;
-        let (mut unset, mut sets) = (vec![0; nodes.len()], vec![0_u64; nodes.len()]);
-        for (bit, variable) in variables.iter().enumerate() {
-            variable.writers.iter().for_each(|node| sets[*node] |= 1 << bit);
-        }
-        let arrival = |node: usize, bits: u64| (Reverse(self.ranks[node]), node, bits);
-        let mut pending: BinaryHeap<_> = start.iter().chain(teleports).map(|entry| arrival(*entry, u64::MAX)).collect();
-        while let Some((_, index, arriving)) = pending.pop() {
-            if arriving & !unset[index] != 0 {
-                unset[index] |= arriving;
-                let node = &nodes[index];
-                let leaving = |edge| unset[index] & if has_failed(node, edge) { u64::MAX } else { !sets[index] };
-                let exits = node.exits().filter(|(_, to)| self.follows(index, *to));
-                pending.extend(exits.map(|(edge, to)| arrival(to, leaving(edge))));
-            }
-        }
-        unset
-    }
-
     /// A path that a run can take to one of the readers, with the variable still unset.
     fn witness(
         &self,
@@ -143,7 +128,9 @@ impl<'f, 'a> Flow<'f, 'a> {
         let (workflow, name) = (self.facts.workflow, variable.name);
         let mut region: IndexSet<usize> = readers.keys().copied().collect();
         let (mut expanded, horizon) = (0, region.len() + HORIZON);
-        while let Some(&node) = region.get_index(expanded).filter(|_| expanded < horizon) {
+        while expanded < horizon
+            && let Some(&node) = region.get_index(expanded)
+        {
             let is_jump = workflow.nodes[node].is_teleport();
             let before = if is_jump { &self.first_pauses } else { &self.facts.graph().previous[node] };
             region.extend(before.iter().filter(|from| is_unset(**from)));
@@ -151,9 +138,7 @@ impl<'f, 'a> Flow<'f, 'a> {
         }
         let entries = workflow.start.into_iter().chain(region.iter().skip(expanded).copied());
         let stays_unset = |from: usize, edge: &Edge| {
-            let node = &workflow.nodes[from];
-            let is_stored = !has_failed(node, edge) || node.id == name || node.error_field() == Some(name);
-            !(is_stored && variable.writers.contains(&from))
+            !variable.watched.is_set_along(from, edge)
                 && edge.target.is_some_and(|to| self.follows(from, to) && region.contains(&to))
         };
         let is_reader = |node| readers.contains_key(&node);
@@ -162,70 +147,28 @@ impl<'f, 'a> Flow<'f, 'a> {
     }
 }
 
-/// Whether taking this edge means that the node stored none of its results.
-fn has_failed(node: &Node, edge: &Edge) -> bool {
-    edge.key == "error" && !matches!(node.kind, Kind::Directive(_) | Kind::Notify(_))
-}
-
-fn variables<'a>(facts: &'a Facts<'_>) -> Vec<Variable<'a>> {
+fn variables<'a>(facts: &Facts<'_>, needs: &'a [Need<'a>]) -> Vec<Variable<'a>> {
     let workflow = facts.workflow;
-    let mut readers: IndexMap<&str, Vec<(usize, &Read<'_>)>> = IndexMap::new();
-    for (node, read, name) in needs(facts) {
-        readers.entry(name).or_default().push((node, read));
-    }
     let has_value = |name: &str| {
         workflow.defaults.get(name).is_some_and(|default| !default.value.is_null())
             || BUILT_IN_NAMES.contains(&name)
             || workflow.writable.contains_key(name)
             || facts.is_supplied(name)
     };
-    let variable = |(name, mut readers): (_, Vec<(usize, &'a Read<'a>)>)| {
-        let writers: HashSet<_> =
-            facts.names().writes(name).iter().map(|it| it.node).chain(workflow.position(name)).collect();
-        let is_input = writers.is_empty();
+    let mut by_name: IndexMap<&str, Vec<&Need<'_>>> = IndexMap::new();
+    for need in needs {
+        by_name.entry(&need.path.root).or_default().push(need);
+    }
+    let variable = |(name, needs): (&'a str, Vec<&'a Need<'a>>)| {
+        let watched = Watched::new(workflow, facts.writes(), name, None);
+        let is_input = !watched.has_writers();
         // A condition on an input is an option that is off unless the caller turns it on.
-        readers.retain(|(_, read)| !is_input || !matches!(read.site, Site::Case | Site::HumanGate));
+        let needs = needs.into_iter().filter(|need| !(is_input && need.is_of_condition()));
+        let readers = needs.filter_map(|need| Some((need.node, need.read?))).collect();
         let is_declared = workflow.registry.contains_key(name) || workflow.defaults.contains_key(name);
-        ((is_declared || !is_input) && !has_value(name)).then_some(Variable { name, writers, readers })
+        (is_declared || !is_input).then_some(Variable { name, watched, readers })
     };
-    readers.into_iter().filter_map(variable).collect()
-}
-
-/// Each name that a node needs on arrival, with the read that needs it, directly or through a default that it prints.
-fn needs<'a>(facts: &'a Facts<'_>) -> Vec<(usize, &'a Read<'a>, &'a str)> {
-    let workflow = facts.workflow;
-    let unguarded = || facts.reads().iter().filter(|read| !read.guarded && !read.in_each);
-    let mut inside: HashMap<&str, Vec<&str>> = HashMap::new();
-    for read in unguarded() {
-        if let Site::Authored(text) = read.site {
-            inside.entry(text).or_default().push(&read.path.root);
-        }
-    }
-    let mut needs = Vec::new();
-    for read in unguarded() {
-        let (Some(index), name) = (read.node, read.path.root.as_str()) else { continue };
-        if !is_set_by_reader(&workflow.nodes[index], read) {
-            needs.push((index, read, name));
-        }
-        if read.site == Site::Template && facts.names().writes(name).is_empty() {
-            let included = workflow.defaults.get(name).and_then(|default| inside.get(default.value.as_str()?));
-            needs.extend(included.into_iter().flatten().take(MOST).map(|name| (index, read, *name)));
-        }
-    }
-    needs
-}
-
-/// Whether the node's own answer or an earlier statement sets the name before this read.
-fn is_set_by_reader(node: &Node, read: &Read<'_>) -> bool {
-    let statements = match read.site {
-        Site::Expression(position) => &node.routing.expressions[..position],
-        Site::Case => &node.routing.expressions,
-        _ => return false,
-    };
-    let name = read.path.root.as_str();
-    node.id == name
-        || names::fields(node).iter().any(|(field, _)| *field == name)
-        || statements.iter().any(|statement| statement.target.as_deref() == Some(name))
+    by_name.into_iter().filter(|(name, _)| !has_value(name)).filter_map(variable).collect()
 }
 
 #[cfg(test)]
@@ -263,6 +206,17 @@ mod tests {
     fn a_node_that_failed_stored_nothing() {
         let edit = (r#"{"default": "route"}"#, r#"{"default": "route", "error": "run"}"#);
         says(RULE.on_edited(&[Nodes(BRANCHES)], &[edit]), "find → run");
+    }
+
+    #[test]
+    fn a_step_whose_expressions_failed_assigned_nothing() {
+        let nodes = [Nodes(
+            r#"{"id": "ask", "type": "agent-directive", "directive": "How many?", "expressions": ["share = 1 / n"],
+                "inputSchema": {"properties": {"n": {"type": "number"}}}, "connections": {"success": "end", "error": "tell"}},
+               {"id": "tell", "type": "agent-directive", "directive": "Report {{n}}.", "connections": {"success": "end"}}"#,
+        )];
+        silent(RULE.on(&nodes));
+        says(RULE.on_edited(&nodes, &[("{{n}}", "{{share}}")]), "ask → tell");
     }
 
     #[test]

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use super::prelude::*;
-use crate::model::check::facts::reads::Site;
+use crate::model::workflow::flow::reads::Site;
 
 pub static RULE: Rule = Rule {
     id: "reference-without-address",
@@ -52,7 +52,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
         let text = workflow.registry.get(name).and_then(|schema| schema.shown["default"].as_str());
         if let Some(length) = text.map(|text| text.chars().count()).filter(|length| *length >= CHARS) {
             out.add(
-                Place::Key(Pointer::to("/variableRegistry").key(name)),
+                Place::Key(registry_entry(name)),
                 format!("the {length} characters of `{name}` are printed in {} steps", steps.len()),
                 "write it to a file once with a `materialize` node, and have the steps name the path",
             );

@@ -1,9 +1,8 @@
 use super::prelude::*;
 use crate::model::check::facts::prose::Prose;
-use crate::model::check::facts::schemas::options;
 use crate::model::check::facts::steps::MODE;
 use crate::model::workflow::expression::Expr;
-use crate::model::workflow::value::entries;
+use crate::model::workflow::schema::options;
 
 pub static RULE: Rule = Rule {
     id: "skip-flag",
@@ -44,7 +43,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     };
     for (name, schema) in workflow.registry.iter().filter(|(name, _)| is_flag(name)) {
         if options(&schema.shown).is_some() {
-            report(name, Place::Key(Pointer::to("/variableRegistry").key(name)));
+            report(name, Place::Key(registry_entry(name)));
         }
     }
     for step in facts.steps() {
@@ -52,13 +51,19 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
         own.filter(|field| is_flag(field.name))
             .for_each(|field| report(field.name, step.place_of_field(workflow, field)));
     }
-    for node in &workflow.nodes {
-        let initial = entries(&workflow.source(node)["initialData"]).filter(|(_, value)| value.is_boolean());
-        let initial = initial.map(|(name, _)| (name, Place::Key(node.at().key("initialData").key(name))));
-        let literals = node.routing.expressions.iter().filter(|it| matches!(it.value, Expr::Literal(_)));
-        let assigned = literals.filter_map(|it| Some((it.target.as_ref()?, Place::from(&it.at))));
-        let flags = initial.chain(assigned).filter(|(name, _)| is_flag(name) && !workflow.registry.contains_key(*name));
-        flags.for_each(|(name, place)| report(name, place));
+    let is_unregistered_flag = |name: &str| !workflow.registry.contains_key(name) && is_flag(name);
+    for declaration in &workflow.declarations {
+        let is_boolean = declaration.value.as_ref().is_some_and(|initial| initial.value.is_boolean());
+        if is_boolean && is_unregistered_flag(&declaration.name) {
+            report(&declaration.name, Place::Key(declaration.at()));
+        }
+    }
+    for statement in workflow.nodes.iter().flat_map(|node| &node.routing.expressions) {
+        if let (Some(name), Expr::Literal(_)) = (&statement.target, &statement.value)
+            && is_unregistered_flag(name)
+        {
+            report(name, Place::from(&statement.at));
+        }
     }
 }
 

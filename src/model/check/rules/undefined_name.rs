@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::model::check::facts::names::Lookup;
-use crate::model::check::facts::reads::Site;
+use crate::model::workflow::flow::reads::Site;
 
 pub static RULE: Rule = Rule {
     id: "undefined-name",

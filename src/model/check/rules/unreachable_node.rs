@@ -1,8 +1,8 @@
 use std::collections::HashSet;
 
 use super::prelude::*;
-use crate::model::check::facts::graph::is_broken;
 use crate::model::check::findings::MOST;
+use crate::model::workflow::flow::graph::is_broken;
 
 pub static RULE: Rule = Rule {
     id: "unreachable-node",

@@ -3,6 +3,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::prelude::*;
+use crate::model::workflow::declaration::{Declaration, Form};
 use crate::model::workflow::parse::DISPLAY_KEYS;
 use crate::model::workflow::path::Step;
 
@@ -52,19 +53,25 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             _ => {}
         }
     }
-    let declared =
-        workflow.registry.keys().chain(workflow.defaults.keys().filter(|it| !workflow.registry.contains_key(*it)));
-    let unused: Vec<&String> = declared.filter(|name| !used.contains(name.as_str())).collect();
+    // A variable that is declared twice is reported once, at its first declaration.
+    let unused: Vec<_> =
+        workflow.declarations.iter().filter(|it| is_sound(workflow, it) && used.insert(&it.name)).collect();
     if unused.is_empty() {
         return;
     }
     let display = display_text(workflow);
     let displayed: HashSet<&str> = display.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').collect();
-    for name in unused.into_iter().filter(|name| !displayed.contains(name.as_str())) {
-        let what = if facts.names().writes(name).is_empty() { "never used" } else { "set, but never read" };
+    for declaration in unused.into_iter().filter(|it| !displayed.contains(it.name.as_str())) {
+        let name = &declaration.name;
+        let what = if facts.writes().of(name).is_empty() { "never used" } else { "set, but never read" };
         let hint = format!("print it with `{{{{{name}}}}}` where it is needed, or remove it");
-        out.add(Place::Key(declaration(workflow, name)), format!("`{name}` is {what}"), hint);
+        out.add(Place::Key(declaration.at()), format!("`{name}` is {what}"), hint);
     }
+}
+
+/// A malformed entry of the registry has its own report.
+fn is_sound(workflow: &Workflow, declaration: &Declaration) -> bool {
+    declaration.form != Form::Registry || workflow.registry.contains_key(&declaration.name)
 }
 
 /// The fields that only a progress display reads, which are not parsed.
@@ -72,15 +79,6 @@ fn display_text(workflow: &Workflow) -> String {
     let keys = || DISPLAY_KEYS.into_iter().filter(|key| key.starts_with("progress"));
     let of_nodes = workflow.nodes.iter().flat_map(|node| keys().filter_map(|key| workflow.source(node).get(key)));
     of_nodes.chain(workflow.document.get("progress")).map(Value::to_string).collect()
-}
-
-fn declaration(workflow: &Workflow, name: &str) -> Pointer {
-    let Some(start) = workflow.start.map(|it| &workflow.nodes[it]).filter(|_| !workflow.registry.contains_key(name))
-    else {
-        return Pointer::to("/variableRegistry").key(name);
-    };
-    let is_flat = workflow.source(start)["initialData"].get(name).is_some();
-    start.at().join(if is_flat { "/initialData" } else { "/initialData/variables" }).key(name)
 }
 
 #[cfg(test)]

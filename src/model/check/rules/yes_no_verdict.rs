@@ -1,8 +1,8 @@
 use std::collections::HashSet;
 
 use super::prelude::*;
-use crate::model::check::facts::reads::Site;
 use crate::model::check::facts::steps::Field;
+use crate::model::workflow::flow::reads::Site;
 
 pub static RULE: Rule = Rule {
     id: "yes-no-verdict",

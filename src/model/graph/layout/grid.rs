@@ -9,7 +9,7 @@ use super::rank::Ranking;
 use crate::model::graph::Picture;
 use crate::model::graph::face::{self, Face};
 use crate::model::graph::geometry::Size;
-use crate::model::graph::parts::{Change, Edge, Role};
+use crate::model::graph::parts::{Delta, Edge, Role};
 
 /// The rows that all edges together may pass. The longest edges beyond that go round the outside, at no cost per row.
 const PASSAGES: usize = 60_000;
@@ -67,7 +67,7 @@ enum Claim {
 }
 
 /// Edges may share a trunk if they agree in target, direction and looks.
-type Trunk = (usize, bool, Option<Change>, bool);
+type Trunk = (usize, bool, Option<Delta>, bool);
 
 #[derive(Default)]
 struct Builder {
@@ -119,7 +119,7 @@ impl Builder {
     }
 
     fn trunk(&mut self, edge: &Edge, row: usize, back: bool) -> usize {
-        let key = ((edge.to, back, edge.change, edge.role == Role::Idle), row);
+        let key = ((edge.to, back, edge.delta, edge.role == Role::Idle), row);
         if let Some(slot) = self.trunks.get(&key) {
             return *slot;
         }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
 use crate::model::graph::Picture;
-use crate::model::graph::parts::{Change, Edge, Role};
+use crate::model::graph::parts::{Delta, Edge, Role};
 use crate::model::graph::shape::Shape;
 
 pub struct Ranking {
@@ -147,7 +147,7 @@ impl Flow<'_> {
     /// The way down from the start that reaches an end if any does, by many nodes and few unlikely edges.
     fn spine(&self, order: &[usize], layers: &[usize]) -> Vec<bool> {
         let worth = |edge: &Edge| match edge.role {
-            _ if edge.change == Some(Change::Removed) => -10_000,
+            _ if edge.delta == Some(Delta::Removed) => -10_000,
             Role::Main => 1,
             Role::Alternative => -2,
             Role::Failure | Role::Idle => -10_000_i64,

@@ -13,6 +13,7 @@ use serde_json::Value;
 pub use self::condition::condition;
 use self::fields::{Faults, Fields};
 pub use self::node::DISPLAY_KEYS;
+use super::declaration::{self, Declaration};
 use super::expression::Expr;
 use super::fault::{Flaw, Located, Place, Pointer, SyntaxError};
 use super::model::{Kind, Node, Text, Workflow};
@@ -51,8 +52,12 @@ fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
     let index = link(&mut nodes, faults);
     let start = nodes.iter().position(|node| matches!(node.kind, Kind::Start));
 
-    let defaults = defaults(top, start.map(|start| &nodes[start]));
-    let authored = authored(&defaults, &nodes, faults);
+    let initial = start.map(|start| declaration::in_initial_data(top.value, nodes[start].position));
+    let declarations: Vec<_> = declaration::in_registry(top.value).chain(initial.unwrap_or_default()).collect();
+    let defaults: IndexMap<&str, (&Declaration, &Variable)> =
+        declarations.iter().filter_map(|it| Some((it.name.as_str(), (it, it.value.as_ref()?)))).collect();
+    let authored =
+        authored(defaults.values().map(|(it, default)| (it.value_at(), &*default.value)).collect(), &nodes, faults);
     let texts = nodes.iter().flat_map(|node| &node.texts).chain(authored.values());
     let playbooks = texts.flat_map(|text| text.playbooks()).map(|(name, _)| names::playbook(name).to_owned()).collect();
     let calls = nodes.iter().filter_map(|node| match &node.kind {
@@ -71,7 +76,8 @@ fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
         start,
         teleports: (0..nodes.len()).filter(|index| nodes[*index].is_teleport()).collect(),
         registry,
-        defaults: defaults.into_iter().map(|(name, (_, value))| (name, Variable::authored(value.clone()))).collect(),
+        defaults: defaults.into_iter().map(|(name, (_, default))| (name.to_owned(), default.clone())).collect(),
+        declarations,
         reminder: top.string("systemReminder").map(str::to_owned),
         writable: writable(top),
         authored,
@@ -145,30 +151,9 @@ fn link(nodes: &mut [Node], faults: &Faults) -> HashMap<String, usize> {
     index
 }
 
-fn defaults<'a>(top: &Fields<'a>, start: Option<&Node>) -> IndexMap<String, (Pointer, &'a Value)> {
-    let mut defaults = IndexMap::new();
-    for (name, entry) in entries(&top.value["variableRegistry"]) {
-        if let Some(default) = entry.get("default") {
-            defaults.insert(name.clone(), (Pointer::to("/variableRegistry").key(name).key("default"), default));
-        }
-    }
-    let Some(start) = start else { return defaults };
-    let at = start.at().key("initialData");
-    for (name, value) in entries(&top.value["nodes"][start.position]["initialData"]) {
-        if name == "variables" && value.as_object().is_some_and(|described| described.values().all(Value::is_object)) {
-            for (name, described) in entries(value) {
-                defaults.insert(name.clone(), (at.key("variables").key(name).key("value"), &described["value"]));
-            }
-        } else {
-            defaults.insert(name.clone(), (at.key(name), value));
-        }
-    }
-    defaults
-}
-
 /// The strings with tags in defaults and expression literals, parsed now so that a step parses nothing.
-fn authored(defaults: &IndexMap<String, (Pointer, &Value)>, nodes: &[Node], faults: &Faults) -> IndexMap<String, Text> {
-    let mut pending: Vec<(Pointer, &Value)> = defaults.values().cloned().collect();
+fn authored<'a>(defaults: Vec<(Pointer, &'a Value)>, nodes: &'a [Node], faults: &Faults) -> IndexMap<String, Text> {
+    let mut pending = defaults;
     for statement in nodes.iter().flat_map(|node| &node.routing.expressions) {
         pending.extend(statement.value.atoms().into_iter().filter_map(|atom| match atom {
             Expr::Literal(value) => Some((statement.at.clone(), value)),

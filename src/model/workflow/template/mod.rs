@@ -67,6 +67,13 @@ pub struct Reference<'a> {
     pub optional: bool,
 }
 
+impl Reference<'_> {
+    /// Whether the path is only tested, or stands behind a test.
+    pub fn is_guarded(&self) -> bool {
+        self.tested || !self.guards.is_empty()
+    }
+}
+
 impl Template {
     /// Always gives a template: what doesn't parse stays text, and is reported.
     pub fn parse(source: &str) -> (Self, Vec<SyntaxError>) {

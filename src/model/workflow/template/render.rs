@@ -18,7 +18,7 @@ use serde_json::Value;
 use super::print::{self, UNDEFINED};
 use super::{Parsed, Part, TagKind, Template};
 use crate::model::limits;
-use crate::model::workflow::path::{Path, Scope};
+use crate::model::workflow::path::{Bindings, Path};
 use crate::model::workflow::value::{self, Found, Variable};
 
 /// Stands for a substituted value in a rendering that keeps values apart from the author's text.
@@ -27,7 +27,7 @@ const SLOT: char = '\0';
 const BYTES_PER_OPERATION: usize = 512;
 
 /// Everything that a template can read.
-pub trait Sources: Scope + Send + Sync {
+pub trait Sources: Bindings + Send + Sync {
     fn note(&self, key: &str) -> Option<String>;
     fn playbook(&self, name: &str) -> Option<Template>;
     /// The template of a string that an author committed.
@@ -153,7 +153,7 @@ struct Frame {
     slots: Option<Arc<Mutex<Slots>>>,
 }
 
-impl Scope for Frame {
+impl Bindings for Frame {
     fn get(&self, name: &str) -> Option<Found<'_>> {
         let mut items = std::iter::successors(self.item.as_deref(), |item| item.outer.as_deref());
         let of_item = items.find_map(|Item { variable, .. }| match name {

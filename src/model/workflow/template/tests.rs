@@ -1,15 +1,15 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::workflow::path::Scope;
+use crate::model::workflow::path::Bindings;
 use crate::model::workflow::value::Found;
 
 /// Variables whose names start with `by_author` count as committed by an author.
 struct Sample(Value);
 
-impl Scope for Sample {
+impl Bindings for Sample {
     fn get(&self, name: &str) -> Option<Found<'_>> {
-        Scope::get(&self.0, name).map(|found| Found { authored: name.starts_with("by_author"), ..found })
+        Bindings::get(&self.0, name).map(|found| Found { authored: name.starts_with("by_author"), ..found })
     }
 }
 

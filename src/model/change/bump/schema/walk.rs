@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::keywords::{self, ANYTHING, BOUNDS, Bound, ENTANGLED, STANDALONE, Types, bare, quote, summary};
 use super::{Findings, KeywordEdit};
 use crate::model::change::bump::Bump::{self, Major, Minor};
-use crate::model::change::keyed::{changed_entries, keys};
+use crate::model::workflow::diff::keyed::{changed_entries, keys};
 use crate::model::workflow::value::{self, items, same, same_field, strings};
 
 /// Two schemas for the same place in a value.

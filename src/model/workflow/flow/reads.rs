@@ -8,7 +8,7 @@ use crate::model::workflow::condition::Condition;
 use crate::model::workflow::fault::{Located, Place, Pointer};
 use crate::model::workflow::model::{Notify, Text};
 use crate::model::workflow::path::Path;
-use crate::model::workflow::template::{Reference, Template};
+use crate::model::workflow::template::Template;
 use crate::model::workflow::{Catalog, Kind, Node, Workflow, names};
 
 pub struct Read<'a> {
@@ -45,6 +45,11 @@ pub enum Site<'a> {
 }
 
 impl Site<'_> {
+    /// Whether the tags inside an authored value are rendered when it is read here. Expressions and tests take it as it is.
+    pub fn expands_templates(self) -> bool {
+        !matches!(self, Self::Expression(_) | Self::Case | Self::HumanGate)
+    }
+
     /// Says which playbook a message is about, since its place is only the tag that leads there.
     pub fn qualify(self, message: String) -> String {
         match self {
@@ -57,6 +62,11 @@ impl Site<'_> {
 impl<'a> Read<'a> {
     fn new(path: &'a Path, site: Site<'a>, node: Option<usize>, at: &'a Pointer) -> Self {
         Self { path: Cow::Borrowed(path), site, node, guarded: false, in_each: false, list: None, at, span: None }
+    }
+
+    /// Whether the read goes wrong without a value.
+    pub fn is_required(&self) -> bool {
+        !self.guarded && !self.in_each
     }
 
     /// Whether this may be a read of a field of a node's answer, under the node's id or by its bare name.
@@ -149,12 +159,12 @@ fn of_template<'a>(
     let mut reads = Vec::new();
     // The references of one tag share its span, and its own path comes before its indexes.
     for tag in template.references().chunk_by(|a, b| a.span == b.span) {
-        reads.extend(tag.iter().map(|Reference { path, span, tested, guards, in_each, optional }| Read {
-            guarded: *tested || !guards.is_empty(),
-            in_each: *in_each,
-            list: optional.then_some(tag[0].path),
-            span: Some(place(span.clone())),
-            ..Read::new(path, site, node, at)
+        reads.extend(tag.iter().map(|reference| Read {
+            guarded: reference.is_guarded(),
+            in_each: reference.in_each,
+            list: reference.optional.then_some(tag[0].path),
+            span: Some(place(reference.span.clone())),
+            ..Read::new(reference.path, site, node, at)
         }));
     }
     reads

@@ -9,12 +9,12 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::graph::can_teleport;
-use super::names::{self, Names, Written};
-use super::schemas;
+use super::writes::{self, Writes, Written};
 use crate::model::workflow::condition::{Condition, Operand, Operator, is_empty};
 use crate::model::workflow::expression::Expr;
-use crate::model::workflow::model::Edge;
-use crate::model::workflow::path::Path;
+use crate::model::workflow::model::{BUILT_IN_NAMES, Edge};
+use crate::model::workflow::path::{Bindings, Path, Step};
+use crate::model::workflow::schema;
 use crate::model::workflow::value::same;
 use crate::model::workflow::{Kind, Node, Workflow};
 
@@ -22,13 +22,14 @@ use crate::model::workflow::{Kind, Node, Workflow};
 const TRACKED: usize = 64;
 
 /// A set of values: a bit for each literal that the path is compared with, and these two.
-type Set = u16;
+type ValueSet = u16;
 const LITERALS: usize = 14;
-const OTHER: Set = 1 << LITERALS;
-const MISSING: Set = OTHER << 1;
+const OTHER: ValueSet = 1 << LITERALS;
+const MISSING: ValueSet = OTHER << 1;
 
-type State = [Set; TRACKED];
-const ANYTHING: State = [Set::MAX; TRACKED];
+/// The values that each tracked path may hold at one point of a run.
+type Knowledge = [ValueSet; TRACKED];
+const ANYTHING: Knowledge = [ValueSet::MAX; TRACKED];
 
 /// A variable or a node's id, and a field of it.
 type Key<'a> = (&'a str, Option<&'a str>);
@@ -40,14 +41,14 @@ pub struct Routes<'a> {
     workflow: &'a Workflow,
     /// The literals of each tracked path.
     tracked: IndexMap<Key<'a>, Vec<&'a Value>>,
-    initial: State,
-    effects: Vec<Vec<Effect>>,
+    initial: Knowledge,
+    assignments: Vec<Vec<Assignment>>,
 }
 
 /// A node's write to a tracked path.
-struct Effect {
+struct Assignment {
     slot: usize,
-    values: Set,
+    values: ValueSet,
     is_certain: bool,
 }
 
@@ -94,20 +95,24 @@ fn outcome(leaf: &Condition, value: Option<&Value>) -> bool {
     }
 }
 
-fn bit(literals: &[&Value], value: &Value) -> Set {
+fn bit(literals: &[&Value], value: &Value) -> ValueSet {
     literals.iter().position(|literal| same(literal, value)).map_or(OTHER, |index| 1 << index)
 }
 
-fn join(a: Option<State>, b: Option<State>) -> Option<State> {
+fn join(a: Option<Knowledge>, b: Option<Knowledge>) -> Option<Knowledge> {
     a.zip(b).map(|(a, b)| std::array::from_fn(|slot| a[slot] | b[slot])).or(a).or(b)
 }
 
 impl<'a> Routes<'a> {
-    pub fn of(workflow: &'a Workflow, names: &Names<'a>) -> Self {
+    pub fn of(workflow: &'a Workflow, writes: &Writes<'_>) -> Self {
         let mut tested: IndexMap<Key<'_>, (usize, Vec<&Value>)> = IndexMap::new();
         let leaves = workflow.nodes.iter().flat_map(|node| &node.routing.cases).flat_map(|case| case.when.leaves());
         for (path, literal) in leaves.filter_map(subject) {
-            let Some(key) = key(path).filter(|_| !workflow.writable.contains_key(&path.root)) else { continue };
+            // `set-variable` can change such a value between any two tests.
+            if workflow.writable.contains_key(&path.root) {
+                continue;
+            }
+            let Some(key) = key(path) else { continue };
             let (tests, literals) = tested.entry(key).or_default();
             *tests += 1;
             literals.extend(literal.filter(|it| literals.len() < LITERALS && bit(literals, it) == OTHER));
@@ -118,16 +123,16 @@ impl<'a> Routes<'a> {
         let mut initial = ANYTHING;
         for (set, (&(root, field), literals)) in initial.iter_mut().zip(&tracked) {
             // A variable that no node sets is the caller's to choose.
-            if workflow.node(root).is_some() || !names.writes(root).is_empty() {
+            if workflow.node(root).is_some() || !writes.of(root).is_empty() {
                 *set = match (workflow.defaults.get(root), field) {
                     (None, _) => MISSING,
                     (Some(default), None) => bit(literals, &default.value),
-                    (Some(_), Some(_)) => Set::MAX,
+                    (Some(_), Some(_)) => ValueSet::MAX,
                 };
             }
         }
-        let effects = workflow.nodes.iter().map(|node| effects(workflow, node, &tracked)).collect();
-        Self { workflow, tracked, initial, effects }
+        let assignments = workflow.nodes.iter().map(|node| assignments(workflow, node, &tracked)).collect();
+        Self { workflow, tracked, initial, assignments }
     }
 
     /// Searches from these nodes. `follows` is asked about each edge, and the search ends at the first `goal`.
@@ -138,11 +143,43 @@ impl<'a> Routes<'a> {
         follows: impl Fn(usize, &Edge) -> bool,
         goal: impl Fn(usize) -> bool,
     ) -> (Reached, Option<usize>) {
-        let nodes = &self.workflow.nodes;
-        let (mut states, mut from) = (HashMap::new(), vec![None; nodes.len()]);
+        let entry = |node| (node, if Some(node) == self.workflow.start { self.initial } else { ANYTHING });
+        let jumps = |node: usize| can_teleport(&self.workflow.nodes[node]);
+        self.explore(entries.into_iter().map(entry), Some(given), follows, jumps, goal)
+    }
+
+    /// The nodes that a run can get to from one where it holds these values. `jumps` says where it may teleport from.
+    pub fn resume(
+        &self,
+        node: usize,
+        held: &dyn Bindings,
+        given: Option<Given<'_>>,
+        follows: impl Fn(usize, &Edge) -> bool,
+        jumps: impl Fn(usize) -> bool,
+    ) -> Reached {
+        let mut state = ANYTHING;
+        for (set, (&(root, field), literals)) in state.iter_mut().zip(&self.tracked) {
+            let path =
+                Path { root: root.to_owned(), steps: Vec::from_iter(field.map(|key| Step::Key(key.to_owned()))) };
+            if !BUILT_IN_NAMES.contains(&root) && !path.is_all_variables() {
+                *set = path.resolve(held).map_or(MISSING, |found| bit(literals, &found.value));
+            }
+        }
+        self.explore([(node, state)], given, follows, jumps, |_| false).0
+    }
+
+    fn explore(
+        &self,
+        entries: impl IntoIterator<Item = (usize, Knowledge)>,
+        given: Option<Given<'_>>,
+        follows: impl Fn(usize, &Edge) -> bool,
+        jumps: impl Fn(usize) -> bool,
+        goal: impl Fn(usize) -> bool,
+    ) -> (Reached, Option<usize>) {
+        let mut states = HashMap::new();
+        let mut from = vec![None; self.workflow.nodes.len()];
         let mut at_pauses = None;
-        let entry = |node| (node, node, if Some(node) == self.workflow.start { self.initial } else { ANYTHING });
-        let mut pending: VecDeque<_> = entries.into_iter().map(entry).collect();
+        let mut pending: VecDeque<_> = entries.into_iter().map(|(node, state)| (node, node, state)).collect();
         while let Some((previous, index, arriving)) = pending.pop_front() {
             let joined = join(states.get(&index).copied(), Some(arriving));
             let Some(state) = joined.filter(|state| states.insert(index, *state) != joined) else { continue };
@@ -150,9 +187,9 @@ impl<'a> Routes<'a> {
             if goal(index) {
                 return (Reached(from), Some(index));
             }
-            let exits = self.exits(index, state, Some(given)).into_iter().filter(|(edge, _)| follows(index, edge));
+            let exits = self.exits(index, state, given).into_iter().filter(|(edge, _)| follows(index, edge));
             pending.extend(exits.filter_map(|(edge, state)| Some((index, edge.target?, state))));
-            if can_teleport(&nodes[index]) && join(at_pauses, joined) != at_pauses {
+            if jumps(index) && join(at_pauses, joined) != at_pauses {
                 at_pauses = join(at_pauses, joined);
                 pending.extend(self.workflow.teleports.iter().map(|teleport| (index, *teleport, state)));
             }
@@ -175,14 +212,14 @@ impl<'a> Routes<'a> {
         hops.try_fold(ANYTHING, hop).is_some()
     }
 
-    fn exits(&self, index: usize, before: State, given: Option<Given<'_>>) -> Vec<(&'a Edge, State)> {
+    fn exits(&self, index: usize, before: Knowledge, given: Option<Given<'_>>) -> Vec<(&'a Edge, Knowledge)> {
         let node = &self.workflow.nodes[index];
         let mut after = before;
-        for Effect { slot, values, is_certain } in &self.effects[index] {
+        for Assignment { slot, values, is_certain } in &self.assignments[index] {
             after[*slot] = values | if *is_certain { 0 } else { after[*slot] };
         }
         let mut exits = Vec::new();
-        let mut take = |key: &str, state: Option<State>| exits.extend(node.edge(key).zip(state));
+        let mut take = |key: &str, state: Option<Knowledge>| exits.extend(node.edge(key).zip(state));
         let mut remaining = Some(after);
         for case in &node.routing.cases {
             take(&case.output, remaining.and_then(|state| self.assume(&case.when, true, state, given)));
@@ -191,12 +228,20 @@ impl<'a> Routes<'a> {
         take(node.routing.otherwise, remaining);
         let only_computes = matches!(node.kind, Kind::Directive(_) | Kind::Route);
         let can_fail = if only_computes { !node.routing.expressions.is_empty() } else { node.can_take("error") };
-        take("error", join(Some(before), Some(after)).filter(|_| can_fail));
+        if can_fail {
+            take("error", join(Some(before), Some(after)));
+        }
         exits
     }
 
     /// The part of a state in which a condition has this result, if there is one.
-    fn assume(&self, condition: &Condition, truth: bool, mut state: State, given: Option<Given<'_>>) -> Option<State> {
+    fn assume(
+        &self,
+        condition: &Condition,
+        truth: bool,
+        mut state: Knowledge,
+        given: Option<Given<'_>>,
+    ) -> Option<Knowledge> {
         match (condition, truth) {
             (Condition::Not(inner), _) => return self.assume(inner, !truth, state, given),
             (Condition::And(all), true) | (Condition::Or(all), false) => {
@@ -209,7 +254,8 @@ impl<'a> Routes<'a> {
         }
         let Some((path, literal)) = subject(condition) else { return Some(state) };
         if let Some((_, value)) = given.filter(|(name, _)| *name == path.root) {
-            return (outcome(condition, value.filter(|_| path.steps.is_empty())) == truth).then_some(state);
+            let tested = if path.steps.is_empty() { value } else { None };
+            return (outcome(condition, tested) == truth).then_some(state);
         }
         let Some((slot, _, literals)) = key(path).and_then(|key| self.tracked.get_full(&key)) else {
             return Some(state);
@@ -227,18 +273,18 @@ impl<'a> Routes<'a> {
     }
 }
 
-fn effects(workflow: &Workflow, node: &Node, tracked: &IndexMap<Key<'_>, Vec<&Value>>) -> Vec<Effect> {
-    let results = names::fields(node).into_iter().map(|(name, value)| ((&*node.id, Some(name)), value));
-    let globals = names::globals(workflow, node).into_iter().map(|(name, value)| ((name, None), value));
-    let mut effects = Vec::new();
+fn assignments(workflow: &Workflow, node: &Node, tracked: &IndexMap<Key<'_>, Vec<&Value>>) -> Vec<Assignment> {
+    let results = writes::fields(node).into_iter().map(|(name, value)| ((&*node.id, Some(name)), value));
+    let globals = writes::globals(workflow, node).into_iter().map(|(name, value)| ((name, None), value));
+    let mut assignments = Vec::new();
     for (key @ (root, field), written) in results.chain(globals) {
         for (slot, (target, literals)) in tracked.iter().enumerate().filter(|(_, (target, _))| target.0 == root) {
             let is_required = || node.directive().is_some_and(|it| it.schema.requires(field.unwrap_or(root)));
             let (values, is_certain) = match written {
                 _ if *target != key && field.is_some() && target.1.is_some() => continue,
-                _ if *target != key => (Set::MAX, true),
-                Written::Answer(schema) => {
-                    let options = schemas::options(schema);
+                _ if *target != key => (ValueSet::MAX, true),
+                Written::Answer(field_schema) => {
+                    let options = schema::options(field_schema);
                     (
                         options.map_or(!MISSING, |all| all.iter().fold(0, |set, it| set | bit(literals, it))),
                         is_required(),
@@ -246,9 +292,9 @@ fn effects(workflow: &Workflow, node: &Node, tracked: &IndexMap<Key<'_>, Vec<&Va
                 }
                 Written::Expression(Expr::Literal(value)) => (bit(literals, value), true),
                 Written::Expression(_) => (!MISSING, true),
-                Written::Unknown => (Set::MAX, true),
+                Written::Unknown => (ValueSet::MAX, true),
             };
-            effects.push(Effect { slot, values, is_certain });
+            assignments.push(Assignment { slot, values, is_certain });
         }
     }
     // An open answer may set what it likes, and a node with no fields still leaves its empty results.
@@ -257,6 +303,6 @@ fn effects(workflow: &Workflow, node: &Node, tracked: &IndexMap<Key<'_>, Vec<&Va
         true => is_open || field.is_none(),
         false => is_open && workflow.becomes_global(node, root),
     });
-    effects.extend(unlisted.map(|(slot, _)| Effect { slot, values: Set::MAX, is_certain: false }));
-    effects
+    assignments.extend(unlisted.map(|(slot, _)| Assignment { slot, values: ValueSet::MAX, is_certain: false }));
+    assignments
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::state::Variables;
 use super::{Context, Identity};
-use crate::model::workflow::path::{ALL_VARIABLES, Scope};
+use crate::model::workflow::path::{ALL_VARIABLES, Bindings};
 use crate::model::workflow::template::{Sources, Template};
 use crate::model::workflow::value::{Found, Object};
 use crate::model::workflow::{Catalog, Workflow};
@@ -37,7 +37,7 @@ impl<'a> View<'a> {
     }
 }
 
-impl Scope for View<'_> {
+impl Bindings for View<'_> {
     fn get(&self, name: &str) -> Option<Found<'_>> {
         self.find(name)
     }
@@ -75,7 +75,7 @@ impl Snapshot {
     }
 }
 
-impl Scope for Snapshot {
+impl Bindings for Snapshot {
     fn get(&self, name: &str) -> Option<Found<'_>> {
         View { run: &self.run, workflow: &self.workflow, variables: &self.variables, answer: None }.find(name)
     }
@@ -91,6 +91,6 @@ impl Sources for Snapshot {
     }
 
     fn authored(&self, text: &str) -> Template {
-        self.workflow.authored.get(text).map_or_else(|| Template::parse(text).0, |parsed| parsed.inner.clone())
+        self.workflow.template_of(text)
     }
 }

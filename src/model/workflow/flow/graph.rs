@@ -1,4 +1,4 @@
-//! The edges that a run can take. Nodes are positions in [`Workflow::nodes`], and nothing here recurses.
+//! The edges that a run can take. Nothing here recurses, so a long chain can't overflow the stack.
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};

@@ -1,0 +1,108 @@
+//! Whether a run can go on under another commit.
+
+mod ahead;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+
+use self::ahead::{Lack, Miss, Position, Way};
+use crate::model::engine::{Frame, State};
+use crate::model::workflow::diff::pairing::Pairing;
+use crate::model::workflow::path::Path;
+use crate::model::workflow::value::same;
+use crate::model::workflow::{Catalog, Kind, Workflow};
+
+/// Whether the workflow, or a subgraph that it runs, has a `lock` node.
+pub fn has_lock(catalog: &Catalog, name: &str) -> bool {
+    let Some(workflow) = catalog.workflow(name) else { return false };
+    let workflows = catalog.reach(workflow).workflows.into_values().chain([workflow]);
+    workflows.flat_map(|workflow| &workflow.nodes).any(|node| matches!(node.kind, Kind::Lock { .. }))
+}
+
+/// What stands against continuing the state on the new catalog. Follows renamed workflows in the state.
+pub fn misfits(state: &mut State, old: &Catalog, new: &Catalog) -> Vec<String> {
+    let mut problems = Vec::new();
+    // What the frame around this one calls, and what it expects back under each catalog.
+    let mut called: Option<&str> = None;
+    let mut old_outputs: Vec<&Path> = Vec::new();
+    let mut new_outputs: Vec<&Path> = Vec::new();
+    for frame in &mut state.frames {
+        let Frame { workflow: name, node: id, .. } = &*frame;
+        let Some((before, after)) = old.workflow(name).zip(new.workflow(name)) else {
+            problems.push(format!("the workflow `{name}` is gone"));
+            break;
+        };
+        if called.take().is_some_and(|called| new.workflow(called).is_none_or(|called| called.name != after.name)) {
+            problems.push(format!("the subgraph node no longer calls `{name}`, which the run is inside"));
+        }
+        let Some((was, is)) = before.position(id).zip(after.position(id)) else {
+            problems.push(format!("the node `{id}`, where the run stands, is gone"));
+            old_outputs.clear();
+            new_outputs.clear();
+            continue;
+        };
+        let node = &after.nodes[is];
+        if before.nodes[was].type_name != node.type_name {
+            problems.push(format!("the node `{id}`, where the run stands, is now a `{}`", node.type_name));
+        }
+        if let Kind::Subgraph(subgraph) = &node.kind {
+            called = Some(&subgraph.child);
+        }
+        let retyped = retyped_values(frame, before, after);
+        let staying = Position { catalog: old, workflow: before, node: was, frame }.look_ahead(&old_outputs, &[]);
+        let moving = Position { catalog: new, workflow: after, node: is, frame }.look_ahead(&new_outputs, &retyped);
+        problems.extend(new_misses(&staying.misses, &moving.misses, &Pairing::new(before, after), new));
+        old_outputs = staying.awaited_outputs;
+        new_outputs = moving.awaited_outputs;
+        frame.workflow = after.name.to_string();
+    }
+    problems
+}
+
+/// The variables whose schema changed so that it refuses the value that the run holds, each with the reason.
+fn retyped_values<'a>(frame: &Frame, before: &Workflow, after: &'a Workflow) -> Vec<(&'a str, String)> {
+    let changed = after
+        .registry
+        .iter()
+        .filter(|(name, schema)| before.registry.get(*name).is_none_or(|earlier| !same(&earlier.shown, &schema.shown)));
+    changed
+        .filter_map(|(name, schema)| {
+            let mismatch = schema.mismatches(&frame.variables.get(name)?.value).pop()?;
+            Some((name.as_str(), mismatch.to_string()))
+        })
+        .collect()
+}
+
+/// Words what the run lacks only if it moves, once for each name. What it would miss anyway is no reason to stay.
+fn new_misses(staying: &[Miss<'_>], moving: &[Miss<'_>], pairing: &Pairing<'_>, new: &Catalog) -> Vec<String> {
+    // A miss on a detour excuses only the same reader, or else one teleport would excuse nearly every name.
+    let mut missed_anyway = HashSet::new();
+    for miss in staying {
+        let Some(workflow) = new.workflow(&miss.workflow.name) else { continue };
+        let reader = (miss.way != Way::Direct).then(|| pairing.new_id(miss.reader));
+        missed_anyway.insert((&workflow.name, &miss.name, miss.way, reader));
+    }
+    let is_missed_anyway = |miss: &Miss<'_>| {
+        let on = |way, reader| missed_anyway.contains(&(&miss.workflow.name, &miss.name, way, reader));
+        on(Way::Direct, None) || Way::ALL.into_iter().any(|way| way <= miss.way && on(way, Some(miss.reader)))
+    };
+    let mut misses: Vec<_> = moving.iter().filter(|miss| miss.lack != Lack::Unset || !is_missed_anyway(miss)).collect();
+    misses.sort_by_key(|miss| (&miss.name, &miss.workflow.name, miss.way));
+    misses.dedup_by_key(|miss| (&miss.name, &miss.workflow.name));
+    misses.into_iter().map(|miss| describe(miss, pairing.after)).collect()
+}
+
+fn describe(miss: &Miss<'_>, current: &Workflow) -> String {
+    let Miss { workflow, reader, name, .. } = miss;
+    let reader = if workflow.name == current.name { reader.to_string() } else { format!("{}/{reader}", workflow.name) };
+    let when = match miss.way {
+        Way::Direct => "",
+        Way::Failure => "after an `error` connection, ",
+        Way::Teleport => "after a teleport, ",
+    };
+    match miss.lack {
+        Lack::Unset => format!("{when}`{reader}` reads `{name}`, which this run has not set"),
+        Lack::Retyped(why) => format!("{when}`{reader}` reads `{name}`, whose value no longer fits: {why}"),
+    }
+}
