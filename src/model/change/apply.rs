@@ -46,9 +46,9 @@ pub fn apply(document: &Value, changes: &Value) -> Result<Value, ApplyError> {
                 top.insert(key.clone(), metadata.into());
             }
             ("metadata", other) if !other.is_null() => return Err(malformed("`metadata`", "an object")),
-            _ => match misspelling(key).filter(|_| !top.contains_key(key)) {
-                Some(hint) => return Err(ApplyError::Misspelt { key: key.clone(), hint }),
-                None => set(&mut top, key, value),
+            _ => match misspelling(key) {
+                Some(hint) if !top.contains_key(key) => return Err(ApplyError::Misspelt { key: key.clone(), hint }),
+                _ => set(&mut top, key, value),
             },
         }
     }
@@ -103,7 +103,10 @@ fn entries<'a, T>(
 
 /// The two parts of `{nodeId, <key>}`. A third key would be an edit that is silently lost.
 fn addressed<'a>(entry: &'a Value, key: &str) -> Option<(&'a str, &'a Value)> {
-    Some((entry["nodeId"].as_str()?, entry.get(key)?)).filter(|_| value::entries(entry).count() == 2)
+    if value::entries(entry).count() != 2 {
+        return None;
+    }
+    Some((entry["nodeId"].as_str()?, entry.get(key)?))
 }
 
 struct Nodes {

@@ -86,7 +86,7 @@ pub fn compare(before: &Catalog, after: &Catalog) -> Comparison {
     let mut comparison = Comparison { workflows: of_role(Role::Workflow), playbooks: of_role(Role::Playbook) };
     let users: Vec<_> = comparison.workflows.iter().filter_map(|change| after.workflow(&change.id)).collect();
     let users: Vec<_> = users.into_iter().map(|workflow| (&workflow.name, after.reach(workflow))).collect();
-    // A workflow that only passes a change on is not its source.
+    // A workflow whose own file is unchanged only inherits a change, so its callers are not listed under it.
     for change in
         comparison.workflows.iter_mut().filter(|change| change.bump != Bump::None && change.changes != json!({}))
     {
@@ -133,7 +133,7 @@ fn declared(file: &File) -> Option<&Version> {
     file.workflow().map(|workflow| &workflow.declared).or_else(|| Some(&file.playbook()?.declared))
 }
 
-/// Which file became which. Each way of telling is tried on the files that the surer ones left over.
+/// Which file became which. Files are matched by name, path, alias, content and title, in that order.
 fn pair_files<'a>(before: &'a Catalog, after: &'a Catalog, role: Role) -> Vec<(Option<&'a File>, Option<&'a File>)> {
     let ways: [fn(&File) -> Vec<&str>; 5] = [
         |file| vec![name(file)],
@@ -164,8 +164,10 @@ fn pair_files<'a>(before: &'a Catalog, after: &'a Catalog, role: Role) -> Vec<(O
 
 /// `by_name` says whether the files' names matter, as they do within a repository.
 fn file_change(before: (&Catalog, Option<&File>), after: (&Catalog, Option<&File>), by_name: bool) -> Option<Change> {
-    let (old, new) = (before.1, after.1);
-    let (from, to) = (old.and_then(declared), new.and_then(declared));
+    let old = before.1;
+    let new = after.1;
+    let from = old.and_then(declared);
+    let to = new.and_then(declared);
     let summary = |file, why| Change::new(name(file), Status::between(old, new), from, to, vec![why]);
     let Some(new) = new else { return Some(summary(old?, Bump::Major.because("deleted"))) };
     Some(match (old.map(|old| &old.body), &new.body) {
@@ -173,15 +175,17 @@ fn file_change(before: (&Catalog, Option<&File>), after: (&Catalog, Option<&File
         (Some(Body::Playbook(was)), Body::Playbook(is)) => playbook_change(was, is)?,
         (None, Body::Workflow(is)) => {
             let nothing = parse::workflow(&is.name, json!({}), &<_>::default())?;
-            let (changes, detail) = (diff(&nothing.document, &is.document), Detail::of_workflows(&nothing, is));
+            let changes = diff(&nothing.document, &is.document);
+            let detail = Detail::of_workflows(&nothing, is);
             Change { changes, detail, ..summary(new, Bump::Minor.because("new workflow")) }
         }
         (None, Body::Playbook(is)) => {
-            let (changes, detail) = (diff(&json!({}), &parts(is)), Detail::of_playbooks(None, is));
+            let changes = diff(&json!({}), &parts(is));
+            let detail = Detail::of_playbooks(None, is);
             Change { changes, detail, ..summary(new, Bump::Minor.because("new playbook")) }
         }
         (Some(Body::Nothing), Body::Nothing) if old?.text == new.text => return None,
-        // It keeps the name under which it was known, which its `slug` may have given it.
+        // A file that became unreadable is listed under its earlier name, since its `slug` can't be read now.
         (_, Body::Nothing) => summary(old.unwrap_or(new), unreadable("the file", new)),
         _ => summary(new, unreadable("the earlier file", old?)),
     })
@@ -193,7 +197,8 @@ fn unreadable(what: &str, file: &File) -> Reason {
 }
 
 fn workflow_change(before: (&Catalog, &Workflow), after: (&Catalog, &Workflow), by_name: bool) -> Option<Change> {
-    let (old, new) = (before.1, after.1);
+    let old = before.1;
+    let new = after.1;
     let mut why = reasons(before, after);
     let lost = old.names.iter().map(|name| name.as_str()).find(|name| by_name && !new.answers_to(name));
     if let Some(name) = lost.filter(|name| !stated_names(old).contains(name)) {
@@ -207,7 +212,8 @@ fn workflow_change(before: (&Catalog, &Workflow), after: (&Catalog, &Workflow), 
         return None;
     }
     let change = Change::new(&new.name, Status::Modified, Some(&old.declared), Some(&new.declared), why);
-    let (changes, detail) = (diff(&old.document, &new.document), Detail::of_workflows(old, new));
+    let changes = diff(&old.document, &new.document);
+    let detail = Detail::of_workflows(old, new);
     Some(Change { changes, detail, ..change.renamed(renamed_from) })
 }
 
@@ -224,6 +230,7 @@ fn playbook_change(old: &Playbook, new: &Playbook) -> Option<Change> {
         return None;
     }
     let change = Change::new(&new.name, Status::Modified, Some(&old.declared), Some(&new.declared), why);
-    let (changes, detail) = (diff(&parts(old), &parts(new)), Detail::of_playbooks(Some(old), new));
+    let changes = diff(&parts(old), &parts(new));
+    let detail = Detail::of_playbooks(Some(old), new);
     Some(Change { changes, detail, ..change.renamed(renamed_from) })
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::bump::schema::{self, Findings};
+use super::bump::schema::{self, SchemaDiff};
 use super::prose::{self, Line};
 use super::{Bump, Reason, Status, plain};
 use crate::model::workflow::diff::keyed::{changed_entries, changed_fields};
@@ -65,7 +65,7 @@ pub struct EdgeChange {
 
 impl Detail {
     pub(super) fn of_workflows(before: &Workflow, after: &Workflow) -> Self {
-        let mut fields = Fields::default();
+        let mut fields = FieldChanges::default();
         for (key, old, new) in changed_fields(&before.document, &after.document) {
             match key {
                 "nodes" | "variableRegistry" => {}
@@ -83,7 +83,7 @@ impl Detail {
         fn description(playbook: &Playbook) -> Option<&str> {
             Some(playbook.description.as_str()).filter(|text| !text.is_empty())
         }
-        let mut fields = Fields::default();
+        let mut fields = FieldChanges::default();
         fields.text("description", before.and_then(description), description(after));
         fields.text("body", before.map(|playbook| playbook.body.source()), Some(after.body.source()));
         Self { fields: fields.0, ..Self::default() }
@@ -91,9 +91,9 @@ impl Detail {
 }
 
 #[derive(Default)]
-struct Fields(Vec<FieldChange>);
+struct FieldChanges(Vec<FieldChange>);
 
-impl Fields {
+impl FieldChanges {
     fn push(&mut self, name: &str, edit: Edit) {
         self.0.push(FieldChange { name: name.to_owned(), edit });
     }
@@ -120,11 +120,11 @@ impl Fields {
         self.text(path, texts[0].as_deref(), texts[1].as_deref());
     }
 
-    fn schema(&mut self, name: &str, findings: Findings) {
-        if !findings.reasons.is_empty() {
-            self.push(name, Edit::Schema(findings.reasons));
+    fn schema(&mut self, name: &str, schema_diff: SchemaDiff) {
+        if !schema_diff.reasons.is_empty() {
+            self.push(name, Edit::Schema(schema_diff.reasons));
         }
-        for edit in findings.edits {
+        for edit in schema_diff.edits {
             let path = if edit.path.is_empty() { name.to_owned() } else { format!("{name}.{}", edit.path) };
             self.value(&path, edit.before.as_ref(), edit.after.as_ref());
         }
@@ -133,12 +133,14 @@ impl Fields {
 
 fn variables(before: &Workflow, after: &Workflow) -> Vec<PartChange> {
     let variable = |name: &String| {
-        let (old, new) = (before.registry.get(name), after.registry.get(name));
-        let (was, is) = (old.map(|entry| &entry.shown), new.map(|entry| &entry.shown));
+        let old = before.registry.get(name);
+        let new = after.registry.get(name);
+        let was = old.map(|entry| &entry.shown);
+        let is = new.map(|entry| &entry.shown);
         if same_field(was, is) {
             return None;
         }
-        let mut fields = Fields::default();
+        let mut fields = FieldChanges::default();
         if old.is_some() && new.is_some() {
             fields.schema("schema", schema::of_variable(old, new));
         }
@@ -172,7 +174,7 @@ fn node(difference: &NodeDiff<'_>) -> Option<PartChange> {
         answer.reasons.iter_mut().for_each(|reason| reason.bump = Bump::Minor);
     }
     let explained = new.is_none() || old.is_none() || !answer.reasons.is_empty() || !answer.edits.is_empty();
-    let mut fields = Fields::default();
+    let mut fields = FieldChanges::default();
     for &(key, before, after) in &difference.fields {
         match key {
             "type" if old.is_none() || new.is_none() => {}

@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::model::workflow::diff::keyed::{Difference, by_id, changed_entries, changed_fields};
+use crate::model::workflow::diff::keyed::{ChangedKey, by_id, changed_entries, changed_fields};
 use crate::model::workflow::value::Object;
 
 /// The changes that [`apply`](super::apply) needs to make `b` of `a`, apart from key order and node order.
 pub fn diff(a: &Value, b: &Value) -> Value {
-    let (mut changes, mut of_nodes) = (Object::new(), None);
+    let mut changes = Object::new();
+    let mut of_nodes = None;
     for (key, old, new) in changed_fields(a, b) {
         match (key, old, new) {
             ("metadata", Some(old @ Value::Object(_)), Some(new @ Value::Object(_))) => {
@@ -26,7 +27,7 @@ pub fn diff(a: &Value, b: &Value) -> Value {
     changes.into()
 }
 
-fn replacement((key, _, new): Difference<'_>) -> (String, Value) {
+fn replacement((key, _, new): ChangedKey<'_>) -> (String, Value) {
     (key.to_owned(), new.cloned().unwrap_or_default())
 }
 
@@ -38,7 +39,9 @@ fn nodes(old: Option<&Value>, new: &Value) -> Option<Object> {
         None => <_>::default(),
     };
     let removed = old.keys().filter(|id| !new.contains_key(*id)).map(|id| json!(id)).collect();
-    let (mut updated, mut added, mut disconnected) = (Vec::new(), Vec::new(), Vec::new());
+    let mut updated = Vec::new();
+    let mut added = Vec::new();
+    let mut disconnected = Vec::new();
     for (id, node) in new {
         let Some(was) = old.get(id) else {
             added.push(node.clone());
@@ -61,7 +64,7 @@ fn nodes(old: Option<&Value>, new: &Value) -> Option<Object> {
 }
 
 /// The connections that went, where nothing else happened to them.
-fn dropped_connections(difference: Difference<'_>) -> Option<Vec<&str>> {
+fn dropped_connections(difference: ChangedKey<'_>) -> Option<Vec<&str>> {
     let ("connections", Some(old @ Value::Object(_)), Some(new @ Value::Object(_))) = difference else { return None };
     changed_entries(old, new).map(|(key, _, new)| new.is_none().then_some(key)).collect()
 }

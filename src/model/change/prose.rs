@@ -15,7 +15,7 @@ pub(super) const MOST_ITEMS: usize = 50_000;
 const LOOKAHEAD: usize = 30;
 /// Two lone lines up to this long are shown as one edit, however little they share.
 const SHORT_BYTES: usize = 40;
-/// Less unchanged text than this between two changes is a coincidence, and splits what reads better whole.
+/// Two changes with less unchanged text than this between them are shown as one, which reads better.
 const ISLAND_BYTES: usize = 4;
 /// Braces that stay open for longer than this are not read as a tag.
 const TAG_BYTES: usize = 100;
@@ -46,20 +46,24 @@ pub(super) type Hunk = (Range<usize>, Range<usize>);
 pub(super) fn hunks<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Hunk> {
     let start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
     let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(old, new)| old == new).count();
-    let (was, is) = (start..old.len() - end, start..new.len() - end);
+    let was = start..old.len() - end;
+    let is = start..new.len() - end;
     if was.len() + is.len() > MOST_ITEMS {
         return vec![(was, is)];
     }
-    let (mut at_old, mut at_new, mut hunks) = (start, start, Vec::new());
+    let mut at_old = start;
+    let mut at_new = start;
+    let mut hunks = Vec::new();
     for step in similar::capture_diff(Algorithm::Myers, old, was, new, is) {
         let hunk = (at_old..at_old + step.old_range().len(), at_new..at_new + step.new_range().len());
-        (at_old, at_new) = (hunk.0.end, hunk.1.end);
+        at_old = hunk.0.end;
+        at_new = hunk.1.end;
         hunks.extend((step.tag() != DiffTag::Equal).then_some(hunk));
     }
     join(hunks, |between| between.is_empty())
 }
 
-/// Makes one hunk of each two that only a trifling range of old items separates.
+/// Merges neighbouring hunks where `is_trifling` holds for the old items between them.
 fn join(hunks: Vec<Hunk>, is_trifling: impl Fn(Range<usize>) -> bool) -> Vec<Hunk> {
     let mut joined: Vec<Hunk> = Vec::new();
     for (old, new) in hunks {
@@ -74,8 +78,10 @@ fn join(hunks: Vec<Hunk>, is_trifling: impl Fn(Range<usize>) -> bool) -> Vec<Hun
 /// Every line of both texts, in reading order. An absent text has no lines.
 pub(super) fn lines(before: Option<&str>, after: Option<&str>) -> Vec<Line> {
     let [old, new] = [before, after].map(|text| text.iter().flat_map(|text| text.split('\n')).collect::<Vec<_>>());
-    let (mut lines, mut done, mut budget) = (Vec::new(), 0, 4 * MOST_ITEMS);
-    // Blank lines match anywhere, and would keep an edited paragraph from finding its earlier self.
+    let mut lines = Vec::new();
+    let mut done = 0;
+    let mut budget = 4 * MOST_ITEMS;
+    // Blank lines match anywhere, and would split a hunk so that an edited paragraph isn't paired with its old text.
     for (was, is) in join(hunks(&old, &new), |between| old[between].iter().all(|line| line.is_empty())) {
         lines.extend(whole(Mark::Same, &old[done..was.start]));
         done = was.end;
@@ -90,9 +96,11 @@ fn whole(mark: Mark, lines: &[&str]) -> impl Iterator<Item = Line> {
 }
 
 fn edited(old: &[&str], new: &[&str], budget: &mut usize, lines: &mut Vec<Line>) {
-    let (mut from_old, mut from_new) = (0, 0);
+    let mut from_old = 0;
+    let mut from_new = 0;
     for (was, is) in counterparts(old, new).into_iter().chain([(old.len(), new.len())]) {
-        let (gone, come) = (&old[from_old..was], &new[from_new..is]);
+        let gone = &old[from_old..was];
+        let come = &new[from_new..is];
         // The blank lines that were let into the hunk.
         let blank = |(a, b): &(&&str, &&str)| a.is_empty() && b.is_empty();
         let leading = gone.iter().zip(come).take_while(blank).count();
@@ -102,11 +110,12 @@ fn edited(old: &[&str], new: &[&str], budget: &mut usize, lines: &mut Vec<Line>)
         lines.extend(whole(Mark::Added, &come[leading..come.len() - trailing]));
         lines.extend(whole(Mark::Same, &gone[gone.len() - trailing..]));
         lines.extend(old.get(was).zip(new.get(is)).map(|(old, new)| by_word(old, new, budget)));
-        (from_old, from_new) = (was + 1, is + 1);
+        from_old = was + 1;
+        from_new = is + 1;
     }
 }
 
-/// The positions of the old lines that live on in new ones, and of those, both ascending.
+/// Pairs the position of each edited line with that of the line it became. Both positions ascend.
 fn counterparts(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
     match (old, new) {
         ([], _) | (_, []) => return Vec::new(),
@@ -129,11 +138,13 @@ fn counterparts(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
 
 /// `budget` is how many more words of this text may be searched.
 fn by_word(before: &str, after: &str, budget: &mut usize) -> Line {
-    let (old, new) = (words(before), words(after));
+    let old = words(before);
+    let new = words(after);
     let found = if *budget > 0 { hunks(&old, &new) } else { vec![(0..old.len(), 0..new.len())] };
     *budget = budget.saturating_sub(old.len() + new.len());
     let is_island = |between: Range<usize>| old[between].iter().map(|word| word.len()).sum::<usize>() < ISLAND_BYTES;
-    let (mut line, mut done) = (Vec::new(), 0);
+    let mut line = Vec::new();
+    let mut done = 0;
     let mut push = |mark, words: &[&str]| line.extend((!words.is_empty()).then(|| Span { mark, text: words.concat() }));
     for (was, is) in join(found, is_island) {
         push(Mark::Same, &old[done..was.start]);
@@ -149,11 +160,10 @@ fn by_word(before: &str, after: &str, budget: &mut usize) -> Line {
 fn words(mut rest: &str) -> Vec<&str> {
     let mut words = Vec::new();
     while let Some(first) = rest.chars().next() {
-        let word;
-        (word, rest) = rest.split_at(
-            tag_length(rest).unwrap_or_else(|| name_length(rest).max(operator_length(rest)).max(first.len_utf8())),
-        );
-        words.push(word);
+        let length =
+            tag_length(rest).unwrap_or_else(|| name_length(rest).max(operator_length(rest)).max(first.len_utf8()));
+        words.push(&rest[..length]);
+        rest = &rest[length..];
     }
     words
 }

@@ -75,8 +75,8 @@ impl<'a> Locator<'a> {
         let text = &self.file.text;
         let tree = place.pointer().and_then(|_| self.tree.get_or_init(|| json::tree(text).ok()).as_ref());
         let span = json::locate(text, tree, place);
-        let ((line, column), (end_line, end_column)) =
-            (self.position(span.start), self.position(span.end.max(span.start)));
+        let (line, column) = self.position(span.start);
+        let (end_line, end_column) = self.position(span.end.max(span.start));
         let node_id = self.node(place).and_then(|node| node["id"].as_str()).map(str::to_owned);
         Diagnostic { line, column, end_line, end_column, node_id, ..diagnostic }
     }

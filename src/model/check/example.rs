@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::rule::{Part, Rule, dedent};
+use super::rule::{ExamplePart, Rule, dedent};
 use super::{Diagnostic, Options, run};
 use crate::model::workflow::Catalog;
 use crate::model::workflow::config::Level;
@@ -26,31 +26,33 @@ pub fn workflow(top: &str, nodes: &str) -> String {
     format!("{{{}}}", join(&[metadata, top, &format!(r#""nodes": [{nodes}]"#)]))
 }
 
-pub fn catalog(parts: &[Part], edit: impl Fn(&str) -> String) -> Catalog {
-    let (mut top, mut nodes, mut files) = (String::new(), String::new(), Vec::new());
+pub fn catalog(parts: &[ExamplePart], edit: impl Fn(&str) -> String) -> Catalog {
+    let mut top = String::new();
+    let mut nodes = String::new();
+    let mut files = Vec::new();
     for part in parts {
         match *part {
             // An ellipsis stands for pages of text.
-            Part::Top(text) => top = edit(text).replace('…', &"And so on. ".repeat(500)),
-            Part::Nodes(text) => nodes = edit(text),
+            ExamplePart::Top(text) => top = edit(text).replace('…', &"And so on. ".repeat(500)),
+            ExamplePart::Nodes(text) => nodes = edit(text),
             // Another workflow may be given by its nodes alone.
-            Part::Other(path, text) if path.starts_with("workflows/") && text.contains("\"type\"") => {
+            ExamplePart::Other(path, text) if path.starts_with("workflows/") && text.contains("\"type\"") => {
                 files.push((path, workflow("", &edit(text))));
             }
-            Part::Other(path, text) => files.push((path, dedent(&edit(text)))),
+            ExamplePart::Other(path, text) => files.push((path, dedent(&edit(text)))),
         }
     }
     files.push(("workflows/example.json", workflow(&top, &nodes)));
     Catalog::of(&files)
 }
 
-pub fn check(parts: &[Part]) -> Vec<Diagnostic> {
+pub fn check(parts: &[ExamplePart]) -> Vec<Diagnostic> {
     run(&catalog(parts, str::to_owned), EVERYTHING)
 }
 
 impl Rule {
     /// What this rule says about an example, each finding as `message; hint`.
-    pub(super) fn on(&self, parts: &[Part]) -> Vec<String> {
+    pub(super) fn on(&self, parts: &[ExamplePart]) -> Vec<String> {
         self.on_edited(parts, &[])
     }
 
@@ -63,9 +65,12 @@ impl Rule {
         self.on_edited(self.good, edits)
     }
 
-    pub(super) fn on_edited(&self, parts: &[Part], edits: &[(&str, &str)]) -> Vec<String> {
+    pub(super) fn on_edited(&self, parts: &[ExamplePart], edits: &[(&str, &str)]) -> Vec<String> {
         for (from, _) in edits {
-            let has = |(Part::Top(text) | Part::Nodes(text) | Part::Other(_, text)): &Part| text.contains(from);
+            let has =
+                |(ExamplePart::Top(text) | ExamplePart::Nodes(text) | ExamplePart::Other(_, text)): &ExamplePart| {
+                    text.contains(from)
+                };
             assert!(parts.iter().any(has), "the example has no `{from}`");
         }
         let edit = |text: &str| edits.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));

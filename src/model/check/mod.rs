@@ -48,7 +48,10 @@ pub fn run(catalog: &Catalog, options: Options<'_>) -> Vec<Diagnostic> {
 }
 
 fn level(rule: &Rule, config: &Config) -> Level {
-    config.rules.get(rule.id).copied().filter(|_| rule.is_adjustable()).unwrap_or(rule.level)
+    match config.rules.get(rule.id) {
+        Some(level) if rule.is_adjustable() => *level,
+        _ => rule.level,
+    }
 }
 
 /// The files that may have an error although the other catalog has none, in path order.
@@ -60,7 +63,7 @@ fn in_doubt<'a>(catalog: &'a Catalog, passed: &'a Catalog) -> Vec<&'a File> {
         .flat_map(|caller| &caller.calls)
         .flat_map(|name| [catalog, passed].map(|either| either.workflow_file(name)))
         .filter_map(|file| catalog.file(&file?.path));
-    // A clash shows on the later file, which may be the untouched one.
+    // Two files with one name are reported on the later file, which may be the one that didn't change.
     let clashing = catalog.files().iter().filter(|file| rules::duplicate_name::clashes(catalog, file).next().is_some());
     let files = affected.iter().copied().chain(called).chain(clashing);
     files.map(|file| (&file.path, &**file)).collect::<BTreeMap<_, _>>().into_values().collect()

@@ -12,8 +12,8 @@ pub struct Rule {
     pub level: Level,
     pub summary: &'static str,
     pub(super) why: &'static str,
-    pub(super) bad: &'static [Part],
-    pub(super) good: &'static [Part],
+    pub(super) bad: &'static [ExamplePart],
+    pub(super) good: &'static [ExamplePart],
     /// Empty for a rule that other code reports.
     pub(super) finders: &'static [Finder],
 }
@@ -27,7 +27,7 @@ pub(super) enum Finder {
 
 /// A piece of an example. `Top` and `Nodes` are the parts that matter of one workflow, called `example`.
 #[derive(Clone, Copy)]
-pub(super) enum Part {
+pub(super) enum ExamplePart {
     /// Top-level keys, without the braces around them.
     Top(&'static str),
     /// Nodes, without the brackets around them.
@@ -40,7 +40,8 @@ impl Rule {
     /// Why the rule exists, with a bad and a good example, as Markdown.
     pub fn explain(&self) -> String {
         let Self { id, level, summary, why, .. } = self;
-        let [bad, good] = [self.bad, self.good].map(|parts| parts.iter().map(Part::markdown).collect::<String>());
+        let [bad, good] =
+            [self.bad, self.good].map(|parts| parts.iter().map(ExamplePart::markdown).collect::<String>());
         format!("## {id}\n\n**{}**: {summary}\n\n{why}\n\n### Bad\n{bad}\n### Good\n{good}", level.name())
     }
 
@@ -50,7 +51,7 @@ impl Rule {
     }
 }
 
-impl Part {
+impl ExamplePart {
     fn markdown(&self) -> String {
         let (title, language, text) = match *self {
             Self::Top(text) | Self::Nodes(text) => (String::new(), "json", text),

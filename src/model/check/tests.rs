@@ -7,7 +7,7 @@ use proptest::sample::Index;
 use serde_json::Value;
 
 use super::example::{self, EVERYTHING, check};
-use super::rule::Part::Nodes;
+use super::rule::ExamplePart::Nodes;
 use super::*;
 use crate::model::workflow::fault::Pointer;
 use crate::model::workflow::value::{entries, items};
@@ -74,7 +74,8 @@ fn the_configuration_and_the_floor_set_what_runs() {
         let found = run(&Catalog::of(&files), Options { floor, passed: None });
         found.iter().map(|it| format!("{} {}", it.level.name(), it.rule)).collect::<Vec<_>>().join(", ")
     };
-    let (raised, only_error) = ("ignored-field = 'error'", "error undefined-name");
+    let raised = "ignored-field = 'error'";
+    let only_error = "error undefined-name";
     assert_eq!(levels("", "", Level::Advice), "error undefined-name, warning ignored-field");
     assert_eq!(levels("", "", Level::Error), only_error);
     assert_eq!(levels("ignored-field = 'off'", "", Level::Off), only_error);
@@ -87,7 +88,8 @@ fn the_configuration_and_the_floor_set_what_runs() {
 fn the_longest_loop_needs_no_stack() {
     let last = crate::model::limits::NODES - 3;
     let node = |n: usize| {
-        let (next, exit) = (if n == last { 0 } else { n + 1 }, if n == last { r#", "error": "end""# } else { "" });
+        let next = if n == last { 0 } else { n + 1 };
+        let exit = if n == last { r#", "error": "end""# } else { "" };
         format!(
             r#"{{"id": "n{n}", "type": "agent-directive", "directive": "Use {{{{v}}}}.", "completionCondition": "Done",
                  "expressions": ["v = 1"], "connections": {{"success": "n{next}"{exit}}}}}"#

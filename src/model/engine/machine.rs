@@ -11,7 +11,7 @@ use super::notes::Note;
 use super::state::{Frame, State, Variables};
 use super::{Context, Outcome, Refusal, Sent, Trail};
 use crate::model::workflow::model::{Mapping, Notify, Subgraph, Text};
-use crate::model::workflow::path::{Path, Step};
+use crate::model::workflow::path::{Path, Segment};
 use crate::model::workflow::template::{Gap, RenderError, Renderer};
 use crate::model::workflow::value::{self, Object, Variable};
 use crate::model::workflow::{Kind, Node, Workflow};
@@ -98,7 +98,8 @@ impl<'a, E: Effects> Machine<'a, E> {
             let renderer = Renderer::new(snapshot, self.render_budget_spent);
             let result = job(&renderer).map_err(|error| Stop::Limit(error.to_string()))?;
             self.render_budget_spent = renderer.spent();
-            let (gaps, known) = (renderer.gaps(), notes.len());
+            let gaps = renderer.gaps();
+            let known = notes.len();
             for gap in &gaps {
                 match gap {
                     Gap::Note(key) if !notes.contains_key(key) => {
@@ -146,7 +147,7 @@ impl<'a, E: Effects> Machine<'a, E> {
         let mut results = earlier.and_then(|it| it.value.as_object().cloned()).unwrap_or_default();
         results.extend(fields.clone());
         self.set(&node.id, Variable::data(results.into()));
-        // Globals come last: one may have the node's own id as its name, and then it is what the name means.
+        // Globals are set last, so that one named like the node replaces the node's results.
         for (name, field) in fields.into_iter().filter(|(name, _)| workflow.becomes_global(node, name)) {
             self.set(&name, Variable::data(field));
         }
@@ -305,11 +306,11 @@ impl<'a, E: Effects> Machine<'a, E> {
 
     async fn write_mapped(&mut self, values: Vec<(&Path, Value)>) -> Result<(), Stop> {
         for (path, value) in values {
-            let root = Path { root: path.root.clone(), steps: Vec::new() };
+            let root = Path { root: path.root.clone(), segments: Vec::new() };
             let mut whole =
-                if path.steps.is_empty() { Value::Null } else { self.value(&root).await?.unwrap_or_default() };
-            let slot = path.steps.iter().take(limits::NESTING + 1).try_fold(&mut whole, |parent, step| {
-                let Step::Key(key) = step else { return None };
+                if path.segments.is_empty() { Value::Null } else { self.value(&root).await?.unwrap_or_default() };
+            let slot = path.segments.iter().take(limits::NESTING + 1).try_fold(&mut whole, |parent, segment| {
+                let Segment::Key(key) = segment else { return None };
                 if parent.is_null() {
                     *parent = json!({});
                 }

@@ -52,14 +52,16 @@ pub fn is_note_key(key: &str) -> bool {
 impl Draft {
     pub fn new(key: String, value: String, tags: Vec<String>) -> Result<Self, String> {
         if !is_note_key(&key) {
-            let (key, most) = (words::clip(&key, 120), limits::NOTE_KEY_CHARS);
+            let key = words::clip(&key, 120);
+            let most = limits::NOTE_KEY_CHARS;
             return Err(format!("`{key}` can't be a note key: use 1 to {most} of `A-Z a-z 0-9 _ -`"));
         }
         if value.len() > limits::NOTE_BYTES {
             return Err(format!("the note is larger than the limit of {}", limits::bytes(limits::NOTE_BYTES)));
         }
         if tags.len() > limits::NOTE_TAGS || tags.iter().any(|tag| tag.chars().count() > limits::NOTE_TAG_CHARS) {
-            let (count, length) = (limits::NOTE_TAGS, limits::NOTE_TAG_CHARS);
+            let count = limits::NOTE_TAGS;
+            let length = limits::NOTE_TAG_CHARS;
             return Err(format!("the note's tags pass the limit of {count} tags of {length} characters"));
         }
         Ok(Self { key, value, tags })

@@ -99,7 +99,6 @@ impl<E: Effects> Machine<'_, E> {
         let reminder = workflows.clone().find_map(|workflow| workflow.reminder.as_deref());
         let mut seen = HashSet::new();
         let teleports = workflows
-            .filter(|_| !self.context.is_locked(&self.state))
             .flat_map(|workflow| workflow.teleports.iter().map(|index| &workflow.nodes[*index]))
             .filter(|teleport| seen.insert(&teleport.id))
             .filter_map(|teleport| Some((teleport.id.clone(), teleport.directive()?.hint.clone()?)));
@@ -108,7 +107,7 @@ impl<E: Effects> Machine<'_, E> {
             criteria,
             schema: schema.map(|schema| schema.text().to_owned()),
             reminder: reminder.or(self.context.catalog.default_reminder(workflow)).map(str::to_owned),
-            teleports: teleports.collect(),
+            teleports: if self.context.is_locked(&self.state) { Vec::new() } else { teleports.collect() },
         })
     }
 
@@ -116,7 +115,8 @@ impl<E: Effects> Machine<'_, E> {
         let (workflow, _) = self.here()?;
         let refuse = |path: &str, why: &str| Stop::Failed(format!("the path `{}` {why}", words::clip(path, 200)));
         let base = self.text(base).await?;
-        let (mut files, mut bytes) = (Vec::<OutputFile>::new(), 0);
+        let mut files = Vec::<OutputFile>::new();
+        let mut bytes = 0;
         for spec in specs {
             let own = self.text(&spec.path).await?;
             if let Some((part, why)) = [&base, &own].into_iter().find_map(|part| Some((part, unsafe_path(part)?))) {
@@ -197,7 +197,8 @@ impl<E: Effects> Machine<'_, E> {
         };
         self.state.frames.truncate(depth + 1);
         self.state.frames[depth].node = id.to_owned();
-        (self.state.lock, self.state.gate) = (None, None);
+        self.state.lock = None;
+        self.state.gate = None;
         Ok(Next::Enter)
     }
 }

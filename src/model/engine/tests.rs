@@ -257,7 +257,8 @@ fn note_nodes_write_find_and_update() {
     let expected = r#"{"k":"say \"x\""} {"key":"b","version":2,"created":false} 2 was [1] [{"key":"b","version":1,"created":true}]"#;
     assert_eq!(run.task(), expected);
     run.answer(json!({})).answer(json!({"batch": [{"key": "c", "value": 1}, {"key": "no spaces", "value": 1}]}));
-    assert!(run.task().contains("can't be a note key") && !run.world.notes.contains_key("c"));
+    assert!(run.task().contains("can't be a note key"));
+    assert!(!run.effects.notes.contains_key("c"));
 }
 
 #[test]
@@ -285,7 +286,8 @@ fn a_human_gate_marks_and_notifies_only_when_its_condition_holds() {
     let mut gated = ask("ask", "Wait", json!({"go": {}}), "ask");
     gated["humanGate"] = json!({"label": "Plan {{go}}", "when": is("go", json!(1)), "remindAfter": "2h"});
     let mut run = start(flow(json!({}), json!([gated])));
-    assert!(run.state.gate.is_none() && run.trail.sent.is_empty());
+    assert!(run.state.gate.is_none());
+    assert!(run.trail.sent.is_empty());
     run.answer(json!({"go": 1}));
     assert_eq!((run.state.gate.as_deref(), run.trail.sent.len()), (Some("Plan 1"), 1));
     assert_eq!(run.trail.remind_after, Some(Duration::from_secs(7200)));
@@ -319,10 +321,8 @@ fn the_policy_says_which_variables_may_be_set_and_where() {
     workflow["runtimePolicy"] = json!({"externalVariableWrites": {"n": {"allowedNodeIds": ["ask"]}}});
     let set = |name: &str, value: Value| Action::SetVariables(Object::from_iter([(name.into(), value)]));
     let mut run = start(workflow);
-    assert!(
-        run.refuses(set("m", json!(1))).contains("doesn't list it")
-            && run.refuses(set("n", json!("x"))).contains("integer")
-    );
+    assert!(run.refuses(set("m", json!(1))).contains("doesn't list it"));
+    assert!(run.refuses(set("n", json!("x"))).contains("integer"));
     run.act(&set("n", json!(5))).unwrap();
     assert_eq!(run.task(), "5");
     assert_eq!(run.answer(json!({})).task(), r#"{"n":5,"ask":{}}"#);

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use super::Picture;
 use super::layout::Ranking;
-use super::parts::{Delta, Node, PATH_COLOUR, Role};
+use super::parts::{Delta, Likelihood, Node, PATH_COLOUR};
 use super::shape::Shape;
 
 pub struct Dot<'a>(pub &'a Picture);
@@ -35,8 +35,9 @@ impl Display for Dot<'_> {
             // Graphviz would choose for itself where to break a loop, so an edge that leads back is given reversed.
             let back = ranking.leads_back(edge);
             let (tail, head) = if back { (edge.to, edge.from) } else { (edge.from, edge.to) };
-            let unmarked = if back || edge.role == Role::Idle { "dashed" } else { "solid" };
-            let (label, style) = (Escaped(&edge.label), edge.delta.map_or(unmarked, line_style));
+            let unmarked = if back || edge.likelihood == Likelihood::Idle { "dashed" } else { "solid" };
+            let label = Escaped(&edge.label);
+            let style = edge.delta.map_or(unmarked, line_style);
             let direction = if back { ", dir=back" } else { "" };
             let weight = if *on_spine { ", weight=10" } else { "" };
             let pen = pen(edge.delta, edge.taken);
@@ -59,7 +60,8 @@ fn attributes(node: &Node) -> String {
     };
     let lines: Vec<String> = node.lines().iter().map(|line| Escaped(line).to_string()).collect();
     let corners = if node.shape == Shape::Directive { "rounded," } else { "" };
-    let (style, pen) = (node.delta.map_or("solid", line_style), pen(node.delta, node.visits > 0));
+    let style = node.delta.map_or("solid", line_style);
+    let pen = pen(node.delta, node.visits > 0);
     format!(r#"label="{}", shape={shape}, style="{corners}{style}"{pen}"#, lines.join("\\n"))
 }
 

@@ -29,7 +29,8 @@ impl Face {
             caption if caption == node.id => String::new(),
             caption => caption.to_owned(),
         };
-        let (name, detail) = (wrap(&node.id, 26), wrap(&node.detail, 32));
+        let name = wrap(&node.id, 26);
+        let detail = wrap(&node.detail, 32);
         let widths = name.iter().map(|line| sans(line, 13)).chain(detail.iter().map(|line| mono(line, 11)));
         let text = widths.fold(sans(&caption.to_uppercase(), 10), Px::max);
         let least = if matches!(node.shape, Shape::Start | Shape::End) { 96 } else { 144 };

@@ -42,7 +42,8 @@ impl std::fmt::Display for Point {
 
 impl Rect {
     pub fn around(centre: Point, size: Size) -> Self {
-        let (across, down) = (size.width / 2, size.height / 2);
+        let across = size.width / 2;
+        let down = size.height / 2;
         Self { left: centre.x - across, top: centre.y - down, right: centre.x + across, bottom: centre.y + down }
     }
 

@@ -3,7 +3,7 @@
 use super::Picture;
 use super::flowchart::{Arrow, Flowchart};
 use super::layout::Ranking;
-use super::parts::{Delta, PATH_COLOUR, Role};
+use super::parts::{Delta, Likelihood, PATH_COLOUR};
 
 pub fn of(picture: &Picture) -> String {
     let mut chart = Flowchart::top_down();
@@ -22,7 +22,8 @@ pub fn of(picture: &Picture) -> String {
 
     let ranking = Ranking::of(picture);
     for edge in &picture.edges {
-        let arrow = if ranking.leads_back(edge) || edge.role == Role::Idle { Arrow::Dotted } else { Arrow::Plain };
+        let arrow =
+            if ranking.leads_back(edge) || edge.likelihood == Likelihood::Idle { Arrow::Dotted } else { Arrow::Plain };
         chart.edge(edge.from, arrow, &edge.label, edge.to);
     }
 

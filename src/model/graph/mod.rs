@@ -19,7 +19,7 @@ mod tests;
 use std::collections::{BTreeMap, HashSet};
 
 pub use self::parts::Flag;
-use self::parts::{Delta, Edge, Group, Node, Role};
+use self::parts::{Delta, Edge, Group, Likelihood, Node};
 use crate::model::workflow::Workflow;
 
 /// The stylesheet that [`Picture::inline_svg`] needs. Every rule is scoped to `.flowpin-graph`.
@@ -63,7 +63,7 @@ impl Picture {
             self.nodes[index].visits += 1;
         }
         for edge in &mut self.edges {
-            let possible = edge.role != Role::Idle && edge.delta != Some(Delta::Removed);
+            let possible = edge.likelihood != Likelihood::Idle && edge.delta != Some(Delta::Removed);
             edge.taken = possible && steps.contains(&(edge.from, edge.to));
         }
         self

@@ -27,7 +27,7 @@ pub struct Edge {
     pub key: String,
     /// As shown: clipped, and after the sign of its [`Delta`]. May be empty.
     pub label: String,
-    pub role: Role,
+    pub likelihood: Likelihood,
     pub delta: Option<Delta>,
     pub taken: bool,
 }
@@ -40,7 +40,7 @@ pub struct Group {
 
 /// How likely a run is to take an edge, likeliest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
+pub enum Likelihood {
     Main,
     Alternative,
     Failure,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::parts::{Delta, Edge, Group, Node, Role};
+use super::parts::{Delta, Edge, Group, Likelihood, Node};
 use super::shape::Shape;
 use super::{Picture, face};
 use crate::model::workflow::flow::graph::Graph;
@@ -38,7 +38,7 @@ pub struct SketchedEdge<'a> {
     pub label: Option<&'a str>,
     /// Whether it is its node's one way on, which needs no name.
     pub lone: bool,
-    pub role: Role,
+    pub likelihood: Likelihood,
     pub delta: Option<Delta>,
 }
 
@@ -74,7 +74,8 @@ impl<'a> Sketch<'a> {
             let from = position[id];
             edges.extend(node.edges.iter().map(|((key, target), edge)| edge.finish(from, key, position[target])));
         }
-        edges.sort_by_key(|edge| (edge.from, edge.delta == Some(Delta::Removed), edge.role, !is_plain(&edge.key)));
+        edges
+            .sort_by_key(|edge| (edge.from, edge.delta == Some(Delta::Removed), edge.likelihood, !is_plain(&edge.key)));
         let group = |(id, label): (&&str, &&str)| Group { id: (*id).to_owned(), label: face::clip(label, 60) };
         Picture {
             title: face::clip(self.title, DETAIL_COLUMNS),
@@ -106,7 +107,7 @@ impl<'a> SketchedNode<'a> {
             let is_fallback = edge.key == "success" && !model.routing.cases.is_empty();
             let label = given.as_str().or(given["label"].as_str()).or(is_fallback.then_some("otherwise"));
             let lone = model.edges.len() == 1 && is_plain(&edge.key);
-            let sketched = SketchedEdge { label, lone, role: role(model, &edge.key), delta: None };
+            let sketched = SketchedEdge { label, lone, likelihood: likelihood(model, &edge.key), delta: None };
             ((edge.key.as_str(), edge.to.as_str()), sketched)
         });
         Self { model, source, edges: edges.collect(), reachable, renamed_from: None, delta: None }
@@ -117,7 +118,7 @@ impl SketchedEdge<'_> {
     fn finish(&self, from: usize, key: &str, to: usize) -> Edge {
         let name = self.label.unwrap_or(if self.lone { "" } else { key });
         let label = face::clip(&format!("{} {name}", self.delta.map_or("", Delta::sign)), LABEL_COLUMNS);
-        Edge { from, to, key: key.to_owned(), label, role: self.role, delta: self.delta, taken: false }
+        Edge { from, to, key: key.to_owned(), label, likelihood: self.likelihood, delta: self.delta, taken: false }
     }
 }
 
@@ -141,12 +142,12 @@ fn bare(id: &str, shape: Shape, caption: &'static str) -> Node {
     }
 }
 
-fn role(node: &workflow::Node, key: &str) -> Role {
+fn likelihood(node: &workflow::Node, key: &str) -> Likelihood {
     match key {
-        _ if !node.can_take(key) => Role::Idle,
-        "error" => Role::Failure,
-        "false" => Role::Alternative,
-        _ => Role::Main,
+        _ if !node.can_take(key) => Likelihood::Idle,
+        "error" => Likelihood::Failure,
+        "false" => Likelihood::Alternative,
+        _ => Likelihood::Main,
     }
 }
 

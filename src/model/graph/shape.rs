@@ -53,7 +53,10 @@ impl Shape {
     pub fn outline(self, rect: Rect) -> String {
         let Rect { left, top, right, bottom } = rect;
         let middle = rect.centre().y;
-        let (inner_left, inner_right, inner_top, inner_bottom) = (left + CUT, right - CUT, top + CUT, bottom - CUT);
+        let inner_left = left + CUT;
+        let inner_right = right - CUT;
+        let inner_top = top + CUT;
+        let inner_bottom = bottom - CUT;
         match self {
             Self::Start | Self::End => rounded(rect, (rect.size().height / 2).min(24)),
             Self::Directive => rounded(rect, 9),
@@ -80,6 +83,9 @@ impl Shape {
 
 pub fn rounded(Rect { left, top, right, bottom }: Rect, radius: Px) -> String {
     let arc = |x: Px, y: Px| format!("a{radius} {radius} 0 0 1 {} {}", x * radius, y * radius);
-    let (first, last, upper, lower) = (left + radius, right - radius, top + radius, bottom - radius);
+    let first = left + radius;
+    let last = right - radius;
+    let upper = top + radius;
+    let lower = bottom - radius;
     format!("M{first} {top}H{last}{}V{lower}{}H{first}{}V{upper}{}Z", arc(1, 1), arc(-1, 1), arc(-1, -1), arc(1, -1))
 }

@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::face::{self, Face};
 use super::geometry::{Point, Px, Rect, Size};
 use super::layout::{FRAME_PADDING, Layout, Route};
-use super::parts::{Delta, Edge, Flag, Group, Node, Role};
+use super::parts::{Delta, Edge, Flag, Group, Likelihood, Node};
 use super::{Picture, shape};
 
 const FRAGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
@@ -48,7 +48,9 @@ impl Display for Svg<'_> {
 
         // Where edges share a line, the one that matters most is drawn last. Labels cover every line.
         let mut edges: Vec<(&Edge, &Route)> = picture.edges.iter().zip(&layout.edges).collect();
-        edges.sort_by_key(|(edge, _)| (edge.taken, edge.delta != Some(Delta::Removed), edge.delta, Reverse(edge.role)));
+        edges.sort_by_key(|(edge, _)| {
+            (edge.taken, edge.delta != Some(Delta::Removed), edge.delta, Reverse(edge.likelihood))
+        });
         edges.iter().try_for_each(|(edge, route)| self.edge(f, edge, route))?;
         edges.iter().try_for_each(|(edge, route)| label(f, edge, route))?;
 
@@ -63,10 +65,12 @@ impl Display for Svg<'_> {
 impl Svg<'_> {
     fn edge(&self, f: &mut Formatter<'_>, edge: &Edge, route: &Route) -> fmt::Result {
         let [.., before, tip] = route.points[..] else { return Ok(()) };
-        // Cut, because an id is repeated for each of its edges.
+        // Ids are clipped, because each is repeated for every edge of its node.
         let [from, to] = [edge.from, edge.to].map(|end| prefix(&self.picture.nodes[end].id, 200));
-        let (class, from, to, key) =
-            (edge_classes("edge", edge, route), Escaped(from), Escaped(to), Escaped(&edge.key));
+        let class = edge_classes("edge", edge, route);
+        let from = Escaped(from);
+        let to = Escaped(to);
+        let key = Escaped(&edge.key);
         write!(f, r#"<g class="{class}" data-from="{from}" data-to="{to}" data-key="{key}">"#)?;
 
         // Drawn from the target, so that the dashes of edges that share a trunk coincide.
@@ -74,11 +78,14 @@ impl Svg<'_> {
         let points: Vec<Point> = [base].into_iter().chain(route.points.iter().rev().skip(1).copied()).collect();
         write!(f, r#"<path class="line" d="M{base}"#)?;
         for three in points.windows(3) {
-            let (previous, corner, next) = (three[0], three[1], three[2]);
+            let previous = three[0];
+            let corner = three[1];
+            let next = three[2];
             let radius = CORNER_RADIUS.min(corner.distance(previous) / 2).min(corner.distance(next) / 2);
             write!(f, "L{}Q{corner} {}", corner.towards(previous, radius), corner.towards(next, radius))?;
         }
-        let (across, down) = ((tip.y - base.y) / 2, (tip.x - base.x) / 2);
+        let across = (tip.y - base.y) / 2;
+        let down = (tip.x - base.x) / 2;
         let [left, right] = [1, -1].map(|side| Point { x: base.x + side * across, y: base.y + side * down });
         writeln!(f, r#"L{}"/><path class="arrow" d="M{tip}L{left}L{right}Z"/></g>"#, route.points[0])
     }
@@ -88,8 +95,8 @@ fn edge_classes(base: &str, edge: &Edge, route: &Route) -> String {
     classes([
         Some(base),
         route.back.then_some("loop"),
-        (edge.role == Role::Failure).then_some("failure"),
-        (edge.role == Role::Idle).then_some("idle"),
+        (edge.likelihood == Likelihood::Failure).then_some("failure"),
+        (edge.likelihood == Likelihood::Idle).then_some("idle"),
         edge.delta.map(Delta::name),
         edge.taken.then_some("taken"),
     ])
@@ -122,7 +129,8 @@ fn node(f: &mut Formatter<'_>, node: &Node, rect: Rect) -> fmt::Result {
         (node.visits > 0).then_some("visited"),
         node.current.then_some("current"),
     ]);
-    let (fragment, id) = (utf8_percent_encode(&node.id, FRAGMENT), Escaped(&node.id));
+    let fragment = utf8_percent_encode(&node.id, FRAGMENT);
+    let id = Escaped(&node.id);
     let state = if node.current { r#" aria-current="step""# } else { "" };
     write!(f, r##"<a href="#node-{fragment}" class="{class}" data-node="{id}"{state}>"##)?;
 
@@ -162,7 +170,9 @@ fn badge(f: &mut Formatter<'_>, class: &str, centre: Point, content: &str) -> fm
 }
 
 fn pill(f: &mut Formatter<'_>, rect: Rect, content: &str) -> fmt::Result {
-    let (Rect { left, top, .. }, Size { width, height }, centre) = (rect, rect.size(), rect.centre());
+    let Rect { left, top, .. } = rect;
+    let Size { width, height } = rect.size();
+    let centre = rect.centre();
     write!(f, r#"<rect x="{left}" y="{top}" width="{width}" height="{height}" rx="{}"/>"#, height / 2)?;
     write!(f, r#"<text x="{}" y="{}">{}</text>"#, centre.x, centre.y + 4, Escaped(content))
 }

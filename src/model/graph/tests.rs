@@ -177,7 +177,8 @@ fn everywhere(text: &str) -> Picture {
 #[test]
 fn text_stays_text_in_svg() {
     let svg = everywhere("\"><b a='&\u{1}\u{ffff}").inline_svg();
-    assert!(!svg.contains("<b") && !svg.contains(['\'', '\u{1}', '\u{ffff}']), "{svg}");
+    assert!(!svg.contains("<b"), "{svg}");
+    assert!(!svg.contains(['\'', '\u{1}', '\u{ffff}']), "{svg}");
     assert!(svg.contains("data-node=\"&quot;&gt;&lt;b a=&#39;&amp;\u{fffd}\u{fffd}\""), "{svg}");
     assert!(svg.contains("href=\"#node-%22%3E%3Cb%20a%3D%27%26%01%EF%BF%BF\""), "{svg}");
 }
@@ -186,7 +187,8 @@ fn text_stays_text_in_svg() {
 fn text_stays_text_in_mermaid() {
     let mermaid = everywhere("\"]\n%%<b>`*#;").mermaid();
     assert!(mermaid.contains(r##"|"#34;#93; #37;#37;#60;b#62;#96;#42;#35;#59;"|"##), "{mermaid}");
-    assert!(!mermaid.contains(['%', '`', '*']) && !mermaid.contains("<b>"), "{mermaid}");
+    assert!(!mermaid.contains(['%', '`', '*']), "{mermaid}");
+    assert!(!mermaid.contains("<b>"), "{mermaid}");
     assert_eq!(mermaid.lines().count(), everywhere("plain").mermaid().lines().count());
     assert!(!everywhere("direction LR").mermaid().contains("direction LR"));
 }

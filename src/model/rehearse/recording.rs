@@ -20,7 +20,7 @@ pub struct Recording {
     pub completed: bool,
 }
 
-/// What one step met, and what it did.
+/// What one step of a real run read and did.
 #[derive(Default)]
 pub struct RecordedStep {
     pub trail: Trail,
@@ -48,14 +48,15 @@ pub enum DepartureKind {
 }
 
 impl RecordedStep {
-    fn prepare(&self, world: &mut CapturedEffects) {
-        world.notes.extend(self.notes.iter().map(|note| (note.key.clone(), note.clone())));
-        world.deliveries = self.trail.sent.iter().map(|sent| sent.delivery.clone()).collect();
+    fn prepare(&self, effects: &mut CapturedEffects) {
+        effects.notes.extend(self.notes.iter().map(|note| (note.key.clone(), note.clone())));
+        effects.deliveries = self.trail.sent.iter().map(|sent| sent.delivery.clone()).collect();
     }
 
     /// A path is the same when it pauses or ends at the same node: the agent sees nothing of the nodes between.
     fn detour(&self, sandbox: &Sandbox) -> Option<String> {
-        let (was, is) = (self.trail.visited.last()?, sandbox.state.node());
+        let was = self.trail.visited.last()?;
+        let is = sandbox.state.node();
         let same = self.trail.visited.iter().zip(&sandbox.trail.visited).take_while(|(a, b)| a == b).last();
         let turn = same.map(|(node, _)| format!(", turning off at `{node}`")).unwrap_or_default();
         (*was != is).then(|| format!("went to `{is}` instead of `{was}`{turn}"))
@@ -72,18 +73,18 @@ impl Recording {
             node: node.to_owned(),
             detail,
         };
-        let mut world = CapturedEffects::new(Delivery::Delivered);
-        self.start.prepare(&mut world);
-        let mut sandbox = Sandbox::start(catalog, &self.workflow, &self.id, &self.variables, world)
+        let mut effects = CapturedEffects::new(Delivery::Delivered);
+        self.start.prepare(&mut effects);
+        let mut sandbox = Sandbox::start(catalog, &self.workflow, &self.id, &self.variables, effects)
             .map_err(|refusal| depart(DepartureKind::Rejected, 0, "start", refusal.to_string()))?;
         if let Some(detour) = self.start.detour(&sandbox) {
             return Err(depart(DepartureKind::Diverged, 0, "start", detour));
         }
-        for (step, (action, beat)) in (1..).zip(&self.steps) {
+        for (step, (action, recorded)) in (1..).zip(&self.steps) {
             let node = sandbox.state.node();
-            beat.prepare(&mut sandbox.world);
+            recorded.prepare(&mut sandbox.effects);
             sandbox.act(action).map_err(|refusal| depart(DepartureKind::Rejected, step, &node, refusal.to_string()))?;
-            if let Some(detour) = beat.detour(&sandbox) {
+            if let Some(detour) = recorded.detour(&sandbox) {
                 return Err(depart(DepartureKind::Diverged, step, &node, detour));
             }
         }
@@ -92,14 +93,14 @@ impl Recording {
 
     /// The scenario that gives the same answers and expects the same nodes.
     pub fn scenario(&self) -> Value {
-        let beats = || std::iter::once(&self.start).chain(self.steps.iter().map(|(_, beat)| beat));
+        let recorded_steps = || std::iter::once(&self.start).chain(self.steps.iter().map(|(_, recorded)| recorded));
         let mut scenario = json!({"workflow": self.workflow, "description": format!("Recorded from run {}", self.id)});
         if !self.variables.is_empty() {
             scenario["variables"] = self.variables.clone().into();
         }
         let mut notes: Vec<Value> = Vec::new();
         // A key that holds the run's id was written by the run, and the scenario writes its own.
-        for note in beats().flat_map(|beat| &beat.notes).filter(|note| !note.key.contains(&self.id)) {
+        for note in recorded_steps().flat_map(|recorded| &recorded.notes).filter(|note| !note.key.contains(&self.id)) {
             if !notes.iter().any(|known| known["key"] == note.key) {
                 notes.push(json!({"key": note.key, "value": note.value, "tags": note.tags}));
             }
@@ -107,20 +108,20 @@ impl Recording {
         if !notes.is_empty() {
             scenario["notes"] = notes.into();
         }
-        match beats().flat_map(|beat| &beat.trail.sent).next().map(|sent| &sent.delivery) {
+        match recorded_steps().flat_map(|recorded| &recorded.trail.sent).next().map(|sent| &sent.delivery) {
             Some(Delivery::NoConfiguredChannels) => scenario["channel"] = "absent".into(),
             Some(Delivery::AllFailed(_)) => scenario["channel"] = "fails".into(),
             _ => {}
         }
         scenario["start"] = json!({"node": self.start.trail.visited.last()});
-        let steps = self.steps.iter().map(|(action, beat)| {
+        let steps = self.steps.iter().map(|(action, recorded)| {
             let mut step = match action {
                 Action::Answer(answer) => json!({"input": answer}),
                 Action::Teleport(id) => json!({"teleportTo": id}),
                 Action::Approve => json!({"approve": true}),
                 Action::SetVariables(variables) => json!({"set": variables}),
             };
-            if let Some(node) = beat.trail.visited.last() {
+            if let Some(node) = recorded.trail.visited.last() {
                 step["expect"] = json!({"node": node});
             }
             step

@@ -11,7 +11,7 @@ use crate::model::workflow::Catalog;
 use crate::model::workflow::scenario::Action;
 use crate::model::workflow::value::Object;
 
-/// The world as a rehearsed run finds it.
+/// Notes that stay in memory, and channels that send nothing and answer as they were told to.
 pub struct CapturedEffects {
     pub notes: BTreeMap<String, Note>,
     /// What becomes of the next notifications, one each, and then of all the rest.
@@ -53,15 +53,15 @@ impl Effects for CapturedEffects {
 
 pub struct Sandbox {
     pub context: Context,
-    pub world: CapturedEffects,
+    pub effects: CapturedEffects,
     pub state: State,
     pub outcome: Outcome,
-    /// Of the last step that happened.
+    /// The trail of the last step that was accepted.
     pub trail: Trail,
 }
 
-/// A [`CapturedEffects`] never makes the engine wait, so its futures are done when first polled.
-fn now<T>(future: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
+/// [`CapturedEffects`] never make the engine wait, so the engine's futures are done when first polled.
+fn without_waiting<T>(future: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
     future.now_or_never().unwrap_or_else(|| Err(Refusal::Unavailable(Unavailable("the engine waited".to_owned()))))
 }
 
@@ -71,14 +71,14 @@ impl Sandbox {
         workflow: &str,
         id: &str,
         variables: &Object,
-        mut world: CapturedEffects,
+        mut effects: CapturedEffects,
     ) -> Result<Self, Refusal> {
         let workflow = catalog.workflow(workflow).map_or(workflow, |found| &found.name).to_owned();
         let run = Arc::new(Identity { id: id.to_owned(), workflow, url: format!("/runs/{id}") });
         let context = Context { catalog: catalog.clone(), playbooks: catalog.clone(), run, now: 0 };
-        let Advance { state, outcome, trail, notes } = now(context.start(variables, &mut world))?;
-        world.notes.extend(notes.into_iter().map(|note| (note.key.clone(), note)));
-        Ok(Self { context, world, state, outcome, trail })
+        let Advance { state, outcome, trail, notes } = without_waiting(context.start(variables, &mut effects))?;
+        effects.notes.extend(notes.into_iter().map(|note| (note.key.clone(), note)));
+        Ok(Self { context, effects, state, outcome, trail })
     }
 
     pub fn is_finished(&self) -> bool {
@@ -86,7 +86,7 @@ impl Sandbox {
     }
 
     pub fn files(&mut self) -> Result<Vec<OutputFile>, Refusal> {
-        now(self.context.files(&self.state, &mut self.world))
+        without_waiting(self.context.files(&self.state, &mut self.effects))
     }
 
     pub fn act(&mut self, action: &Action) -> Result<(), Refusal> {
@@ -104,14 +104,17 @@ impl Sandbox {
             }
             Action::SetVariables(variables) => {
                 self.state = self.context.set_variables(&self.state, variables)?;
-                self.outcome = Outcome::Paused(now(self.context.show(&self.state, &mut self.world))?);
+                self.outcome = Outcome::Paused(without_waiting(self.context.show(&self.state, &mut self.effects))?);
                 self.trail = engine::Trail::default();
                 return Ok(());
             }
         };
-        let Advance { state, outcome, trail, notes } = now(self.context.step(&self.state, &input, &mut self.world))?;
-        self.world.notes.extend(notes.into_iter().map(|note| (note.key.clone(), note)));
-        (self.state, self.outcome, self.trail) = (state, outcome, trail);
+        let Advance { state, outcome, trail, notes } =
+            without_waiting(self.context.step(&self.state, &input, &mut self.effects))?;
+        self.effects.notes.extend(notes.into_iter().map(|note| (note.key.clone(), note)));
+        self.state = state;
+        self.outcome = outcome;
+        self.trail = trail;
         Ok(())
     }
 }

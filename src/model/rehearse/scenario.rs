@@ -17,6 +17,7 @@ use crate::model::workflow::value::{self, Found, Object};
 /// The `executionId` of every scenario's run.
 pub const RUN_ID: &str = "scenario";
 
+/// An expectation that the run didn't meet, or a step that it refused.
 #[derive(Debug)]
 pub struct Difference {
     pub at: Pointer,
@@ -39,7 +40,7 @@ impl Seen {
 }
 
 pub fn run(catalog: &Arc<Catalog>, scenario: &Scenario, coverage: &mut Coverage) -> Result<(), Difference> {
-    let mut world = CapturedEffects::new(match scenario.channel {
+    let mut effects = CapturedEffects::new(match scenario.channel {
         Channel::Delivers => Delivery::Delivered,
         Channel::Fails => Delivery::AllFailed("the scenario's channel fails".to_owned()),
         Channel::Absent => Delivery::NoConfiguredChannels,
@@ -47,10 +48,10 @@ pub fn run(catalog: &Arc<Catalog>, scenario: &Scenario, coverage: &mut Coverage)
     for (index, note) in scenario.notes.iter().enumerate() {
         let draft =
             Draft::from_json(note).map_err(|message| Difference { at: Pointer::to("/notes").index(index), message })?;
-        world.notes.insert(draft.key.clone(), draft.after(None, 0));
+        effects.notes.insert(draft.key.clone(), draft.after(None, 0));
     }
     let mut sandbox =
-        Sandbox::start(catalog, &scenario.workflow, RUN_ID, &scenario.variables, world).map_err(|refusal| {
+        Sandbox::start(catalog, &scenario.workflow, RUN_ID, &scenario.variables, effects).map_err(|refusal| {
             Difference { at: scenario.workflow.at.clone(), message: format!("the run didn't start: {refusal}") }
         })?;
     let mut whole = Seen::default();
@@ -77,9 +78,9 @@ pub fn run(catalog: &Arc<Catalog>, scenario: &Scenario, coverage: &mut Coverage)
     compare("the run", &scenario.end, &sandbox, &whole)
 }
 
-struct Variables(Object);
+struct RunValues(Object);
 
-impl Bindings for Variables {
+impl Bindings for RunValues {
     fn get(&self, name: &str) -> Option<Found<'_>> {
         self.0.get(name).cloned().map(Found::data)
     }
@@ -120,8 +121,11 @@ fn compare(name: &str, expect: &Expect, sandbox: &Sandbox, seen: &Seen) -> Resul
     {
         return differ("notifications", format!("notification {difference}"));
     }
-    let root = sandbox.state.frames.first().filter(|_| !expect.variables.is_empty());
-    let variables = Variables(root.map(|frame| sandbox.context.variables(frame)).unwrap_or_default());
+    if expect.variables.is_empty() {
+        return Ok(());
+    }
+    let root = sandbox.state.frames.first();
+    let variables = RunValues(root.map(|frame| sandbox.context.variables(frame)).unwrap_or_default());
     for (path, expected) in &expect.variables {
         let found = Path::parse(path).and_then(|path| path.resolve(&variables)).map(|found| found.value.into_owned());
         if !value::same(expected, found.as_ref().unwrap_or(&Value::Null)) {

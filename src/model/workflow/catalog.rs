@@ -90,7 +90,8 @@ impl Catalog {
 
     pub fn reach<'a>(&'a self, workflow: &'a Workflow) -> Reach<'a> {
         let mut reach = Reach::default();
-        let (mut workflows, mut playbooks) = (vec![workflow], Vec::new());
+        let mut workflows = vec![workflow];
+        let mut playbooks = Vec::new();
         while let Some(next) = workflows.pop() {
             playbooks.extend(next.playbooks.iter().map(String::as_str));
             for child in next.calls.iter().filter_map(|name| self.workflow(name)) {
@@ -116,7 +117,7 @@ impl Catalog {
 
     /// The default `systemReminder`, if this workflow uses it.
     pub fn default_reminder(&self, workflow: &Workflow) -> Option<&str> {
-        self.config().reminder().filter(|_| workflow.reminder.is_none())
+        if workflow.reminder.is_none() { self.config().reminder() } else { None }
     }
 
     /// Identifies what a version names: the workflow, what it reaches, and the default reminder if it uses it.

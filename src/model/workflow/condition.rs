@@ -11,7 +11,7 @@ use super::value::same_field;
 
 #[derive(Clone, Debug)]
 pub enum Condition {
-    Compare(Comparison),
+    Compare(Relation),
     Exists(Operand),
     IsEmpty(Operand),
     And(Vec<Condition>),
@@ -20,7 +20,7 @@ pub enum Condition {
 }
 
 #[derive(Clone, Debug)]
-pub struct Comparison {
+pub struct Relation {
     pub at: Pointer,
     pub operator: Operator,
     pub left: Operand,
@@ -106,7 +106,7 @@ impl Operand {
     }
 }
 
-impl Comparison {
+impl Relation {
     /// The two sides, where one is a path and the other a literal.
     pub fn against_literal(&self) -> Option<(&Located<Path>, &Value)> {
         match (&self.left, &self.right) {
@@ -121,7 +121,7 @@ impl Comparison {
 impl Condition {
     pub fn holds(&self, bindings: &dyn Bindings) -> bool {
         match self {
-            Self::Compare(Comparison { operator, left, right, .. }) => {
+            Self::Compare(Relation { operator, left, right, .. }) => {
                 operator.holds(left.value(bindings).as_deref(), right.value(bindings).as_deref())
             }
             Self::Exists(operand) => operand.value(bindings).is_some_and(|value| !value.is_null()),
@@ -141,7 +141,7 @@ impl Condition {
         }
     }
 
-    pub fn comparisons(&self) -> impl Iterator<Item = &Comparison> {
+    pub fn comparisons(&self) -> impl Iterator<Item = &Relation> {
         self.leaves().into_iter().filter_map(|leaf| match leaf {
             Self::Compare(comparison) => Some(comparison),
             _ => None,
@@ -168,7 +168,7 @@ impl fmt::Display for Operand {
     }
 }
 
-impl fmt::Display for Comparison {
+impl fmt::Display for Relation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let sign = match self.operator {
             Operator::Eq => "==",
@@ -232,9 +232,11 @@ mod tests {
     #[test]
     fn order_reads_both_sides_as_numbers() {
         for zero in ["null", "blank", "no"] {
-            assert!(compare(zero, "lt", json!(true)) && compare(zero, "gte", json!(0)), "{zero}");
+            assert!(compare(zero, "lt", json!(true)), "{zero}");
+            assert!(compare(zero, "gte", json!(0)), "{zero}");
         }
-        assert!(compare("digits", "gt", json!("11.5")) && compare("digits", "lte", json!(12)));
+        assert!(compare("digits", "gt", json!("11.5")));
+        assert!(compare("digits", "lte", json!(12)));
         for other in ["missing", "text", "none", "map"] {
             assert!(["gt", "gte", "lt", "lte"].iter().all(|operator| !compare(other, operator, json!(0))), "{other}");
         }
@@ -252,8 +254,10 @@ mod tests {
     fn presence_and_emptiness() {
         let test =
             |operator: &str, side: &str, path: &str| holds(json!({"operator": operator, side: {"contextPath": path}}));
-        assert!(test("exists", "value", "no") && test("exists", "left", "blank"));
-        assert!(!test("exists", "value", "null") && !test("exists", "value", "missing"));
+        assert!(test("exists", "value", "no"));
+        assert!(test("exists", "left", "blank"));
+        assert!(!test("exists", "value", "null"));
+        assert!(!test("exists", "value", "missing"));
         assert!(["missing", "null", "blank", "none"].iter().all(|path| test("isEmpty", "left", path)));
         assert!(["no", "one", "map"].iter().all(|path| !test("isEmpty", "value", path)));
     }
@@ -272,6 +276,7 @@ mod tests {
         for path in ["list[1].k", "list.1.k", "list[i].k", "list[{i}].k"] {
             assert!(compare(path, "eq", json!("v")), "{path}");
         }
-        assert!(compare("list.length", "eq", json!(2)) && compare("text.length", "eq", json!(5)));
+        assert!(compare("list.length", "eq", json!(2)));
+        assert!(compare("text.length", "eq", json!(5)));
     }
 }

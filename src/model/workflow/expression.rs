@@ -147,7 +147,7 @@ impl Parser<'_> {
                 Ok(Expr::Literal(number))
             }
             _ => Ok(match self.path(Hyphen::Minus)? {
-                Expr::Path(path, _) if path.steps.is_empty() && matches!(path.root.as_str(), "true" | "false") => {
+                Expr::Path(path, _) if path.segments.is_empty() && matches!(path.root.as_str(), "true" | "false") => {
                     Expr::Literal(Value::Bool(path.root == "true"))
                 }
                 path => path,

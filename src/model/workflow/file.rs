@@ -152,7 +152,7 @@ fn text_of(role: Role, content: Content<'_>) -> Result<String, (String, Fault)> 
             Fault::new(Flaw::Syntax, Place::Bytes(at..at), "the file is not UTF-8", "save it as UTF-8"),
         ));
     }
-    // JSON keeps its line ends, because an edit must, and they can't reach a value.
+    // JSON keeps its line ends: an edit has to preserve them, and no JSON string can hold a raw one.
     Ok(if matches!(role, Role::Playbook | Role::Config) {
         text.replace("\r\n", "\n").replace('\r', "\n")
     } else {

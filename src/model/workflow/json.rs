@@ -149,11 +149,12 @@ pub fn locate(text: &str, tree: Option<&ast::Value<'_>>, place: &Place) -> Range
 
 /// Where byte `decoded` of a string's text stands in its escaped source.
 fn raw_offset(raw: &str, decoded: usize) -> usize {
-    let (mut at, mut seen) = (0, 0);
+    let mut at = 0;
+    let mut seen = 0;
     while seen < decoded && at < raw.len() {
         let unit = || raw.get(at + 2..at + 6).and_then(|digits| u32::from_str_radix(digits, 16).ok());
         let (source, text) = match &raw.as_bytes()[at..] {
-            // Half of a surrogate pair stands for two of the pair's four bytes.
+            // A surrogate pair decodes to four bytes, so each of its two escapes counts as two.
             [b'\\', b'u', ..] => (6, unit().and_then(char::from_u32).map_or(2, char::len_utf8)),
             [b'\\', ..] => (2, 1),
             _ => (1, 1),
@@ -172,7 +173,8 @@ mod tests {
     fn what_other_readers_refuse_is_refused() {
         for text in ["{\"k\u{12}ey\": 1}", "{\"key\": \"a\nb\"}", "{\"key\":\u{a0}1}", "[1,\u{c}2]"] {
             let mut faults = Vec::new();
-            assert!(parse(text, &mut faults).is_none() && faults[0].flaw == Flaw::Syntax, "{text:?}");
+            assert!(parse(text, &mut faults).is_none(), "{text:?}");
+            assert!(faults[0].flaw == Flaw::Syntax, "{text:?}");
         }
     }
 }

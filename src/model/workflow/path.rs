@@ -18,11 +18,11 @@ pub trait Bindings {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Path {
     pub root: String,
-    pub steps: Vec<Step>,
+    pub segments: Vec<Segment>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
+pub enum Segment {
     /// `.name`, `.0` or `[0]`.
     Key(String),
     /// `[i]`, or `[{i}]` where `braced`.
@@ -62,41 +62,41 @@ impl Path {
         if depth > INDEX_DEPTH || !root.contains(|c: char| c.is_alphabetic() || c == '_') {
             return None;
         }
-        let mut steps = Vec::new();
-        while let Some((step, after)) = Self::step(rest, hyphen, depth) {
-            steps.push(step);
+        let mut segments = Vec::new();
+        while let Some((segment, after)) = Self::segment(rest, hyphen, depth) {
+            segments.push(segment);
             rest = after;
         }
-        Some((Self { root: root.to_owned(), steps }, rest))
+        Some((Self { root: root.to_owned(), segments }, rest))
     }
 
-    fn step(text: &str, hyphen: Hyphen, depth: usize) -> Option<(Step, &str)> {
+    fn segment(text: &str, hyphen: Hyphen, depth: usize) -> Option<(Segment, &str)> {
         if let Some(text) = text.strip_prefix('.') {
             let (key, rest) = text.split_at(name_length(text, hyphen));
-            return (!key.is_empty()).then(|| (Step::Key(key.to_owned()), rest));
+            return (!key.is_empty()).then(|| (Segment::Key(key.to_owned()), rest));
         }
         let text = text.strip_prefix('[')?;
         let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
         if let (false, Some(rest)) = (digits.is_empty(), rest.strip_prefix(']')) {
-            return Some((Step::Key(digits.to_owned()), rest));
+            return Some((Segment::Key(digits.to_owned()), rest));
         }
         let braced = text.starts_with('{');
         let (by, rest) = Self::nested(&text[usize::from(braced)..], Hyphen::InName, depth + 1)?;
-        Some((Step::Indexed { by, braced }, rest.strip_prefix(if braced { "}]" } else { "]" })?))
+        Some((Segment::Indexed { by, braced }, rest.strip_prefix(if braced { "}]" } else { "]" })?))
     }
 
     pub fn resolve<'a>(&self, bindings: &'a dyn Bindings) -> Option<Found<'a>> {
-        self.resolve_steps(bindings, self.steps.len())
+        self.resolve_segments(bindings, self.segments.len())
     }
 
-    /// The value after only the first `count` steps.
-    pub fn resolve_steps<'a>(&self, bindings: &'a dyn Bindings, count: usize) -> Option<Found<'a>> {
+    /// The value after only the first `count` segments.
+    pub fn resolve_segments<'a>(&self, bindings: &'a dyn Bindings, count: usize) -> Option<Found<'a>> {
         let (root, skipped) = if self.is_all_variables() { (ALL_VARIABLES, 1) } else { (self.root.as_str(), 0) };
         let Found { mut value, authored } = bindings.get(root)?;
-        for step in self.steps.iter().take(count).skip(skipped) {
-            let key = match step {
-                Step::Key(key) => Cow::Borrowed(key.as_str()),
-                Step::Indexed { by, .. } => Cow::Owned(match by.resolve(bindings)?.value.as_ref() {
+        for segment in self.segments.iter().take(count).skip(skipped) {
+            let key = match segment {
+                Segment::Key(key) => Cow::Borrowed(key.as_str()),
+                Segment::Indexed { by, .. } => Cow::Owned(match by.resolve(bindings)?.value.as_ref() {
                     Value::String(key) => key.clone(),
                     Value::Number(index) => super::value::number_text(index),
                     _ => return None,
@@ -117,29 +117,29 @@ impl Path {
 
     /// The key right after the root, as in `node-id.field`.
     pub fn field(&self) -> Option<&str> {
-        match self.steps.first()? {
-            Step::Key(key) => Some(key),
-            Step::Indexed { .. } => None,
+        match self.segments.first()? {
+            Segment::Key(key) => Some(key),
+            Segment::Indexed { .. } => None,
         }
     }
 
     /// This path, and the paths that it uses as indexes.
     pub fn with_indexes(&self) -> Vec<&Path> {
-        let indexes = self.steps.iter().flat_map(|step| match step {
-            Step::Indexed { by, .. } => by.with_indexes(),
-            Step::Key(_) => Vec::new(),
+        let indexes = self.segments.iter().flat_map(|segment| match segment {
+            Segment::Indexed { by, .. } => by.with_indexes(),
+            Segment::Key(_) => Vec::new(),
         });
         std::iter::once(self).chain(indexes).collect()
     }
 
-    /// How many steps come before the first whose key depends on a variable.
-    pub fn fixed_steps(&self) -> usize {
-        self.steps.iter().take_while(|step| matches!(step, Step::Key(_))).count()
+    /// How many segments come before the first whose key depends on a variable.
+    pub fn fixed_segments(&self) -> usize {
+        self.segments.iter().take_while(|segment| matches!(segment, Segment::Key(_))).count()
     }
 
-    /// How many steps come before the first `[{i}]`.
+    /// How many segments come before the first `[{i}]`.
     pub fn before_braced_index(&self) -> Option<usize> {
-        self.steps.iter().position(|step| matches!(step, Step::Indexed { braced: true, .. }))
+        self.segments.iter().position(|segment| matches!(segment, Segment::Indexed { braced: true, .. }))
     }
 }
 
@@ -160,11 +160,11 @@ fn child<'a>(value: &'a Value, key: &str) -> Option<Cow<'a, Value>> {
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.root)?;
-        self.steps.iter().try_for_each(|step| match step {
-            Step::Key(key) if key.bytes().all(|byte| byte.is_ascii_digit()) => write!(f, "[{key}]"),
-            Step::Key(key) => write!(f, ".{key}"),
-            Step::Indexed { by, braced: true } => write!(f, "[{{{by}}}]"),
-            Step::Indexed { by, braced: false } => write!(f, "[{by}]"),
+        self.segments.iter().try_for_each(|segment| match segment {
+            Segment::Key(key) if key.bytes().all(|byte| byte.is_ascii_digit()) => write!(f, "[{key}]"),
+            Segment::Key(key) => write!(f, ".{key}"),
+            Segment::Indexed { by, braced: true } => write!(f, "[{{{by}}}]"),
+            Segment::Indexed { by, braced: false } => write!(f, "[{by}]"),
         })
     }
 }

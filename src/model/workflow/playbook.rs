@@ -54,7 +54,8 @@ impl Playbook {
         let declared = field("version").and_then(|given| {
             parse::version(given).or_else(|| {
                 let start = text.find("version").unwrap_or(0);
-                let (place, hint) = (Place::Bytes(start..start + 7), "write three numbers, such as `1.0.0`");
+                let place = Place::Bytes(start..start + 7);
+                let hint = "write three numbers, such as `1.0.0`";
                 faults.add(Flaw::Shape, place, format!("`{given}` is not a version"), hint);
                 None
             })
@@ -84,7 +85,8 @@ impl Playbook {
 /// The top-level scalars. Reading events rather than a document means that no alias is ever expanded.
 fn front_matter(text: &str) -> Result<Vec<(String, String)>, yaml_rust2::ScanError> {
     let mut parser = Parser::new_from_str(text);
-    let (mut depth, mut flat) = (0, Vec::new());
+    let mut depth = 0;
+    let mut flat = Vec::new();
     loop {
         match parser.next_token()?.0 {
             Event::StreamEnd => break,

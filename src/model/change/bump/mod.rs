@@ -81,12 +81,13 @@ impl Reason {
     }
 }
 
-type Side<'a> = (&'a Catalog, &'a Workflow);
+type InCatalog<'a> = (&'a Catalog, &'a Workflow);
 
 /// Why the second workflow is another version than the first, highest bump first.
 /// Empty exactly when [`Catalog::content`] is the same for both.
-pub fn reasons(before: Side<'_>, after: Side<'_>) -> Vec<Reason> {
-    let (old, new) = (before.0.reach(before.1), after.0.reach(after.1));
+pub fn reasons(before: InCatalog<'_>, after: InCatalog<'_>) -> Vec<Reason> {
+    let old = before.0.reach(before.1);
+    let new = after.0.reach(after.1);
     let mut reasons = own::reasons(before.1, after.1);
     reasons.extend(subgraphs(&old, &new, after));
     for name in old.playbooks.union(&new.playbooks) {
@@ -109,7 +110,7 @@ pub fn reasons(before: Side<'_>, after: Side<'_>) -> Vec<Reason> {
 }
 
 /// A reach is flat, so each subgraph is compared once, at whatever depth and in whatever cycle it is called.
-fn subgraphs(old: &Reach<'_>, new: &Reach<'_>, (catalog, root): Side<'_>) -> Vec<Reason> {
+fn subgraphs(old: &Reach<'_>, new: &Reach<'_>, (catalog, root): InCatalog<'_>) -> Vec<Reason> {
     let calls = new.workflows.values().flat_map(|child| &child.calls).chain(&root.calls);
     let missing: BTreeSet<&str> = calls.map(String::as_str).filter(|name| catalog.workflow(name).is_none()).collect();
     let mut added: BTreeSet<&str> = new.workflows.keys().copied().collect();

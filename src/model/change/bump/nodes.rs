@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{Bump, Reason, schema};
-use crate::model::workflow::diff::keyed::{Difference, changed_fields};
+use crate::model::workflow::diff::keyed::{ChangedKey, changed_fields};
 use crate::model::workflow::diff::pairing::{Pairing, Reroute};
 use crate::model::workflow::diff::{self, NodeDiff};
 use crate::model::workflow::model::IDLE_CONNECTIONS;
@@ -32,7 +32,7 @@ pub fn reasons(before: &Workflow, after: &Workflow) -> Vec<Reason> {
             reasons.push(lost(old, format!("retyped `{}` from {} to {}", new.id, old.type_name, new.type_name)));
         }
     }
-    // An end that stays has answered for its own names above.
+    // The outputs of an end that still exists were compared above. These are the outputs of ends that are gone.
     let still_given: BTreeSet<&str> = after.nodes.iter().flat_map(outputs).collect();
     let gone = before.nodes.iter().filter(|old| !after.node(pairing.new_id(&old.id)).is_some_and(Node::is_end));
     for name in gone.flat_map(outputs).collect::<BTreeSet<_>>().difference(&still_given) {
@@ -41,7 +41,7 @@ pub fn reasons(before: &Workflow, after: &Workflow) -> Vec<Reason> {
     reasons
 }
 
-/// Scripts and waiting runs know a pausing node by its id and type. Any other node is the workflow's own business.
+/// Scripts and waiting runs know a pausing node by its id and type. Nothing outside depends on any other node.
 fn lost(old: &Node, what: String) -> Reason {
     if old.pauses() { Bump::Major.because(format!("{what} (a node that pauses)")) } else { Bump::Minor.because(what) }
 }
@@ -54,11 +54,12 @@ fn outputs(node: &Node) -> BTreeSet<&str> {
 }
 
 fn changed(node: &NodeDiff<'_>, old: &Node, new: &Node) -> Vec<Reason> {
-    // These go by the model, not by the fields: an answer's schema also changes with the registry.
+    // These compare the typed model and not the JSON, because an answer's schema also changes with the registry.
     let mut found = schema::of_answer(old.directive(), new.directive()).reasons;
     let schema_explained = !found.is_empty();
     found.extend(node.reroutes.iter().map(rerouted));
-    let (was, is) = (outputs(old), outputs(new));
+    let was = outputs(old);
+    let is = outputs(new);
     found.extend(was.difference(&is).map(|name| Bump::Major.because(format!("no longer outputs `{name}`"))));
     found.extend(is.difference(&was).map(|name| Bump::Minor.because(format!("now outputs `{name}`"))));
 
@@ -71,7 +72,7 @@ fn changed(node: &NodeDiff<'_>, old: &Node, new: &Node) -> Vec<Reason> {
                 reworded = true;
                 continue;
             }
-            // What `initialData` does to a run is told by variable.
+            // Whatever in these matters to a run has a reason of its own: `initialData` has one for each variable.
             "inputSchema" | "finalOutput" | "initialData" => Bump::Patch,
             _ if DISPLAY_KEYS.contains(&key) => Bump::Patch,
             _ => Bump::Minor,
@@ -83,7 +84,7 @@ fn changed(node: &NodeDiff<'_>, old: &Node, new: &Node) -> Vec<Reason> {
     found.iter().map(|reason| reason.within(&subject)).chain(reworded).collect()
 }
 
-fn only_label(difference: Difference<'_>) -> bool {
+fn only_label(difference: ChangedKey<'_>) -> bool {
     let ("humanGate", Some(old @ Value::Object(_)), Some(new @ Value::Object(_))) = difference else { return false };
     changed_fields(old, new).all(|(key, ..)| key == "label")
 }

@@ -25,7 +25,7 @@ pub fn reasons(before: &Workflow, after: &Workflow) -> Vec<Reason> {
                     .filter(|(key, ..)| *key != "version")
                     .map(|(key, ..)| Bump::Patch.because(format!("changed `metadata.{key}`"))),
             ),
-            // No other key steers a run.
+            // No other key affects the path of a run.
             _ => reasons.push(Bump::Patch.because(format!("changed `{key}`"))),
         }
     }

@@ -13,7 +13,8 @@ pub fn reasons(before: &Workflow, after: &Workflow) -> Vec<Reason> {
     fn names(workflow: &Workflow) -> IndexSet<&str> {
         workflow.registry.keys().chain(workflow.defaults.keys()).map(String::as_str).collect()
     }
-    let (old, new) = (names(before), names(after));
+    let old = names(before);
+    let new = names(after);
     let paths = after.nodes.iter().flat_map(Node::conditions).flat_map(|condition| condition.paths());
     let compared: HashSet<&str> = paths.filter(|(_, probed)| !probed).map(|(path, _)| path.root.as_str()).collect();
     let mut reasons = Vec::new();

@@ -13,7 +13,8 @@ pub fn mend(merged: &mut Value, documents: Three<&Value>, side: Side) -> Vec<Str
     let sides = documents.map(|document| by_id(&document["nodes"]).unwrap_or_default());
     let nodes = by_id(&merged["nodes"]).unwrap_or_default();
     let own = sides.as_ref().of(side);
-    let (mut conflicts, mut wanted) = (Vec::new(), Vec::new());
+    let mut conflicts = Vec::new();
+    let mut wanted = Vec::new();
     for (id, node) in &nodes {
         for (key, target) in edges(node).filter(|(_, target)| !nodes.contains_key(target)) {
             let (keeper, remover, who) = match (sides.ours.contains_key(target), sides.theirs.contains_key(target)) {
@@ -21,7 +22,7 @@ pub fn mend(merged: &mut Value, documents: Three<&Value>, side: Side) -> Vec<Str
                 (false, true) => (&sides.theirs, &sides.ours, "ours"),
                 _ => continue,
             };
-            // An edge that the remover left dangling was broken before the merge.
+            // If the side that removed the node kept this edge too, the edge was broken before the merge.
             let has_edge = |node: &&Value| node["connections"][key] == target;
             if keeper.get(id).is_some_and(has_edge) && !remover.get(id).is_some_and(has_edge) {
                 conflicts.push(format!("node `{id}`, `connections.{key}`: leads to `{target}`, which {who} removed"));

@@ -89,7 +89,8 @@ fn read(text: &str) -> Option<Value> {
 fn with_markers(ours: &str, theirs: &str) -> String {
     let newline = if ours.contains("\r\n") { "\r\n" } else { "\n" };
     let [ours, theirs] = [ours, theirs].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let (mut text, mut done) = (String::new(), 0);
+    let mut text = String::new();
+    let mut done = 0;
     for (our, their) in prose::hunks(&ours, &theirs) {
         let parts = [&ours[done..our.start], &ours[our.clone()], &theirs[their]];
         for (lines, marker) in parts.into_iter().zip(["<<<<<<< ours", "=======", ">>>>>>> theirs"]) {

@@ -44,7 +44,8 @@ impl Merger<'_> {
 
     /// Both sides changed the value, in different ways. None where they can't both have theirs.
     fn combine(&mut self, path: &[&str], versions: Versions<'_>) -> Option<Value> {
-        let (ours, theirs) = (versions.ours?, versions.theirs?);
+        let ours = versions.ours?;
+        let theirs = versions.theirs?;
         let present = versions.map(Option::unwrap_or_default);
         let all = |is_kind: fn(&Value) -> bool| is_kind(ours) && is_kind(theirs) && versions.base.is_none_or(is_kind);
         match path {

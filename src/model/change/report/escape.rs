@@ -27,7 +27,8 @@ pub fn html(text: &str) -> String {
 /// For a line of Markdown or a table cell. Names in backticks are still shown as code.
 pub fn inline(text: &str) -> String {
     let text = visible(text);
-    let (mut out, mut rest) = (String::new(), text.trim());
+    let mut out = String::new();
+    let mut rest = text.trim();
     while let Some((before, (name, after))) = rest.split_once('`').and_then(|(a, b)| Some((a, b.split_once('`')?))) {
         out.push_str(&literal(before));
         // Two code spans that touch would read as one with backticks in it.
@@ -49,7 +50,8 @@ pub fn code(name: &str) -> String {
 fn literal(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
-        let (before, joined) = (&text[..at], text[at + c.len_utf8()..].starts_with(|next: char| next != ' '));
+        let before = &text[..at];
+        let joined = text[at + c.len_utf8()..].starts_with(|next: char| next != ' ');
         // At the start of a list item, these would open another list.
         let opens_list = matches!(c, '-' | '+' | '.' | ')') && before.bytes().all(|byte| byte.is_ascii_digit());
         match c {

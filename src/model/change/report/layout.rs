@@ -14,10 +14,10 @@ pub enum Tone {
     Heading,
     Faint,
     Breaking,
-    /// Of a whole row, whose first column says so too.
+    /// A whole row that was removed. Its first column has the sign as well.
     Gone,
     New,
-    /// Of words within a row.
+    /// Words that were removed within a row.
     Struck,
     Inserted,
 }
@@ -111,9 +111,11 @@ fn field(change: &FieldChange, indent: &str) -> Vec<Row> {
 /// The changed lines and their neighbours. A bar sets the sign off from the text, whose lists have dashes too.
 fn by_line(lines: &[Line]) -> Vec<Row> {
     let is_changed = |at: usize| lines.get(at).is_some_and(|line| line.iter().any(|span| span.mark != Mark::Same));
-    let (mut rows, mut next) = (Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut next = 0;
     for (at, line) in lines.iter().enumerate() {
-        let (above, below) = (at.checked_sub(1).is_some_and(is_changed), is_changed(at + 1));
+        let above = at.checked_sub(1).is_some_and(is_changed);
+        let below = is_changed(at + 1);
         let is_blank = line.iter().all(|span| span.text.is_empty());
         if !(is_changed(at) || above && below || (above || below) && !is_blank) {
             continue;

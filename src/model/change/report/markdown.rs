@@ -97,8 +97,11 @@ struct Page {
 impl Page {
     /// Adds at most `room` bytes, and nothing where there are no items.
     fn list(&mut self, heading: &str, items: Vec<String>, room: usize) {
-        let Some(room) = room.checked_sub(heading.len() + NOTE_BYTES).filter(|_| !items.is_empty()) else {
-            self.cut |= !items.is_empty();
+        if items.is_empty() {
+            return;
+        }
+        let Some(room) = room.checked_sub(heading.len() + NOTE_BYTES) else {
+            self.cut = true;
             return;
         };
         let shown = fitting(&items, room);
@@ -197,7 +200,9 @@ impl Page {
 /// One row as lines of HTML. None starts in the first column, where GitLab would look for a command.
 fn wrapped(row: &Row) -> Vec<String> {
     let margin = row.iter().flat_map(|(_, text)| text.chars()).take_while(|c| *c == ' ').take(6).count() + 4;
-    let (mut lines, mut line, mut column) = (Vec::new(), String::from(" "), 1);
+    let mut lines = Vec::new();
+    let mut line = String::from(" ");
+    let mut column = 1;
     for (tone, text) in row {
         let (open, close) = match tone {
             Tone::Heading | Tone::Breaking => ("<b>", "</b>"),
@@ -211,7 +216,8 @@ fn wrapped(row: &Row) -> Vec<String> {
             if column + width > COLUMNS && column > margin {
                 let ended = line.strip_suffix(open).map_or_else(|| format!("{line}{close}"), str::to_owned);
                 lines.push(ended + "\n");
-                (line, column) = (format!("{:margin$}{open}", ""), margin);
+                line = format!("{:margin$}{open}", "");
+                column = margin;
             }
             line.push_str(&html(piece));
             column += width;
@@ -225,8 +231,8 @@ fn wrapped(row: &Row) -> Vec<String> {
 /// A word in pieces that each fit on a line.
 fn pieces(mut word: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let piece;
-        (piece, word) = word.split_at(word.char_indices().nth(COLUMNS / 2).map_or(word.len(), |(at, _)| at));
+        let (piece, rest) = word.split_at(word.char_indices().nth(COLUMNS / 2).map_or(word.len(), |(at, _)| at));
+        word = rest;
         (!piece.is_empty()).then_some(piece)
     })
 }

@@ -28,7 +28,8 @@ pub fn outline(text: &str) -> String {
             field(&mut out, 1, key, value);
         }
     }
-    for (name, entry) in sorted(registry).into_iter().filter(|_| has_variables) {
+    let variables = if has_variables { sorted(registry) } else { Vec::new() };
+    for (name, entry) in variables {
         out.push_str(&format!("\nvariable {}\n", visible(name)));
         sorted(entry).into_iter().for_each(|(key, value)| field(&mut out, 1, key, value));
     }

@@ -37,7 +37,8 @@ fn rows(kind: &str, change: &Change) -> Vec<Row> {
 }
 
 fn line(row: &Row, color: bool) -> String {
-    let (red, green) = (AnsiColor::Red.on_default(), AnsiColor::Green.on_default());
+    let red = AnsiColor::Red.on_default();
+    let green = AnsiColor::Green.on_default();
     let cell = |(tone, text): &(Tone, String)| {
         let text = visible(text);
         let style = match tone {
@@ -50,7 +51,7 @@ fn line(row: &Row, color: bool) -> String {
             Tone::Breaking => red.bold(),
             Tone::Gone => red,
             Tone::New => green,
-            // Lines as well as colours, so that a changed space shows.
+            // Underlined or struck through as well as coloured, so that a changed space shows.
             Tone::Struck => red.strikethrough(),
             Tone::Inserted => green.underline(),
         };

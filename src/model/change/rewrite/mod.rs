@@ -104,7 +104,7 @@ fn object_members<'a>(tree: &'a ast::Object<'a>, old: &'a Value, new: &'a Object
     weave(keys(old), new.keys().map(String::as_str)).into_iter().filter_map(member).collect()
 }
 
-/// An item is the old one with its id, or else with its value, or else the one whose place it took.
+/// Pairs each new item with an old one: by id, or else by equal value, or else by position.
 fn array_members<'a>(tree: &'a ast::Array<'a>, old: &'a [Value], new: &'a [Value]) -> Vec<Member<'a>> {
     let identity = |item: &'a Value| id(item).ok_or_else(|| value::digest(item));
     let mut waiting: HashMap<_, VecDeque<usize>> = HashMap::new();

@@ -138,7 +138,8 @@ struct Escapes {
 impl Escapes {
     /// None where the text shows no habit either way.
     fn of(source: &str) -> Option<Self> {
-        let (mut escapes, mut raw) = (Self::default(), 0u128);
+        let mut escapes = Self::default();
+        let mut raw = 0u128;
         let mut bytes = source.bytes().enumerate();
         while let Some((_, byte)) = bytes.next() {
             if byte != b'\\' {

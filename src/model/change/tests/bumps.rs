@@ -158,7 +158,8 @@ fn losing_an_output_is_major() {
 #[test]
 fn losing_a_name_is_major() {
     let named = |names| edited(&sample(), names);
-    let (old, gained) = (named(json!({"slug": "old"})), "minor now answers to `new`");
+    let old = named(json!({"slug": "old"}));
+    let gained = "minor now answers to `new`";
     let lost = "major no longer answers to `old`; `previousSlugs` would keep the name";
     check(&old, &named(json!({"slug": "new"})), &[lost, gained]);
     check(&old, &named(json!({"slug": "new", "previousSlugs": ["old"]})), &[gained]);
@@ -168,7 +169,8 @@ fn losing_a_name_is_major() {
 #[test]
 fn taking_a_write_away_from_callers_is_major() {
     let writable = |rule| edited(&sample(), json!({"runtimePolicy": {"externalVariableWrites": {"tone": rule}}}));
-    let (anywhere, at_plan) = (writable(json!({})), writable(json!({"allowedNodeIds": ["plan"]})));
+    let anywhere = writable(json!({}));
+    let at_plan = writable(json!({"allowedNodeIds": ["plan"]}));
     check(&anywhere, &at_plan, &["major `set-variable` can set `tone` at fewer nodes"]);
     check(&at_plan, &anywhere, &["minor `set-variable` can set `tone` at more nodes"]);
 }
@@ -208,7 +210,8 @@ fn a_subgraph_passes_its_bump_up_even_in_a_cycle() {
     let files = |main: &Value, path, leaf: &Value| {
         Catalog::of(&[("workflows/main.json", main), ("workflows/child.json", &calling("leaf")), (path, leaf)])
     };
-    let (main, leaf) = (calling("child"), calling("main"));
+    let main = calling("child");
+    let leaf = calling("main");
     let old = files(&main, "workflows/leaf.json", &leaf);
     let with_leaf = |changes| between(&old, &files(&main, "workflows/leaf.json", &edited(&leaf, changes)));
     assert_eq!(with_leaf(update("plan", json!({"directive": "Go."}))), ["patch subgraph `leaf`: reworded `plan`"]);

@@ -48,7 +48,8 @@ pub fn workflow(rng: &mut Rng) -> Value {
 /// Makes one edit, without the help of the code under test.
 pub fn edit(rng: &mut Rng, document: &mut Value) {
     let value = if rng.bool() { prose(rng).into() } else { answer(rng, 2) };
-    let (fresh, count) = (id(rng), items(&document["nodes"]).len());
+    let fresh = id(rng);
+    let count = items(&document["nodes"]).len();
     let is_free = !items(&document["nodes"]).iter().any(|node| node["id"] == *fresh);
     let at = rng.usize(..count);
     match rng.u8(..10) {

@@ -7,7 +7,8 @@ use crate::model::change::merge::Merged;
 /// The documents left by keeping our side, and their side, of every conflict.
 pub fn sides(text: &str) -> [Value; 2] {
     ["=======", "<<<<<<<"].map(|unwanted| {
-        let (mut kept, mut skipping) = (String::new(), false);
+        let mut kept = String::new();
+        let mut skipping = false;
         for line in text.lines() {
             match ["<<<<<<<", "=======", ">>>>>>>"].into_iter().find(|marker| line.starts_with(marker)) {
                 Some(marker) => skipping = marker == unwanted,
@@ -45,7 +46,8 @@ fn two_branches_that_each_append_and_reword_merge_in_our_layout() {
         )
     };
     let layout = |document: &Value| pretty(document).replace('\n', "\r\n");
-    let (ours, theirs) = (branch(&sample(), "left", "plan"), branch(&sample(), "right", "review"));
+    let ours = branch(&sample(), "left", "plan");
+    let theirs = branch(&sample(), "right", "review");
     let merged = merge(&pretty(&sample()), &layout(&ours), &theirs.to_string()).unwrap();
     assert_eq!(merged, Merged { text: layout(&branch(&ours, "right", "review")), conflicts: Vec::new() });
 }
@@ -59,7 +61,8 @@ fn the_higher_of_two_raised_versions_wins() {
 
 #[test]
 fn prose_merges_by_line() {
-    let (ours, theirs) = (|text: &str| text.replace("short", "plain"), |text: &str| format!("{text}\nThank you."));
+    let ours = |text: &str| text.replace("short", "plain");
+    let theirs = |text: &str| format!("{text}\nThank you.");
     let document = clean(both_set("/nodes/1/directive", plan(ours), plan(theirs)));
     assert_eq!(document["nodes"][1]["directive"], plan(|text| ours(&theirs(text))));
 }
@@ -93,7 +96,8 @@ fn sets_and_maps_merge_by_member() {
 
 #[test]
 fn logic_is_never_blended() {
-    let (ours, theirs) = ("/nodes/3/condition/operator", "/nodes/3/condition/right");
+    let ours = "/nodes/3/condition/operator";
+    let theirs = "/nodes/3/condition/right";
     let condition = merged(&with(&sample(), ours, json!("neq")), &with(&sample(), theirs, json!("slow")));
     assert_eq!(condition.conflicts, ["node `route`, `condition`: both sides changed it"]);
     let expressions = both_set("/nodes/2/expressions", json!(["tries = 1"]), json!(["tries = tries + 1", "a = 1"]));
@@ -124,7 +128,8 @@ fn an_edge_to_a_node_that_the_other_side_removed_is_a_conflict() {
 
 #[test]
 fn an_edge_that_was_already_broken_is_not_the_merges_doing() {
-    let (ours, theirs) = (with(&sample(), "/nodes/1/hint", json!("A")), json!({"removeNodes": ["review"]}));
+    let ours = with(&sample(), "/nodes/1/hint", json!("A"));
+    let theirs = json!({"removeNodes": ["review"]});
     assert_eq!(clean(merged(&ours, &edited(&sample(), theirs.clone()))), edited(&ours, theirs));
 }
 

@@ -65,7 +65,8 @@ fn update(id: &str, changes: Value) -> Value {
 
 /// The document with one value put at a JSON Pointer whose parent exists.
 fn with(document: &Value, pointer: &str, value: Value) -> Value {
-    let (mut document, (parent, key)) = (document.clone(), pointer.rsplit_once('/').unwrap());
+    let mut document = document.clone();
+    let (parent, key) = pointer.rsplit_once('/').unwrap();
     document.pointer_mut(parent).unwrap()[key] = value;
     document
 }

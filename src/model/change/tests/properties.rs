@@ -93,7 +93,8 @@ fn there_are_reasons_exactly_when_the_content_differs() {
         let [before, after] = [&old, &new].map(|catalog| (catalog, &**catalog.workflow("main").unwrap()));
         let found = reasons(before, after);
         assert_eq!(found.is_empty(), old.content(before.1) == new.content(after.1), "{found:?}");
-        assert!(found.is_sorted_by(|a, b| a.bump >= b.bump) && found.iter().all(|it| it.bump > Bump::None));
+        assert!(found.is_sorted_by(|a, b| a.bump >= b.bump));
+        assert!(found.iter().all(|it| it.bump > Bump::None));
         equal += usize::from(found.is_empty());
     }
     assert!((10..CASES / 2).contains(&equal), "{equal}");
@@ -103,7 +104,8 @@ fn there_are_reasons_exactly_when_the_content_differs() {
 fn a_schema_that_is_not_called_major_takes_every_old_answer() {
     let mut rng = Rng::with_seed(5);
     let answers: Vec<Value> = (0..300).map(|_| generate::answer(&mut rng, 2)).collect();
-    let (mut widened, mut tried) = (0, 0);
+    let mut widened = 0;
+    let mut tried = 0;
     for _ in 0..20 * CASES {
         let mut shown = generate::schema(&mut rng, 2);
         let old = Schema::new(shown.clone());
@@ -113,16 +115,19 @@ fn a_schema_that_is_not_called_major_takes_every_old_answer() {
         if bump == Bump::Major || same(&old.shown, &new.shown) {
             continue;
         }
-        let (took, takes) = (old.compiled().unwrap(), new.compiled().unwrap());
+        let took = old.compiled().unwrap();
+        let takes = new.compiled().unwrap();
         for answer in &answers {
-            let (before, after) = (took.is_valid(answer), takes.is_valid(answer));
+            let before = took.is_valid(answer);
+            let after = takes.is_valid(answer);
             let holds = if bump == Bump::Minor { after || !before } else { after == before };
             assert!(holds, "{bump}: {answer} from {} to {}", old.shown, new.shown);
             tried += usize::from(before);
         }
         widened += usize::from(bump == Bump::Minor);
     }
-    assert!(widened > CASES && tried > 100 * CASES, "{widened} {tried}");
+    assert!(widened > CASES, "{widened} {tried}");
+    assert!(tried > 100 * CASES, "{widened} {tried}");
 }
 
 #[test]
@@ -156,11 +161,12 @@ fn either_side_of_the_markers_is_json_and_the_sides_are_symmetric() {
     let mut conflicted = 0;
     for (mut rng, base, ours) in cases(7) {
         let [base, ours, theirs] = [&base, &ours, &variant(&mut rng, &base)].map(pretty);
-        let (merged, mirrored) = (merge(&base, &ours, &theirs).unwrap(), merge(&base, &theirs, &ours).unwrap());
+        let merged = merge(&base, &ours, &theirs).unwrap();
+        let mirrored = merge(&base, &theirs, &ours).unwrap();
         assert_eq!(merged.conflicts.len(), mirrored.conflicts.len());
         assert_eq!(merged.conflicts.is_empty(), !merged.text.contains("<<<<<<<"), "{:?}", merged.conflicts);
-        let ([for_us, for_them], [first, second]) =
-            (super::merges::sides(&merged.text), super::merges::sides(&mirrored.text));
+        let [for_us, for_them] = super::merges::sides(&merged.text);
+        let [first, second] = super::merges::sides(&mirrored.text);
         assert_alike(&for_us, &second);
         assert_alike(&for_them, &first);
         assert_eq!(merge(&base, &ours, &base).unwrap().text, ours);
@@ -171,7 +177,8 @@ fn either_side_of_the_markers_is_json_and_the_sides_are_symmetric() {
 
 #[test]
 fn damaged_text_is_merged_or_declined() {
-    let (mut merged, mut declined) = (0, 0);
+    let mut merged = 0;
+    let mut declined = 0;
     for (mut rng, a, b) in cases(8) {
         let texts = [&a, &b, &variant(&mut rng, &a)].map(pretty).map(|mut text| {
             let at = text.floor_char_boundary(rng.usize(..text.len()));
@@ -191,7 +198,8 @@ fn damaged_text_is_merged_or_declined() {
             None => declined += 1,
         }
     }
-    assert!(merged > 10 && declined > 10, "{merged} {declined}");
+    assert!(merged > 10, "{merged} {declined}");
+    assert!(declined > 10, "{merged} {declined}");
 }
 
 #[test]

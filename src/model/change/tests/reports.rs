@@ -87,7 +87,8 @@ fn the_markdown_report_puts_breaking_changes_first() {
     ] {
         rest = rest.split_once(part).unwrap_or_else(|| panic!("no {part} in its place in\n{page}")).1;
     }
-    assert!(!page.contains("Replay") && !page.contains("Left out"));
+    assert!(!page.contains("Replay"));
+    assert!(!page.contains("Left out"));
 }
 
 #[test]
@@ -134,7 +135,8 @@ fn a_playbook_or_subgraph_names_the_workflows_that_it_reaches() {
             ("playbooks/ada/guide.md", text.to_owned()),
         ])
     };
-    let (old, new) = (files("Walk."), files("Run."));
+    let old = files("Walk.");
+    let new = files("Run.");
     let page = report::markdown(&compare(&old, &new), &[]);
     assert!(
         page.contains("- Workflow `child` reaches `main`\n- Playbook `ada/guide` reaches `child`, `main`\n"),
@@ -160,7 +162,9 @@ fn workflow_text_cannot_steer_a_terminal() {
     let (document, comparison) = unruly();
     for text in [report::text(&comparison, false), report::text(&comparison, true), report::outline(&pretty(&document))]
     {
-        assert!(text.contains("\\u{1b}[2J\\u{202e}") && !text.contains("\u{1b}[2J") && !text.contains('\u{202e}'));
+        assert!(text.contains("\\u{1b}[2J\\u{202e}"));
+        assert!(!text.contains("\u{1b}[2J"));
+        assert!(!text.contains('\u{202e}'));
     }
 }
 
@@ -197,7 +201,8 @@ fn a_huge_change_fits_in_a_comment_and_says_what_it_left_out() {
         let section = Section { title: "Diagnostics".into(), lines: vec!["&".repeat(300); 50] };
         let page = report::markdown(&compare(&files("old"), &files("new")), &vec![section; sections]);
         assert!((30_000..63_000).contains(&page.len()), "{}", page.len());
-        assert!(page.to_lowercase().contains("left out: ") && page.ends_with("shows the whole change._\n"));
+        assert!(page.to_lowercase().contains("left out: "));
+        assert!(page.ends_with("shows the whole change._\n"));
         assert_eq!(page.matches("<details").count(), page.matches("</details>").count());
     }
 }
@@ -217,7 +222,8 @@ fn a_small_edit_to_a_huge_text_is_found_and_a_huge_one_is_not_searched() {
 fn an_outline_has_prose_on_real_lines() {
     let outline = report::outline(&sample().to_string());
     let plan = "\nnode plan\n  type: agent-directive\n  directive:\n    | Write a plan.\n    | Keep it short.\n";
-    assert!(outline.contains(plan) && outline.contains("  condition: mode == \"quick\"\n"), "{outline}");
+    assert!(outline.contains(plan), "{outline}");
+    assert!(outline.contains("  condition: mode == \"quick\"\n"), "{outline}");
     assert_ne!(outline, report::outline(&with(&sample(), "/nodes/0/initialData/limit", json!("3")).to_string()));
     for other in ["", "{ broken", "{\"name\": \"a package\"}\n"] {
         assert_eq!(report::outline(other), other);

@@ -40,7 +40,8 @@ fn widening_is_minor_and_the_way_back_is_major() {
     for (narrow, wide, narrowing) in pairs {
         assert_eq!(judge(&narrow, &wide).0, Bump::Minor, "{narrow} to {wide}");
         let (bump, text) = judge(&wide, &narrow);
-        assert!(bump == Bump::Major && text.contains(narrowing), "{wide} to {narrow}: {text}");
+        assert!(bump == Bump::Major, "{wide} to {narrow}: {text}");
+        assert!(text.contains(narrowing), "{wide} to {narrow}: {text}");
         assert_eq!(judge(&narrow, &narrow).0, Bump::None);
     }
 }
@@ -60,7 +61,8 @@ fn what_cannot_be_proved_is_major_and_says_so() {
     ];
     for (old, new) in pairs {
         let (bump, text) = judge(&old, &new);
-        assert!(bump == Bump::Major && text.contains("can't be proved wider"), "{old} to {new}: {text}");
+        assert!(bump == Bump::Major, "{old} to {new}: {text}");
+        assert!(text.contains("can't be proved wider"), "{old} to {new}: {text}");
     }
 }
 

@@ -13,13 +13,15 @@ type Counters<'a> = HashMap<&'a str, Option<Ordering>>;
 
 /// Whether some node of the lap leaves it once a counter has moved far enough.
 pub fn is_bounded(facts: &Facts<'_>, lap: &[usize]) -> bool {
-    let (nodes, counters) = (&facts.workflow.nodes, counters(facts, lap));
+    let nodes = &facts.workflow.nodes;
+    let counters = counters(facts, lap);
     let mut hops = lap.iter().zip(lap.iter().cycle().skip(1));
     !counters.is_empty() && hops.any(|(from, to)| is_limit(&nodes[*from], *to, &counters))
 }
 
 fn counters<'a>(facts: &Facts<'a>, lap: &[usize]) -> Counters<'a> {
-    let (mut counters, mut reset) = (Counters::new(), HashSet::new());
+    let mut counters = Counters::new();
+    let mut reset = HashSet::new();
     let statements = lap.iter().flat_map(|node| &facts.workflow.nodes[*node].routing.expressions);
     let assignments: Vec<_> = statements.filter_map(|it| Some((it.target.as_deref()?, &it.value))).collect();
     for (name, value) in &assignments {
@@ -29,7 +31,7 @@ fn counters<'a>(facts: &Facts<'a>, lap: &[usize]) -> Counters<'a> {
             counters.insert(name, direction);
         }
     }
-    // A counter that the agent keeps is a poor one, which `manual-counter` says, but it is one.
+    // A counter that the agent keeps also bounds the loop. `manual-counter` advises against it separately.
     let fields = lap.iter().filter_map(|node| facts.step(*node)).flat_map(|step| &step.fields);
     counters.extend(fields.filter(|field| field.is_counter()).map(|field| (field.name, None)));
     counters.retain(|name, _| !reset.contains(name));
@@ -58,7 +60,8 @@ fn direction(name: &str, value: &Expr) -> Option<Ordering> {
 /// Whether a counter can make this node take another way than the one to `next`.
 fn is_limit(node: &Node, next: usize, counters: &Counters<'_>) -> bool {
     let stays = |key: &str| node.edge(key).is_some_and(|edge| edge.target == Some(next));
-    // An earlier case that leaves must come true; a case that stays must come false, with a way out after it.
+    // The loop ends if the counter makes a leaving case true before the last staying one is tried, or makes that
+    // last staying case false.
     let cases = &node.routing.cases;
     let last_stay =
         if stays(node.routing.otherwise) { Some(cases.len()) } else { cases.iter().rposition(|it| stays(&it.output)) };

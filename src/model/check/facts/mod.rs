@@ -81,7 +81,7 @@ impl<'a> Facts<'a> {
 
     /// A number that is equal for nodes on one loop, and nothing for a node on none.
     pub fn loop_of(&self, node: usize) -> Option<usize> {
-        self.cache.loops.get_or_init(|| self.graph().number(&self.graph().loops(|_| true)))[node]
+        self.cache.loops.get_or_init(|| self.graph().group_of_each(&self.graph().loops(|_| true)))[node]
     }
 
     /// Whether a run stops at this node until a person acts.

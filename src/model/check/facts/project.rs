@@ -67,7 +67,8 @@ impl<'a> Project<'a> {
     /// Whether every way to an end runs a subgraph that never returns.
     pub fn is_endless(&self, workflow: &Workflow) -> bool {
         let endless = self.endless.get_or_init(|| {
-            // Each caller is suspect until it is shown to finish. One that can't finish at all has another fault.
+            // Every caller counts as endless until it is shown to finish. One that can't finish even if all its
+            // subgraphs return is left to the rules about dead ends.
             let workflows = self.catalog.workflows().map(|(_, workflow)| &**workflow);
             let mut pending: Vec<_> = workflows.filter(|it| !it.calls.is_empty() && finishes(it, |_| true)).collect();
             let mut endless: HashSet<&str> = pending.iter().map(|it| it.name.as_str()).collect();

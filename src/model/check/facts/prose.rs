@@ -30,7 +30,8 @@ impl Prose {
     /// The words of a template. Those inside its tags are names, not prose, and are left out.
     pub fn of(source: &str) -> Self {
         let mut prose = Self { words: String::with_capacity(source.len()), sentences: Vec::new() };
-        let (mut start, mut in_tag) = (0, false);
+        let mut start = 0;
+        let mut in_tag = false;
         for (at, c) in source.char_indices() {
             let rest = || &source[at + c.len_utf8()..];
             match c {
@@ -194,7 +195,9 @@ mod tests {
     #[test]
     fn a_command_opens_a_clause() {
         let commands = |text| Prose::of(text).words().commands("fix");
-        assert!(commands("Look. Fix it") && commands("2) fix it") && commands("Look and fix it"));
+        assert!(commands("Look. Fix it"));
+        assert!(commands("2) fix it"));
+        assert!(commands("Look and fix it"));
         assert!(!commands("Describe the fix"));
     }
 

@@ -7,7 +7,7 @@ use super::schemas::types;
 use crate::model::workflow::condition::is_empty;
 use crate::model::workflow::expression::Expr;
 use crate::model::workflow::flow::writes::{self, Written};
-use crate::model::workflow::path::{Path, Step};
+use crate::model::workflow::path::{Path, Segment};
 use crate::model::workflow::schema::is_open;
 
 /// How far back a write is looked for, and how many writes are compared. It keeps a check linear.
@@ -25,7 +25,8 @@ pub enum Source<'a> {
 
 /// Every source of a path that this node's cases read, or nothing where one of them is unknown.
 pub fn of<'a>(facts: &Facts<'a>, node: usize, path: &Path) -> Option<Vec<Source<'a>>> {
-    let (workflow, root) = (facts.workflow, path.root.as_str());
+    let workflow = facts.workflow;
+    let root = path.root.as_str();
     let roots = if !facts.names().is_global(root) {
         vec![Source::Schema(&workflow.node(root)?.directive()?.schema.shown)]
     } else if let Some(latest) = latest(facts, node, root) {
@@ -40,10 +41,10 @@ pub fn of<'a>(facts: &Facts<'a>, node: usize, path: &Path) -> Option<Vec<Source<
         };
         written.into_iter().chain(default).collect()
     };
-    roots.into_iter().map(|root| path.steps.iter().try_fold(root, descend)).collect()
+    roots.into_iter().map(|root| path.segments.iter().try_fold(root, descend)).collect()
 }
 
-/// The write that a node is sure to see, on the stretch before it where no paths join.
+/// The last write before the node, if only one path leads from that write to the node.
 fn latest<'a>(facts: &Facts<'a>, node: usize, name: &str) -> Option<Source<'a>> {
     let workflow = facts.workflow;
     let stretch = std::iter::successors(Some(node), |node| match facts.graph().previous[*node][..] {
@@ -58,7 +59,7 @@ fn latest<'a>(facts: &Facts<'a>, node: usize, name: &str) -> Option<Source<'a>> 
     })?;
     let is_certain =
         writer.directive().is_some_and(|it| it.schema.requires(name)) && !workflow.writable.contains_key(name);
-    source(written).filter(|_| is_certain)
+    if is_certain { source(written) } else { None }
 }
 
 fn source(written: Written<'_>) -> Option<Source<'_>> {
@@ -70,10 +71,10 @@ fn source(written: Written<'_>) -> Option<Source<'_>> {
     }
 }
 
-fn descend<'a>(source: Source<'a>, step: &Step) -> Option<Source<'a>> {
-    let key = match step {
-        Step::Key(key) => Some(key.as_str()),
-        Step::Indexed { .. } => None,
+fn descend<'a>(source: Source<'a>, segment: &Segment) -> Option<Source<'a>> {
+    let key = match segment {
+        Segment::Key(key) => Some(key.as_str()),
+        Segment::Indexed { .. } => None,
     };
     let schema = match source {
         Source::Schema(schema) => schema,

@@ -71,7 +71,7 @@ pub fn of<'a>(catalog: &'a Catalog, workflow: &'a Workflow) -> Vec<Step<'a>> {
 
 impl Cues {
     fn of(prose: &Prose) -> Self {
-        // A question or a reply is a person's unless the sentence names some other party.
+        // A sentence about asking or replying is taken to mean a person, unless it names another party.
         let is_person = |words: Words<'_>, is_implied: bool| words.has(PERSON) || is_implied && !words.has(MACHINE);
         let asks = prose.saying(ASKS).any(|it| is_person(it.words, it.words.commands(ASKS)));
         let waits = prose.saying(WAITS).any(|it| is_person(it.words, it.words.has(REPLY)));

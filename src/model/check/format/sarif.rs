@@ -77,7 +77,8 @@ mod tests {
     fn results_point_at_their_rule_and_file() {
         let about = |rule| Diagnostic::about(rule, Level::Advice, "workflows/a b#.json", "bad {0}", "");
         let log = sarif(&[about("no-end"), about("dead-end"), about("no-end")]);
-        let (run, last) = (&log["runs"][0], &log["runs"][0]["results"][2]);
+        let run = &log["runs"][0];
+        let last = &log["runs"][0]["results"][2];
         assert_eq!(run["tool"]["driver"]["rules"].as_array().map(Vec::len), Some(2));
         assert_eq!(run["tool"]["driver"]["rules"][0]["id"], "no-end");
         assert_eq!((&last["ruleIndex"], &last["level"]), (&json!(0), &json!("note")));

@@ -106,7 +106,9 @@ mod tests {
     #[test]
     fn cuts_a_long_line_and_keeps_its_column() {
         let drawn = draw(&format!("{0}HERE{0}", "я".repeat(5_000)), 10_000..10_004);
-        assert!(drawn.contains("a.md:1:5001") && drawn.contains("яHEREя") && drawn.contains(" ^^^^\n"), "{drawn}");
+        assert!(drawn.contains("a.md:1:5001"), "{drawn}");
+        assert!(drawn.contains("яHEREя"), "{drawn}");
+        assert!(drawn.contains(" ^^^^\n"), "{drawn}");
         assert!(drawn.lines().all(|line| line.chars().count() < 110), "{drawn}");
     }
 

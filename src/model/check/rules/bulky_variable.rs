@@ -29,7 +29,8 @@ const DOCUMENT: &str = "html|xml|csv|content|contents|body|dump|log|logs|diff|tr
 const WHOLE: &str = "raw|full text|full output|full report|source code|api response|command output";
 
 fn is_bulky(field: &Field<'_>) -> bool {
-    let (schema, terms) = (field.schema, field.terms());
+    let schema = field.schema;
+    let terms = field.terms();
     if field.is("object") {
         return is_open(schema) && (terms.ends_with("results|data|response|payload") || terms.ends_with(DOCUMENT));
     }

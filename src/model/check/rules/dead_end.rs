@@ -23,7 +23,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
-    let (nodes, graph) = (&facts.workflow.nodes, facts.graph());
+    let nodes = &facts.workflow.nodes;
+    let graph = facts.graph();
     if !nodes.iter().any(Node::is_end) {
         return;
     }

@@ -53,7 +53,9 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             let reads = [field.name, &step.node.id].into_iter().filter_map(|root| printed.get(&(lap, root))).flatten();
             let mut readers = reads.filter(|read| read.is_of(step.node, field.name)).filter_map(|read| read.node);
             // What a person says is in the conversation already.
-            if let Some(reader) = readers.find(|reader| *reader != step.index).filter(|_| !step.involves_person()) {
+            if let Some(reader) = readers.find(|reader| *reader != step.index)
+                && !step.involves_person()
+            {
                 out.add(
                     step.place_of_field(workflow, field),
                     format!("`{}` gets this review only through `{}`", workflow.nodes[reader].id, field.name),

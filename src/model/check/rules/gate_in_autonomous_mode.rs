@@ -90,7 +90,7 @@ fn gates(facts: &Facts<'_>, out: &mut Findings<'_>) {
         );
     }
     for (gate, switch) in gates.into_iter().take(MOST) {
-        // Where the branches only meet again, the step isn't routed around: the run can't end without it.
+        // A step that every branch comes back to is not skipped by the mode, since no run can end without it.
         let around =
             Graph::flood(
                 nodes.len(),
@@ -98,10 +98,11 @@ fn gates(facts: &Facts<'_>, out: &mut Findings<'_>) {
                 |node| if node == gate { Vec::new() } else { targets(node, &autonomous) },
             );
         let is_skipped = nodes.iter().zip(around).any(|(node, is_reached)| is_reached && node.is_end());
-        let path = reached.path_to(gate);
-        let (Some(&[from, _]), true) = (path.last_chunk(), is_skipped && out.wants(&nodes[gate].at().into())) else {
+        if !is_skipped || !out.wants(&nodes[gate].at().into()) {
             continue;
-        };
+        }
+        let path = reached.path_to(gate);
+        let Some(&[from, _]) = path.last_chunk() else { continue };
         let key = nodes[from].exits().find(|(_, to)| *to == gate).map_or("", |(edge, _)| &edge.key);
         out.add(
             nodes[from].at().key("connections").key(key),
@@ -116,7 +117,7 @@ fn first_pause(facts: &Facts<'_>, branch: usize) -> Option<usize> {
     let nodes = &facts.workflow.nodes;
     let onward = |index: &usize| {
         let node = &nodes[*index];
-        node.edge(node.routing.otherwise).filter(|_| node.routing.cases.is_empty())?.target
+        if node.routing.cases.is_empty() { node.edge(node.routing.otherwise)?.target } else { None }
     };
     std::iter::successors(Some(branch), onward).take(8).find(|index| nodes[*index].pauses())
 }

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::model::check::facts::names::Lookup;
 use crate::model::check::facts::schemas::{admits_type, types};
 use crate::model::check::facts::sources::{self, Source};
-use crate::model::workflow::condition::{Comparison, Condition, Operand, Operator, as_number};
+use crate::model::workflow::condition::{Condition, Operand, Operator, Relation, as_number};
 use crate::model::workflow::schema::options;
 use crate::model::workflow::value::{JsonType, same, strings};
 
@@ -43,12 +43,12 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             if let lookup @ Lookup::NoField(_) = facts.lookup(path) {
                 let (message, hint) = facts.names().describe(path, lookup);
                 out.add(&path.at, message, hint);
-            } else if !path.steps.is_empty() && sources::of(facts, index, path).is_some_and(is_absent) {
+            } else if !path.segments.is_empty() && sources::of(facts, index, path).is_some_and(is_absent) {
                 out.add(&path.at, format!("the schema has no `{}`", path.inner), "read a field that it lists");
             }
         }
         for comparison in node.conditions().flat_map(Condition::comparisons) {
-            let Comparison { operator, left, right, .. } = comparison;
+            let Relation { operator, left, right, .. } = comparison;
             let (path, found) = match (comparison.against_literal(), of(left), of(right)) {
                 (Some((path, literal)), Some(found), _) | (Some((path, literal)), _, Some(found))
                     if !found.iter().any(|source| can_hold(comparison, *source, literal)) =>
@@ -70,7 +70,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
 }
 
 /// Whether a value from this source can make the comparison true, or false in the case of `neq`.
-fn can_hold(comparison: &Comparison, source: Source<'_>, literal: &Value) -> bool {
+fn can_hold(comparison: &Relation, source: Source<'_>, literal: &Value) -> bool {
     let is_left = comparison.left.path().is_some();
     let operator = if comparison.operator == Operator::Neq { Operator::Eq } else { comparison.operator };
     let holds = |value: &Value| {
@@ -129,7 +129,7 @@ fn describe(source: Source<'_>) -> String {
     format!("{kind}{}{}", bound("from", "minimum"), bound("up to", "maximum"))
 }
 
-fn hint(comparison: &Comparison, source: Source<'_>) -> String {
+fn hint(comparison: &Relation, source: Source<'_>) -> String {
     let otherwise = "compare with a value that the schema allows, or change the schema";
     match (source, comparison.against_literal()) {
         (Source::Schema(schema), Some((_, Value::String(text)))) => {
@@ -162,7 +162,8 @@ mod tests {
             (r#"{"type": "string"}"#, "eq", r#"{"contextPath": "ask.ready.length"}"#, false),
             ("{}", "eq", "1", true),
         ] {
-            let (operator, right) = (format!("\"{operator}\""), format!("\"right\": {right}"));
+            let operator = format!("\"{operator}\"");
+            let right = format!("\"right\": {right}");
             let found = RULE.on_bad(&[
                 (r#"{"enum": ["yes", "no"]}"#, schema),
                 (r#""eq""#, &operator),

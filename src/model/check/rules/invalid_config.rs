@@ -26,7 +26,8 @@ pub static RULE: Rule = Rule {
 fn find(_: &Project<'_>, file: &File, out: &mut Findings<'_>) {
     let Body::Config(config) = &file.body else { return };
     for (key, level) in &config.rules {
-        let (id, place) = (key.get_ref(), Place::Bytes(key.span()));
+        let id = key.get_ref();
+        let place = Place::Bytes(key.span());
         match check::rule(id) {
             None if out.wants(&place) => {
                 let hint = words::suggest(id, RULES.iter().map(|rule| rule.id), "`flowpin explain` lists the rules");

@@ -75,7 +75,8 @@ fn inputs(call: &Subgraph, child: &Facts<'_>, out: &mut Findings<'_>) {
 fn outputs(call: &Subgraph, child: &Facts<'_>, out: &mut Findings<'_>) {
     let supplied: HashSet<&str> = call.inputs.iter().map(|input| input.to.root.as_str()).collect();
     for output in call.outputs.iter().filter(|output| !supplied.contains(output.from.root.as_str())) {
-        let (lookup, place) = (child.names().lookup(&output.from), Place::Key(output.at.clone()));
+        let lookup = child.names().lookup(&output.from);
+        let place = Place::Key(output.at.clone());
         if matches!(lookup, Lookup::Undefined | Lookup::NoField(_)) && out.wants(&place) {
             let (message, hint) = child.names().describe(&output.from, lookup);
             out.add(place, format!("in `{}`, {message}", child.workflow.name), hint);

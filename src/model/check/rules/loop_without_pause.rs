@@ -37,7 +37,8 @@ pub fn pauses(project: &Project<'_>, node: &Node) -> bool {
 }
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
-    let (nodes, graph) = (&facts.workflow.nodes, facts.graph());
+    let nodes = &facts.workflow.nodes;
+    let graph = facts.graph();
     let is_restless = |it: usize| graph.live[it] && facts.loop_of(it).is_some() && !pauses(facts.project, &nodes[it]);
     for cycle in graph.loops(is_restless) {
         if cycle.iter().all(|node| out.wants(&nodes[*node].at().into())) {

@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     for node in &facts.workflow.nodes {
-        // The source is asked, because a connection of the wrong type is there and has its own report.
+        // This looks at the JSON: the model drops a connection that is no string, which has its own report.
         let given = &facts.workflow.source(node)["connections"];
         if !given.is_object() && !given.is_null() {
             continue;

@@ -129,7 +129,7 @@ mod prelude {
     pub(super) use crate::model::check::example::{says, silent};
     pub(super) use crate::model::check::facts::{Facts, Project};
     pub(super) use crate::model::check::findings::Findings;
-    pub(super) use crate::model::check::rule::Part::{Nodes, Other, Top};
+    pub(super) use crate::model::check::rule::ExamplePart::{Nodes, Other, Top};
     pub(super) use crate::model::check::rule::{Finder, Rule};
     pub(super) use crate::model::words;
     pub(super) use crate::model::workflow::config::Level;

@@ -32,7 +32,8 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let is_asking = |node: usize| asking.binary_search_by_key(&node, |(step, _)| step.index).is_ok();
     let next = &facts.graph().next;
     let unasked = Graph::flood(next.len(), facts.workflow.start, |node| {
-        next[node].iter().copied().filter(move |_| !is_asking(node))
+        let onward = if is_asking(node) { &[] } else { next[node].as_slice() };
+        onward.iter().copied()
     });
     for (step, field) in &asking {
         let place = step.place_of_field(facts.workflow, field);

@@ -41,7 +41,7 @@ pub static RULE: Rule = Rule {
 };
 
 /// A variable, or a node's results, that has no value when a run starts.
-struct Variable<'a> {
+struct Candidate<'a> {
     name: &'a str,
     watched: Watched,
     /// The nodes that need its value on arrival, each with the place that reads it.
@@ -101,10 +101,13 @@ struct JudgedPaths<'f, 'a> {
 
 impl<'f, 'a> JudgedPaths<'f, 'a> {
     fn of(facts: &'f Facts<'a>) -> Self {
-        let (Workflow { nodes, start, .. }, graph) = (facts.workflow, facts.graph());
+        let Workflow { nodes, start, .. } = facts.workflow;
+        let graph = facts.graph();
         let next = |node: usize| graph.next[node].iter().copied();
-        let is_early =
-            Graph::flood(nodes.len(), *start, |node| next(node).filter(move |_| !can_teleport(&nodes[node])));
+        let is_early = Graph::flood(nodes.len(), *start, |node| {
+            let onward = if can_teleport(&nodes[node]) { &[] } else { graph.next[node].as_slice() };
+            onward.iter().copied()
+        });
         Self {
             facts,
             ranks: graph.ranks(*start),
@@ -121,13 +124,15 @@ impl<'f, 'a> JudgedPaths<'f, 'a> {
     /// A path that a run can take to one of the readers, with the variable still unset.
     fn witness(
         &self,
-        variable: &Variable<'_>,
+        variable: &Candidate<'_>,
         readers: &BTreeMap<usize, &Read<'_>>,
         is_unset: impl Fn(usize) -> bool,
     ) -> Option<Vec<usize>> {
-        let (workflow, name) = (self.facts.workflow, variable.name);
+        let workflow = self.facts.workflow;
+        let name = variable.name;
         let mut region: IndexSet<usize> = readers.keys().copied().collect();
-        let (mut expanded, horizon) = (0, region.len() + HORIZON);
+        let mut expanded = 0;
+        let horizon = region.len() + HORIZON;
         while expanded < horizon
             && let Some(&node) = region.get_index(expanded)
         {
@@ -147,7 +152,7 @@ impl<'f, 'a> JudgedPaths<'f, 'a> {
     }
 }
 
-fn variables<'a>(facts: &Facts<'_>, needs: &'a [Need<'a>]) -> Vec<Variable<'a>> {
+fn variables<'a>(facts: &Facts<'_>, needs: &'a [Need<'a>]) -> Vec<Candidate<'a>> {
     let workflow = facts.workflow;
     let has_value = |name: &str| {
         workflow.defaults.get(name).is_some_and(|default| !default.value.is_null())
@@ -166,7 +171,7 @@ fn variables<'a>(facts: &Facts<'_>, needs: &'a [Need<'a>]) -> Vec<Variable<'a>> 
         let needs = needs.into_iter().filter(|need| !(is_input && need.is_of_condition()));
         let readers = needs.filter_map(|need| Some((need.node, need.read?))).collect();
         let is_declared = workflow.registry.contains_key(name) || workflow.defaults.contains_key(name);
-        (is_declared || !is_input).then_some(Variable { name, watched, readers })
+        (is_declared || !is_input).then_some(Candidate { name, watched, readers })
     };
     by_name.into_iter().filter(|(name, _)| !has_value(name)).filter_map(variable).collect()
 }

@@ -20,7 +20,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let workflow = facts.workflow;
     let Some(reminder) = &workflow.reminder else { return };
     for sentence in Prose::of(reminder).sentences() {
-        // An id such as `review` is also a word, so only one that can't be prose counts by itself.
+        // An id such as `review` is also a plain word, so a bare id counts only if it can't be mistaken for one.
         let mut tokens = reminder[sentence.span.clone()].split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_');
         let names_node =
             tokens.any(|it| it.contains(['-', '_']) && workflow.node(it).is_some_and(|it| !it.is_teleport()));

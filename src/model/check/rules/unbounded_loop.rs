@@ -41,7 +41,8 @@ const EFFORT: usize = 64;
 
 /// Tries the shortest lap through each edge, so each finding is a real cycle that can be shown.
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
-    let (nodes, graph) = (&facts.workflow.nodes, facts.graph());
+    let nodes = &facts.workflow.nodes;
+    let graph = facts.graph();
     let mut child_waits = HashMap::new();
     let mut waits = |node: usize| match facts.project.child(&nodes[node]) {
         Some(child) => *child_waits.entry(&child.name).or_insert_with(|| {
@@ -52,14 +53,15 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     };
     let is_unattended = |node| graph.live[node] && facts.loop_of(node).is_some() && !waits(node);
     let unattended: Vec<bool> = (0..nodes.len()).map(is_unattended).collect();
-    let mut group = graph.number(&graph.loops(|node| unattended[node]));
+    let mut group = graph.group_of_each(&graph.loops(|node| unattended[node]));
 
     let ranks = graph.ranks(facts.workflow.start);
     let mut edges: Vec<_> =
         (0..nodes.len()).flat_map(|from| graph.next[from].iter().map(move |to| (from, *to))).collect();
     // Edges that close a loop come first, and of those the ones that close a tight loop.
     edges.sort_by_key(|(from, to)| ranks[*from].wrapping_sub(ranks[*to]));
-    let (mut tried, mut effort) = (HashSet::new(), EFFORT * nodes.len());
+    let mut tried = HashSet::new();
+    let mut effort = EFFORT * nodes.len();
     for (from, to) in edges {
         if group[from].is_none() || group[from] != group[to] || tried.contains(&(from, to)) {
             continue;
@@ -71,7 +73,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             continue;
         }
         lap.iter().for_each(|node| group[*node] = None);
-        // A loop has no one place, so allowing the rule at any of its nodes will do.
+        // The finding is about the whole loop, so `metadata.allow` on any of its nodes silences it.
         let is_wanted = lap.iter().all(|node| out.wants(&nodes[*node].at().into()));
         if is_wanted && lap.iter().any(|node| pauses(facts.project, &nodes[*node])) {
             let key = nodes[from].exits().find(|(_, target)| *target == to).map_or("", |(edge, _)| &edge.key);
@@ -90,7 +92,8 @@ fn shortest_path<I: Iterator<Item = usize>>(
     step: impl Fn(usize) -> I,
     effort: &mut usize,
 ) -> Option<Vec<usize>> {
-    let (mut from, mut pending) = (HashMap::from([(start, None)]), VecDeque::from([start]));
+    let mut from = HashMap::from([(start, None)]);
+    let mut pending = VecDeque::from([start]);
     while !from.contains_key(&goal) {
         *effort = effort.checked_sub(1)?;
         let node = pending.pop_front()?;

@@ -1,4 +1,7 @@
+use std::collections::HashSet;
+
 use super::prelude::*;
+use crate::model::workflow::declaration::Form;
 
 pub static RULE: Rule = Rule {
     id: "undeclared-variable",
@@ -25,8 +28,11 @@ pub static RULE: Rule = Rule {
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let workflow = facts.workflow;
+    // A malformed entry counts, since it has its own report.
+    let entries = workflow.declarations.iter().filter(|it| it.form == Form::Registry);
+    let registered: HashSet<&str> = entries.map(|it| it.name.as_str()).collect();
     let mut require = |name: &str, at: &dyn Fn() -> Pointer| {
-        if workflow.document["variableRegistry"].get(name).is_none() && out.wants(&at().into()) {
+        if !registered.contains(name) && out.wants(&at().into()) {
             let hint = words::suggest(name, workflow.registry.keys().map(String::as_str), "declare it there");
             out.add(at(), format!("`{name}` is not in `variableRegistry`"), hint);
         }

@@ -24,7 +24,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
-    let (workflow, graph) = (facts.workflow, facts.graph());
+    let workflow = facts.workflow;
+    let graph = facts.graph();
     if workflow.start.is_none() {
         return;
     }
@@ -38,14 +39,17 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
 
     let mut is_counted = vec![false; nodes.len()];
     for part in graph.components(|node| !graph.live[node]).into_iter().rev() {
-        let (first, mut pending, mut size) = (part[0], vec![part[0]], 0);
+        let first = part[0];
+        let mut pending = vec![part[0]];
+        let mut size = 0;
         while let Some(node) = pending.pop() {
             if !graph.live[node] && !std::mem::replace(&mut is_counted[node], true) {
                 size += 1;
                 pending.extend(&graph.next[node]);
             }
         }
-        let (id, place) = (&nodes[first].id, nodes[first].at().key("id").into());
+        let id = &nodes[first].id;
+        let place = nodes[first].at().key("id").into();
         let is_meant =
             |it: &usize| miskeyed.contains(it) || words::nearest(&nodes[*it].id, dangling.iter().copied()).is_some();
         if size > 0 && workflow.position(id) == Some(first) && out.wants(&place) && !part.iter().any(is_meant) {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::prelude::*;
 use crate::model::workflow::declaration::{Declaration, Form};
 use crate::model::workflow::parse::DISPLAY_KEYS;
-use crate::model::workflow::path::Step;
+use crate::model::workflow::path::Segment;
 
 pub static RULE: Rule = Rule {
     id: "unused-variable",
@@ -37,9 +37,9 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let handed_back = facts.project.calls_to(workflow).flat_map(|call| &call.outputs).map(|output| &output.from);
     let mut used = HashSet::new();
     for path in facts.reads().iter().map(|read| &*read.path).chain(handed_back) {
-        used.insert(match path.steps.get(1) {
+        used.insert(match path.segments.get(1) {
             _ if !path.is_all_variables() => path.root.as_str(),
-            Some(Step::Key(name)) => name,
+            Some(Segment::Key(name)) => name,
             _ => return,
         });
     }

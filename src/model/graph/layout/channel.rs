@@ -6,12 +6,12 @@ use crate::model::graph::geometry::Px;
 
 /// How many of the nets before it a net may be moved past, which keeps a crowded channel linear.
 const REACH: usize = 16;
-/// Between two nets on one track.
+/// The least gap between two nets on one track.
 const CLEARANCE: Px = 10;
 
 /// Where a line enters or leaves the channel.
 #[derive(Clone, Copy)]
-pub enum Pin {
+pub enum Terminal {
     Top(Px),
     Bottom(Px),
 }
@@ -25,7 +25,7 @@ pub struct Net {
     right: Px,
 }
 
-impl Pin {
+impl Terminal {
     pub fn x(self) -> Px {
         match self {
             Self::Top(x) | Self::Bottom(x) => x,
@@ -34,20 +34,22 @@ impl Pin {
 }
 
 impl Net {
-    pub fn add(&mut self, pin: Pin) {
+    pub fn add(&mut self, terminal: Terminal) {
         if self.top.is_empty() && self.bottom.is_empty() {
-            (self.left, self.right) = (pin.x(), pin.x());
+            self.left = terminal.x();
+            self.right = terminal.x();
         }
-        (self.left, self.right) = (self.left.min(pin.x()), self.right.max(pin.x()));
-        match pin {
-            Pin::Top(x) => self.top.push(x),
-            Pin::Bottom(x) => self.bottom.push(x),
+        self.left = self.left.min(terminal.x());
+        self.right = self.right.max(terminal.x());
+        match terminal {
+            Terminal::Top(x) => self.top.push(x),
+            Terminal::Bottom(x) => self.bottom.push(x),
         }
     }
 
-    /// How many of these sorted pins are within its span.
-    fn spans(&self, pins: &[Px]) -> i64 {
-        (pins.partition_point(|x| *x <= self.right) - pins.partition_point(|x| *x < self.left)) as i64
+    /// How many of these sorted terminals are within its span.
+    fn spans(&self, terminals: &[Px]) -> i64 {
+        (terminals.partition_point(|x| *x <= self.right) - terminals.partition_point(|x| *x < self.left)) as i64
     }
 
     /// The cost of running above the other net. Lines that coincide are far worse than lines that cross.
@@ -60,17 +62,19 @@ impl Net {
 
 /// The track of each net, counted from the top.
 pub fn tracks(nets: &mut [Net]) -> Vec<usize> {
-    for pins in nets.iter_mut().flat_map(|net| [&mut net.top, &mut net.bottom]) {
-        pins.sort_unstable();
-        pins.dedup();
+    for terminals in nets.iter_mut().flat_map(|net| [&mut net.top, &mut net.bottom]) {
+        terminals.sort_unstable();
+        terminals.dedup();
     }
     let mut tracks = vec![0; nets.len()];
     // From each x on, the first track that is free.
     let mut skyline = BTreeMap::from([(Px::MIN, 0)]);
     for index in stacked(nets) {
-        let (left, end) = (nets[index].left, nets[index].right + CLEARANCE);
+        let left = nets[index].left;
+        let end = nets[index].right + CLEARANCE;
         let free_at = |x: Px| skyline.range(..=x).next_back().map_or(0, |(_, free)| *free);
-        let (at_left, at_end) = (free_at(left), free_at(end));
+        let at_left = free_at(left);
+        let at_end = free_at(end);
         tracks[index] = skyline.extract_if(left..end, |_, _| true).map(|(_, free)| free).fold(at_left, usize::max);
         skyline.extend([(left, tracks[index] + 1), (end, at_end)]);
     }
@@ -87,7 +91,8 @@ fn stacked(nets: &[Net]) -> Vec<usize> {
     });
     let mut stack: Vec<usize> = Vec::with_capacity(nets.len());
     for index in pending {
-        let (mut cost, mut best) = (0, (0, stack.len()));
+        let mut cost = 0;
+        let mut best = (0, stack.len());
         for (position, other) in stack.iter().enumerate().rev().take(REACH) {
             cost += nets[index].cost_above(&nets[*other]) - nets[*other].cost_above(&nets[index]);
             if cost < best.0 {

@@ -9,7 +9,7 @@ use super::rank::Ranking;
 use crate::model::graph::Picture;
 use crate::model::graph::face::{self, Face};
 use crate::model::graph::geometry::Size;
-use crate::model::graph::parts::{Delta, Edge, Role};
+use crate::model::graph::parts::{Delta, Edge, Likelihood};
 
 /// The rows that all edges together may pass. The longest edges beyond that go round the outside, at no cost per row.
 const PASSAGES: usize = 60_000;
@@ -18,7 +18,7 @@ pub struct Grid {
     /// The nodes come first, under their own indices.
     pub slots: Vec<Slot>,
     pub rows: usize,
-    /// Of each edge.
+    /// The course of each edge, in the picture's order.
     pub courses: Vec<Course>,
     /// Slots, one below the other, that share an x. The first strand holds the start and the main path.
     pub strands: Vec<Vec<usize>>,
@@ -37,14 +37,14 @@ pub struct Slot {
 }
 
 pub struct Course {
-    pub way: Way,
+    pub way: Direction,
     /// In the edge's direction, without its nodes. Never empty.
     pub slots: Vec<usize>,
     pub label: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Way {
+pub enum Direction {
     /// From the row below the source to the row above the target.
     Down,
     /// From beside the source to beside the target.
@@ -53,24 +53,24 @@ pub enum Way {
     Outside { target: usize },
 }
 
-/// The claim of a link to be vertical, strongest first.
+/// Why a link should be drawn vertical, strongest reason first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Claim {
     Spine,
     Trunk,
     /// From an edge's own slot to its target or its trunk.
-    Onward(Role),
+    Onward(Likelihood),
     /// From a trunk to its target.
     Arrival,
     /// From a node to an edge's own slot, the shortest edge first.
-    Exit(Role, usize),
+    Exit(Likelihood, usize),
 }
 
 /// Edges may share a trunk if they agree in target, direction and looks.
 type Trunk = (usize, bool, Option<Delta>, bool);
 
 #[derive(Default)]
-struct Builder {
+struct GridBuilder {
     slots: Vec<Slot>,
     trunks: HashMap<(Trunk, usize), usize>,
     /// The links, upper slot first, each with its claim if it has one.
@@ -83,7 +83,7 @@ pub fn row_of(layer: usize) -> usize {
 
 impl Grid {
     pub fn of(picture: &Picture, ranking: &Ranking) -> Self {
-        let mut builder = Builder::default();
+        let mut builder = GridBuilder::default();
         for (node, layer) in picture.nodes.iter().zip(&ranking.layers) {
             builder.slot(row_of(*layer), Some(Face::of(node).size), false);
         }
@@ -112,14 +112,14 @@ fn longest_affordable(mut spans: Vec<usize>) -> usize {
     too_long.map_or(usize::MAX, |span| span.saturating_sub(1).max(2))
 }
 
-impl Builder {
+impl GridBuilder {
     fn slot(&mut self, row: usize, size: Option<Size>, back: bool) -> usize {
         self.slots.push(Slot { row, size: size.unwrap_or_default(), back, ..Slot::default() });
         self.slots.len() - 1
     }
 
     fn trunk(&mut self, edge: &Edge, row: usize, back: bool) -> usize {
-        let key = ((edge.to, back, edge.delta, edge.role == Role::Idle), row);
+        let key = ((edge.to, back, edge.delta, edge.likelihood == Likelihood::Idle), row);
         if let Some(slot) = self.trunks.get(&key) {
             return *slot;
         }
@@ -129,46 +129,50 @@ impl Builder {
     }
 
     fn down(&mut self, edge: &Edge, on_spine: bool) -> Course {
-        let (first, end) = (self.slots[edge.from].row + 1, self.slots[edge.to].row);
+        let first = self.slots[edge.from].row + 1;
+        let end = self.slots[edge.to].row;
         let label = face::label_size(&edge.label);
         let own = self.slot(first, label, false);
         let slots: Vec<usize> =
             [own].into_iter().chain((first + 1..end).map(|row| self.trunk(edge, row, false))).collect();
 
         let claim = |claim| Some(if on_spine { Claim::Spine } else { claim });
-        self.links.push((edge.from, own, claim(Claim::Exit(edge.role, slots.len()))));
+        self.links.push((edge.from, own, claim(Claim::Exit(edge.likelihood, slots.len()))));
         for (&upper, &lower) in slots.iter().zip(slots[1..].iter().chain([&edge.to])) {
             let plain = if lower == edge.to { Claim::Arrival } else { Claim::Trunk };
-            self.links.push((upper, lower, claim(if upper == own { Claim::Onward(edge.role) } else { plain })));
+            self.links.push((upper, lower, claim(if upper == own { Claim::Onward(edge.likelihood) } else { plain })));
         }
-        Course { way: Way::Down, slots, label: label.map(|_| own) }
+        Course { way: Direction::Down, slots, label: label.map(|_| own) }
     }
 
-    /// The strand reaches a row past each end, where a link to the node stands for the turn and keeps the two close.
+    /// The course of an edge that leads back. It runs one row past each of its nodes and is linked to the node there,
+    /// which keeps it close to both.
     fn up(&mut self, edge: &Edge) -> Course {
-        let (source, target) = (self.slots[edge.from].row, self.slots[edge.to].row);
+        let source = self.slots[edge.from].row;
+        let target = self.slots[edge.to].row;
         let size = face::label_size(&edge.label);
         let label_row = if source == target { source } else { source - 1 };
         let slot = |row: usize| match size {
-            Some(_) if row >= label_row => self.slot(row, size.filter(|_| row == label_row), true),
+            Some(_) if row == label_row => self.slot(row, size, true),
+            Some(_) if row > label_row => self.slot(row, None, true),
             _ => self.trunk(edge, row, true),
         };
         let slots: Vec<usize> = (target - 1..=source + 1).rev().map(slot).collect();
         let label = size.map(|_| slots[source + 1 - label_row]);
         for pair in slots.windows(2) {
-            let claim = if Some(pair[0]) == label { Claim::Onward(edge.role) } else { Claim::Trunk };
+            let claim = if Some(pair[0]) == label { Claim::Onward(edge.likelihood) } else { Claim::Trunk };
             self.links.push((pair[1], pair[0], Some(claim)));
         }
         let last = slots.len() - 1;
         self.links.extend([(edge.from, slots[0], None), (slots[last], edge.to, None)]);
-        Course { way: Way::Up, slots: slots[1..last].to_vec(), label }
+        Course { way: Direction::Up, slots: slots[1..last].to_vec(), label }
     }
 
     fn outside(&mut self, edge: &Edge) -> Course {
         let label = face::label_size(&edge.label);
         let own = self.slot(self.slots[edge.from].row + 1, label, false);
-        self.links.push((edge.from, own, Some(Claim::Exit(edge.role, usize::MAX))));
-        Course { way: Way::Outside { target: edge.to }, slots: vec![own], label: label.map(|_| own) }
+        self.links.push((edge.from, own, Some(Claim::Exit(edge.likelihood, usize::MAX))));
+        Course { way: Direction::Outside { target: edge.to }, slots: vec![own], label: label.map(|_| own) }
     }
 
     /// Records each link once, and grants the claims in order, to one link above and one below each slot.
@@ -176,12 +180,14 @@ impl Builder {
         self.links.sort_unstable();
         self.links.dedup_by_key(|(upper, lower, _)| (*upper, *lower));
         self.links.sort_by_key(|(_, _, claim)| *claim);
-        let (mut above, mut below) = (vec![None; self.slots.len()], vec![None; self.slots.len()]);
+        let mut above = vec![None; self.slots.len()];
+        let mut below = vec![None; self.slots.len()];
         for &(upper, lower, claim) in &self.links {
             self.slots[lower].links[0].push(upper);
             self.slots[upper].links[1].push(lower);
             if claim.is_some() && below[upper].is_none() && above[lower].is_none() && Some(lower) != start {
-                (below[upper], above[lower]) = (Some(lower), Some(upper));
+                below[upper] = Some(lower);
+                above[lower] = Some(upper);
             }
         }
         let others = (0..self.slots.len()).filter(|slot| above[*slot].is_none() && Some(*slot) != start);

@@ -23,7 +23,7 @@ use super::geometry::{Point, Px, Rect, Size};
 use super::{Picture, face};
 
 const MARGIN: Px = 20;
-/// Between a group's frame and what it holds.
+/// The gap between a group's frame and what it holds.
 pub const FRAME_PADDING: Px = 16;
 
 #[derive(Debug, PartialEq, Eq)]

@@ -106,7 +106,8 @@ fn branches(grid: &Grid) -> Vec<Branch> {
         let branch = branches.entry(sets.find_mut(strand)).or_insert(empty);
         branch.strands.push(strand);
         for slot in slots.iter().map(|slot| &grid.slots[*slot]) {
-            (branch.top, branch.bottom) = (branch.top.min(slot.row), branch.bottom.max(slot.row));
+            branch.top = branch.top.min(slot.row);
+            branch.bottom = branch.bottom.max(slot.row);
             branch.back |= slot.back;
             if slot.links.iter().flatten().any(|other| grid.slots[*other].strand == 0) {
                 branch.joints.push(slot.row);
@@ -120,7 +121,9 @@ impl Sifter<'_> {
     /// Moves the strand to its best place, if that is better than where it is.
     fn sift(&mut self, strand: usize) -> bool {
         let here = self.position[strand];
-        let (mut cost, mut cost_here, mut gap) = (0, 0, 0);
+        let mut cost = 0;
+        let mut cost_here = 0;
+        let mut gap = 0;
         // A gap is named by the position after it. Between two neighbours, the gap nearest to `here` will do.
         let mut best = (i64::MAX, 0, here);
         for (passed, change) in self.changes(strand).into_iter().chain([(self.order.len(), 0)]) {
@@ -129,7 +132,8 @@ impl Sifter<'_> {
             if nearest == here {
                 cost_here = cost;
             }
-            (cost, gap) = (cost + change, passed + 1);
+            cost += change;
+            gap = passed + 1;
         }
         let (least, _, gap) = best;
         if least >= cost_here {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::grid::{Grid, Slot, Way};
+use super::grid::{Direction, Grid, Slot};
 use super::order::Rows;
 use crate::model::graph::geometry::Px;
 
@@ -15,7 +15,7 @@ pub struct Columns {
     pub x: Vec<Px>,
     /// The x of the lane for the edges that reach a node round the outside, by that node.
     pub lanes: HashMap<usize, Px>,
-    /// Of the rightmost slot or lane.
+    /// The right edge of the rightmost slot or lane.
     pub right: Px,
 }
 
@@ -39,7 +39,8 @@ impl Neighbours {
 pub fn columns(grid: &Grid, rows: &Rows, left: Px) -> Columns {
     let mut neighbours = vec![Neighbours::default(); grid.strands.len()];
     for pair in rows.slots.iter().flat_map(|row| row.windows(2)) {
-        let (a, b) = (&grid.slots[pair[0]], &grid.slots[pair[1]]);
+        let a = &grid.slots[pair[0]];
+        let b = &grid.slots[pair[1]];
         neighbours[a.strand].right.push((b.strand, distance(a, b)));
         neighbours[b.strand].left.push((a.strand, distance(a, b)));
     }
@@ -67,9 +68,10 @@ pub fn columns(grid: &Grid, rows: &Rows, left: Px) -> Columns {
 
     let shift = left - grid.slots.iter().map(|slot| x[slot.strand] - slot.size.width / 2).min().unwrap_or(0);
     let right = grid.slots.iter().map(|slot| x[slot.strand] + slot.size.width / 2).max().unwrap_or(0);
-    let (mut right, mut lanes) = (right + shift, HashMap::new());
+    let mut right = right + shift;
+    let mut lanes = HashMap::new();
     for course in &grid.courses {
-        if let Way::Outside { target } = course.way {
+        if let Direction::Outside { target } = course.way {
             lanes.entry(target).or_insert_with(|| {
                 right += LINE_GAP;
                 right
@@ -85,7 +87,7 @@ fn distance(a: &Slot, b: &Slot) -> Px {
     (a.size.width + b.size.width) / 2 + gap
 }
 
-/// Of an even number, the middle value that is nearer to `current`: at either, one more link is vertical.
+/// The median. Of two middle values it takes the one nearer to `current`, since their mean would straighten no link.
 fn median(mut values: Vec<Px>, current: Px) -> Px {
     values.sort_unstable();
     let middle = [values.len().saturating_sub(1) / 2, values.len() / 2];

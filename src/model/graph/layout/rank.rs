@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
 use crate::model::graph::Picture;
-use crate::model::graph::parts::{Delta, Edge, Role};
+use crate::model::graph::parts::{Delta, Edge, Likelihood};
 use crate::model::graph::shape::Shape;
 
 pub struct Ranking {
-    /// Of each node. The two ends of an edge share a layer only if they are one node.
+    /// The layer of each node. The two ends of an edge share a layer only if they are one node.
     pub layers: Vec<usize>,
     /// For each edge, whether it is on the main path.
     pub spine: Vec<bool>,
@@ -23,12 +23,12 @@ pub struct Band {
 
 /// A stretch of layers: the band of a group, or the space above it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Section {
+struct LayerSpan {
     group: usize,
     within: bool,
 }
 
-struct Flow<'a> {
+struct Ranker<'a> {
     picture: &'a Picture,
     /// The edges out of each node, likeliest first.
     exits: Vec<Vec<(usize, &'a Edge)>>,
@@ -40,7 +40,7 @@ impl Ranking {
         for (index, edge) in picture.edges.iter().enumerate() {
             exits[edge.from].push((index, edge));
         }
-        let flow = Flow { picture, exits };
+        let flow = Ranker { picture, exits };
         let (mut order, from_start) = flow.search();
         let sections = flow.sections(&order, &from_start);
         order.sort_by_key(|node| sections[*node]);
@@ -53,12 +53,12 @@ impl Ranking {
     }
 }
 
-impl Flow<'_> {
+impl Ranker<'_> {
     fn successors(&self, node: usize) -> impl Iterator<Item = usize> {
         self.exits[node].iter().map(|(_, edge)| edge.to)
     }
 
-    /// The nodes in an order in which only the edges that close a loop lead back, and which the start leads to.
+    /// The nodes, ordered so that only edges that close a loop lead back. Also, for each node, whether the start leads to it.
     fn search(&self) -> (Vec<usize>, Vec<bool>) {
         let count = self.exits.len();
         let mut entered = vec![false; count];
@@ -66,7 +66,9 @@ impl Flow<'_> {
         let mut roots: Vec<usize> = (0..count).collect();
         roots.sort_by_key(|node| (Some(*node) != self.picture.start, entered[*node]));
 
-        let (mut seen, mut from_start, mut finished) = (vec![false; count], vec![false; count], Vec::new());
+        let mut seen = vec![false; count];
+        let mut from_start = vec![false; count];
+        let mut finished = Vec::new();
         for root in roots {
             if std::mem::replace(&mut seen[root], true) {
                 continue;
@@ -88,9 +90,10 @@ impl Flow<'_> {
     }
 
     /// A node of no group goes between the bands, unless it is on a way from a group back into it or above it.
-    fn sections(&self, order: &[usize], from_start: &[bool]) -> Vec<Section> {
+    fn sections(&self, order: &[usize], from_start: &[bool]) -> Vec<LayerSpan> {
         let own: Vec<Option<usize>> = self.picture.nodes.iter().map(|node| node.group).collect();
-        let (mut follows, mut precedes) = (own.clone(), own.clone());
+        let mut follows = own.clone();
+        let mut precedes = own.clone();
         let position = positions(order);
         for &node in order {
             for next in self.successors(node).filter(|next| own[*next].is_none() && position[*next] > position[node]) {
@@ -101,9 +104,9 @@ impl Flow<'_> {
             precedes[node] = self.successors(node).filter_map(|next| precedes[next]).min();
         }
         let grouped = own.iter().any(Option::is_some);
-        let above = |group| Section { group, within: false };
+        let above = |group| LayerSpan { group, within: false };
         let section = |node: usize| match (follows[node], precedes[node]) {
-            (Some(group), Some(next)) if next <= group => Section { group, within: true },
+            (Some(group), Some(next)) if next <= group => LayerSpan { group, within: true },
             (Some(last), _) => above(last + 1),
             _ if from_start[node] || !grouped => above(0),
             (None, next) => above(next.unwrap_or(usize::MAX)),
@@ -111,7 +114,7 @@ impl Flow<'_> {
         (0..order.len()).map(section).collect()
     }
 
-    fn layers(&self, order: &[usize], sections: &[Section], from_start: &[bool]) -> (Vec<usize>, Vec<Band>) {
+    fn layers(&self, order: &[usize], sections: &[LayerSpan], from_start: &[bool]) -> (Vec<usize>, Vec<Band>) {
         let position = positions(order);
         let mut lower = vec![Vec::new(); order.len()];
         for edge in self.picture.edges.iter().filter(|edge| edge.from != edge.to) {
@@ -120,7 +123,9 @@ impl Flow<'_> {
             lower[upper].push(other);
         }
 
-        let (mut layers, mut bands, mut first) = (vec![0; order.len()], Vec::new(), 0);
+        let mut layers = vec![0; order.len()];
+        let mut bands = Vec::new();
+        let mut first = 0;
         for members in order.chunk_by(|a, b| sections[*a] == sections[*b]) {
             let mut last = first;
             for &node in members {
@@ -136,7 +141,7 @@ impl Flow<'_> {
                     layers[node] = (next - 1).min(last);
                 }
             }
-            if let Section { group, within: true } = sections[members[0]] {
+            if let LayerSpan { group, within: true } = sections[members[0]] {
                 bands.push(Band { group, layers: first..=last });
             }
             first = last + 1;
@@ -146,11 +151,11 @@ impl Flow<'_> {
 
     /// The way down from the start that reaches an end if any does, by many nodes and few unlikely edges.
     fn spine(&self, order: &[usize], layers: &[usize]) -> Vec<bool> {
-        let worth = |edge: &Edge| match edge.role {
+        let worth = |edge: &Edge| match edge.likelihood {
             _ if edge.delta == Some(Delta::Removed) => -10_000,
-            Role::Main => 1,
-            Role::Alternative => -2,
-            Role::Failure | Role::Idle => -10_000_i64,
+            Likelihood::Main => 1,
+            Likelihood::Alternative => -2,
+            Likelihood::Failure | Likelihood::Idle => -10_000_i64,
         };
         let mut score: Vec<(bool, i64)> = self.picture.nodes.iter().map(|node| (node.shape == Shape::End, 0)).collect();
         let mut onward = vec![None; order.len()];
@@ -159,7 +164,8 @@ impl Flow<'_> {
             let scored =
                 downwards.map(|(index, edge)| ((score[edge.to].0, score[edge.to].1 + worth(edge)), Reverse(*index)));
             if let Some((best, Reverse(index))) = scored.max() {
-                (score[node], onward[node]) = (best, Some(index));
+                score[node] = best;
+                onward[node] = Some(index);
             }
         }
         let first = self.picture.start.and_then(|start| onward[start]);

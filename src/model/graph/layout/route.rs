@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use super::channel::{self, Net, Pin};
-use super::grid::{Course, Grid, Way, row_of};
+use super::channel::{self, Net, Terminal};
+use super::grid::{Course, Direction, Grid, row_of};
 use super::place::Columns;
 use super::rank::Ranking;
 use super::{MARGIN, Route};
@@ -12,7 +12,7 @@ use crate::model::graph::Picture;
 use crate::model::graph::geometry::{Point, Px, Rect};
 use crate::model::graph::parts::Edge;
 
-/// Between two tracks.
+/// The distance between two tracks.
 const PITCH: Px = 10;
 /// How far from the middle of a node's top or bottom a loop meets it, clear of the edges that lead down.
 const LOOP_PORT: Px = 22;
@@ -23,7 +23,7 @@ pub struct Drawing {
     pub rows: Heights,
 }
 
-/// Of each row, with the channel below it.
+/// The height of each row, with that of the channel below it.
 pub struct Heights(Vec<Height>);
 
 struct Height {
@@ -58,7 +58,7 @@ struct Jog {
 
 /// What the lines of a net have in common.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Shared {
+enum CommonEnd {
     Source(usize),
     Destination(usize),
     Lane(Px),
@@ -70,7 +70,7 @@ struct Router<'a> {
     /// The place of each slot in its row.
     place: Vec<usize>,
     channels: Vec<Vec<Net>>,
-    nets: HashMap<(usize, Shared), usize>,
+    nets: HashMap<(usize, CommonEnd), usize>,
 }
 
 pub fn draw(picture: &Picture, ranking: &Ranking, grid: &Grid, rows: &[Vec<usize>], columns: &Columns) -> Drawing {
@@ -113,48 +113,63 @@ impl Port {
 
 impl Router<'_> {
     fn plan(&mut self, edge: &Edge, course: &Course) -> Plan {
-        let (x, slots) = (&self.columns.x, &self.grid.slots);
-        let (first, last) = (course.slots[0], course.slots[course.slots.len() - 1]);
-        let (source_row, above_target) = (slots[edge.from].row, slots[edge.to].row - 1);
+        let x = &self.columns.x;
+        let slots = &self.grid.slots;
+        let first = course.slots[0];
+        let last = course.slots[course.slots.len() - 1];
+        let source_row = slots[edge.from].row;
+        let above_target = slots[edge.to].row - 1;
         let mut plan = Plan { exit: Port::Bottom(x[edge.from]), jogs: Vec::new(), entry: Port::Top(x[edge.to]) };
         let mut jogs = Vec::new();
         let mut jog = |row, shared, from, to| jogs.push((row, shared, from, to));
 
-        if course.way == Way::Up {
+        if course.way == Direction::Up {
             // A loop uses a node's side where nothing is in between, and else turns in the channel.
             let beside =
                 |node: usize, slot: usize| edge.from != edge.to && self.place[node].abs_diff(self.place[slot]) == 1;
             let port = |node: usize, slot: usize| x[node] + LOOP_PORT * (x[slot] - x[node]).signum();
-            let (exit, entry) = (port(edge.from, first), port(edge.to, last));
+            let exit = port(edge.from, first);
+            let entry = port(edge.to, last);
             if beside(edge.from, first) {
                 plan.exit = Port::Side(x[first]);
             } else {
                 plan.exit = Port::Bottom(exit);
-                jog(source_row, Shared::Destination(first), Pin::Top(exit), Pin::Top(x[first]));
+                jog(source_row, CommonEnd::Destination(first), Terminal::Top(exit), Terminal::Top(x[first]));
             }
             for pair in course.slots.windows(2) {
-                jog(slots[pair[1]].row, Shared::Destination(pair[1]), Pin::Bottom(x[pair[0]]), Pin::Top(x[pair[1]]));
+                jog(
+                    slots[pair[1]].row,
+                    CommonEnd::Destination(pair[1]),
+                    Terminal::Bottom(x[pair[0]]),
+                    Terminal::Top(x[pair[1]]),
+                );
             }
             if beside(edge.to, last) {
                 plan.entry = Port::Side(x[last]);
             } else {
                 plan.entry = Port::Top(entry);
-                jog(above_target, Shared::Source(last), Pin::Bottom(x[last]), Pin::Bottom(entry));
+                jog(above_target, CommonEnd::Source(last), Terminal::Bottom(x[last]), Terminal::Bottom(entry));
             }
         } else {
-            jog(source_row, Shared::Source(edge.from), Pin::Top(x[edge.from]), Pin::Bottom(x[first]));
+            jog(source_row, CommonEnd::Source(edge.from), Terminal::Top(x[edge.from]), Terminal::Bottom(x[first]));
             for pair in course.slots.windows(2) {
-                jog(slots[pair[0]].row, Shared::Destination(pair[1]), Pin::Top(x[pair[0]]), Pin::Bottom(x[pair[1]]));
+                jog(
+                    slots[pair[0]].row,
+                    CommonEnd::Destination(pair[1]),
+                    Terminal::Top(x[pair[0]]),
+                    Terminal::Bottom(x[pair[1]]),
+                );
             }
-            let mut arrival = Pin::Top(x[last]);
-            if let Way::Outside { target } = course.way {
+            let mut arrival = Terminal::Top(x[last]);
+            if let Direction::Outside { target } = course.way {
                 let lane = self.columns.lanes[&target];
-                let (top, bottom) = (Pin::Top(lane), Pin::Bottom(lane));
+                let top = Terminal::Top(lane);
+                let bottom = Terminal::Bottom(lane);
                 let (into, out_of) = if above_target > source_row { (bottom, top) } else { (top, bottom) };
-                jog(source_row + 1, Shared::Lane(lane), arrival, into);
+                jog(source_row + 1, CommonEnd::Lane(lane), arrival, into);
                 arrival = out_of;
             }
-            jog(above_target, Shared::Destination(edge.to), arrival, Pin::Bottom(x[edge.to]));
+            jog(above_target, CommonEnd::Destination(edge.to), arrival, Terminal::Bottom(x[edge.to]));
         }
 
         let sideways = jogs.into_iter().filter(|(_, _, from, to)| from.x() != to.x());
@@ -162,7 +177,7 @@ impl Router<'_> {
         plan
     }
 
-    fn jog(&mut self, row: usize, shared: Shared, from: Pin, to: Pin) -> Jog {
+    fn jog(&mut self, row: usize, shared: CommonEnd, from: Terminal, to: Terminal) -> Jog {
         let channel = &mut self.channels[row];
         let net = *self.nets.entry((row, shared)).or_insert_with(|| {
             channel.push(Net::default());

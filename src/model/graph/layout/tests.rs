@@ -1,14 +1,15 @@
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
-use super::grid::{Grid, Way};
+use super::grid::{Direction, Grid};
 use super::*;
 use crate::model::graph::tests::{review, start, step, workflow};
 
 /// Any mix of types, loops, parallel edges, missing targets and groups, with or without a start.
 fn random_nodes(rng: &mut Rng) -> Vec<Value> {
     let types = ["agent-directive", "condition", "expression", "teleport", "end", "lock", "read-note", "other"];
-    let (count, grouped) = (rng.usize(0..24), rng.bool());
+    let count = rng.usize(0..24);
+    let grouped = rng.bool();
     let id = |index: usize| format!("{index}{}", "-long".repeat(index % 9));
     let node = |index: usize| {
         let mut connections = Map::new();
@@ -17,7 +18,7 @@ fn random_nodes(rng: &mut Rng) -> Vec<Value> {
                 connections.insert(key.to_owned(), json!(id(if rng.bool() { index + 1 } else { rng.usize(..=count) })));
             }
         }
-        let kind = if index == 0 && count % 7 != 0 { "start" } else { types[rng.usize(..types.len())] };
+        let kind = if index == 0 && !count.is_multiple_of(7) { "start" } else { types[rng.usize(..types.len())] };
         let group = grouped.then(|| rng.u8(..5).to_string());
         json!({"id": id(index), "type": kind, "connections": connections, "progressNodeId": group})
     };
@@ -58,7 +59,8 @@ fn assert_sound(picture: &Picture, case: u64) {
         for (node, end) in [(edge.from, route.points[0]), (edge.to, route.points[route.points.len() - 1])] {
             let rect = layout.nodes[node];
             let on_side = [rect.left, rect.right].contains(&end.x) || [rect.top, rect.bottom].contains(&end.y);
-            assert!(on_side && holds(rect, between(end, end)), "case {case}: {edge:?} misses its node");
+            assert!(on_side, "case {case}: {edge:?} misses its node");
+            assert!(holds(rect, between(end, end)), "case {case}: {edge:?} misses its node");
         }
         let lines: Vec<Rect> = route.points.windows(2).map(|pair| between(pair[0], pair[1])).collect();
         for line in &lines {
@@ -115,7 +117,7 @@ fn the_longest_edges_of_a_huge_workflow_go_round_the_outside() {
     let picture = Picture::of(&workflow(&nodes, &[]));
     let grid = Grid::of(&picture, &Ranking::of(&picture));
     assert!(grid.slots.len() < 100_000, "{} slots", grid.slots.len());
-    assert!(grid.courses.iter().any(|course| matches!(course.way, Way::Outside { .. })));
+    assert!(grid.courses.iter().any(|course| matches!(course.way, Direction::Outside { .. })));
     assert_sound(&picture, 1);
 }
 

@@ -110,10 +110,11 @@ impl<'a> Position<'a, '_> {
             return None;
         }
         // A node's results are a value only field by field.
-        let fewest = usize::from(self.workflow.node(&path.root).is_some()).min(path.fixed_steps());
-        let is_unset = |steps: &usize| path.resolve_steps(self, *steps).is_none_or(|found| found.value.is_null());
-        let steps = (fewest..=path.fixed_steps()).find(is_unset)?;
-        Some(Path { root: path.root.clone(), steps: path.steps[..steps].to_vec() })
+        let fewest = usize::from(self.workflow.node(&path.root).is_some()).min(path.fixed_segments());
+        let is_unset =
+            |segments: &usize| path.resolve_segments(self, *segments).is_none_or(|found| found.value.is_null());
+        let segments = (fewest..=path.fixed_segments()).find(is_unset)?;
+        Some(Path { root: path.root.clone(), segments: path.segments[..segments].to_vec() })
     }
 
     fn lacking<'m>(

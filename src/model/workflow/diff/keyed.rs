@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::model::workflow::value::{entries, field, same_field};
 
 /// A key, with its value before and after.
-pub type Difference<'a> = (&'a str, Option<&'a Value>, Option<&'a Value>);
+pub type ChangedKey<'a> = (&'a str, Option<&'a Value>, Option<&'a Value>);
 
 pub fn id(item: &Value) -> Option<&str> {
     item.get("id")?.as_str()
@@ -27,12 +27,12 @@ pub fn keys(object: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// The keys whose values differ. Null is a value like any other.
-pub fn changed_entries<'a>(old: &'a Value, new: &'a Value) -> impl Iterator<Item = Difference<'a>> {
+pub fn changed_entries<'a>(old: &'a Value, new: &'a Value) -> impl Iterator<Item = ChangedKey<'a>> {
     changed(old, new, |object, key| object.get(key))
 }
 
 /// The fields of a workflow, its metadata or a node that differ. Null counts as absent.
-pub fn changed_fields<'a>(old: &'a Value, new: &'a Value) -> impl Iterator<Item = Difference<'a>> {
+pub fn changed_fields<'a>(old: &'a Value, new: &'a Value) -> impl Iterator<Item = ChangedKey<'a>> {
     changed(old, new, field)
 }
 
@@ -40,7 +40,7 @@ fn changed<'a>(
     old: &'a Value,
     new: &'a Value,
     get: fn(&'a Value, &str) -> Option<&'a Value>,
-) -> impl Iterator<Item = Difference<'a>> {
+) -> impl Iterator<Item = ChangedKey<'a>> {
     let both = weave(keys(new), keys(old)).into_iter().map(move |key| (key, get(old, key), get(new, key)));
     both.filter(|(_, old, new)| !same_field(*old, *new))
 }
@@ -49,7 +49,8 @@ fn changed<'a>(
 pub fn weave<K: Copy + Eq + Hash>(main: impl IntoIterator<Item = K>, other: impl IntoIterator<Item = K>) -> Vec<K> {
     let main: Vec<K> = main.into_iter().collect();
     let known: HashSet<K> = main.iter().copied().collect();
-    let (mut before, mut pending) = (HashMap::<K, Vec<K>>::new(), Vec::new());
+    let mut before = HashMap::<K, Vec<K>>::new();
+    let mut pending = Vec::new();
     for key in other {
         if !known.contains(&key) {
             pending.push(key);

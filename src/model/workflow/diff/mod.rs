@@ -6,7 +6,7 @@ pub mod pairing;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use self::keyed::{Difference, changed_fields};
+use self::keyed::{ChangedKey, changed_fields};
 use self::pairing::{Pairing, Reroute};
 use super::value::same_field;
 use super::{Node, Workflow};
@@ -48,7 +48,7 @@ pub struct NodeDiff<'a> {
     pub old: Option<&'a Node>,
     pub new: Option<&'a Node>,
     /// The fields that differ, apart from `id` and `connections`.
-    pub fields: Vec<Difference<'a>>,
+    pub fields: Vec<ChangedKey<'a>>,
     pub reroutes: Vec<Reroute<'a>>,
 }
 

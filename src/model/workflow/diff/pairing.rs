@@ -79,7 +79,8 @@ impl<'a> Pairing<'a> {
     pub fn reroutes(&self, old: Option<&'a Node>, new: Option<&'a Node>) -> Vec<Reroute<'a>> {
         let edges = |node: Option<&'a Node>| node.into_iter().flat_map(|node| &node.edges);
         let targets = |node| edges(node).map(|edge| (edge.key.as_str(), edge.to.as_str())).collect::<HashMap<_, _>>();
-        let (from, to) = (targets(old), targets(new));
+        let from = targets(old);
+        let to = targets(new);
         let keys = edges(new).chain(edges(old).filter(|edge| !to.contains_key(edge.key.as_str())));
         keys.map(|edge| edge.key.as_str())
             .map(|key| Reroute { key, from: from.get(key).copied(), to: to.get(key).copied() })

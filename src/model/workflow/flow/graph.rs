@@ -19,9 +19,11 @@ pub fn can_teleport(node: &Node) -> bool {
 
 /// The connections that a node must have.
 pub fn required_keys(node: &Node) -> impl Iterator<Item = &str> {
-    let cases = node.routing.cases.iter().map(|case| case.output.as_str());
-    let is_routed = !matches!(node.kind, Kind::End { .. } | Kind::Invalid);
-    cases.chain([node.routing.otherwise]).filter(move |_| is_routed)
+    let routing = match node.kind {
+        Kind::End { .. } | Kind::Invalid => None,
+        _ => Some(&node.routing),
+    };
+    routing.into_iter().flat_map(|it| it.cases.iter().map(|case| case.output.as_str()).chain([it.otherwise]))
 }
 
 /// Whether it is unknown where the node leads, because of a fault that has its own report.
@@ -77,7 +79,7 @@ impl Graph {
     }
 
     /// For each node, the position of the group that it is in.
-    pub fn number(&self, groups: &[Vec<usize>]) -> Vec<Option<usize>> {
+    pub fn group_of_each(&self, groups: &[Vec<usize>]) -> Vec<Option<usize>> {
         let mut numbers = vec![None; self.next.len()];
         for (number, group) in groups.iter().enumerate() {
             group.iter().for_each(|node| numbers[*node] = Some(number));
@@ -85,10 +87,12 @@ impl Graph {
         numbers
     }
 
-    /// Each node's place in reverse postorder from these entries. Only an edge that closes a loop doesn't raise it.
+    /// Each node's place in reverse postorder from these entries. Every edge leads to a higher rank, unless it closes a loop.
     pub fn ranks(&self, entries: impl IntoIterator<Item = usize>) -> Vec<usize> {
         let size = self.next.len();
-        let (mut ranks, mut seen, mut rank) = (vec![0; size], vec![false; size], size);
+        let mut ranks = vec![0; size];
+        let mut seen = vec![false; size];
+        let mut rank = size;
         for entry in entries.into_iter().chain(0..size) {
             let is_new = !std::mem::replace(&mut seen[entry], true);
             let mut stack = Vec::from_iter(is_new.then(|| (entry, self.next[entry].iter())));

@@ -149,7 +149,8 @@ impl Included<'_> {
         let mut sources = vec![path];
         let mut followed = HashSet::new();
         while let Some(path) = sources.pop() {
-            if let Some(found) = path.resolve_steps(self.held, path.fixed_steps()).filter(|found| found.authored) {
+            if let Some(found) = path.resolve_segments(self.held, path.fixed_segments()).filter(|found| found.authored)
+            {
                 self.add_strings_of(&found.value);
             }
             if !followed.insert(&path.root) {

@@ -141,8 +141,9 @@ fn of_node<'a>(node: &'a Node, index: Option<usize>, reads: &mut Vec<Read<'a>>) 
         Kind::Subgraph(call) => reads.extend(call.inputs.iter().flat_map(|it| all(&it.from, Site::Source, &it.at))),
         Kind::WriteNotes { source } => reads.extend(all(source, Site::Source, &source.at)),
         Kind::End { output } => reads.extend(output.iter().map(|Located { at, inner }| {
-            let path = Path::parse(inner).unwrap_or_else(|| Path { root: inner.clone(), steps: Vec::new() });
-            let (path, site) = (Cow::Owned(path), Site::FinalOutput);
+            let path = Path::parse(inner).unwrap_or_else(|| Path { root: inner.clone(), segments: Vec::new() });
+            let path = Cow::Owned(path);
+            let site = Site::FinalOutput;
             Read { path, site, node: index, guarded: true, in_each: false, list: None, at, span: None }
         })),
         _ => {}

@@ -13,7 +13,7 @@ use super::writes::{self, Writes, Written};
 use crate::model::workflow::condition::{Condition, Operand, Operator, is_empty};
 use crate::model::workflow::expression::Expr;
 use crate::model::workflow::model::{BUILT_IN_NAMES, Edge};
-use crate::model::workflow::path::{Bindings, Path, Step};
+use crate::model::workflow::path::{Bindings, Path, Segment};
 use crate::model::workflow::schema;
 use crate::model::workflow::value::same;
 use crate::model::workflow::{Kind, Node, Workflow};
@@ -68,7 +68,7 @@ impl Reached {
 }
 
 fn key(path: &Path) -> Option<Key<'_>> {
-    (path.steps.len() == usize::from(path.field().is_some())).then(|| (path.root.as_str(), path.field()))
+    (path.segments.len() == usize::from(path.field().is_some())).then(|| (path.root.as_str(), path.field()))
 }
 
 /// The one path that a test looks at, and the literal that it is compared with.
@@ -122,7 +122,7 @@ impl<'a> Routes<'a> {
 
         let mut initial = ANYTHING;
         for (set, (&(root, field), literals)) in initial.iter_mut().zip(&tracked) {
-            // A variable that no node sets is the caller's to choose.
+            // A variable that no node sets may hold anything, since the caller of `start` can pass it.
             if workflow.node(root).is_some() || !writes.of(root).is_empty() {
                 *set = match (workflow.defaults.get(root), field) {
                     (None, _) => MISSING,
@@ -160,7 +160,7 @@ impl<'a> Routes<'a> {
         let mut state = ANYTHING;
         for (set, (&(root, field), literals)) in state.iter_mut().zip(&self.tracked) {
             let path =
-                Path { root: root.to_owned(), steps: Vec::from_iter(field.map(|key| Step::Key(key.to_owned()))) };
+                Path { root: root.to_owned(), segments: Vec::from_iter(field.map(|key| Segment::Key(key.to_owned()))) };
             if !BUILT_IN_NAMES.contains(&root) && !path.is_all_variables() {
                 *set = path.resolve(held).map_or(MISSING, |found| bit(literals, &found.value));
             }
@@ -254,7 +254,7 @@ impl<'a> Routes<'a> {
         }
         let Some((path, literal)) = subject(condition) else { return Some(state) };
         if let Some((_, value)) = given.filter(|(name, _)| *name == path.root) {
-            let tested = if path.steps.is_empty() { value } else { None };
+            let tested = if path.segments.is_empty() { value } else { None };
             return (outcome(condition, tested) == truth).then_some(state);
         }
         let Some((slot, _, literals)) = key(path).and_then(|key| self.tracked.get_full(&key)) else {
@@ -297,7 +297,7 @@ fn assignments(workflow: &Workflow, node: &Node, tracked: &IndexMap<Key<'_>, Vec
             assignments.push(Assignment { slot, values, is_certain });
         }
     }
-    // An open answer may set what it likes, and a node with no fields still leaves its empty results.
+    // An answer with an open schema may set any name, and a node without fields still stores `{}` under its id.
     let is_open = node.directive().is_some_and(|directive| directive.schema.is_open());
     let unlisted = tracked.keys().enumerate().filter(|(_, (root, field))| match *root == node.id {
         true => is_open || field.is_none(),

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::fields::Fields;
 use crate::model::words;
-use crate::model::workflow::condition::{Comparison, Condition, Operand, Operator};
+use crate::model::workflow::condition::{Condition, Operand, Operator, Relation};
 use crate::model::workflow::fault::{Flaw, Located};
 use crate::model::workflow::path::Path;
 
@@ -68,7 +68,7 @@ pub fn read(fields: &Fields<'_>) -> Option<Condition> {
                 return None;
             };
             let sides = operand("left").zip(operand("right"));
-            sides.map(|(left, right)| Condition::Compare(Comparison { at: fields.at.clone(), operator, left, right }))
+            sides.map(|(left, right)| Condition::Compare(Relation { at: fields.at.clone(), operator, left, right }))
         }
     };
     fields.finish();

@@ -32,7 +32,7 @@ pub fn workflow(stem: &str, document: Value, faults: &Faults) -> Option<Workflow
 
 /// A version as the format writes it: three numbers.
 pub fn version(text: &str) -> Option<Version> {
-    // The bound leaves room for every later bump.
+    // Bounded, so that no later bump can overflow.
     let small = |version: &Version| [version.major, version.minor, version.patch].iter().all(|part| *part < 1 << 48);
     Version::parse(text).ok().filter(|version| version.pre.is_empty() && version.build.is_empty() && small(version))
 }
@@ -165,7 +165,7 @@ fn authored<'a>(defaults: Vec<(Pointer, &'a Value)>, nodes: &'a [Node], faults: 
         match value {
             Value::String(text) if text.contains("{{") => {
                 let (template, errors) = Template::parse(text);
-                // A string literal is only a part of its statement.
+                // An error's span counts from the start of the literal, but is reported within the whole statement.
                 let statement = nodes
                     .iter()
                     .flat_map(|node| &node.routing.expressions)

@@ -12,7 +12,7 @@ use crate::model::workflow::condition::Condition;
 use crate::model::workflow::expression::Statement;
 use crate::model::workflow::fault::{Flaw, Located, Place, Pointer};
 use crate::model::workflow::model::*;
-use crate::model::workflow::path::{Path, Step, is_name};
+use crate::model::workflow::path::{Path, Segment, is_name};
 use crate::model::workflow::schema::Schema;
 use crate::model::workflow::template::Template;
 use crate::model::workflow::value::items;
@@ -177,7 +177,8 @@ impl Reader<'_> {
             "agent-directive" => self.directive(None, fields.object("humanGate").map(|gate| self.gate(&gate))),
             "teleport" => self.directive(Some(fields.string(fields.need("hint")).unwrap_or_default().to_owned()), None),
             "subgraph" => {
-                let (inputs, outputs) = (self.mapping("inputMapping"), self.mapping("outputMapping"));
+                let inputs = self.mapping("inputMapping");
+                let outputs = self.mapping("outputMapping");
                 Kind::Subgraph(Subgraph { child: fields.located(fields.need("graphId"))?, inputs, outputs })
             }
             "lock" => Kind::Lock { reason: self.needed(fields, "reason") },
@@ -264,7 +265,7 @@ impl Reader<'_> {
     fn mapping(&self, key: &'static str) -> Vec<Mapping> {
         let entry = |(from, to): (&str, Located<String>)| {
             let (from, target) = self.path(from, Place::Key(to.at.clone())).zip(self.path(&to, &to.at))?;
-            if target.steps.iter().any(|step| matches!(step, Step::Indexed { .. })) {
+            if target.segments.iter().any(|segment| matches!(segment, Segment::Indexed { .. })) {
                 let message = format!("`{target}` can't be written to");
                 self.fields.faults.add(Flaw::Shape, &to.at, message, "name a variable, or a field of one");
             }
@@ -311,7 +312,9 @@ impl Reader<'_> {
             faults.add(Flaw::Shape, at, format!("the path `{path}` {why}"), "give each file its own relative path");
         };
         let safe = |text: Text| {
-            if let Some(why) = unsafe_path(text.source()).filter(|_| !text.source().is_empty()) {
+            if !text.source().is_empty()
+                && let Some(why) = unsafe_path(text.source())
+            {
                 refuse(&text.at, text.source(), why);
             }
             text

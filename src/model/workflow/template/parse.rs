@@ -29,7 +29,7 @@ struct OpenBlock {
 }
 
 #[derive(Default)]
-struct Builder {
+struct TemplateBuilder {
     parts: Vec<Part>,
     tags: Vec<Tag>,
     open: Vec<OpenBlock>,
@@ -37,13 +37,15 @@ struct Builder {
 }
 
 pub fn parse(source: &str) -> (Template, Vec<SyntaxError>) {
-    let mut builder = Builder::default();
-    let (mut text_start, mut at) = (0, 0);
+    let mut builder = TemplateBuilder::default();
+    let mut text_start = 0;
+    let mut at = 0;
     while let Some(found) = source[at..].find("{{") {
         let start = at + found;
         if source[text_start..start].ends_with('\\') {
             builder.text(text_start..start - 1);
-            (text_start, at) = (start, start + 2);
+            text_start = start;
+            at = start + 2;
             continue;
         }
         let in_each = builder.open.iter().any(|block| block.name == "each");
@@ -59,16 +61,16 @@ pub fn parse(source: &str) -> (Template, Vec<SyntaxError>) {
     }
     builder.text(text_start..source.len());
     while let Some(OpenBlock { name, tag, .. }) = builder.open.last() {
-        let (message, hint) =
-            (format!("this `#{name}` block is never closed"), format!("end it with `{{{{/{name}}}}}`"));
+        let message = format!("this `#{name}` block is never closed");
+        let hint = format!("end it with `{{{{/{name}}}}}`");
         builder.errors.push(SyntaxError::new(builder.tags[*tag].span.clone(), message, hint));
         builder.close();
     }
-    let Builder { parts, tags, errors, .. } = builder;
+    let TemplateBuilder { parts, tags, errors, .. } = builder;
     (Template(Arc::new(Parsed { source: source.to_owned(), parts, tags, program: OnceLock::new() })), errors)
 }
 
-impl Builder {
+impl TemplateBuilder {
     fn text(&mut self, range: Range<usize>) {
         if !range.is_empty() {
             self.parts.push(Part::Text(range));
@@ -140,7 +142,7 @@ fn token(text: &str, in_each: bool) -> Option<(Token, &str)> {
         Some((BLOCKS.into_iter().find(|name| *name == word)?, rest))
     };
     if let Some((name, rest)) = block('#') {
-        // A bare `{{#if}}` is prose about templates.
+        // `{{#if}}` without a path stays text: the author is writing about templates.
         return rest
             .starts_with(char::is_whitespace)
             .then(|| opening(name, rest).unwrap_or((Token::Malformed(name), rest)));
@@ -149,7 +151,7 @@ fn token(text: &str, in_each: bool) -> Option<(Token, &str)> {
         (Token::Close(name), rest)
     } else if let Some(rest) = text.strip_prefix("else").filter(|rest| rest.starts_with("}}")) {
         (Token::Else, rest)
-    } else if let Some(rest) = text.strip_prefix("@index").filter(|_| in_each) {
+    } else if in_each && let Some(rest) = text.strip_prefix("@index") {
         (Token::Print(TagKind::Index), rest)
     } else if let Some(text) = text.strip_prefix("note:") {
         let (key, rest) = note_key(text)?;

@@ -74,9 +74,10 @@ pub enum RenderError {
 
 /// Renders templates against one set of sources, within one budget.
 #[derive(Clone)]
-pub struct Renderer(Arc<Shared>);
+pub struct Renderer(Arc<Rendering>);
 
-struct Shared {
+/// What all the templates of one [`Renderer`] share.
+struct Rendering {
     sources: Box<dyn Sources>,
     operations: AtomicUsize,
     gaps: Mutex<BTreeSet<Gap>>,
@@ -87,16 +88,16 @@ impl Renderer {
     /// `spent` is what earlier renderers took of the budget.
     pub fn new(sources: impl Sources + 'static, spent: usize) -> Self {
         let sources = Box::new(sources);
-        Self(Arc::new(Shared { sources, operations: spent.into(), gaps: <_>::default(), playbooks: <_>::default() }))
+        Self(Arc::new(Rendering { sources, operations: spent.into(), gaps: <_>::default(), playbooks: <_>::default() }))
     }
 
     pub fn text(&self, template: &Template) -> Result<String, RenderError> {
-        self.frame(template, None).run()
+        self.expansion(template, None).run()
     }
 
     pub fn pieces(&self, template: &Template) -> Result<Vec<Piece>, RenderError> {
         let slots = Arc::new(Mutex::new(Slots::default()));
-        let text = self.frame(template, Some(slots.clone())).run()?;
+        let text = self.expansion(template, Some(slots.clone())).run()?;
         let mut values = std::mem::take(&mut slots.lock().values).into_iter();
         let pieces = text.split(SLOT).flat_map(|text| {
             let value = values.next().map(|text| Piece { text, authored: false });
@@ -107,7 +108,7 @@ impl Renderer {
 
     /// The value at a path, with what is authored in it expanded, so that it can travel on as plain data.
     pub fn value(&self, path: &Path) -> Result<Option<Value>, RenderError> {
-        let frame = self.frame(&Template::parse("").0, None);
+        let frame = self.expansion(&Template::parse("").0, None);
         path.resolve(&frame).map(|found| frame.expanded(found)).transpose()
     }
 
@@ -124,8 +125,8 @@ impl Renderer {
         self.0.playbooks.lock().clone()
     }
 
-    fn frame(&self, template: &Template, slots: Option<Arc<Mutex<Slots>>>) -> Frame {
-        Frame { shared: self.0.clone(), template: template.clone(), outer: Vec::new().into(), item: None, slots }
+    fn expansion(&self, template: &Template, slots: Option<Arc<Mutex<Slots>>>) -> Expansion {
+        Expansion { rendering: self.0.clone(), template: template.clone(), outer: Vec::new().into(), item: None, slots }
     }
 }
 
@@ -142,10 +143,10 @@ struct Item {
     outer: Option<Arc<Item>>,
 }
 
-/// The `s` of a lowered template.
+/// One template while it is rendered. The lowered program knows it as `s`, and calls it for each tag.
 #[derive(Clone)]
-struct Frame {
-    shared: Arc<Shared>,
+struct Expansion {
+    rendering: Arc<Rendering>,
     template: Template,
     /// The templates that are being expanded around this one.
     outer: Arc<[Template]>,
@@ -153,7 +154,7 @@ struct Frame {
     slots: Option<Arc<Mutex<Slots>>>,
 }
 
-impl Bindings for Frame {
+impl Bindings for Expansion {
     fn get(&self, name: &str) -> Option<Found<'_>> {
         let mut items = std::iter::successors(self.item.as_deref(), |item| item.outer.as_deref());
         let of_item = items.find_map(|Item { variable, .. }| match name {
@@ -163,11 +164,11 @@ impl Bindings for Frame {
                 .get(name)
                 .map(|field| Found { value: std::borrow::Cow::Borrowed(field), ..variable.found() }),
         });
-        of_item.or_else(|| self.shared.sources.get(name))
+        of_item.or_else(|| self.rendering.sources.get(name))
     }
 }
 
-impl Frame {
+impl Expansion {
     fn run(self) -> Result<String, RenderError> {
         let template = self.template.clone();
         let parsed = &*template.0;
@@ -191,13 +192,13 @@ impl Frame {
     }
 
     fn spend(&self, operations: usize) -> Result<(), RenderError> {
-        let spent = self.shared.operations.fetch_add(operations, Ordering::Relaxed) + operations;
+        let spent = self.rendering.operations.fetch_add(operations, Ordering::Relaxed) + operations;
         if spent > limits::RENDER_OPERATIONS { Err(RenderError::TooBusy) } else { Ok(()) }
     }
 
     fn find(&self, path: &Path) -> Result<Option<Found<'_>>, RenderError> {
         let found = path.resolve(self).filter(|found| !found.value.is_null());
-        // This path copies every variable before it picks one.
+        // `context.variables` copies every variable before it picks one, so it is charged for the copy.
         let copied = if path.is_all_variables() { limits::VARIABLES_BYTES / 8 } else { 0 };
         self.spend(copied / BYTES_PER_OPERATION)?;
         Ok(found)
@@ -212,7 +213,7 @@ impl Frame {
         if outer.len() > limits::NESTING {
             return Err(RenderError::TooDeep);
         }
-        Self { shared: self.shared.clone(), template, outer, item: self.item.clone(), slots }.run()
+        Self { rendering: self.rendering.clone(), template, outer, item: self.item.clone(), slots }.run()
     }
 
     fn expanded(&self, found: Found<'_>) -> Result<Value, RenderError> {
@@ -223,7 +224,7 @@ impl Frame {
         while let Some(part) = pending.pop() {
             match part {
                 Value::String(text) if text.contains("{{") => {
-                    *text = self.include(self.shared.sources.authored(text), None)?;
+                    *text = self.include(self.rendering.sources.authored(text), None)?;
                     bytes += text.len();
                     if bytes > 2 * limits::RENDERED_BYTES {
                         return Err(RenderError::TooLong);
@@ -247,18 +248,18 @@ impl Frame {
     }
 
     fn gap(&self, gap: Gap, placeholder: String) -> Result<String, RenderError> {
-        self.shared.gaps.lock().insert(gap);
+        self.rendering.gaps.lock().insert(gap);
         self.substitute(placeholder)
     }
 
     fn print_value(&self, path: &Path, as_written: &str) -> Result<String, RenderError> {
-        let is_list = |steps| path.resolve_steps(self, steps).is_some_and(|found| found.value.is_array());
+        let is_list = |segments| path.resolve_segments(self, segments).is_some_and(|found| found.value.is_array());
         match self.find(path)? {
             Some(Found { value, authored: true }) if value.is_string() => {
-                self.include(self.shared.sources.authored(value.as_str().unwrap_or_default()), self.slots.clone())
+                self.include(self.rendering.sources.authored(value.as_str().unwrap_or_default()), self.slots.clone())
             }
             Some(found) => self.substitute(print::text(&self.expanded(found)?)),
-            None if path.before_braced_index().is_some_and(|steps| !is_list(steps)) => {
+            None if path.before_braced_index().is_some_and(|segments| !is_list(segments)) => {
                 self.substitute(as_written.to_owned())
             }
             None => self.gap(Gap::Variable(path.to_string()), UNDEFINED.to_owned()),
@@ -276,12 +277,12 @@ impl Frame {
         let Some(found) = self.find(path)? else { return Ok(Vec::<Jinja>::new().into()) };
         let items = value::items(&found.value);
         self.spend(items.len() + value::size(&found.value) / BYTES_PER_OPERATION)?;
-        let frames = items.iter().enumerate().map(|(index, item)| {
+        let expansions = items.iter().enumerate().map(|(index, item)| {
             let variable = Variable { value: Arc::new(item.clone()), authored: found.authored };
             let item = Some(Arc::new(Item { variable, index, outer: self.item.clone() }));
             Jinja::from_object(Self { item, ..self.clone() })
         });
-        Ok(frames.collect::<Vec<_>>().into())
+        Ok(expansions.collect::<Vec<_>>().into())
     }
 
     fn evaluate(&self, tag: usize) -> Result<Jinja, RenderError> {
@@ -293,14 +294,14 @@ impl Frame {
             TagKind::Index => self.item.as_ref().map_or(0, |item| item.index).into(),
             TagKind::Note(key) => {
                 let key = self.include(key.clone(), None)?;
-                match self.shared.sources.note(&key) {
+                match self.rendering.sources.note(&key) {
                     Some(text) => self.substitute(text)?.into(),
                     None => self.gap(Gap::Note(key.clone()), format!("[NOTE NOT FOUND: {key}]"))?.into(),
                 }
             }
-            TagKind::Playbook(name) => match self.shared.sources.playbook(name) {
+            TagKind::Playbook(name) => match self.rendering.sources.playbook(name) {
                 Some(body) => {
-                    self.shared.playbooks.lock().insert(name.clone());
+                    self.rendering.playbooks.lock().insert(name.clone());
                     self.include(body, self.slots.clone())?.into()
                 }
                 None => self.gap(Gap::Playbook(name.clone()), format!("[PLAYBOOK NOT AVAILABLE: {name}]"))?.into(),
@@ -314,13 +315,13 @@ impl Frame {
     }
 }
 
-impl fmt::Debug for Frame {
+impl fmt::Debug for Expansion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Frame")
+        f.write_str("Expansion")
     }
 }
 
-impl Object for Frame {
+impl Object for Expansion {
     fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
         (key.as_str() == Some("s")).then(|| Jinja::from_dyn_object(self.clone()))
     }

@@ -19,7 +19,7 @@ use crate::model::workflow::schema::Schema;
 use crate::model::workflow::value::same;
 
 #[derive(Default)]
-pub struct Findings {
+pub struct SchemaDiff {
     /// Changes to what the schema takes. None of them is a patch.
     pub reasons: Vec<Reason>,
     /// Changes that have to be read to be understood: descriptions, and keywords that defy comparison.
@@ -34,39 +34,40 @@ pub struct KeywordEdit {
 }
 
 /// Compares what two nodes ask of an agent. A node that is no directive asks for nothing.
-pub fn of_answer(old: Option<&Directive>, new: Option<&Directive>) -> Findings {
+pub fn of_answer(old: Option<&Directive>, new: Option<&Directive>) -> SchemaDiff {
     let nothing = Schema::of_nothing();
     let [before, after] = [old, new].map(|directive| directive.map_or(&nothing, |directive| &directive.schema));
-    let mut findings = compare(before, after, "the answer");
+    let mut diff = compare(before, after, "the answer");
     let [was, is] =
         [old, new].map(|directive| directive.iter().flat_map(|directive| &directive.globals).collect::<BTreeSet<_>>());
     for name in was.symmetric_difference(&is) {
         if [before, after].iter().all(|schema| schema.shown["properties"].get(name).is_some()) {
             let now = if is.contains(name) { "now" } else { "no longer" };
-            findings.reasons.push(Bump::Minor.because(format!("`{name}` is {now} in `globalInputs`")));
+            diff.reasons.push(Bump::Minor.because(format!("`{name}` is {now} in `globalInputs`")));
         }
     }
-    findings
+    diff
 }
 
 /// Compares two registry entries. A variable outside the registry may hold anything.
-pub fn of_variable(old: Option<&Schema>, new: Option<&Schema>) -> Findings {
+pub fn of_variable(old: Option<&Schema>, new: Option<&Schema>) -> SchemaDiff {
     let anything = Schema::new(ANYTHING.clone());
-    let mut findings = compare(old.unwrap_or(&anything), new.unwrap_or(&anything), "the value");
+    let mut diff = compare(old.unwrap_or(&anything), new.unwrap_or(&anything), "the value");
     // Variables are read as well as written, so even a wider type can break a caller.
     if let (Some(old), Some(new)) = (old, new) {
-        let (was, is) = (Types::of(&old.shown), Types::of(&new.shown));
+        let was = Types::of(&old.shown);
+        let is = Types::of(&new.shown);
         if was != is {
-            findings.reasons = vec![Bump::Major.because(format!("retyped from {was} to {is}"))];
+            diff.reasons = vec![Bump::Major.because(format!("retyped from {was} to {is}"))];
         }
     }
-    findings
+    diff
 }
 
 /// `whole` is what reasons call the value itself.
-pub fn compare(old: &Schema, new: &Schema, whole: &'static str) -> Findings {
+pub fn compare(old: &Schema, new: &Schema, whole: &'static str) -> SchemaDiff {
     if same(&old.shown, &new.shown) {
-        return Findings::default();
+        return SchemaDiff::default();
     }
     Walk::run(&old.closed(), &new.closed(), whole)
 }

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::keywords::{self, ANYTHING, BOUNDS, Bound, ENTANGLED, STANDALONE, Types, bare, quote, summary};
-use super::{Findings, KeywordEdit};
+use super::{KeywordEdit, SchemaDiff};
 use crate::model::change::bump::Bump::{self, Major, Minor};
 use crate::model::workflow::diff::keyed::{changed_entries, keys};
 use crate::model::workflow::value::{self, items, same, same_field, strings};
@@ -37,12 +37,12 @@ impl<'a> Pair<'a> {
 pub struct Walk {
     /// What the value as a whole is called.
     whole: &'static str,
-    found: Findings,
+    found: SchemaDiff,
 }
 
 impl Walk {
-    pub fn run(old: &Value, new: &Value, whole: &'static str) -> Findings {
-        let mut walk = Self { whole, found: Findings::default() };
+    pub fn run(old: &Value, new: &Value, whole: &'static str) -> SchemaDiff {
+        let mut walk = Self { whole, found: SchemaDiff::default() };
         let pair = Pair { old, new, path: "" };
         if keywords::is_modular(old) && keywords::is_modular(new) {
             walk.schema(pair);
@@ -77,7 +77,8 @@ impl Walk {
         for (keyword, old, new) in changed_entries(pair.old, pair.new).filter(|it| keywords::is_annotation(it.0)) {
             self.show(pair.below(keyword), (old, new));
         }
-        let (stated, now) = (Types::of(pair.old), Types::of(pair.new));
+        let stated = Types::of(pair.old);
+        let now = Types::of(pair.new);
         let possible = choices(pair.old).map_or(stated, |values| stated.among(values));
         if stated != now {
             let bump = if now.covers(possible) { Minor } else { Major };
@@ -204,12 +205,13 @@ impl Walk {
     fn object(&mut self, pair: Pair<'_>) {
         let [was_required, required] =
             [pair.old, pair.new].map(|schema| strings(&schema["required"]).collect::<IndexSet<_>>());
-        let (old_fields, new_fields) = (&pair.old["properties"], &pair.new["properties"]);
+        let old_fields = &pair.old["properties"];
+        let new_fields = &pair.new["properties"];
         let (old_rest, new_rest) = pair.get("additionalProperties");
         let is_closed = |rest: Option<&Value>| rest.is_some_and(|rest| rest == false);
-        // A name that a pattern matches was free of `additionalProperties`.
+        // `additionalProperties` doesn't apply to a name that `patternProperties` matches.
         let has_patterns = pair.either_has("patternProperties");
-        let unlisted = old_rest.filter(|_| !has_patterns);
+        let unlisted = if has_patterns { None } else { old_rest };
         let mut names: IndexSet<&str> = keys(new_fields).chain(keys(old_fields)).collect();
         names.extend(required.union(&was_required));
         for name in names {
