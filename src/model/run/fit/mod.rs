@@ -80,7 +80,11 @@ fn new_misses(staying: &[Miss<'_>], moving: &[Miss<'_>], pairing: &Pairing<'_>, 
     let mut missed_anyway = HashSet::new();
     for miss in staying {
         let Some(workflow) = new.workflow(&miss.workflow.name) else { continue };
-        let reader = (miss.way != Way::Direct).then(|| pairing.new_id(miss.reader));
+        let reader = match miss.way {
+            Way::Direct => None,
+            _ if miss.workflow.name == pairing.before.name => Some(pairing.new_id(miss.reader)),
+            _ => Some(miss.reader),
+        };
         missed_anyway.insert((&workflow.name, &miss.name, miss.way, reader));
     }
     let is_missed_anyway = |miss: &Miss<'_>| {
