@@ -1,5 +1,9 @@
 //! The outside world: git, the databases, notification channels and the operating system. No rule lives here.
 
 pub mod delivery;
+pub mod disk;
 pub mod git;
+pub mod hooks;
 pub mod store;
+pub mod system;
+pub mod threads;

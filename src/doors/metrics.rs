@@ -8,11 +8,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::adapters::store::RunFilter;
-use crate::services::access::Caller;
-use crate::services::app::App;
-use crate::services::error::{Error, Result};
-use crate::services::system;
+use crate::model::error::{Error, Result};
+use crate::services::api::Measures;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
@@ -36,37 +33,25 @@ impl Metrics {
         self.seconds.get_or_create(&[("tool", tool)]).observe(took.as_secs_f64());
     }
 
-    pub async fn text(&self, app: &App) -> Result<String> {
+    pub fn text(&self, measures: &Measures) -> Result<String> {
         let mut registry = Registry::with_prefix("flowpin");
         registry.register("tool_calls", "MCP tool calls", self.calls.clone());
         registry.register("tool_call_seconds", "Time to answer a tool call", self.seconds.clone());
         registry.register("overloads", "Requests turned away under load", self.overloads.clone());
 
-        let live = app.deployer.live().await;
         let commits = Family::<Labels<1>, Counter>::default();
-        for (verdict, refused) in [("accepted", false), ("refused", true)] {
-            let count = live.ledger.records().iter().filter(|record| record.refusal().is_some() == refused).count();
+        for (verdict, count) in [("accepted", measures.accepted_commits), ("refused", measures.refused_commits)] {
             commits.get_or_create(&[("verdict", verdict)]).inc_by(count as u64);
         }
         registry.register("commits", "Commits in the deploy log", commits);
 
-        let count = async |waiting| {
-            let filter = RunFilter { waiting, ..RunFilter::open() };
-            app.runs.count(&Caller::local(), filter).await.ok().map(|counts| counts.values().sum::<usize>() as i64)
-        };
-        let (open, waiting) = (count(false).await, count(true).await);
-        let deployed = live.deployed.as_ref();
-        let fetched = app.deployer.settings().mirror.then(|| app.deployer.fetches().last_success).flatten();
+        let count = |count: usize| count as i64;
         for (name, help, value) in [
-            (
-                "tip_live",
-                "1 while the tip is the deployed commit",
-                Some(deployed.is_some_and(|it| Some(it.commit) == live.tip).into()),
-            ),
-            ("workflows", "Deployed workflows", Some(deployed.map_or(0, |it| it.catalog.workflows().count() as i64))),
-            ("open_runs", "Runs that have not ended", open),
-            ("waiting_runs", "Runs that wait for a person", waiting),
-            ("fetch_age_seconds", "Time since the last good fetch", fetched.map(|at| (system::now() - at) / 1000)),
+            ("tip_live", "1 while the tip is the deployed commit", Some(measures.is_tip_live.into())),
+            ("workflows", "Deployed workflows", Some(count(measures.workflows))),
+            ("open_runs", "Runs that have not ended", measures.open_runs.map(count)),
+            ("waiting_runs", "Runs that wait for a person", measures.waiting_runs.map(count)),
+            ("fetch_age_seconds", "Time since the last good fetch", measures.seconds_since_fetch),
         ] {
             if let Some(value) = value {
                 let gauge = Gauge::<i64>::default();
@@ -75,8 +60,7 @@ impl Metrics {
             }
         }
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &registry)
-            .map_err(|error| Error::unavailable(error.to_string()))?;
+        prometheus_client::encoding::text::encode(&mut text, &registry).map_err(Error::bug_in("write the metrics"))?;
         Ok(text)
     }
 }

@@ -1,13 +1,17 @@
 //! The pure core: values in, values out. It does no I/O, reads no clock, and knows nothing of tokio.
 
+pub mod access;
 pub mod change;
 pub mod check;
 pub mod edit;
 pub mod engine;
+pub mod error;
 pub mod graph;
 pub mod ids;
 pub mod limits;
+pub mod pin;
 pub mod rehearse;
+pub mod release;
 pub mod run;
 pub mod words;
 pub mod workflow;

@@ -74,3 +74,8 @@ pub fn causes(error: &dyn std::error::Error) -> String {
         if text.contains(&cause) { text } else { format!("{text}: {cause}") }
     })
 }
+
+/// A time in milliseconds since 1970, as RFC 3339 to the second.
+pub fn timestamp(milliseconds: i64) -> String {
+    jiff::Timestamp::from_second(milliseconds / 1000).map(|time| time.to_string()).unwrap_or_default()
+}

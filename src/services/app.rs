@@ -3,67 +3,151 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::authoring::Authoring;
+use super::deploy::branch::Choice;
+use super::deploy::{Deploy, Mode, Site};
+use super::runs::Runs;
+use super::settings::Settings;
 use crate::adapters::delivery::Channels;
 use crate::adapters::git::Repo;
-use crate::adapters::store::Store;
-use crate::services::authoring::Authoring;
-use crate::services::deploy::{Deployer, Mode, Settings};
-use crate::services::error::{Error, Result};
-use crate::services::runs::Runs;
+use crate::adapters::store::{Address, Store};
+use crate::model::error::{Error, ErrorKind, Result};
 
 pub struct App {
-    pub store: Store,
-    pub deployer: Arc<Deployer>,
-    pub runs: Arc<Runs>,
-    pub authoring: Authoring,
-    pub serves_http: bool,
-}
-
-pub struct Setup {
     pub repo: Repo,
-    pub settings: Settings,
-    pub mode: Mode,
-    /// A PostgreSQL URL or the path of an SQLite file, in place of the repository's own.
-    pub database: Option<String>,
-    pub channels: Channels,
-    pub serves_http: bool,
+    pub store: Store,
+    pub settings: Arc<Settings>,
+    pub deploy: Arc<Deploy>,
+    pub runs: Runs,
+    pub authoring: Authoring,
+    /// Only a process that serves HTTP has this.
+    pub hosting: Option<Hosting>,
 }
 
-pub fn is_postgres(url: &str) -> bool {
-    url.starts_with("postgres://") || url.starts_with("postgresql://")
+/// What the hooks of a push over HTTP are started with.
+pub struct Hosting {
+    /// This binary.
+    pub program: PathBuf,
+    pub database: Option<Address>,
 }
 
-/// The path in `sqlite:PATH`.
-pub fn sqlite_url(url: &str) -> Option<&str> {
-    url.strip_prefix("sqlite://").or(url.strip_prefix("sqlite:")).filter(|path| !path.is_empty())
+/// What a command may name in place of what the repository has recorded.
+#[derive(Clone, Default)]
+pub struct Overrides {
+    pub branch: Option<String>,
+    pub database: Option<Address>,
 }
 
-pub fn sqlite_path(repo: &Repo) -> PathBuf {
+/// How much an operation depends on the daemon's store, where a command runs it with no daemon to ask.
+///
+/// Where the store isn't there and the operation can do without, an empty one stands in and nothing is kept.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Needs {
+    /// Commits and tags are enough to compute the answer.
+    History,
+    /// The same, but the answer means something only in a repository that a daemon serves.
+    ServedHistory,
+    /// The runs or the tokens, which a repository without a store has none of.
+    Store,
+    /// A store to keep something in, which is made if there is none.
+    NewStore,
+    /// For the receive hooks, which also write tags. They make a store, and do without one that they can't reach.
+    Tags,
+}
+
+impl Overrides {
+    /// The store that `--database` names, or else the repository's own.
+    pub fn address(&self, repo: &Repo) -> Address {
+        self.database.clone().unwrap_or_else(|| Address::Sqlite(own_store(repo)))
+    }
+
+    pub fn branch_choice<'a>(&'a self, saved: Option<&'a Settings>) -> Choice<'a> {
+        Choice { named: self.branch.as_deref(), saved: saved.map(|settings| settings.branch.as_str()) }
+    }
+
+    /// Says so where a command that is about a daemon runs in a clone that none has served, which is an easy slip.
+    pub fn unserved_clone(&self, repo: &Repo) -> Option<Error> {
+        if self.database.is_some() || repo.state_dir().exists() {
+            return None;
+        }
+        repo.setting("remote.origin.url")?;
+        let message = "no daemon has served this clone, so it has no deploys, runs or tokens of its own";
+        Some(Error::not_found(message).hint("pass `--server URL`, or the daemon's `--repo`"))
+    }
+
+    /// Opens the store, making it if it is missing.
+    pub async fn open_store(&self, repo: &Repo) -> Result<Store> {
+        let address = self.address(repo);
+        if self.database.is_none() {
+            repo.make_state_dir()?;
+        }
+        Store::open(&address).await.map_err(|error| match (Error::from(error), address) {
+            (error, Address::Postgres(_)) if error.kind == ErrorKind::Unavailable => {
+                error.hint("check that PostgreSQL is up, and the URL in `--database` or FLOWPIN_DATABASE")
+            }
+            (error, _) => error,
+        })
+    }
+
+    /// Whether to open the real store.
+    fn uses_store(&self, repo: &Repo, settings: &Settings, needs: Needs) -> Result<bool> {
+        if self.database.is_some() {
+            return Ok(true);
+        }
+        match needs {
+            Needs::ServedHistory if let Some(slip) = self.unserved_clone(repo) => Err(slip),
+            Needs::Store | Needs::NewStore if settings.external_database => {
+                Err(Error::invalid("this repository is served with `--database`, so its runs and tokens are there")
+                    .hint("pass the same `--database`, set FLOWPIN_DATABASE, or use `--server`"))
+            }
+            _ if settings.external_database => Ok(false),
+            Needs::NewStore | Needs::Tags => Ok(true),
+            // A command that only looks leaves nothing in a clone that has never been served.
+            Needs::History | Needs::ServedHistory | Needs::Store => Ok(own_store(repo).exists()),
+        }
+    }
+}
+
+pub fn own_store(repo: &Repo) -> PathBuf {
     repo.state_dir().join("flowpin.db")
 }
 
 impl App {
-    pub async fn open(Setup { repo, settings, mode, database, channels, serves_http }: Setup) -> Result<Arc<Self>> {
-        let own = sqlite_path(&repo);
-        let store = match database {
-            Some(url) if is_postgres(&url) => Store::postgres(&url).await.map_err(|error| {
-                Error::from(error).hint("check that PostgreSQL is up, and the URL in `--database` or FLOWPIN_DATABASE")
-            })?,
-            Some(other) => Store::sqlite(
-                sqlite_url(&other)
-                    .ok_or_else(|| Error::invalid("`--database` takes `postgres://…` or `sqlite:PATH`"))?
-                    .as_ref(),
-            )?,
-            // A command that only looks leaves nothing in a clone that has never been served.
-            None if mode == Mode::Observe && (settings.external_database || !own.exists()) => Store::scratch()?,
-            None => {
-                repo.make_state_dir()?;
-                Store::sqlite(&own)?
-            }
+    pub fn new(site: Site, mode: Mode, channels: Channels, hosting: Option<Hosting>) -> Self {
+        let deploy = Arc::new(Deploy::new(site, mode));
+        Self {
+            repo: deploy.site.repo.clone(),
+            store: deploy.site.store.clone(),
+            settings: deploy.site.settings.clone(),
+            runs: Runs::new(deploy.clone(), channels, hosting.is_some()),
+            authoring: Authoring::new(deploy.clone()),
+            deploy,
+            hosting,
+        }
+    }
+
+    /// Opens a repository with what it was last served with. A process that `writes` also records the deploys it sees.
+    pub async fn open(
+        repo: Repo,
+        overrides: &Overrides,
+        needs: Needs,
+        writes: bool,
+        channels: Channels,
+    ) -> Result<Self> {
+        let saved = Settings::load(&repo)?;
+        let settings = saved.clone().unwrap_or_default();
+        let uses_store = overrides.uses_store(&repo, &settings, needs)?;
+        let store = if uses_store { overrides.open_store(&repo).await? } else { Store::scratch()? };
+        let mode = match needs {
+            _ if !uses_store || !writes => Mode::Observe,
+            Needs::Tags => Mode::Publish,
+            _ => Mode::Record,
         };
-        let deployer = Arc::new(Deployer::new(repo, settings, store.clone(), mode));
-        let runs = Arc::new(Runs::new(store.clone(), deployer.clone(), channels, serves_http));
-        let authoring = Authoring::new(deployer.clone(), store.clone());
-        Ok(Arc::new(Self { store, deployer, runs, authoring, serves_http }))
+        let choice = overrides.branch_choice(saved.as_ref());
+        let branch = match mode {
+            Mode::Observe => choice.for_reader(&store).await?,
+            Mode::Record | Mode::Publish => choice.for_writer(&store).await?,
+        };
+        Ok(Self::new(Site::new(repo, store, Arc::new(Settings { branch, ..settings })), mode, channels, None))
     }
 }

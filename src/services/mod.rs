@@ -1,12 +1,18 @@
 //! Transactions, and the order of events. A service reads no environment variable and prints nothing.
+//!
+//! Doors use [`api`] for all that a caller asks. The command line also uses the other public modules, for what comes
+//! before a repository and its store are open.
 
-pub mod access;
-pub mod app;
-pub mod authoring;
-pub mod deploy;
-pub mod error;
-pub mod grants;
-pub mod hooks;
-pub mod operations;
-pub mod runs;
-pub mod system;
+pub mod api;
+mod app;
+mod auth;
+mod authoring;
+pub mod daemon;
+mod deploy;
+pub mod files;
+pub mod init;
+pub mod maintenance;
+mod runs;
+mod settings;
+mod state_file;
+mod supervisor;

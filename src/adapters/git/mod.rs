@@ -1,43 +1,25 @@
 //! The repository: objects and refs through gix, and what gix can't do through the git program.
 
+mod error;
 mod program;
+mod queries;
 mod read;
 mod write;
 
 use std::path::{Path, PathBuf};
 
+/// The id of any object. That of a commit is a [`CommitId`](crate::model::ids::CommitId).
 pub use gix::ObjectId as Oid;
 
+use self::error::failed;
+pub use self::error::{Error, Result};
 pub use self::program::{Git, redact};
 pub use self::read::{Commit, Entry, Reader};
-pub use self::write::{Author, FileChange};
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("`{}` is not in a git repository", .0.display())]
-    NotARepository(PathBuf),
-    #[error("this repository keeps its refs in a reftable, which flowpin can't read")]
-    Reftable,
-    #[error("git object {0} is missing")]
-    Missing(Oid),
-    #[error("the commit has more files and folders than the limit of {}", crate::model::limits::TREE_ENTRIES)]
-    TooManyFiles,
-    #[error("`{0}` moved meanwhile")]
-    Moved(String),
-    #[error("could not {action}: {cause}")]
-    Failed { action: String, cause: String },
-}
-
-pub type Result<T> = std::result::Result<T, Error>;
-
-/// Names the action that an error of gix or of the file system interrupted, and keeps its causes.
-fn failed<E: std::error::Error>(action: impl FnOnce() -> String) -> impl FnOnce(E) -> Error {
-    |error| Error::Failed { action: action(), cause: crate::model::words::causes(&error) }
-}
+pub use self::write::Author;
 
 #[derive(Clone)]
 pub struct Repo {
-    shared: gix::ThreadSafeRepository,
+    gix: gix::ThreadSafeRepository,
     git_dir: PathBuf,
     work_dir: Option<PathBuf>,
     /// Where a pre-receive hook finds the objects of the push that it judges.
@@ -56,11 +38,11 @@ impl Repo {
         }
         // A replace ref would change what a pinned hash means.
         let options = gix::open::Options::isolated().config_overrides(["core.useReplaceRefs=false"]);
-        let shared = gix::ThreadSafeRepository::open_opts(&git_dir, options.open_path_as_is(true))
+        let gix = gix::ThreadSafeRepository::open_opts(&git_dir, options.open_path_as_is(true))
             .map_err(failed(|| format!("open `{}`", git_dir.display())))?;
-        let local = shared.to_thread_local();
+        let local = gix.to_thread_local();
         let git_dir = local.common_dir().canonicalize().map_err(failed(|| format!("open `{}`", git_dir.display())))?;
-        Ok(Self { git_dir, work_dir: local.workdir().map(Path::to_owned), shared, quarantine: None })
+        Ok(Self { git_dir, work_dir: local.workdir().map(Path::to_owned), gix, quarantine: None })
     }
 
     pub fn with_quarantine(self, quarantine: Option<PathBuf>) -> Self {
@@ -101,12 +83,7 @@ pub fn is_branch_name(branch: &str) -> bool {
     !branch.starts_with('-') && gix::refs::FullName::try_from(branch_ref(branch)).is_ok()
 }
 
-/// Whether the text is a hash, or enough of the start of one.
-pub fn is_hash(text: &str) -> bool {
-    text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-/// A full hash.
+/// A full hash of any kind of object.
 pub fn oid(hex: &str) -> Option<Oid> {
     Oid::from_hex(hex.as_bytes()).ok()
 }

@@ -4,6 +4,7 @@ use gix::bstr::ByteSlice;
 use gix::objs::{CommitRef, Find, FindHeader, Kind, TagRef, TreeRefIter};
 
 use super::{Error, Oid, Repo, Result, failed};
+use crate::model::ids::{CommitId, HashPrefix};
 use crate::model::limits;
 
 /// One thread's handle on the repository.
@@ -15,9 +16,9 @@ pub struct Reader<'a> {
 
 #[derive(Clone, Debug)]
 pub struct Commit {
-    pub id: Oid,
+    pub id: CommitId,
     pub tree: Oid,
-    pub parents: Vec<Oid>,
+    pub parents: Vec<CommitId>,
     pub author: String,
     pub committer: String,
     /// Seconds since 1970.
@@ -35,14 +36,14 @@ pub struct Entry {
 }
 
 pub struct Tag {
-    pub commit: Oid,
+    pub commit: CommitId,
     /// Empty for a lightweight tag.
     pub message: String,
 }
 
 impl Repo {
     pub fn reader(&self) -> Reader<'_> {
-        let local = self.shared.to_thread_local();
+        let local = self.gix.to_thread_local();
         let quarantine = self.quarantine.as_ref().and_then(|dir| gix::odb::at(dir, local.object_hash()).ok());
         Reader { repo: self, local, quarantine }
     }
@@ -51,7 +52,7 @@ impl Repo {
 impl Reader<'_> {
     fn header(&self, id: Oid) -> Result<Option<gix::objs::Header>> {
         let pushed = self.quarantine.as_ref().and_then(|objects| objects.try_header(&id).ok().flatten());
-        let stored = || self.local.objects.try_header(&id).map_err(|error| unreadable(id, &error));
+        let stored = || self.local.objects.try_header(&id).map_err(|error| damaged(id, error));
         pushed.map_or_else(stored, |header| Ok(Some(header)))
     }
 
@@ -64,22 +65,22 @@ impl Reader<'_> {
         if let Some(found) = self.quarantine.as_ref().and_then(|it| it.try_find(&id, &mut buffer).ok().flatten()) {
             return Ok(copy(found));
         }
-        let found = self.local.objects.try_find(&id, &mut buffer).map_err(|error| unreadable(id, &error))?;
+        let found = self.local.objects.try_find(&id, &mut buffer).map_err(|error| damaged(id, error))?;
         found.map(copy).ok_or(Error::Missing(id))
     }
 
-    pub fn has_commit(&self, id: Oid) -> bool {
-        self.header(id).is_ok_and(|header| header.is_some_and(|header| header.kind == Kind::Commit))
+    pub fn has_commit(&self, id: CommitId) -> bool {
+        self.header(id.object()).is_ok_and(|header| header.is_some_and(|header| header.kind == Kind::Commit))
     }
 
-    pub fn commit(&self, id: Oid) -> Result<Commit> {
-        let (_, bytes) = self.object(id)?;
-        let commit = CommitRef::from_bytes(&bytes, id.kind()).map_err(|error| unreadable(id, &error))?;
+    pub fn commit(&self, id: CommitId) -> Result<Commit> {
+        let (_, bytes) = self.object(id.object())?;
+        let commit = CommitRef::from_bytes(&bytes, id.object().kind()).map_err(|error| damaged(id.object(), error))?;
         let committer = commit.committer().ok();
         Ok(Commit {
             id,
             tree: commit.tree(),
-            parents: commit.parents().collect(),
+            parents: commit.parents().map(CommitId::from).collect(),
             author: commit.author().map(|author| author.name.to_string()).unwrap_or_default(),
             committer: committer.map(|committer| committer.name.to_string()).unwrap_or_default(),
             time: committer.map_or(0, |committer| committer.seconds()),
@@ -104,7 +105,7 @@ impl Reader<'_> {
         while let Some((prefix, tree)) = pending.pop() {
             let (_, bytes) = self.object(tree)?;
             for entry in TreeRefIter::from_bytes(&bytes, tree.kind()) {
-                let entry = entry.map_err(|error| unreadable(tree, &error))?;
+                let entry = entry.map_err(|error| damaged(tree, error))?;
                 let path = [&prefix, entry.filename.to_str_lossy().as_ref()].concat();
                 // A few trees that name each other can stand for billions of files.
                 seen += 1;
@@ -130,6 +131,10 @@ impl Reader<'_> {
         Ok(found.follow_to_object().ok().map(|id| id.detach()))
     }
 
+    pub fn branch(&self, name: &str) -> Result<Option<CommitId>> {
+        Ok(self.reference(&super::branch_ref(name))?.map(CommitId::from))
+    }
+
     /// The refs under a prefix that ends in `/`, named without it.
     pub fn references(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
         let action = || format!("list `{prefix}`");
@@ -145,43 +150,39 @@ impl Reader<'_> {
     pub fn tag(&self, id: Oid) -> Result<Tag> {
         match self.object(id)? {
             (Kind::Tag, bytes) => {
-                let tag = TagRef::from_bytes(&bytes, id.kind()).map_err(|error| unreadable(id, &error))?;
-                Ok(Tag { commit: tag.target(), message: tag.message.to_string() })
+                let tag = TagRef::from_bytes(&bytes, id.kind()).map_err(|error| damaged(id, error))?;
+                Ok(Tag { commit: tag.target().into(), message: tag.message.to_string() })
             }
-            _ => Ok(Tag { commit: id, message: String::new() }),
+            _ => Ok(Tag { commit: id.into(), message: String::new() }),
         }
     }
 
     /// The commit of a revision that a person typed.
-    pub fn revision(&self, text: &str) -> Option<Oid> {
-        let object = self.local.rev_parse_single(text).ok()?.object().ok()?;
-        object.peel_to_commit().ok().map(|commit| commit.id)
+    pub fn revision(&self, text: &str) -> Result<CommitId> {
+        let find = || self.local.rev_parse_single(text).ok()?.object().ok()?.peel_to_commit().ok();
+        find().map(|commit| commit.id.into()).ok_or_else(|| Error::UnknownRevision(text.to_owned()))
     }
 
-    /// The commit of a full or shortened hash. No ref of that name can stand in for it.
-    pub fn commit_by_hash(&self, hex: &str) -> Option<Oid> {
-        let prefix =
-            gix::hash::Prefix::from_hex(hex).ok().filter(|_| hex.len() <= self.local.object_hash().len_in_hex())?;
-        let mut candidates = std::collections::HashSet::new();
-        self.local.objects.lookup_prefix(prefix, Some(&mut candidates)).ok()?;
-        candidates.retain(|id| self.has_commit(*id));
-        candidates.iter().next().copied().filter(|_| candidates.len() == 1)
+    /// The one commit whose hash starts so. No ref of that name can stand in for it.
+    pub fn commit_by_hash(&self, prefix: &HashPrefix) -> Option<CommitId> {
+        if prefix.as_str().len() > self.local.object_hash().len_in_hex() {
+            return None;
+        }
+        let mut objects = std::collections::HashSet::new();
+        self.local
+            .objects
+            .lookup_prefix(gix::hash::Prefix::from_hex(prefix.as_str()).ok()?, Some(&mut objects))
+            .ok()?;
+        let commits: Vec<_> = objects.into_iter().map(CommitId::from).filter(|id| self.has_commit(*id)).collect();
+        if let [only] = commits[..] { Some(only) } else { None }
     }
 
-    pub fn merge_base(&self, a: Oid, b: Oid) -> Option<Oid> {
-        self.repo
-            .git()
-            .args(["merge-base", &a.to_string(), &b.to_string()])
-            .text()
-            .ok()
-            .and_then(|hex| super::oid(&hex))
-    }
-
-    pub fn is_shallow(&self) -> bool {
-        self.local.is_shallow().unwrap_or(false)
+    /// Refuses a shallow clone.
+    pub fn require_history(&self) -> Result<()> {
+        if self.local.is_shallow().unwrap_or(false) { Err(Error::Shallow) } else { Ok(()) }
     }
 }
 
-fn unreadable(id: Oid, error: &dyn std::fmt::Display) -> Error {
-    Error::Failed { action: format!("read git object {id}"), cause: format!("{error}; `git fsck` shows the damage") }
+fn damaged(id: Oid, error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    Error::Damaged { id, source: error.into() }
 }

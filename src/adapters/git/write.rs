@@ -8,18 +8,13 @@ use std::time::Duration;
 use gix::objs::tree::EntryKind;
 
 use super::{Error, Oid, Reader, Repo, Result, failed};
+use crate::model::edit::FileChange;
+use crate::model::ids::CommitId;
 
 #[derive(Clone)]
 pub struct Author {
     pub name: String,
     pub email: String,
-}
-
-#[derive(Clone, Debug)]
-pub struct FileChange {
-    pub path: String,
-    /// None deletes the file.
-    pub content: Option<Vec<u8>>,
 }
 
 impl Author {
@@ -70,9 +65,9 @@ impl Reader<'_> {
     }
 
     /// The same arguments give the same object in every clone.
-    pub fn write_tag(&self, name: &str, commit: Oid, seconds: i64, message: &str) -> Result<Oid> {
+    pub fn write_tag(&self, name: &str, commit: CommitId, seconds: i64, message: &str) -> Result<Oid> {
         self.write(gix::objs::Tag {
-            target: commit,
+            target: commit.object(),
             target_kind: gix::objs::Kind::Commit,
             name: name.into(),
             tagger: Some(Author::flowpin().at(seconds)),
@@ -84,12 +79,12 @@ impl Reader<'_> {
     /// A commit on top of `parent` that no ref points at yet. `sign` uses the key in the user's git configuration.
     pub fn write_commit(
         &self,
-        parent: Oid,
+        parent: CommitId,
         changes: &[FileChange],
         author: &Author,
         message: &str,
         sign: bool,
-    ) -> Result<Oid> {
+    ) -> Result<CommitId> {
         let action = || "write a tree".to_owned();
         let mut editor = self.local.edit_tree(self.commit(parent)?.tree).map_err(failed(action))?;
         for FileChange { path, content } in changes {
@@ -117,27 +112,29 @@ impl Reader<'_> {
                 &tree.to_string(),
             ]);
             let hex = git.input(message.as_bytes()).text()?;
-            return super::oid(&hex).ok_or(Error::Failed { action: "sign the commit".into(), cause: hex });
+            return CommitId::parse(&hex).ok_or(hex).map_err(failed(|| "sign the commit".into()));
         }
         let now = jiff::Timestamp::now().as_second();
-        self.write(gix::objs::Commit {
+        let commit = self.write(gix::objs::Commit {
             tree,
-            parents: [parent].into(),
+            parents: [parent.object()].into(),
             author: author.at(now),
             committer: Author::flowpin().at(now),
             encoding: None,
             message: message.into(),
             extra_headers: Vec::new(),
-        })
+        });
+        commit.map(CommitId::from)
     }
 
     /// Moves a branch from `old`, or creates it. Git does this, so that the reflog has it.
-    pub fn move_branch(&self, name: &str, old: Option<Oid>, new: Oid) -> Result<()> {
+    pub fn move_branch(&self, branch: &str, old: Option<CommitId>, new: CommitId) -> Result<()> {
+        let name = &super::branch_ref(branch);
         let [from, to] = [old, Some(new)].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
         match self.repo.git().author(&Author::flowpin()).args(["update-ref", "-m", "flowpin", name, &to, &from]).text()
         {
             Ok(_) => sync(&self.repo.git_dir.join(name)),
-            Err(_) if self.reference(name)? != old => Err(Error::Moved(name.to_owned())),
+            Err(_) if self.branch(branch)? != old => Err(Error::Moved(name.to_owned())),
             Err(error) => Err(error),
         }
     }

@@ -1,7 +1,7 @@
 //! Copies one store into another.
 
-use super::database::{Error, Statement, sql};
-use super::{Result, Store};
+use super::database::{Statement, sql};
+use super::{Error, Result, Store};
 
 const BATCH: usize = 200;
 
@@ -34,8 +34,11 @@ const TABLES: [(&str, &str, &str); 7] = [
 impl Store {
     /// Copies this SQLite store, which nothing may be writing to, and gives the rows of each table.
     pub async fn copy_to(&self, target: &Store) -> Result<Vec<(&'static str, usize)>> {
-        if !target.database.lookup(sql!("SELECT seq FROM ledger LIMIT 1")).await?.is_empty() {
-            return Err(Error::Failed("the target database is already in use; copy into an empty one".to_owned()));
+        if target.has_records_after(0).await? {
+            return Err(Error::NotEmpty);
+        }
+        if let Some(branch) = self.deploy_branch().await? {
+            target.move_deploy_branch(&branch).await?;
         }
         let mut counts = Vec::new();
         for (name, select, insert) in TABLES {
@@ -44,10 +47,11 @@ impl Store {
             loop {
                 let rows = self.database.scan(sql!(select, after, batch)).await?;
                 let Some(last) = rows.last() else { break };
-                (after, count) = (last.int(last.0.len() - 1), count + rows.len());
+                after = last.int(last.0.len() - 1)?;
+                count += rows.len();
                 let statements = rows.into_iter().map(|mut row| {
                     row.0.pop();
-                    Statement { sql: insert, params: row.0, guard: false }
+                    Statement { sql: insert.into(), params: row.0, is_guard: false }
                 });
                 target.database.transact(statements.collect()).await?;
             }

@@ -1,23 +1,29 @@
 //! What the store needs of a database. The SQL above this is written once, for SQLite and PostgreSQL alike.
 
+use std::borrow::Cow;
+
 use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the run store failed: {0}")]
-    Failed(String),
-    #[error("the run store has more waiting work than it takes")]
-    Busy,
-    #[error("the run store has schema version {0}, which only a newer flowpin reads")]
-    Newer(i64),
-}
+use super::error::{Error, Result, failed};
+use crate::model::ids::{CommitId, RunId, WorkflowId};
 
-pub type Result<T> = std::result::Result<T, Error>;
+#[async_trait]
+pub trait Database: Send + Sync {
+    /// A read that touches a few rows.
+    async fn lookup(&self, statement: Statement) -> Result<Vec<Row>>;
 
-pub fn failed(error: impl std::error::Error) -> Error {
-    Error::Failed(crate::model::words::causes(&error))
+    /// A read that may take a while.
+    async fn scan(&self, statement: Statement) -> Result<Vec<Row>>;
+
+    /// Returns once the statements are on disk, or with `false` where a guard held them back.
+    async fn transact(&self, statements: Vec<Statement>) -> Result<bool>;
+
+    /// Fails where the database is known not to take writes.
+    fn check_writer(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,37 +36,31 @@ pub enum Cell {
 
 pub struct Row(pub Vec<Cell>);
 
-/// SQL with parameters `?1`, `?2`, and so on.
+/// SQL with parameters `?1`, `?2`, and so on. Values go into the parameters, never into the SQL.
 pub struct Statement {
-    pub sql: &'static str,
+    pub sql: Cow<'static, str>,
     pub params: Vec<Cell>,
     /// A guard must change a row, or else the whole transaction is undone.
-    pub guard: bool,
-}
-
-#[async_trait]
-pub trait Database: Send + Sync {
-    /// A read that touches a few rows.
-    async fn lookup(&self, statement: Statement) -> Result<Vec<Row>>;
-
-    /// A read that may take a while.
-    async fn scan(&self, statement: Statement) -> Result<Vec<Row>>;
-
-    /// Returns once the statements are on disk, or with `false` where a guard held them back.
-    async fn transact(&self, statements: Vec<Statement>) -> Result<bool>;
+    pub is_guard: bool,
 }
 
 /// `sql!("… ?1 … ?2", a, b)`.
 macro_rules! sql {
     ($sql:expr $(, $param:expr)* $(,)?) => {
-        $crate::adapters::store::database::Statement { sql: $sql, params: vec![$($param.into()),*], guard: false }
+        $crate::adapters::store::database::Statement { sql: $sql.into(), params: vec![$($param.into()),*], is_guard: false }
     };
 }
 pub(super) use sql;
 
 impl Statement {
     pub fn guard(self) -> Self {
-        Self { guard: true, ..self }
+        Self { is_guard: true, ..self }
+    }
+
+    /// Adds a parameter, and gives its placeholder.
+    pub fn bind(&mut self, value: impl Into<Cell>) -> String {
+        self.params.push(value.into());
+        format!("?{}", self.params.len())
     }
 }
 
@@ -68,21 +68,44 @@ pub fn json(value: &impl Serialize) -> Result<Cell> {
     serde_json::to_string(value).map(Cell::Text).map_err(failed)
 }
 
+fn wrong_type(column: usize, expected: &str) -> Error {
+    Error::Damaged(format!("column {column} of a row is not {expected}").into())
+}
+
 impl Row {
-    pub fn int(&self, column: usize) -> i64 {
-        if let Some(Cell::Int(number)) = self.0.get(column) { *number } else { 0 }
+    pub fn int(&self, column: usize) -> Result<i64> {
+        match self.0.get(column) {
+            Some(Cell::Int(number)) => Ok(*number),
+            _ => Err(wrong_type(column, "a number")),
+        }
     }
 
-    pub fn text(&self, column: usize) -> &str {
-        if let Some(Cell::Text(text)) = self.0.get(column) { text } else { "" }
+    pub fn count(&self, column: usize) -> Result<usize> {
+        self.int(column)?.try_into().map_err(|_| wrong_type(column, "a count"))
     }
 
-    pub fn bytes(&self, column: usize) -> Option<&[u8]> {
-        if let Some(Cell::Bytes(bytes)) = self.0.get(column) { Some(bytes) } else { None }
+    pub fn text(&self, column: usize) -> Result<&str> {
+        match self.0.get(column) {
+            Some(Cell::Text(text)) => Ok(text),
+            _ => Err(wrong_type(column, "text")),
+        }
+    }
+
+    pub fn commit(&self, column: usize) -> Result<CommitId> {
+        CommitId::parse(self.text(column)?).ok_or_else(|| wrong_type(column, "a commit"))
+    }
+
+    /// Nothing for a null.
+    pub fn bytes(&self, column: usize) -> Result<Option<&[u8]>> {
+        match self.0.get(column) {
+            Some(Cell::Bytes(bytes)) => Ok(Some(bytes)),
+            Some(Cell::Null) => Ok(None),
+            _ => Err(wrong_type(column, "bytes")),
+        }
     }
 
     pub fn json<T: DeserializeOwned>(&self, column: usize) -> Result<T> {
-        serde_json::from_str(self.text(column)).map_err(failed)
+        serde_json::from_str(self.text(column)?).map_err(|error| Error::Damaged(error.into()))
     }
 }
 
@@ -114,6 +137,24 @@ impl From<&str> for Cell {
 impl From<&String> for Cell {
     fn from(text: &String) -> Self {
         text.as_str().into()
+    }
+}
+
+impl From<&RunId> for Cell {
+    fn from(id: &RunId) -> Self {
+        id.as_str().into()
+    }
+}
+
+impl From<&WorkflowId> for Cell {
+    fn from(id: &WorkflowId) -> Self {
+        id.as_str().into()
+    }
+}
+
+impl From<CommitId> for Cell {
+    fn from(id: CommitId) -> Self {
+        Self::Text(id.to_string())
     }
 }
 

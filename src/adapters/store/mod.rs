@@ -2,94 +2,104 @@
 
 mod copy;
 mod database;
+mod error;
+mod files;
+mod ledger;
+mod lists;
+mod migrations;
 mod notes;
 mod postgres;
+mod presence;
 mod runs;
 mod secrets;
 mod sqlite;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use self::database::{Database, sql};
+pub use self::error::{Error, Result};
+pub use self::lists::RunFilter;
+pub use self::presence::Presence;
+pub use self::runs::{Columns, StartKey, Transition};
 
-use self::database::{Database, json, sql};
-pub use self::database::{Error, Result};
-pub use self::runs::{Event, Run, RunFilter, RunStatus, StartKey, Transition, What};
-pub use self::secrets::{Scope, Token};
+/// Where a store is.
+#[derive(Clone, PartialEq)]
+pub enum Address {
+    Sqlite(PathBuf),
+    /// A URL, which may hold a password.
+    Postgres(String),
+}
 
-const SCHEMA: &str = include_str!("schema.sql");
-const SCHEMA_VERSION: i64 = 1;
-const SCHEMA_QUERY: &str = "SELECT body FROM meta WHERE name = 'schema'";
+impl Address {
+    /// Reads `postgres://…` or `sqlite:PATH`.
+    pub fn parse(url: &str) -> Option<Self> {
+        if url.starts_with("postgres://") || url.starts_with("postgresql://") {
+            return Some(Self::Postgres(url.to_owned()));
+        }
+        let path = url.strip_prefix("sqlite://").or(url.strip_prefix("sqlite:"))?;
+        // A hook is handed the address, and runs in another folder.
+        std::path::absolute(path).ok().map(Self::Sqlite)
+    }
 
-/// Whether the stored schema needs no setting up.
-fn schema_is_current(stored: Option<&str>) -> Result<bool> {
-    match stored.and_then(|version| version.parse().ok()) {
-        Some(version) if version > SCHEMA_VERSION => Err(Error::Newer(version)),
-        version => Ok(version == Some(SCHEMA_VERSION)),
+    pub fn url(&self) -> String {
+        match self {
+            Self::Sqlite(path) => format!("sqlite:{}", path.display()),
+            Self::Postgres(url) => url.clone(),
+        }
     }
 }
 
 #[derive(Clone)]
 pub struct Store {
     database: Arc<dyn Database>,
-    shared: bool,
+    /// The database's file, which only SQLite has.
+    file: Option<Arc<Path>>,
 }
 
 impl Store {
-    pub fn sqlite(path: &Path) -> Result<Self> {
-        Ok(Self { database: Arc::new(sqlite::Sqlite::open(path)?), shared: false })
+    /// Opens a store, making it or bringing its schema up to date where that is needed.
+    pub async fn open(address: &Address) -> Result<Self> {
+        Ok(match address {
+            Address::Sqlite(path) => Self::on(sqlite::Sqlite::open(path)?),
+            Address::Postgres(url) => Self { database: Arc::new(postgres::Postgres::connect(url).await?), file: None },
+        })
     }
 
     /// An empty store that is gone once it is dropped.
     pub fn scratch() -> Result<Self> {
-        Ok(Self { database: Arc::new(sqlite::Sqlite::scratch()?), shared: false })
+        sqlite::Sqlite::scratch().map(Self::on)
     }
 
-    pub async fn postgres(url: &str) -> Result<Self> {
-        Ok(Self { database: Arc::new(postgres::Postgres::connect(url).await?), shared: true })
+    fn on(sqlite: sqlite::Sqlite) -> Self {
+        Self { file: Some(sqlite.path().into()), database: Arc::new(sqlite) }
     }
 
-    pub fn backup_sqlite(path: &Path, to: &Path) -> Result<()> {
+    pub fn back_up_sqlite(path: &Path, to: &Path) -> Result<()> {
         sqlite::Sqlite::backup(path, to)
     }
 
     /// Whether daemons with repositories of their own may use this store too.
     pub fn is_shared(&self) -> bool {
-        self.shared
+        self.file.is_none()
     }
 
-    /// The ledger's records after the first `known`.
-    pub async fn ledger<T: DeserializeOwned>(&self, known: usize) -> Result<Vec<T>> {
-        let statement = sql!("SELECT body FROM ledger WHERE seq >= ?1 ORDER BY seq", known);
-        let rows = if known == 0 { self.database.scan(statement) } else { self.database.lookup(statement) };
-        rows.await?.iter().map(|row| row.json(0)).collect()
+    /// Fails where the store can't be read, or is known not to take writes.
+    pub async fn check(&self) -> Result<()> {
+        self.meta("schema").await?;
+        self.database.check_writer()
     }
 
-    /// Appends to a ledger of `known` records, unless someone else has appended first.
-    pub async fn append_ledger(&self, known: usize, records: &[impl Serialize]) -> Result<bool> {
-        let insert = |(seq, record): (usize, _)| {
-            let statement =
-                sql!("INSERT INTO ledger (seq, body) VALUES (?1, ?2) ON CONFLICT DO NOTHING", seq, json(record)?);
-            Ok(statement.guard())
-        };
-        self.database.transact((known..).zip(records).map(insert).collect::<Result<_>>()?).await
+    /// One of the few values that a store has only once.
+    async fn meta(&self, name: &str) -> Result<Option<String>> {
+        let rows = self.database.lookup(sql!("SELECT body FROM meta WHERE name = ?1", name)).await?;
+        rows.first().map(|row| row.text(0).map(str::to_owned)).transpose()
     }
 
-    pub async fn file(&self, id: &str) -> Result<Option<Vec<u8>>> {
-        let rows = self.database.lookup(sql!("SELECT content FROM files WHERE id = ?1", id)).await?;
-        Ok(rows.first().and_then(|row| row.bytes(0)).map(<[u8]>::to_vec))
-    }
-
-    pub async fn has_file(&self, id: &str) -> Result<bool> {
-        Ok(!self.database.lookup(sql!("SELECT id FROM files WHERE id = ?1", id)).await?.is_empty())
-    }
-
-    pub async fn put_file(&self, id: &str, content: Vec<u8>) -> Result<()> {
-        let insert = sql!("INSERT INTO files (id, content) VALUES (?1, ?2) ON CONFLICT DO NOTHING", id, content);
-        self.database.transact(vec![insert]).await.map(drop)
+    async fn set_meta(&self, name: &str, value: &str) -> Result<()> {
+        let upsert = "INSERT INTO meta (name, body) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET body = ?2";
+        self.database.transact(vec![sql!(upsert, name, value)]).await.map(drop)
     }
 }

@@ -31,14 +31,15 @@ impl Store {
 
     /// The keys of the notes that exist and match, in order.
     pub async fn note_keys(&self, owner: &str, filter: &NoteFilter) -> Result<Vec<String>> {
+        // The two databases share no function for "contains", but a name contains what `replace` takes out of it.
         let select = "SELECT name, tags FROM notes AS this WHERE owner = ?1 AND (?2 = '' OR replace(name, ?2, '') <> name) \
                       AND deleted = 0 AND version = (SELECT MAX(version) FROM notes WHERE owner = ?1 AND name = this.name) \
                       ORDER BY name";
         let rows = self.database.scan(sql!(select, owner, filter.key_parts.first().map_or("", String::as_str))).await?;
         let mut keys = Vec::new();
         for row in rows {
-            if filter.matches(row.text(0), &row.json::<Vec<String>>(1)?) {
-                keys.push(row.text(0).to_owned());
+            if filter.matches(row.text(0)?, &row.json::<Vec<String>>(1)?) {
+                keys.push(row.text(0)?.to_owned());
             }
         }
         Ok(keys)

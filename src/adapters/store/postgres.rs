@@ -8,10 +8,13 @@ use rustls_platform_verifier::BuilderVerifierExt;
 use tokio_postgres::types::private::BytesMut;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 
-use super::database::{Cell, Database, Error, Result, Row, Statement, failed};
-use super::{SCHEMA, SCHEMA_QUERY, schema_is_current};
+use super::database::{Cell, Database, Row, Statement};
+use super::error::{Error, Result, failed};
+use super::migrations;
 
 const CONNECTIONS: usize = 16;
+/// The key of the advisory lock that is held during a migration.
+const MIGRATION_LOCK: i64 = 7420;
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Postgres(Pool);
@@ -58,15 +61,26 @@ impl Postgres {
         };
         let pool = Pool::builder(manager).max_size(CONNECTIONS).runtime(Runtime::Tokio1);
         let this = Self(pool.wait_timeout(Some(TIMEOUT)).create_timeout(Some(TIMEOUT)).build().map_err(failed)?);
-        let client = this.client().await?;
-        let version =
-            client.query_opt(SCHEMA_QUERY, &[]).await.ok().flatten().and_then(|row| row.try_get::<_, String>(0).ok());
-        if !schema_is_current(version.as_deref())? {
-            // The lock lets replicas start together. Ids sort by their bytes, as they do in SQLite.
-            let schema = SCHEMA.replace(" TEXT", " TEXT COLLATE \"C\"");
-            client.batch_execute(&format!("SELECT pg_advisory_xact_lock(7420); {schema}")).await.map_err(failed)?;
-        }
+        this.migrate().await?;
         Ok(this)
+    }
+
+    async fn migrate(&self) -> Result<()> {
+        let mut client = self.client().await?;
+        // A store that is up to date needs no lock, and no right to create tables.
+        if next_step(&client).await.is_ok_and(|step| step.is_none()) {
+            return Ok(());
+        }
+        // Ids sort by their bytes, as they do in SQLite.
+        let bytewise = |sql: &str| sql.replace(" TEXT", " TEXT COLLATE \"C\"");
+        loop {
+            let transaction = client.transaction().await.map_err(failed)?;
+            let begin = format!("SELECT pg_advisory_xact_lock({MIGRATION_LOCK}); {}", migrations::CREATE_META);
+            transaction.batch_execute(&bytewise(&begin)).await.map_err(failed)?;
+            let Some(step) = next_step(&transaction).await? else { return Ok(()) };
+            transaction.batch_execute(&bytewise(&step)).await.map_err(failed)?;
+            transaction.commit().await.map_err(failed)?;
+        }
     }
 
     async fn client(&self) -> Result<deadpool_postgres::Client> {
@@ -75,6 +89,11 @@ impl Postgres {
             other => failed(other),
         })
     }
+}
+
+async fn next_step(client: &impl GenericClient) -> Result<Option<String>> {
+    let row = client.query_opt(migrations::READ_VERSION, &[]).await.map_err(failed)?;
+    migrations::next_step(row.as_ref().map(|row| row.try_get(0)).transpose().map_err(failed)?)
 }
 
 fn is_local(host: &tokio_postgres::config::Host) -> bool {
@@ -127,7 +146,7 @@ impl Database for Postgres {
         let transaction = client.transaction().await.map_err(failed)?;
         for statement in &statements {
             let prepared = prepare(&transaction, statement).await?;
-            if transaction.execute(&prepared, &params(statement)).await.map_err(failed)? == 0 && statement.guard {
+            if transaction.execute(&prepared, &params(statement)).await.map_err(failed)? == 0 && statement.is_guard {
                 return transaction.rollback().await.map(|()| false).map_err(failed);
             }
         }

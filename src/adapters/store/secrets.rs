@@ -1,40 +1,12 @@
 //! Tokens and the grants behind short-lived URLs. Only a hash of each secret is stored.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::database::{Row, json, sql};
 use super::{Result, Store};
-
-/// Each scope includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Scope {
-    Run,
-    Author,
-    Admin,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Token {
-    pub name: String,
-    pub scope: Scope,
-    pub created_at: i64,
-    #[serde(default)]
-    pub revoked: bool,
-}
-
-impl Scope {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Run => "run",
-            Self::Author => "author",
-            Self::Admin => "admin",
-        }
-    }
-}
+use crate::model::access::Token;
 
 /// The secrets are long and random, so a fast hash is enough.
 fn hash(secret: &str) -> String {
@@ -42,7 +14,7 @@ fn hash(secret: &str) -> String {
 }
 
 fn token(row: &Row) -> Result<Token> {
-    Ok(Token { revoked: row.int(1) != 0, ..row.json(0)? })
+    Ok(Token { revoked: row.int(1)? != 0, ..row.json(0)? })
 }
 
 impl Store {

@@ -10,8 +10,9 @@ use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, OptionalExtension, ToSql, params_from_iter};
 use tokio::sync::oneshot;
 
-use super::database::{Cell, Database, Error, Result, Row, Statement, failed};
-use super::{SCHEMA, SCHEMA_QUERY, schema_is_current};
+use super::database::{Cell, Database, Row, Statement};
+use super::error::{Error, Result, failed};
+use super::migrations;
 
 /// Transactions that may wait for the writer. Past this, callers are told to come back.
 const QUEUE: usize = 2_048;
@@ -30,6 +31,7 @@ struct Job {
 pub struct Sqlite {
     readers: Arc<Readers>,
     jobs: mpsc::SyncSender<Job>,
+    writer: std::thread::JoinHandle<()>,
     _scratch: Option<tempfile::TempDir>,
 }
 
@@ -60,25 +62,53 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
+/// An error of SQLite's that doesn't say which file it is about.
+#[derive(Debug, thiserror::Error)]
+#[error("`{}`", .0.display())]
+struct InFile(PathBuf, #[source] rusqlite::Error);
+
+fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
+    let in_file = |error| failed(InFile(path.to_owned(), error));
+    let next_step = |connection: &Connection| {
+        let mut stored: Option<String> = None;
+        // `Connection::table_exists` would answer from the schema as it was before another process made the tables.
+        let meta_table = "SELECT 1 FROM sqlite_schema WHERE name = 'meta'";
+        if connection.prepare(meta_table).and_then(|mut query| query.exists(())).map_err(in_file)? {
+            stored =
+                connection.query_row(migrations::READ_VERSION, (), |row| row.get(0)).optional().map_err(in_file)?;
+        }
+        migrations::next_step(stored.as_deref())
+    };
+    if next_step(connection)?.is_none() {
+        return Ok(());
+    }
+    // SQLite's own waiting doesn't cover the switch to WAL, and would give up on a step that takes long.
+    let turn = std::fs::File::create(path.with_extension("init")).map_err(failed)?;
+    turn.lock().map_err(failed)?;
+    connection.execute_batch("PRAGMA journal_mode = WAL").map_err(in_file)?;
+    loop {
+        let transaction =
+            connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate).map_err(in_file)?;
+        let Some(step) = next_step(&transaction)? else { return Ok(()) };
+        let step = format!("{}; {}", migrations::CREATE_META, step.replace("BYTEA", "BLOB"));
+        transaction.execute_batch(&step).and_then(|()| transaction.commit()).map_err(in_file)?;
+    }
+}
+
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Self> {
-        let at = |error| Error::Failed(format!("`{}`: {error}", path.display()));
-        let writer = connect(path).map_err(at)?;
-        let exists = writer.table_exists(None::<&str>, "meta").map_err(at)?;
-        let version = exists.then(|| writer.query_row(SCHEMA_QUERY, (), |row| row.get::<_, String>(0)).optional());
-        if !schema_is_current(version.transpose().map_err(at)?.flatten().as_deref())? {
-            // Two processes that both switch to WAL get no help from the busy timeout.
-            let turn = std::fs::File::create(path.with_extension("init")).map_err(failed)?;
-            turn.lock().map_err(failed)?;
-            let schema = SCHEMA.replace("BYTEA", "BLOB");
-            writer
-                .execute_batch(&format!("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {schema} COMMIT"))
-                .map_err(at)?;
-        }
-        writer.execute_batch("PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -1500").map_err(at)?;
+        let in_file = |error| failed(InFile(path.to_owned(), error));
+        let mut connection = connect(path).map_err(in_file)?;
+        migrate(&mut connection, path)?;
+        connection.execute_batch("PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -1500").map_err(in_file)?;
         let (jobs, queue) = mpsc::sync_channel(QUEUE);
-        std::thread::Builder::new().name("sqlite".into()).spawn(move || write(&writer, &queue)).map_err(failed)?;
-        Ok(Self { readers: Arc::new(Readers { path: path.to_owned(), idle: Mutex::default() }), jobs, _scratch: None })
+        let writer = std::thread::Builder::new().name("sqlite".into()).spawn(move || write(&connection, &queue));
+        let readers = Arc::new(Readers { path: path.to_owned(), idle: Mutex::default() });
+        Ok(Self { readers, jobs, writer: writer.map_err(failed)?, _scratch: None })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.readers.path
     }
 
     pub fn scratch() -> Result<Self> {
@@ -107,8 +137,8 @@ fn write(connection: &Connection, queue: &mpsc::Receiver<Job>) {
             Err(error) => {
                 // SQLite rolls back by itself after some errors, and then this one fails harmlessly.
                 let _ = connection.execute_batch("ROLLBACK");
-                let error = failed(error);
-                group.into_iter().for_each(|job| drop(job.done.send(Err(error.clone()))));
+                let error = Arc::new(error);
+                group.into_iter().for_each(|job| drop(job.done.send(Err(Error::Failed(error.clone())))));
             }
         }
     }
@@ -120,14 +150,14 @@ fn commit(connection: &Connection, group: &mut Vec<Job>, queue: &mpsc::Receiver<
     execute("BEGIN IMMEDIATE")?;
     let mut verdicts = Vec::new();
     while let Some(Job { statements, .. }) = group.get(verdicts.len()) {
-        // A guard that comes first has nothing to undo.
-        let may_undo = statements.iter().skip(1).any(|statement| statement.guard);
+        // No savepoint is needed when the only guard is the first statement.
+        let may_undo = statements.iter().skip(1).any(|statement| statement.is_guard);
         if may_undo {
             execute("SAVEPOINT job")?;
         }
         let mut held = true;
-        for Statement { sql, params, guard } in statements {
-            if connection.prepare_cached(sql)?.execute(params_from_iter(params))? == 0 && *guard {
+        for Statement { sql, params, is_guard } in statements {
+            if connection.prepare_cached(sql)?.execute(params_from_iter(params))? == 0 && *is_guard {
                 held = false;
                 break;
             }
@@ -158,7 +188,7 @@ impl Readers {
 }
 
 fn rows(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec<Row>> {
-    let mut prepared = connection.prepare_cached(statement.sql)?;
+    let mut prepared = connection.prepare_cached(&statement.sql)?;
     let columns = prepared.column_count();
     let cell = |value: ValueRef<'_>| match value {
         ValueRef::Integer(number) => Cell::Int(number),
@@ -186,7 +216,14 @@ impl Database for Sqlite {
 
     async fn transact(&self, statements: Vec<Statement>) -> Result<bool> {
         let (done, verdict) = oneshot::channel();
-        self.jobs.try_send(Job { statements, done }).map_err(|_| Error::Busy)?;
-        verdict.await.map_err(failed)?
+        self.jobs.try_send(Job { statements, done }).map_err(|error| match error {
+            mpsc::TrySendError::Full(_) => Error::Busy,
+            mpsc::TrySendError::Disconnected(_) => Error::WriterStopped,
+        })?;
+        verdict.await.map_err(|_| Error::WriterStopped)?
+    }
+
+    fn check_writer(&self) -> Result<()> {
+        if self.writer.is_finished() { Err(Error::WriterStopped) } else { Ok(()) }
     }
 }

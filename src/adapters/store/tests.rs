@@ -4,7 +4,10 @@
 use serde_json::json;
 
 use super::*;
+use crate::model::access::{Scope, Token};
 use crate::model::engine::{Draft, Frame, Note, NoteFilter, State};
+use crate::model::ids::CommitId;
+use crate::model::run::{Event, Run, RunStatus};
 use crate::model::workflow::value::Variable;
 
 macro_rules! on_both {
@@ -13,7 +16,7 @@ macro_rules! on_both {
             $(#[tokio::test]
             async fn $test() {
                 let dir = tempfile::tempdir().unwrap();
-                super::$test(super::Store::sqlite(&dir.path().join("db")).unwrap()).await;
+                super::$test(super::sqlite_in(&dir).await).await;
             })*
         }
         mod on_postgres {
@@ -34,24 +37,38 @@ on_both!(
     settled_variables_belong_to_their_event,
     notes_have_versions_owners_and_filters,
     the_ledger_takes_one_of_two_writers,
+    the_ledger_is_about_one_branch,
+    a_column_of_the_wrong_type_is_an_error,
     tokens_and_grants_end,
     a_sqlite_store_is_copied_whole,
 );
 
+async fn sqlite_in(dir: &tempfile::TempDir) -> Store {
+    Store::open(&Address::Sqlite(dir.path().join("db"))).await.unwrap()
+}
+
 async fn fresh_postgres() -> Store {
+    Store::open(&empty_postgres().await).await.unwrap()
+}
+
+async fn empty_postgres() -> Address {
     let server = std::env::var("FLOWPIN_TEST_POSTGRES").expect("FLOWPIN_TEST_POSTGRES is set");
     let (client, connection) =
         tokio_postgres::connect(&format!("{server}/postgres"), tokio_postgres::NoTls).await.unwrap();
     tokio::spawn(connection);
     let name = format!("test_{}", uuid::Uuid::new_v4().simple());
     client.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
-    Store::postgres(&format!("{server}/{name}")).await.unwrap()
+    Address::Postgres(format!("{server}/{name}"))
+}
+
+fn commit_id(digit: char) -> CommitId {
+    CommitId::parse(&digit.to_string().repeat(40)).unwrap()
 }
 
 /// A run as the first release stored it, which every later one must read.
 fn run(id: &str, seq: i64) -> Run {
     let stored = json!({
-        "id": id, "owner": "ci", "workflow": "w", "version": "1.0.0", "commit": "c1", "livePlaybooks": true, "preview": false,
+        "id": id, "owner": "ci", "workflow": "w", "version": "1.0.0", "commit": commit_id('1'), "livePlaybooks": true, "preview": false,
         "status": "running", "seq": seq, "attempt": "0-a", "createdAt": 1, "updatedAt": 5, "note": "nul \0 and ж",
         "state": {"frames": [{"workflow": "w", "node": "ask", "variables": {"recent": {"n": {"value": 1}}, "bytes": 5}}]},
     });
@@ -74,7 +91,7 @@ async fn commit_with(
         reply: Some(format!("reply\0{}", run.seq)),
         ..serde_json::from_value(stored).unwrap()
     };
-    store.commit(Transition { run, event: &event, settled, notes }).await.unwrap()
+    store.commit(Transition { run, before: None, event: &event, settled, notes }).await.unwrap()
 }
 
 async fn commit(store: &Store, run: &Run) -> bool {
@@ -90,57 +107,61 @@ async fn a_step_commits_once(store: Store) {
     let next = run("r", 1);
     let racers = futures_util::future::join_all((0..16).map(|_| commit(&store, &next))).await;
     assert_eq!(racers.iter().filter(|won| **won).count(), 1);
-    assert_eq!(json!(store.run("r").await.unwrap()), json!(next));
-    assert_eq!(store.events("r", 0, 10).await.unwrap().len(), 2);
-    let event = store.event_of_attempt("r", 0, "a1").await.unwrap().unwrap();
+    assert_eq!(json!(store.run(&"r".into()).await.unwrap()), json!(next));
+    assert_eq!(store.events(&"r".into(), 0, 10).await.unwrap().len(), 2);
+    let event = store.event_of_attempt(&"r".into(), 0, "a1").await.unwrap().unwrap();
     assert_eq!((event.reply.as_deref(), event.trail.visited), (Some("reply\x001"), vec!["ask".to_owned()]));
     assert!(
-        store.event_of_attempt("r", 0, "other").await.unwrap().is_none()
-            && store.run("r\0' OR 1=1").await.unwrap().is_none()
+        store.event_of_attempt(&"r".into(), 0, "other").await.unwrap().is_none()
+            && store.run(&"r\0' OR 1=1".into()).await.unwrap().is_none()
     );
 }
 
 async fn a_step_with_a_stale_note_commits_nothing(store: Store) {
     assert!(commit_with(&store, &run("r", 0), None, &[note("taken", &[], None)]).await);
     assert!(!commit_with(&store, &run("r", 1), None, &[note("new", &[], None), note("taken", &[], None)]).await);
-    assert_eq!((store.run("r").await.unwrap().unwrap().seq, store.events("r", 0, 9).await.unwrap().len()), (0, 1));
+    assert_eq!(
+        (store.run(&"r".into()).await.unwrap().unwrap().seq, store.events(&"r".into(), 0, 9).await.unwrap().len()),
+        (0, 1)
+    );
     assert!(store.note("ci", "new").await.unwrap().is_none());
 }
 
 async fn runs_are_filtered_counted_and_pruned(store: Store) {
     let mut waiting = Run { remind_at: Some(100), workflow: "other".into(), ..run("b", 0) };
     waiting.state.gate = Some("a person".into());
-    let ended = Run { status: RunStatus::Completed, owner: "dev".into(), commit: "c2".into(), ..run("c", 0) };
+    let ended = Run { status: RunStatus::Completed, owner: "dev".into(), commit: commit_id('2'), ..run("c", 0) };
     for run in [run("a", 0), waiting, ended] {
         assert!(commit(&store, &run).await);
     }
     let ids = async |filter, offset| {
-        store.runs(&filter, 2, offset).await.unwrap().into_iter().map(|run| run.id).collect::<String>()
+        store.runs(&filter, 2, offset).await.unwrap().into_iter().map(|run| run.id.to_string()).collect::<String>()
     };
     assert_eq!((ids(RunFilter::default(), 0).await, ids(RunFilter::default(), 2).await), ("cb".into(), "a".into()));
-    assert_eq!(ids(RunFilter::open(), 0).await, "ba");
+    assert_eq!(ids(RunFilter { statuses: vec![RunStatus::Running], ..<_>::default() }, 0).await, "ba");
     assert_eq!(ids(RunFilter { waiting: true, ..<_>::default() }, 0).await, "b");
     assert_eq!(
-        ids(RunFilter { owner: Some("dev".into()), workflow: Some("w".into()), ..<_>::default() }, 0).await,
+        ids(RunFilter { owner: Some("dev".into()), workflows: vec!["w".into(), "x".into()], ..<_>::default() }, 0)
+            .await,
         "c"
     );
-    assert_eq!(json!(store.count_runs(&RunFilter::default()).await.unwrap()), json!({"other": 1, "w": 2}));
+    assert_eq!(json!(store.count_runs_by_workflow(&RunFilter::default()).await.unwrap()), json!({"other": 1, "w": 2}));
     assert_eq!((store.runs_to_remind(99).await.unwrap().len(), store.runs_to_remind(100).await.unwrap().len()), (0, 1));
 
-    assert!(store.ended_before(5).await.unwrap().is_empty());
-    store.delete_runs(&store.ended_before(6).await.unwrap()).await.unwrap();
+    assert!(store.runs_ended_before(5).await.unwrap().is_empty());
+    store.delete_runs(&store.runs_ended_before(6).await.unwrap(), 6).await.unwrap();
     assert_eq!(
-        (store.commits_in_use().await.unwrap(), store.events("c", 0, 9).await.unwrap().len()),
-        (vec!["c1".into()], 0)
+        (store.commits_in_use().await.unwrap(), store.events(&"c".into(), 0, 9).await.unwrap().len()),
+        (vec![commit_id('1')], 0)
     );
 }
 
 async fn a_lease_has_one_holder(store: Store) {
     commit(&store, &run("r", 0)).await;
-    assert!(store.lease("r", 0, 0, 50).await.unwrap() && !store.lease("r", 0, 0, 60).await.unwrap());
-    assert_eq!(store.run("r").await.unwrap().unwrap().busy_until, 50);
+    assert!(store.lease(&"r".into(), 0, 0, 50).await.unwrap() && !store.lease(&"r".into(), 0, 0, 60).await.unwrap());
+    assert_eq!(store.run(&"r".into()).await.unwrap().unwrap().busy_until, 50);
     commit(&store, &run("r", 1)).await;
-    assert_eq!(store.run("r").await.unwrap().unwrap().busy_until, 0);
+    assert_eq!(store.run(&"r".into()).await.unwrap().unwrap().busy_until, 0);
 
     let key = |run: &str, busy_until| StartKey { run: run.into(), request: "q".into(), busy_until };
     assert!(
@@ -160,8 +181,8 @@ async fn settled_variables_belong_to_their_event(store: Store) {
         state.frames[0].variables.set("big", Variable::data(json!([seq, "x".repeat(9_000)])));
         assert!(commit_with(&store, &run("r", seq), state.settle().as_ref(), &[]).await);
     }
-    assert!(store.settled("r", 0).await.unwrap().is_none());
-    assert_eq!(json!(store.settled("r", 1).await.unwrap())[0]["big"]["value"][0], 1);
+    assert!(store.settled(&"r".into(), 0).await.unwrap().is_none());
+    assert_eq!(json!(store.settled(&"r".into(), 1).await.unwrap())[0]["big"]["value"][0], 1);
 }
 
 async fn notes_have_versions_owners_and_filters(store: Store) {
@@ -191,8 +212,11 @@ async fn notes_have_versions_owners_and_filters(store: Store) {
 }
 
 async fn the_ledger_takes_one_of_two_writers(store: Store) {
-    assert!(store.append_ledger(0, &["a", "b"]).await.unwrap() && !store.append_ledger(1, &["x", "y"]).await.unwrap());
-    assert!(store.append_ledger(2, &["c"]).await.unwrap());
+    assert!(
+        store.append_ledger("main", 0, &["a", "b"]).await.unwrap()
+            && !store.append_ledger("main", 1, &["x", "y"]).await.unwrap()
+    );
+    assert!(store.append_ledger("main", 2, &["c"]).await.unwrap());
     assert_eq!(store.ledger::<String>(1).await.unwrap(), ["b", "c"]);
     store.put_file("f", vec![0, 255]).await.unwrap();
     assert_eq!((store.file("f").await.unwrap(), store.has_file("g").await.unwrap()), (Some(vec![0, 255]), false));
@@ -219,22 +243,101 @@ async fn tokens_and_grants_end(store: Store) {
 
 async fn a_sqlite_store_is_copied_whole(target: Store) {
     let dir = tempfile::tempdir().unwrap();
-    let source = Store::sqlite(&dir.path().join("db")).unwrap();
+    let source = sqlite_in(&dir).await;
     for seq in 0..250 {
         commit_with(&source, &run("r", seq), None, &[note(&format!("n{seq}"), &[], None)]).await;
     }
-    source.append_ledger(0, &["a"]).await.unwrap();
+    source.append_ledger("main", 0, &["a"]).await.unwrap();
     source.copy_to(&target).await.unwrap();
-    assert_eq!(json!(target.events("r", 0, 999).await.unwrap()), json!(source.events("r", 0, 999).await.unwrap()));
+    assert_eq!(
+        json!(target.events(&"r".into(), 0, 999).await.unwrap()),
+        json!(source.events(&"r".into(), 0, 999).await.unwrap())
+    );
     assert_eq!(target.note_keys("ci", &NoteFilter::default()).await.unwrap().len(), 250);
     assert!(commit(&target, &run("r", 250)).await && source.copy_to(&target).await.is_err());
 }
 
-#[test]
-fn a_store_from_a_newer_release_is_left_alone() {
+async fn the_ledger_is_about_one_branch(store: Store) {
+    assert_eq!(store.deploy_branch().await.unwrap(), None);
+    assert!(store.append_ledger("main", 0, &["a"]).await.unwrap());
+    assert!(!store.append_ledger("draft", 1, &["b"]).await.unwrap());
+    assert!(!store.claim_deploy_branch("draft").await.unwrap());
+    store.move_deploy_branch("draft").await.unwrap();
+    assert!(!store.append_ledger("main", 1, &["b"]).await.unwrap());
+    assert!(store.append_ledger("draft", 1, &["c"]).await.unwrap());
+    assert_eq!(store.ledger::<String>(0).await.unwrap(), ["a", "c"]);
+}
+
+async fn a_column_of_the_wrong_type_is_an_error(store: Store) {
+    let rows = store.database.lookup(sql!("SELECT name FROM meta")).await.unwrap();
+    assert!(matches!(rows[0].int(0), Err(Error::Damaged(_))));
+}
+
+/// Opens one store from several threads at once, as processes that start together do.
+fn open_together(address: &Address) -> Vec<Result<Option<String>>> {
+    let barrier = std::sync::Barrier::new(6);
+    let open = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        barrier.wait();
+        runtime.block_on(async { Store::open(address).await?.meta("schema").await })
+    };
+    std::thread::scope(|scope| [(); 6].map(|()| scope.spawn(open)).map(|thread| thread.join().unwrap()).into())
+}
+
+/// Takes a store back to schema version 1, and then checks each way in which a migration can go.
+async fn migrations_run_once_and_whole(address: Address) {
+    let all_at_2 = || open_together(&address).into_iter().for_each(|it| assert_eq!(it.unwrap().as_deref(), Some("2")));
+    all_at_2();
+    let store = Store::open(&address).await.unwrap();
+    let execute = async |sql: &'static str| store.database.transact(vec![sql!(sql)]).await;
+    commit(&store, &run("r", 0)).await;
+    for sql in ["DROP INDEX runs_by_status", "DROP INDEX runs_by_owner", "DROP INDEX runs_by_workflow"] {
+        execute(sql).await.unwrap();
+    }
+    store.set_meta("schema", "1").await.unwrap();
+
+    // The last index of the step is in its way, and the step leaves nothing of the others.
+    assert!(Store::open(&address).await.is_err());
+    assert_eq!(store.meta("schema").await.unwrap().as_deref(), Some("1"));
+    assert!(execute("DROP INDEX runs_by_status").await.is_err());
+
+    execute("DROP INDEX runs_waiting").await.unwrap();
+    all_at_2();
+    assert_eq!(store.count_runs(&RunFilter::default()).await.unwrap(), 1);
+
+    store.set_meta("schema", "99").await.unwrap();
+    assert!(matches!(Store::open(&address).await, Err(Error::Newer(99))));
+}
+
+#[tokio::test]
+async fn migrations_on_sqlite() {
     let dir = tempfile::tempdir().unwrap();
-    let path = dir.path().join("db");
-    drop(Store::sqlite(&path).unwrap());
-    rusqlite::Connection::open(&path).unwrap().execute("UPDATE meta SET body = '2'", []).unwrap();
-    assert!(matches!(Store::sqlite(&path), Err(Error::Newer(2))));
+    migrations_run_once_and_whole(Address::Sqlite(dir.path().join("db"))).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn migrations_on_postgres() {
+    migrations_run_once_and_whole(empty_postgres().await).await;
+}
+
+#[tokio::test]
+async fn no_list_of_runs_reads_the_whole_table() {
+    let store = Store::scratch().unwrap();
+    for bits in 0..16 {
+        let filter = RunFilter {
+            owner: (bits & 1 > 0).then(|| "ci".into()),
+            workflows: if bits & 2 > 0 { vec!["a".into(), "b".into()] } else { Vec::new() },
+            statuses: if bits & 4 > 0 { vec![RunStatus::Running] } else { Vec::new() },
+            waiting: bits & 8 > 0,
+        };
+        for mut statement in [filter.page(20, 0), filter.select("COUNT(*)", "")] {
+            statement.sql = format!("EXPLAIN QUERY PLAN {}", statement.sql).into();
+            for row in store.database.lookup(statement).await.unwrap() {
+                let step = row.text(3).unwrap();
+                let may_scan = bits == 0 && step.contains("COVERING INDEX") || step.contains("runs_waiting");
+                assert!(!step.starts_with("SCAN runs") || may_scan, "{filter:?}: {step}");
+            }
+        }
+    }
 }

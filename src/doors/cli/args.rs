@@ -3,7 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::model::access::Scope;
+use crate::model::ids::{RunId, WorkflowId};
+use crate::model::run::RunStatus;
 
 /// Agent workflows kept in git, versioned on push and run over MCP.
 #[derive(Parser)]
@@ -103,7 +108,7 @@ pub enum Command {
         rev: Option<String>,
         /// Only this workflow; repeatable
         #[arg(long, value_name = "ID")]
-        workflow: Vec<String>,
+        workflow: Vec<WorkflowId>,
         /// The newest runs to try, for each workflow
         #[arg(long, default_value_t = super::review::REPLAYED_RUNS)]
         limit: usize,
@@ -143,24 +148,7 @@ pub enum Command {
         output: Output,
     },
     /// Restore a commit's workflows, or one workflow's version, as a new commit
-    Rollback {
-        /// REV, or ID@VERSION
-        target: String,
-        /// With REV, restore only this workflow
-        #[arg(long, value_name = "ID")]
-        workflow: Option<String>,
-        /// Show the effect, and write nothing
-        #[arg(long)]
-        dry_run: bool,
-        /// Go ahead although other workflows change too
-        #[arg(long)]
-        yes: bool,
-        /// Why, for the commit message
-        #[arg(long, short)]
-        message: Option<String>,
-        #[command(flatten)]
-        output: Output,
-    },
+    Rollback(Rollback),
     /// List, show, cancel, move, export and prune runs
     Runs {
         #[command(subcommand)]
@@ -171,7 +159,7 @@ pub enum Command {
     /// Open the lock that a run waits at
     Approve {
         /// The run's id
-        run: String,
+        run: RunId,
         #[command(flatten)]
         output: Output,
     },
@@ -268,6 +256,26 @@ pub struct Diff {
 }
 
 #[derive(Args)]
+pub struct Rollback {
+    /// REV, or ID@VERSION
+    pub target: String,
+    /// With REV, restore only this workflow
+    #[arg(long, value_name = "ID")]
+    pub workflow: Option<String>,
+    /// Show the effect, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Go ahead although other workflows change too
+    #[arg(long)]
+    pub yes: bool,
+    /// Why, for the commit message
+    #[arg(long, short)]
+    pub message: Option<String>,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
 pub struct Test {
     /// Only these scenarios, or the scenarios of these workflows
     pub names: Vec<String>,
@@ -288,10 +296,10 @@ pub enum RunsCommand {
     List {
         /// Only runs of this workflow
         #[arg(long, value_name = "ID")]
-        workflow: Option<String>,
+        workflow: Option<WorkflowId>,
         /// Only runs in this state
-        #[arg(long, value_parser = ["running", "completed", "stopped"])]
-        status: Option<String>,
+        #[arg(long, value_parser = one_of(RunStatus::ALL, RunStatus::name))]
+        status: Option<RunStatus>,
         /// Only runs of this token
         #[arg(long, value_name = "NAME")]
         owner: Option<String>,
@@ -308,12 +316,12 @@ pub enum RunsCommand {
     /// Show a run with its history
     Show {
         /// The run's id
-        run: String,
+        run: RunId,
     },
     /// Stop a run for good
     Cancel {
         /// The run's id
-        run: String,
+        run: RunId,
         /// Why, for its history
         #[arg(long)]
         reason: Option<String>,
@@ -322,10 +330,10 @@ pub enum RunsCommand {
     Migrate {
         /// The run's id
         #[arg(required_unless_present = "workflow", conflicts_with = "workflow")]
-        run: Option<String>,
+        run: Option<RunId>,
         /// Every open run of this workflow
         #[arg(long, value_name = "ID")]
-        workflow: Option<String>,
+        workflow: Option<WorkflowId>,
         /// A version, range, commit or branch [default: the deployed commit]
         #[arg(long, value_name = "PIN")]
         to: Option<String>,
@@ -336,7 +344,7 @@ pub enum RunsCommand {
     /// Print a run as a scenario for tests/
     Export {
         /// The run's id
-        run: String,
+        run: RunId,
     },
     /// Delete ended runs, and let go of the commits that no run is on
     Prune {
@@ -356,8 +364,8 @@ pub enum TokenCommand {
         /// Runs and notes belong to this name
         name: String,
         /// What the token may do
-        #[arg(long, value_parser = ["run", "author", "admin"])]
-        scope: String,
+        #[arg(long, value_parser = one_of(Scope::ALL, Scope::name))]
+        scope: Scope,
     },
     /// List the tokens
     List,
@@ -417,6 +425,15 @@ pub enum GraphFormat {
     Svg,
     Mermaid,
     Dot,
+}
+
+/// One of the core's enums, by its name.
+fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    all: [T; N],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.map(name))
+        .try_map(move |given| all.into_iter().find(|it| name(*it) == given).ok_or("unknown value"))
 }
 
 /// Seconds, or a time with a unit.

@@ -9,23 +9,25 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::args::{Check, CheckFormat, Place, Test, TestFormat};
-use super::source::{Source, root_of};
+use super::source::{self, root_of};
 use super::{Answer, output};
 use crate::model::check::{self, Diagnostic, Options};
+use crate::model::error::{Error, Result};
 use crate::model::rehearse::{Coverage, Uncovered, scenario};
+use crate::model::release::verdict;
 use crate::model::words;
 use crate::model::workflow::File;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::file::{Role, is_json};
 use crate::model::workflow::scenario::Scenario;
-use crate::services::deploy::verdict;
-use crate::services::error::{Error, Result};
+use crate::services::api::CheckFiles;
+use crate::services::files::Files;
 
 /// The catalogs to check, each with the paths in it to report on. No paths means all.
-fn sources(place: &Place, options: &Check) -> Result<Vec<(Source, Vec<PathBuf>)>> {
+fn sources(place: &Place, options: &Check) -> Result<Vec<(Files, Vec<PathBuf>)>> {
     let in_git = match &options.rev {
-        Some(revision) => Some(Source::commit(place.repo()?, revision)?),
-        None => options.staged.then(|| Source::staged(place.repo()?)).transpose()?,
+        Some(revision) => Some(Files::at_revision(place.repo()?, revision)?),
+        None => options.staged.then(|| source::staged(place)).transpose()?,
     };
     if let Some(source) = in_git {
         let paths: Vec<PathBuf> =
@@ -39,9 +41,10 @@ fn sources(place: &Place, options: &Check) -> Result<Vec<(Source, Vec<PathBuf>)>
         };
     }
     if options.paths.is_empty() {
-        return Ok(vec![(Source::of(place, None)?, Vec::new())]);
+        return Ok(vec![(place.files(None)?, Vec::new())]);
     }
-    let (mut rooted, mut loose) = (BTreeMap::<PathBuf, Vec<PathBuf>>::new(), BTreeMap::<PathBuf, Vec<PathBuf>>::new());
+    let mut rooted = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
+    let mut loose = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
     for given in &options.paths {
         let path =
             place.repo.as_ref().map(|repo| repo.join(given)).filter(|path| path.exists()).unwrap_or(given.clone());
@@ -58,16 +61,18 @@ fn sources(place: &Place, options: &Check) -> Result<Vec<(Source, Vec<PathBuf>)>
             }
         }
     }
-    let rooted = rooted.into_iter().map(|(root, paths)| Ok((Source::folder(&root)?, paths)));
-    rooted.chain(loose.values().map(|paths| Ok((Source::loose(paths)?, Vec::new())))).collect()
+    let rooted = rooted.into_iter().map(|(root, paths)| Ok((Files::in_folder(&root)?, paths)));
+    rooted.chain(loose.values().map(|paths| Ok((Files::loose(paths)?, Vec::new())))).collect()
 }
 
 pub async fn check(place: &Place, options: &Check) -> Answer {
-    let (mut all, mut files) = (Vec::new(), 0);
+    let mut all = Vec::new();
+    let mut files = 0;
     let is_shown = |diagnostic: &&Diagnostic| options.advice || diagnostic.level > Level::Advice;
     for (source, paths) in sources(place, options)? {
         let is_asked = |path: &str| paths.is_empty() || paths.iter().any(|asked| Path::new(path).starts_with(asked));
-        let mut diagnostics = source.diagnostics(place, Level::Advice).await?;
+        let mut diagnostics =
+            CheckFiles { files: source.clone(), floor: Level::Advice }.verdict(&place.overrides()?).await?;
         diagnostics.retain(|diagnostic| is_asked(&diagnostic.path));
         if options.format == CheckFormat::Text {
             output::diagnostics(
@@ -92,7 +97,8 @@ pub async fn check(place: &Place, options: &Check) -> Answer {
                 (count, true) => format!(", {count} advice"),
                 (count, false) => format!(", {count} advice (`--advice` shows it)"),
             };
-            let (errors, warnings) = (count(Level::Error, "error"), count(Level::Warning, "warning"));
+            let errors = count(Level::Error, "error");
+            let warnings = count(Level::Warning, "warning");
             output::line(format!("Checked {}: {errors}, {warnings}{advice}", words::count(files, "file")));
         }
     }
@@ -118,13 +124,13 @@ struct Outcome<'a> {
     failure: Option<Diagnostic>,
 }
 
-pub async fn test(place: &Place, options: &Test) -> Answer {
-    let catalog = Source::of(place, options.rev.as_deref())?.catalog;
+pub fn test(place: &Place, options: &Test) -> Answer {
+    let catalog = place.files(options.rev.as_deref())?.catalog;
     let errors = check::run(&catalog, Options { floor: Level::Error, passed: None });
     if verdict::has_errors(&errors) {
         return Err(Error::refused("the files have errors, so no scenario was run")
             .hint("`flowpin check` shows them in place")
-            .with(errors));
+            .with_diagnostics(errors));
     }
     let scenarios: Vec<_> = catalog.files().iter().filter_map(|file| Some((file, file.scenario()?))).collect();
     let selects = |name: &str, (file, scenario): &(&Arc<File>, &Scenario)| {
@@ -152,7 +158,8 @@ pub async fn test(place: &Place, options: &Test) -> Answer {
         .filter(|(_, it)| options.names.is_empty() || outcomes.iter().any(|outcome| it.answers_to(outcome.workflow)));
     let coverage: Vec<Uncovered> = tested.map(|(_, workflow)| coverage.of(workflow)).collect();
     let failures: Vec<Diagnostic> = outcomes.iter().filter_map(|outcome| outcome.failure.clone()).collect();
-    let (passed, failed) = (outcomes.len() - failures.len(), failures.len());
+    let failed = failures.len();
+    let passed = outcomes.len() - failed;
 
     if let Some(path) = &options.junit {
         std::fs::write(path, junit(&outcomes)?).map_err(Error::io("write", path))?;
@@ -203,8 +210,5 @@ fn junit(outcomes: &[Outcome<'_>]) -> Result<String> {
         suite.add_test_case(case);
     }
     let mut report = Report::new("flowpin");
-    report
-        .add_test_suite(suite)
-        .to_string()
-        .map_err(|error| Error::unavailable(format!("could not write JUnit: {error}")))
+    report.add_test_suite(suite).to_string().map_err(Error::bug_in("write the JUnit report"))
 }

@@ -4,48 +4,41 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use super::args::{Hook, Place};
-use super::source::Source;
-use super::{Answer, output, program, variable};
-use crate::adapters::git::Repo;
-use crate::model::words;
+use super::{Answer, output, program, source, variable};
+use crate::adapters::hooks;
+use crate::model::error::{Error, Result};
 use crate::model::workflow::config::Level;
-use crate::services::deploy::receive::{Push, Update};
-use crate::services::deploy::{Mode, verdict};
-use crate::services::error::{Error, Result};
-use crate::services::{app, hooks};
+use crate::services::api::{Admission, AdmitPush, Api, CheckFiles, DeployPush, InstallHooks, Push, Update};
 
 /// Diagnostics that a refused push prints.
 const SHOWN: usize = 50;
 
 pub async fn command(place: &Place, hook: Hook) -> Answer {
-    let repo = place.repo()?;
     match hook {
         Hook::Install => {
-            hooks::install(&repo, &program()?)?.iter().for_each(output::line);
-            if place.branch.is_some() {
-                place.settings(&repo)?.save(&repo)?;
-            }
+            let report = place.call(InstallHooks { program: program()?, names_branch: place.branch.is_some() }).await?;
+            report.iter().for_each(output::line);
             Ok(true)
         }
-        Hook::PreCommit => pre_commit(place, repo).await,
-        Hook::PreReceive => pre_receive(place, repo).await,
-        Hook::PostReceive => post_receive(place, repo).await,
+        Hook::PreCommit => pre_commit(place).await,
+        Hook::PreReceive => pre_receive(place).await,
+        Hook::PostReceive => post_receive(place).await,
     }
 }
 
-async fn pre_commit(place: &Place, repo: Repo) -> Answer {
-    let staged = Source::staged(repo)?;
-    let mut errors = staged.diagnostics(place, Level::Error).await?;
+async fn pre_commit(place: &Place) -> Answer {
+    let files = source::staged(place)?;
+    let catalog = files.catalog.clone();
+    let mut errors = CheckFiles { files, floor: Level::Error }.verdict(&place.overrides()?).await?;
     errors.retain(|diagnostic| diagnostic.level == Level::Error);
-    output::diagnostics(&errors, Some(&staged.catalog));
-    if verdict::has_errors(&errors) {
-        return Err(Error::refused("what is staged could not be deployed")
-            .hint("fix it, or commit it anyway with `--no-verify`"));
+    if errors.is_empty() {
+        return Ok(true);
     }
-    Ok(true)
+    output::diagnostics(&errors, Some(&catalog));
+    Err(Error::refused("what is staged could not be deployed").hint("fix it, or commit it anyway with `--no-verify`"))
 }
 
-fn push() -> Result<Push> {
+fn read_push() -> Result<Push> {
     let mut input = Vec::new();
     std::io::stdin().read_to_end(&mut input).map_err(Error::io("read", "standard input".as_ref()))?;
     let input = String::from_utf8_lossy(&input);
@@ -59,46 +52,35 @@ fn push() -> Result<Push> {
     })
 }
 
-/// A hook that can't reach the daemon's database computes the same versions from the tags, and leaves the rest to it.
-async fn open(place: &Place, repo: Repo) -> Result<std::sync::Arc<app::App>> {
-    let has_ledger = place.database.is_some() || !place.settings(&repo)?.external_database;
-    place.open(repo, if has_ledger { Mode::Publish } else { Mode::Observe }).await
-}
-
-async fn pre_receive(place: &Place, repo: Repo) -> Answer {
-    let push = push()?;
-    let deployer =
-        open(place, repo.with_quarantine(variable("GIT_OBJECT_DIRECTORY").map(PathBuf::from))).await?.deployer.clone();
-    let Err(mut error) = deployer.admit(&push).await else { return Ok(true) };
-    let diagnostics = std::mem::take(&mut error.diagnostics);
-    if let Some(tip) = deployer.pushed_tip(&push).filter(|_| !diagnostics.is_empty()) {
-        output::diagnostics(&diagnostics[..diagnostics.len().min(SHOWN)], deployer.catalog(tip).await.ok().as_deref());
-    }
+async fn pre_receive(place: &Place) -> Answer {
+    let repo = place.repo()?.with_quarantine(variable("GIT_OBJECT_DIRECTORY").map(PathBuf::from));
+    let admission = Api::call_in(repo, &place.overrides()?, AdmitPush(read_push()?)).await?;
+    let Admission::Refused(mut error, files) = admission else { return Ok(true) };
+    // They are printed here, where they can be shown in their files.
+    let mut diagnostics = std::mem::take(&mut error.diagnostics);
+    diagnostics.truncate(SHOWN);
+    output::diagnostics(&diagnostics, files.as_deref());
     Err(error)
 }
 
-async fn post_receive(place: &Place, repo: Repo) -> Answer {
-    let push = push()?;
-    let records = open(place, repo).await?.deployer.received(&push).await?;
+async fn post_receive(place: &Place) -> Answer {
+    let records = place.call(DeployPush(read_push()?)).await?;
     for record in &records {
         record.releases().iter().for_each(|release| output::line(release.to_string()));
         if let Some(first) = record.refusal().and_then(|diagnostics| diagnostics.first()) {
             output::line(format!(
                 "skipped {}: {}:{}: {}",
-                words::short(&record.commit),
+                record.commit.short(),
                 first.path,
                 first.line,
                 first.message
             ));
         }
     }
-    if let Some(last) = records.last().filter(|record| record.refusal().is_none()) {
-        let unchanged = records.iter().all(|record| record.releases().is_empty());
-        output::line(format!(
-            "deployed {}{}",
-            words::short(&last.commit),
-            if unchanged { ", with no new version" } else { "" }
-        ));
+    if let Some(last) = records.last().filter(|record| record.was_deployed()) {
+        let has_releases = records.iter().any(|record| !record.releases().is_empty());
+        let remark = if has_releases { "" } else { ", with no new version" };
+        output::line(format!("deployed {}{remark}", last.commit.short()));
     }
     Ok(true)
 }

@@ -2,29 +2,28 @@
 
 mod args;
 mod checking;
+mod deploys;
+mod editing;
 mod hook;
-mod init;
-mod operate;
 mod output;
+mod place;
 mod review;
+mod runs;
 mod serve;
 mod source;
 mod store;
 mod terminal;
+mod tokens;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::{CommandFactory, Parser};
 use tracing_subscriber::EnvFilter;
 
 use self::args::{Cli, Command, Format, Place};
-use crate::adapters::delivery::{Channels, Telegram};
-use crate::adapters::git::{self, Repo};
-use crate::services::app::{App, Setup};
-use crate::services::deploy::{Mode, Settings};
-use crate::services::error::{Error, ErrorKind, Result};
+use crate::model::error::{Error, ErrorKind, Result};
+use crate::services::init;
 
 /// Texts that include each other are rendered by recursion, as deep as the nesting limit.
 const STACK_BYTES: usize = 16 << 20;
@@ -34,21 +33,29 @@ type Answer = Result<bool>;
 
 /// Runs the `flowpin` command with the arguments of this process.
 pub fn main() -> ExitCode {
-    let Cli { place, command } = Cli::parse();
+    let Cli { place, command } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // This is also how `--help` and `--version` arrive.
+        Err(message) => return exit_code(Ok(output::usage(&message))),
+    };
     start_logging(&command);
     let mut builder = match command {
         Command::Serve(_) | Command::Mcp => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
-    let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).max_blocking_threads(32).build();
+    let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).build();
     let answer = runtime.map_err(|error| Error::unavailable(format!("could not start: {error}"))).and_then(|runtime| {
         let answer = runtime.block_on(dispatch(&place, command));
         // A read of standard input that is still blocked must not hold the exit up.
         runtime.shutdown_background();
         answer
     });
-    match answer {
-        Ok(yes) => ExitCode::from(u8::from(!yes)),
+    exit_code(answer.map(|yes| u8::from(!yes)))
+}
+
+fn exit_code(code: Result<u8>) -> ExitCode {
+    match code.and_then(|code| output::finish().map(|()| code)) {
+        Ok(code) => code.into(),
         Err(error) => {
             output::aside(format!("error: {error}"));
             ExitCode::from(if error.kind == ErrorKind::Refused { 1 } else { 2 })
@@ -71,45 +78,41 @@ fn start_logging(command: &Command) {
             logs.json().flatten_event(true).with_env_filter(filter("warn,rmcp=off,flowpin=info")).init();
         }
         Command::Serve(_) | Command::Mcp => logs.with_env_filter(filter("warn,rmcp=off,flowpin=info")).init(),
-        _ => logs.without_time().with_level(false).with_env_filter(filter("error,flowpin::deploy::walk=info")).init(),
+        _ => logs
+            .without_time()
+            .with_level(false)
+            .with_env_filter(filter("error,flowpin::services::deploy::walk=info"))
+            .init(),
     }
 }
 
 async fn dispatch(place: &Place, command: Command) -> Answer {
     match command {
-        Command::Init { dir } => init::command(&dir.unwrap_or_else(|| place.folder())),
+        Command::Init { dir } => make_repository(&dir.unwrap_or_else(|| place.folder())),
         Command::Serve(options) => serve::http(place, options).await,
         Command::Mcp => serve::stdio(place).await,
         Command::Run { workflow, variables } => terminal::run(place, &workflow, variables.as_deref()).await,
         Command::Check(options) => checking::check(place, &options).await,
         Command::Explain { rule } => checking::explain(rule.as_deref()),
-        Command::Test(options) => checking::test(place, &options).await,
+        Command::Test(options) => checking::test(place, &options),
         Command::Diff(options) => review::diff(place, &options).await,
-        Command::Apply { file, changes } => review::apply(&file, &changes),
-        Command::MergeDriver { base, ours, theirs } => review::merge(&base, &ours, &theirs),
+        Command::Apply { file, changes } => editing::apply(&file, &changes),
+        Command::MergeDriver { base, ours, theirs } => editing::merge(&base, &ours, &theirs),
         Command::Textconv { file } => review::textconv(&file),
         Command::Replay { rev, workflow, limit, output } => {
             review::replay(place, rev.as_deref(), workflow, limit, output).await
         }
         Command::Graph { workflow, format } => review::graph(place, &workflow, format).await,
         Command::Status { wait: Some(revision), timeout, output } => {
-            operate::wait(place, &revision, timeout, output).await
+            deploys::wait(place, &revision, timeout, output).await
         }
-        Command::Status { output, .. } => operate::status(place, output).await,
-        Command::Log { deploys: true, limit, output, .. } => operate::deploys(place, limit, output).await,
-        Command::Log { id, limit, output, .. } => operate::log(place, id, limit, output).await,
-        Command::Rollback { target, workflow, dry_run, yes, message, output } => {
-            let destination = crate::services::authoring::Destination { dry_run, message, ..<_>::default() };
-            operate::rollback(
-                place,
-                crate::services::authoring::Rollback { target, workflow, confirmed: yes, destination },
-                output,
-            )
-            .await
-        }
-        Command::Runs { command, output } => operate::runs(place, command, output).await,
-        Command::Approve { run, output } => operate::approve(place, run, output).await,
-        Command::Token { command, output } => operate::token(place, command, output).await,
+        Command::Status { output, .. } => deploys::status(place, output).await,
+        Command::Log { deploys: true, limit, output, .. } => deploys::deploys(place, limit, output).await,
+        Command::Log { id, limit, output, .. } => deploys::releases(place, id, limit, output).await,
+        Command::Rollback(options) => deploys::roll_back(place, options).await,
+        Command::Runs { command, output } => runs::command(place, command, output).await,
+        Command::Approve { run, output } => runs::approve(place, run, output).await,
+        Command::Token { command, output } => tokens::command(place, command, output).await,
         Command::Store(command) => store::command(place, command).await,
         Command::Hook { name } => hook::command(place, name).await,
         Command::Completions { shell } => {
@@ -121,84 +124,20 @@ async fn dispatch(place: &Place, command: Command) -> Answer {
     }
 }
 
+fn make_repository(folder: &Path) -> Answer {
+    init::create(folder, None, &program()?)?;
+    let folder = folder.display().to_string();
+    let quoted = shlex::try_quote(&folder).unwrap_or_default();
+    output::line(format!("Made a repository in {folder}. To serve it:\n\n    flowpin serve --repo {quoted}"));
+    Ok(true)
+}
+
 /// A variable of the environment, where an empty one counts as unset.
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
+/// This binary.
 fn program() -> Result<PathBuf> {
     std::env::current_exe().map_err(Error::io("find", "flowpin".as_ref()))
-}
-
-fn channels() -> Channels {
-    let telegram = variable("FLOWPIN_TELEGRAM_TOKEN").map(|token| Telegram {
-        api: variable("FLOWPIN_TELEGRAM_URL").unwrap_or_else(|| "https://api.telegram.org".to_owned()),
-        token: token.trim().to_owned(),
-        chat: variable("FLOWPIN_TELEGRAM_CHAT"),
-    });
-    Channels::new(telegram, variable("FLOWPIN_NOTIFY_URL"))
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(Error::io("read", path))
-}
-
-impl Place {
-    fn folder(&self) -> PathBuf {
-        self.repo.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_else(|| ".".into())
-    }
-
-    fn repo(&self) -> Result<Repo> {
-        Ok(Repo::discover(&self.folder())?)
-    }
-
-    fn branch(&self) -> Result<Option<String>> {
-        match &self.branch {
-            Some(branch) if !git::is_branch_name(branch) => {
-                Err(Error::invalid(format!("`{branch}` can't be the name of a branch")))
-            }
-            branch => Ok(branch.clone()),
-        }
-    }
-
-    /// What the repository was last served with, and `--branch` over that.
-    fn settings(&self, repo: &Repo) -> Result<Settings> {
-        let settings = Settings::load(repo)?;
-        Ok(Settings { branch: self.branch()?.unwrap_or(settings.branch.clone()), ..settings })
-    }
-
-    async fn open(&self, repo: Repo, mode: Mode) -> Result<Arc<App>> {
-        let settings = self.settings(&repo)?;
-        App::open(Setup {
-            repo,
-            settings,
-            mode,
-            database: self.database.clone(),
-            channels: channels(),
-            serves_http: false,
-        })
-        .await
-    }
-
-    /// Says so where a command that is about a daemon runs in a clone that none has served, which is an easy slip.
-    fn unserved_clone(&self) -> Option<Error> {
-        let repo = self.repo().ok().filter(|repo| self.database.is_none() && !repo.state_dir().exists())?;
-        repo.setting("remote.origin.url")?;
-        let error =
-            Error::not_found("no daemon has served this clone, so it has no deploys, runs or tokens of its own");
-        Some(error.hint("pass `--server URL`, or the daemon's `--repo`"))
-    }
-
-    /// For commands that mean the daemon's own runs or tokens.
-    async fn open_store(&self, mode: Mode) -> Result<Arc<App>> {
-        let repo = self.repo()?;
-        self.unserved_clone().inspect(|slip| output::aside(format!("note: {slip}")));
-        if self.database.is_none() && self.settings(&repo)?.external_database {
-            return Err(Error::invalid(
-                "this repository is served with `--database`, so its runs and tokens are there",
-            )
-            .hint("pass the same `--database`, set FLOWPIN_DATABASE, or use `--server`"));
-        }
-        self.open(repo, mode).await
-    }
 }

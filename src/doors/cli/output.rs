@@ -1,11 +1,50 @@
-//! Printing. A closed pipe is no error, and text from files and agents can't steer the terminal.
+//! Printing. Text from files and agents can't steer the terminal, and output that was lost fails the command.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use super::args::{Format, Output};
 use crate::model::check::{self, Diagnostic};
+use crate::model::error::{Error, Result};
 use crate::model::words;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::config::Level;
+
+/// The first write to standard output that failed.
+static FAILURE: Mutex<Option<std::io::Error>> = Mutex::new(None);
+
+fn remember(written: std::io::Result<()>) {
+    // A closed pipe only means that the reader has seen enough, as with `| head`.
+    if let Err(error) = written
+        && error.kind() != ErrorKind::BrokenPipe
+    {
+        FAILURE.lock().get_or_insert(error);
+    }
+}
+
+/// Fails if any of the command's output was lost.
+pub fn finish() -> Result<()> {
+    remember(std::io::stdout().flush());
+    FAILURE.lock().take().map_or(Ok(()), |error| Err(Error::io("write to", "standard output".as_ref())(error)))
+}
+
+/// Prints what the parser of the arguments has to say, and gives the exit code for it.
+pub fn usage(message: &clap::Error) -> u8 {
+    remember(message.print());
+    if message.use_stderr() { 2 } else { 0 }
+}
+
+impl Output {
+    /// Prints an operation's output as JSON, or else through `as_text`.
+    pub fn print<T: Serialize>(self, value: &T, as_text: impl FnOnce(&T)) {
+        match self.format {
+            Format::Json => json(value),
+            Format::Text => as_text(value),
+        }
+    }
+}
 
 pub fn has_color() -> bool {
     anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
@@ -13,7 +52,7 @@ pub fn has_color() -> bool {
 
 /// Text that is already safe, or that is meant for another program.
 pub fn raw(text: &str) {
-    let _ = std::io::stdout().lock().write_all(text.as_bytes());
+    remember(std::io::stdout().lock().write_all(text.as_bytes()));
 }
 
 fn tame(text: &str) -> String {
@@ -29,7 +68,7 @@ pub fn aside(text: impl AsRef<str>) {
     let _ = writeln!(std::io::stderr().lock(), "{}", tame(text.as_ref()));
 }
 
-pub fn json<T: serde::Serialize>(value: &T) {
+pub fn json(value: &impl Serialize) {
     raw(&format!("{:#}\n", serde_json::json!(value)));
 }
 

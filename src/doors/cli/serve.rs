@@ -11,18 +11,17 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::{Place, Serve};
-use super::{Answer, channels, init, output, program, variable};
-use crate::adapters::git::Repo;
-use crate::doors::http::guard::{Hosts, is_loopback};
-use crate::doors::http::{self, Daemon};
+use super::{Answer, output, program, variable};
+use crate::adapters::delivery::{Channels, Telegram};
+use crate::adapters::hooks;
+use crate::doors::http::{self, Hosts, is_loopback};
 use crate::doors::mcp;
+use crate::model::access::Caller;
+use crate::model::error::{Error, Result};
 use crate::model::words;
-use crate::services::app::{App, Setup};
-use crate::services::deploy::{Mode, Settings, follow};
-use crate::services::error::{Error, Result};
-use crate::services::hooks;
+use crate::services::api::{GetOverview, Status};
+use crate::services::daemon::{Daemon, Exposure, Origin, Setup};
 
-const DEFAULT_POLL: Duration = Duration::from_secs(30);
 /// For the requests that are open when a stop is asked for.
 const GRACE: Duration = Duration::from_secs(15);
 
@@ -30,7 +29,8 @@ const GRACE: Duration = Duration::from_secs(15);
 fn stop_signal() -> Result<impl Future<Output = ()>> {
     let listen =
         |kind| signal(kind).map_err(|error| Error::unavailable(format!("could not listen for signals: {error}")));
-    let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
+    let mut terminate = listen(SignalKind::terminate())?;
+    let mut interrupt = listen(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}
@@ -48,7 +48,8 @@ async fn bind(address: &str) -> Result<(TcpListener, SocketAddr)> {
     })
 }
 
-fn settings(place: &Place, options: &Serve, address: SocketAddr) -> Result<(Settings, Hosts)> {
+/// The URL for links, and the names that requests may use.
+fn addresses(options: &Serve, address: SocketAddr) -> Result<(String, Hosts)> {
     let own = if address.ip().is_unspecified() { SocketAddr::from(([127, 0, 0, 1], address.port())) } else { address };
     let public_url =
         options.public_url.as_ref().map_or(format!("http://{own}"), |url| url.trim_end_matches('/').to_owned());
@@ -64,98 +65,77 @@ fn settings(place: &Place, options: &Serve, address: SocketAddr) -> Result<(Sett
     let without_port =
         |host: &String| host.parse::<axum::http::uri::Authority>().map_or(host.clone(), |it| it.host().to_owned());
     let names = options.allowed_host.iter().map(without_port).chain([host.to_owned()]).collect();
-    let signers = options.allowed_signers.as_ref().map(|file| file.canonicalize().map_err(Error::io("read", file)));
-    let settings = Settings {
-        branch: place.branch()?.unwrap_or_else(|| Settings::default().branch),
-        mirror: options.follow.is_some(),
-        push_tags: options.push_tags,
-        allowed_signers: signers.transpose()?,
-        review_edits: options.review_edits.unwrap_or(options.follow.is_some()),
-        external_database: place.database.is_some(),
-        public_url,
-    };
-    Ok((settings, Hosts { names, any_address: !address.ip().is_loopback() }))
+    Ok((public_url, Hosts { names, any_address: !address.ip().is_loopback() }))
+}
+
+fn channels() -> Channels {
+    let telegram = variable("FLOWPIN_TELEGRAM_TOKEN").map(|token| Telegram {
+        api: variable("FLOWPIN_TELEGRAM_URL").unwrap_or_else(|| "https://api.telegram.org".to_owned()),
+        token: token.trim().to_owned(),
+        chat: variable("FLOWPIN_TELEGRAM_CHAT"),
+    });
+    Channels::new(telegram, variable("FLOWPIN_NOTIFY_URL"))
 }
 
 pub async fn http(place: &Place, options: Serve) -> Answer {
     let stop = stop_signal()?;
     let (listener, address) = bind(&options.listen).await?;
-    let (settings, hosts) = settings(place, &options, address)?;
-    let folder = place.folder();
-    let repo = match &options.follow {
-        Some(url) => follow::open_mirror(&folder, url, &settings.branch)?,
-        None if options.init && init::is_vacant(&folder) => init::create(&folder, &settings.branch)?,
-        None => place.repo()?,
+    let (public_url, hosts) = addresses(&options, address)?;
+    let exposure = match &hosts {
+        Hosts { any_address: true, .. } => Exposure::Network(address),
+        Hosts { names, .. } if names.iter().all(|name| is_loopback(name)) => Exposure::Loopback,
+        Hosts { .. } => Exposure::Proxy,
     };
-    let database = place.database.clone();
+    let signers = options.allowed_signers.map(|file| file.canonicalize().map_err(Error::io("read", &file)));
     let setup = Setup {
-        repo: repo.clone(),
-        settings: settings.clone(),
-        mode: Mode::Publish,
-        database,
+        overrides: place.overrides()?,
+        origin: match options.follow {
+            Some(url) => Origin::Remote { url, fetch_timeout: options.fetch_timeout, push_tags: options.push_tags },
+            None => Origin::Local { init: options.init },
+        },
+        poll: options.poll,
+        review_edits: options.review_edits,
+        allowed_signers: signers.transpose()?,
+        public_url,
+        exposure,
         channels: channels(),
-        serves_http: true,
-    };
-    let app = App::open(setup).await?;
-    let has_tokens = app.store.has_tokens().await?;
-    if !has_tokens && !address.ip().is_loopback() {
-        return Err(Error::invalid(format!("without a token, anyone who reaches {address} could deploy and approve"))
-            .hint(format!("first run `flowpin token create NAME --scope admin --repo {}`", repo.root().display())));
-    }
-    if !has_tokens && !hosts.names.iter().all(|name| is_loopback(name)) {
-        tracing::warn!(
-            "there are no tokens, so everyone who gets through the proxy is an admin; run `flowpin token create`"
-        );
-    }
-    settings.save(&repo)?;
-
-    let (poll, fetch) =
-        (options.poll.unwrap_or(DEFAULT_POLL).max(Duration::from_millis(50)), Arc::<tokio::sync::Notify>::default());
-    let daemon = Arc::new(Daemon {
-        app: app.clone(),
-        metrics: Arc::default(),
-        hosts,
-        webhook_secret: variable("FLOWPIN_WEBHOOK_SECRET"),
-        fetch: fetch.clone(),
         program: program()?,
-        database: place.database.clone(),
-        capacity: <_>::default(),
-    });
-    let background = tokio::spawn(async move {
-        let live = app.deployer.refresh().await;
-        greet(&app, &repo, has_tokens);
-        if let Some(reason) = app.deployer.status(&live).reason.filter(|_| !settings.mirror || live.tip.is_some()) {
-            tracing::warn!("{reason}");
-        }
-        let watch = app.deployer.clone().watch(poll);
-        let timeout = options.fetch_timeout.unwrap_or(follow::DEFAULT_TIMEOUT);
-        let follow = futures_util::future::OptionFuture::from(
-            settings.mirror.then(|| app.deployer.clone().follow(poll, timeout, fetch)),
-        );
-        tokio::join!(watch, follow, app.runs.clone().remind());
-    });
+    };
+    let daemon = Arc::new(Daemon::serve(&place.folder(), setup).await?);
 
+    let router = http::router(daemon.clone(), hosts, variable("FLOWPIN_WEBHOOK_SECRET"));
     let (stopping, stopped) = tokio::sync::oneshot::channel::<()>();
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let server = axum::serve(listener, http::router(daemon)).with_graceful_shutdown(async { drop(stopped.await) });
+    let server = axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) });
     let server = tokio::spawn(server.into_future());
+    // The greeting waits for the first deploy, and a stop must not.
+    tokio::spawn(greet(daemon.clone()));
     stop.await;
     tracing::info!("stopping");
     drop(stopping);
-    background.abort();
-    let _ = tokio::time::timeout(GRACE, futures_util::future::join(server, background)).await;
+    let _ = tokio::time::timeout(GRACE, futures_util::future::join(server, daemon.stop_tasks())).await;
     Ok(true)
 }
 
-fn greet(app: &App, repo: &Repo, has_tokens: bool) {
-    let (settings, live) = (app.deployer.settings(), app.deployer.last());
+async fn greet(daemon: Arc<Daemon>) -> Result<()> {
+    let status = daemon.api.call(&Caller::local(), GetOverview { deploys: 0 }).await?.status;
+    let has_tokens = daemon.api.authenticate(None).await.is_err();
+    print_greeting(&daemon, &status, has_tokens);
+    // A new mirror is empty until its first fetch, which is no cause for a warning.
+    if let Some(reason) = &status.reason
+        && (status.follow.is_none() || status.tip.is_some())
+    {
+        tracing::warn!("{reason}");
+    }
+    Ok(())
+}
+
+fn print_greeting(daemon: &Daemon, status: &Status, has_tokens: bool) {
+    let settings = daemon.api.settings();
+    let repo = daemon.repo();
     let url = &settings.public_url;
-    let what = match &live.deployed {
-        Some(deployed) => format!(
-            "{} at {}",
-            words::count(live.workflows().len(), "workflow"),
-            words::short(&deployed.commit.to_string())
-        ),
+    let what = match status.deployed {
+        Some(commit) => format!("{} at {}", words::count(status.workflows.len(), "workflow"), commit.short()),
         None => "nothing yet".to_owned(),
     };
     let (claude, codex, cursor) = match has_tokens {
@@ -166,8 +146,8 @@ fn greet(app: &App, repo: &Repo, has_tokens: bool) {
         ),
         false => ("", "", ""),
     };
-    let edit = match &app.deployer.shared.remote {
-        Some(remote) => format!("Edit: push to `{}` of {remote}, which this daemon follows.", settings.branch),
+    let edit = match &status.follow {
+        Some(remote) => format!("Edit: push to `{}` of {}, which this daemon follows.", settings.branch, remote.url),
         None => format!("Edit, and deploy with `git push`:\n  git clone {url}/repo.git workflows"),
     };
     output::line(format!(
@@ -190,12 +170,13 @@ fn greet(app: &App, repo: &Repo, has_tokens: bool) {
 
 pub async fn stdio(place: &Place) -> Answer {
     let stop = stop_signal()?;
-    let app = place.open_store(Mode::Record).await?;
-    tokio::spawn(app.runs.clone().remind());
+    place.warn_if_unserved_clone();
+    let daemon = Daemon::for_one_client(place.repo()?, &place.overrides()?, channels()).await?;
     let serving = async {
-        let service = mcp::Server { app, metrics: Arc::default() }.serve(rmcp::transport::stdio()).await;
+        let service =
+            mcp::Server { api: daemon.api.clone(), metrics: Arc::default() }.serve(rmcp::transport::stdio()).await;
         match service {
-            Ok(service) => service.waiting().await.map(drop).map_err(Error::from),
+            Ok(service) => service.waiting().await.map(drop).map_err(Error::bug_in("serve the client")),
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(Error::invalid(format!("the client didn't start a session: {error}"))),
         }

@@ -9,10 +9,10 @@ use super::source::Named;
 use super::{Answer, output};
 use crate::model::check::{self, Options};
 use crate::model::engine::{Delivery, Header, Refusal};
+use crate::model::error::{Error, Result};
 use crate::model::rehearse::{CapturedEffects, Sandbox};
 use crate::model::workflow::config::Level;
 use crate::model::workflow::scenario::Action;
-use crate::services::error::{Error, Result};
 
 const RUN_ID: &str = "terminal";
 const HELP: &str = "Answer with JSON, where an empty line is {}. Or type `teleport ID`, `approve`, `files` or `quit`.";
@@ -31,21 +31,15 @@ pub async fn run(place: &Place, spec: &str, variables: Option<&str>) -> Answer {
         let mut errors = check::run(&catalog, Options { floor: Level::Error, passed: None });
         errors.retain(|error| used.contains(&&error.path));
         if !errors.is_empty() {
-            return Err(Error::refused(format!("`{}` doesn't pass the check", workflow.name)).with(errors));
+            return Err(Error::refused(format!("`{}` doesn't pass the check", workflow.name)).with_diagnostics(errors));
         }
     }
     let variables = serde_json::from_str(variables.unwrap_or("{}"))
         .map_err(|error| Error::invalid(format!("`--variables` must be a JSON object: {error}")))?;
     let mut sandbox =
         Sandbox::start(&catalog, &workflow.name, RUN_ID, &variables, CapturedEffects::new(Delivery::Shown))?;
-    let header = Header {
-        id: RUN_ID,
-        attempt: None,
-        workflow: &workflow.name,
-        version: &version,
-        commit: commit.as_deref(),
-        parent: None,
-    };
+    let header =
+        Header { id: RUN_ID, attempt: None, workflow: &workflow.name, version: &version, commit, parent: None };
     let show =
         |sandbox: &Sandbox| output::line(format!("{}\n", header.step(&sandbox.trail.notices(), &sandbox.outcome)));
     show(&sandbox);
@@ -82,7 +76,8 @@ pub async fn run(place: &Place, spec: &str, variables: Option<&str>) -> Answer {
 
 /// One line, or as many as a JSON value takes. Nothing at the end of the input.
 fn read_entry() -> Result<Option<String>> {
-    let (stdin, mut entry) = (std::io::stdin(), String::new());
+    let stdin = std::io::stdin();
+    let mut entry = String::new();
     loop {
         if stdin.is_terminal() {
             eprint!("{}", if entry.is_empty() { "> " } else { "… " });

@@ -1,18 +1,19 @@
 //! What an admin can do. Each action has a page that says what will happen, and a POST that holds it to that.
 
-use axum::extract::{Path, Query, State};
+use axum::Form;
+use axum::extract::{Path, Query};
 use axum::response::Redirect;
-use axum::{Extension, Form};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Services;
+use super::given;
 use super::page::{Page, Shown};
-use crate::adapters::store::{Run, Scope};
-use crate::services::access::Caller;
-use crate::services::authoring::{Destination, Rollback};
-use crate::services::error::{Error, Result};
-use crate::services::runs::RunSummary;
+use super::visitor::SignedIn;
+use crate::model::edit::Destination;
+use crate::model::ids::RunId;
+use crate::model::pin::Target;
+use crate::model::run::RunSummary;
+use crate::services::api::{Approve, FindRun, GetOverview, RollBack, StopRun};
 
 #[derive(Deserialize)]
 pub struct Approval {
@@ -27,88 +28,53 @@ pub struct Stop {
 }
 
 #[derive(Deserialize)]
-pub struct Target {
-    /// A revision, `ID@VERSION` or `playbooks/NAME@VERSION`.
-    target: String,
+pub struct ProposedRollback {
+    target: Target,
 }
 
 #[derive(Deserialize)]
 pub struct ConfirmedRollback {
-    target: String,
+    target: Target,
     /// The commit on which the effect that was shown had been computed.
     expected_commit: String,
     #[serde(default)]
     reason: String,
 }
 
-pub async fn confirm_approval(
-    State(app): Services,
-    Extension(caller): Extension<Caller>,
-    Path(id): Path<String>,
-) -> Shown {
-    caller.require(Scope::Admin, "approving a lock")?;
-    Ok(Page::new("approve.html", json!({"run": RunSummary::from(&app.runs.load(&caller, &id).await?)})))
+pub async fn confirm_approval(user: SignedIn, Path(id): Path<RunId>) -> Shown {
+    user.permit(&Approve { id: id.clone(), lock: None })?;
+    Ok(Page::new("approve.html", json!({"run": user.call(FindRun(id)).await?.summary})))
 }
 
-pub async fn approve(
-    State(app): Services,
-    Extension(caller): Extension<Caller>,
-    Path(id): Path<String>,
-    Form(Approval { lock }): Form<Approval>,
-) -> Shown<Redirect> {
-    Ok(back_to(&to_the_end(async move { app.runs.approve(&caller, &id, Some(&lock)).await }).await?))
+pub async fn approve(user: SignedIn, Path(id): Path<RunId>, Form(form): Form<Approval>) -> Shown<Redirect> {
+    Ok(back_to(&user.call(Approve { id, lock: Some(form.lock) }).await?))
 }
 
-pub async fn confirm_stop(State(app): Services, Extension(caller): Extension<Caller>, Path(id): Path<String>) -> Shown {
-    caller.require(Scope::Admin, "stopping a run from the console")?;
-    Ok(Page::new("stop.html", json!({"run": RunSummary::from(&app.runs.load(&caller, &id).await?)})))
+pub async fn confirm_stop(user: SignedIn, Path(id): Path<RunId>) -> Shown {
+    user.permit(&StopRun { id: id.clone(), reason: None })?;
+    Ok(Page::new("stop.html", json!({"run": user.call(FindRun(id)).await?.summary})))
 }
 
-pub async fn stop(
-    State(app): Services,
-    Extension(caller): Extension<Caller>,
-    Path(id): Path<String>,
-    Form(Stop { reason }): Form<Stop>,
-) -> Shown<Redirect> {
-    caller.require(Scope::Admin, "stopping a run from the console")?;
-    Ok(back_to(&to_the_end(async move { app.runs.stop(&caller, &id, given(&reason)).await }).await?))
+pub async fn stop(user: SignedIn, Path(id): Path<RunId>, Form(form): Form<Stop>) -> Shown<Redirect> {
+    Ok(back_to(&user.call(StopRun { id, reason: given(&form.reason) }).await?))
 }
 
-pub async fn confirm_rollback(
-    State(app): Services,
-    Extension(caller): Extension<Caller>,
-    Query(Target { target }): Query<Target>,
-) -> Shown {
-    caller.require(Scope::Admin, "rolling back")?;
-    let tip = app.deployer.branch_tip(&app.deployer.settings().branch)?.map(|tip| tip.to_string());
-    let destination = Destination { expected_commit: tip.clone(), dry_run: true, ..Destination::default() };
-    let request = Rollback { target, destination, ..Rollback::default() };
-    let effect = app.authoring.rollback(&caller, &request, false).await?;
-    Ok(Page::new("rollback.html", json!({"target": request.target, "tip": tip, "effect": effect})))
+pub async fn confirm_rollback(user: SignedIn, Query(ProposedRollback { target }): Query<ProposedRollback>) -> Shown {
+    let destination = Destination { dry_run: true, ..Destination::default() };
+    let mut dry_run = RollBack { target: target.clone(), workflow: None, confirmed: false, destination };
+    user.permit(&dry_run)?;
+    let tip = user.call(GetOverview { deploys: 0 }).await?.status.tip;
+    dry_run.destination.expected_commit = tip.map(|tip| tip.to_string());
+    Ok(Page::new("rollback.html", json!({"target": target, "tip": tip, "effect": user.call(dry_run).await?})))
 }
 
-pub async fn roll_back(
-    State(app): Services,
-    Extension(caller): Extension<Caller>,
-    Form(ConfirmedRollback { target, expected_commit, reason }): Form<ConfirmedRollback>,
-) -> Shown<Redirect> {
-    caller.require(Scope::Admin, "rolling back")?;
-    let message = given(&reason).map(str::to_owned);
-    let destination = Destination { expected_commit: Some(expected_commit), message, ..Destination::default() };
-    let request = Rollback { target, workflow: None, confirmed: true, destination };
-    to_the_end(async move { app.authoring.rollback(&caller, &request, false).await }).await?;
+pub async fn roll_back(user: SignedIn, Form(form): Form<ConfirmedRollback>) -> Shown<Redirect> {
+    let message = given(&form.reason);
+    let destination = Destination { expected_commit: Some(form.expected_commit), message, ..Destination::default() };
+    user.call(RollBack { target: form.target, workflow: None, confirmed: true, destination }).await?;
     Ok(Redirect::to("/"))
 }
 
-/// On a task of its own, a write isn't cut short when the browser hangs up.
-async fn to_the_end<T: Send + 'static>(write: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
-    tokio::spawn(write).await.map_err(Error::from)?
-}
-
-fn given(text: &str) -> Option<&str> {
-    Some(text.trim()).filter(|text| !text.is_empty())
-}
-
-fn back_to(run: &Run) -> Redirect {
-    Redirect::to(&format!("/runs/{}", run.id))
+fn back_to(run: &RunSummary) -> Redirect {
+    Redirect::to(&format!("/runs/{}", run.execution_id))
 }

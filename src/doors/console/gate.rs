@@ -8,13 +8,13 @@ use axum::response::{AppendHeaders, Html, IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
 use serde::Deserialize;
 
-use super::Services;
 use super::page::{self, Failure, Page};
 use super::visitor::Visitor;
-use crate::doors::http::guard::header_text;
+use crate::adapters::threads::blocking;
+use crate::doors::web::header_text;
+use crate::model::error::{Error, ErrorKind};
 use crate::model::limits;
-use crate::services::error::{Error, ErrorKind};
-use crate::services::system::blocking;
+use crate::services::api::Api;
 
 const FORM_BYTES: usize = 64 * 1024;
 
@@ -32,23 +32,20 @@ pub async fn harden(response: Response) -> impl IntoResponse {
 }
 
 /// Identifies the visitor on the way in, and renders the page for them on the way out.
-pub async fn receive(State(app): Services, mut request: Request, next: Next) -> Result<Response, Error> {
-    let visitor = Visitor::of(&app, request.headers()).await?;
+pub async fn receive(State(api): State<Api>, mut request: Request, next: Next) -> Result<Response, Error> {
+    let visitor = Visitor::of(&api, request.headers()).await?;
     request.extensions_mut().insert(visitor.clone());
     let mut response = next.run(request).await;
     let Some(page) = response.extensions_mut().remove::<Page>() else { return Ok(response) };
     let cookie = AppendHeaders(visitor.new_cookie.clone().map(|cookie| (header::SET_COOKIE, cookie)));
-    let html = blocking(move || page.render(&visitor)).await?;
+    let html = blocking(|| page.render(&visitor))?;
     Ok((response.status(), cookie, Html(html)).into_response())
 }
 
-pub async fn require_caller(Extension(visitor): Extension<Visitor>, mut request: Request, next: Next) -> Response {
+pub async fn require_caller(Extension(visitor): Extension<Visitor>, request: Request, next: Next) -> Response {
     let is_browser = header_text(request.headers(), header::ACCEPT).is_some_and(|kinds| kinds.contains("text/html"));
     match visitor.caller {
-        Ok(caller) => {
-            request.extensions_mut().insert(caller);
-            next.run(request).await
-        }
+        Ok(_) => next.run(request).await,
         Err(_) if is_browser => {
             let here = request.uri().path_and_query().map_or("/", |it| it.as_str());
             Redirect::to(&format!("/login?next={}", page::url(here))).into_response()

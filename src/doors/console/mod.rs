@@ -1,9 +1,10 @@
-//! The web console: pages that show what the services know, and forms that ask them to act.
+//! The web console: pages that show the output of operations, and forms that ask for them.
 //!
 //! A handler gives a [`Page`](page::Page) of plain data. The [`gate`] around it knows the visitor, and renders it.
 
 mod actions;
 mod compare;
+mod cookies;
 mod diff;
 mod gate;
 mod home;
@@ -16,45 +17,46 @@ mod timeline;
 mod visitor;
 mod workflows;
 
-use std::sync::Arc;
-
-use axum::extract::State;
 use axum::http::header;
-use axum::routing::{MethodRouter, get};
 use axum::{Router, middleware};
 
+use super::web::Routes;
 use crate::model::graph;
-use crate::services::app::App;
+use crate::services::api::Api;
 
-type Services = State<Arc<App>>;
-
-pub fn routes<S>(app: Arc<App>) -> Router<S> {
+pub fn routes<S>(api: Api) -> Router<S> {
+    let asset = |kind: &'static str, body: &'static str| ([(header::CONTENT_TYPE, kind)], body);
     let csrf = middleware::from_fn(gate::require_csrf_token);
+    let open_to_anyone = Router::new().get("/login", sign_in::form).post("/login", sign_in::sign_in);
     Router::new()
-        .route("/", get(home::show))
-        .route("/workflows/{*spec}", get(workflows::show))
-        .route("/compare", get(compare::show))
-        .route("/runs", get(runs::list))
-        .route("/runs/{id}", get(runs::show))
-        .route("/runs/{id}/approve", get(actions::confirm_approval).post(actions::approve))
-        .route("/runs/{id}/stop", get(actions::confirm_stop).post(actions::stop))
-        .route("/rollback", get(actions::confirm_rollback).post(actions::roll_back))
-        .route("/playbooks", get(playbooks::list))
-        .route("/playbooks/{*spec}", get(playbooks::show))
-        .route("/logout", get(sign_in::confirm_sign_out).post(sign_in::sign_out))
+        .get("/", home::show)
+        .get("/workflows/{*spec}", workflows::show)
+        .get("/compare", compare::show)
+        .get("/runs", runs::list)
+        .get("/runs/{id}", runs::show)
+        .get("/runs/{id}/approve", actions::confirm_approval)
+        .post("/runs/{id}/approve", actions::approve)
+        .get("/runs/{id}/stop", actions::confirm_stop)
+        .post("/runs/{id}/stop", actions::stop)
+        .get("/rollback", actions::confirm_rollback)
+        .post("/rollback", actions::roll_back)
+        .get("/playbooks", playbooks::list)
+        .get("/playbooks/{*spec}", playbooks::show)
+        .get("/logout", sign_in::confirm_sign_out)
+        .post("/logout", sign_in::sign_out)
         .route_layer(csrf.clone())
         .route_layer(middleware::from_fn(gate::require_caller))
-        // The routes below are open to anyone.
-        .route("/login", get(sign_in::form).post(sign_in::sign_in).route_layer(csrf))
-        .route_layer(middleware::from_fn_with_state(app.clone(), gate::receive))
-        .route("/assets/console.css", asset("text/css; charset=utf-8", include_str!("assets/console.css")))
-        .route("/assets/graph.css", asset("text/css; charset=utf-8", graph::STYLES))
-        .route("/assets/console.js", asset("text/javascript; charset=utf-8", include_str!("assets/console.js")))
-        .route("/assets/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
+        .merge(open_to_anyone.route_layer(csrf))
+        .route_layer(middleware::from_fn_with_state(api.clone(), gate::receive))
+        .get("/assets/console.css", asset("text/css; charset=utf-8", include_str!("assets/console.css")))
+        .get("/assets/graph.css", asset("text/css; charset=utf-8", graph::STYLES))
+        .get("/assets/console.js", asset("text/javascript; charset=utf-8", include_str!("assets/console.js")))
+        .get("/assets/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
         .route_layer(middleware::map_response(gate::harden))
-        .with_state(app)
+        .with_state(api)
 }
 
-fn asset(kind: &'static str, body: &'static str) -> MethodRouter<Arc<App>> {
-    get(([(header::CONTENT_TYPE, kind)], body))
+/// The value of a form's field, unless that was left blank.
+fn given<T: for<'a> From<&'a str>>(text: &str) -> Option<T> {
+    Some(text.trim()).filter(|text| !text.is_empty()).map(T::from)
 }

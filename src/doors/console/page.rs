@@ -10,9 +10,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::visitor::Visitor;
-use crate::adapters::store::Scope;
+use crate::doors::web::status_of;
+use crate::model::access::Scope;
+use crate::model::error::{Error, Result};
 use crate::model::words;
-use crate::services::error::{Error, Result};
 
 /// Unlike `include_dir!`, this makes cargo rebuild when a template changes.
 macro_rules! templates {
@@ -66,14 +67,13 @@ impl Page {
                 "name": caller.name,
                 "scope": caller.scope,
                 "local": caller.is_local(),
-                "author": caller.scope >= Scope::Author,
-                "admin": caller.scope >= Scope::Admin,
+                "author": caller.has(Scope::Author),
+                "admin": caller.has(Scope::Admin),
             })
         });
         let data = context! { me => Serde(me), csrf => visitor.csrf_token.as_str(), ..Serde(self.data) };
-        let failed = |error: &minijinja::Error| Error::unavailable(format!("could not render the page: {error}"));
-        let template = ENVIRONMENT.as_ref().map_err(failed)?.get_template(self.template);
-        template.and_then(|template| template.render(data)).map_err(|error| failed(&error))
+        let template = ENVIRONMENT.as_ref().map_err(Error::bug_in("read the templates"))?.get_template(self.template);
+        template.and_then(|template| template.render(data)).map_err(Error::bug_in("render the page"))
     }
 }
 
@@ -97,7 +97,7 @@ impl From<Error> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let status = self.0.kind.status();
+        let status = status_of(&self.0);
         (status, Page::new("error.html", json!({"error": self.0}))).into_response()
     }
 }

@@ -1,22 +1,21 @@
 //! The list of runs, and the page of one.
 
-use axum::Extension;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::page::{Page, Shown};
-use super::{Services, timeline};
-use crate::adapters::git;
-use crate::adapters::store::{Run, RunFilter, RunStatus};
+use super::visitor::SignedIn;
+use super::{given, timeline};
+use crate::adapters::threads::blocking;
 use crate::model::graph::Picture;
-use crate::services::access::Caller;
-use crate::services::app::App;
-use crate::services::error::Result;
-use crate::services::runs::RunSummary;
-use crate::services::system::blocking;
+use crate::model::ids::RunId;
+use crate::model::run::RunStatus;
+use crate::services::api::{
+    CountRuns, FindRun, FoundRun, GetRunDetails, GetRunHistory, GetRunPath, ListRuns, RunPath, RunSelection,
+};
 
 const RUNS_PER_PAGE: usize = 50;
 const ENTRIES_PER_PAGE: usize = 25;
@@ -45,8 +44,7 @@ enum Standing {
 }
 
 impl Listing {
-    fn filter(&self) -> RunFilter {
-        let given = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+    fn selection(&self) -> RunSelection {
         let statuses = match self.status {
             Standing::Any => Vec::new(),
             Standing::Waiting | Standing::Running => vec![RunStatus::Running],
@@ -54,13 +52,14 @@ impl Listing {
             Standing::Stopped => vec![RunStatus::Stopped],
         };
         let waiting = self.status == Standing::Waiting;
-        RunFilter { owner: given(&self.owner), workflow: given(&self.workflow), statuses, waiting }
+        RunSelection { owner: given(&self.owner), workflow: given(&self.workflow), statuses, waiting }
     }
 }
 
-pub async fn list(State(app): Services, Extension(caller): Extension<Caller>, Query(listing): Query<Listing>) -> Shown {
-    let runs = app.runs.list(&caller, listing.filter(), RUNS_PER_PAGE, listing.offset as usize).await?;
-    let workflows: Vec<_> = app.runs.count(&caller, RunFilter::default()).await?.into_keys().collect();
+pub async fn list(user: SignedIn, Query(listing): Query<Listing>) -> Shown {
+    let offset = Some(listing.offset as usize);
+    let runs = user.call(ListRuns { selection: listing.selection(), limit: Some(RUNS_PER_PAGE), offset }).await?;
+    let workflows: Vec<_> = user.call(CountRuns(RunSelection::default())).await?.into_keys().collect();
     let data = json!({"runs": runs, "listing": listing, "perPage": RUNS_PER_PAGE, "workflows": workflows});
     Ok(Page::new("runs.html", data))
 }
@@ -70,52 +69,38 @@ pub struct Window {
     /// The first entry to show. By default the page ends with the newest.
     from: Option<u32>,
     /// How many entries a polling page knows of. While there are no more, it gets no content.
-    seen: Option<i64>,
+    seen: Option<usize>,
 }
 
-pub async fn show(
-    State(app): Services,
-    Extension(caller): Extension<Caller>,
-    Path(id): Path<String>,
-    Query(window): Query<Window>,
-) -> Shown<Response> {
-    let run = app.runs.load(&caller, &id).await?;
-    if window.seen == Some(run.seq + 1) {
+pub async fn show(user: SignedIn, Path(id): Path<RunId>, Query(window): Query<Window>) -> Shown<Response> {
+    // Everything is cut at this total, which is read first: a step taken meanwhile is left whole to the next poll.
+    let FoundRun { summary, events: total } = user.call(FindRun(id.clone())).await?;
+    if window.seen == Some(total) {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    // Everything is cut at this count, which was read first: a step taken meanwhile is left whole to the next poll.
-    let total = usize::try_from(run.seq + 1).unwrap_or(0);
     let first = window.from.map_or(total.saturating_sub(ENTRIES_PER_PAGE), |from| total.min(from as usize));
     let end = total.min(first + ENTRIES_PER_PAGE);
-    let (entries, _) = app.runs.history(&caller, &id, end - first, first).await?;
-    let data = json!({
-        "run": RunSummary::from(&run),
-        "variables": timeline::pretty(&app.runs.details(&caller, &id).await?.variables.into()),
-        "path": path(&app, &caller, &run, total).await?,
-        "entries": entries.iter().map(timeline::entry).collect::<Vec<_>>(),
-        "window": {"first": first, "end": end, "total": total, "size": ENTRIES_PER_PAGE},
+    let entries = user.call(GetRunHistory { id: id.clone(), limit: end - first, offset: first }).await?.items;
+    let variables = user.call(GetRunDetails(id.clone())).await?.variables;
+    let path = user.call(GetRunPath { id, events: total.saturating_sub(PATH_ENTRIES)..total }).await?;
+    let data = blocking(|| {
+        json!({
+            "path": path.map(|path| picture(&path, summary.status, total)),
+            "run": summary,
+            "variables": timeline::pretty(&variables.into()),
+            "entries": entries.iter().map(timeline::entry).collect::<Vec<_>>(),
+            "window": {"first": first, "end": end, "total": total, "size": ENTRIES_PER_PAGE},
+        })
     });
     Ok(Page::new("run.html", data).into_response())
 }
 
-/// The workflow that was started, with the path on it. A subgraph is one node there.
-async fn path(app: &App, caller: &Caller, run: &Run, total: usize) -> Result<Option<Value>> {
-    let Some(commit) = git::oid(&run.commit) else { return Ok(None) };
-    let Some(workflow) = app.deployer.catalog(commit).await?.workflow(&run.workflow).cloned() else { return Ok(None) };
-    let (first, mut visited) = (total.saturating_sub(PATH_ENTRIES), Vec::new());
-    // Entries come with their texts, which may be large, so only a page of them is held at a time.
-    for offset in (first..total).step_by(ENTRIES_PER_PAGE) {
-        let (entries, _) = app.runs.history(caller, &run.id, ENTRIES_PER_PAGE.min(total - offset), offset).await?;
-        let ids = entries.into_iter().flat_map(|entry| entry.event.trail.visited);
-        visited.extend(ids.filter_map(|id| workflow.position(&id)));
-    }
-    let last = run.state.frames.first().map(|frame| frame.node.clone());
-    let is_running = run.status == RunStatus::Running;
-    blocking(move || {
-        let visited: Vec<&str> = visited.into_iter().map(|at| workflow.nodes[at].id.as_str()).collect();
-        let picture = Picture::of(&workflow).with_path(&visited, last.as_deref().filter(|_| is_running));
-        let focus = last.as_deref().or(visited.last().copied());
-        Ok(Some(json!({"graph": picture.inline_svg(), "focus": focus, "cutTo": (first > 0).then_some(PATH_ENTRIES)})))
+fn picture(RunPath { workflow, visited, last }: &RunPath, status: RunStatus, total: usize) -> Value {
+    let visited: Vec<&str> = visited.iter().map(String::as_str).collect();
+    let current = if status == RunStatus::Running { last.as_deref() } else { None };
+    json!({
+        "graph": Picture::of(workflow).with_path(&visited, current).inline_svg(),
+        "focus": last.as_deref().or(visited.last().copied()),
+        "cutTo": (total > PATH_ENTRIES).then_some(PATH_ENTRIES),
     })
-    .await
 }

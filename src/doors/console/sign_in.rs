@@ -7,11 +7,11 @@ use axum::{Extension, Form};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Services;
+use super::cookies::Cookie;
 use super::page::{Page, Shown};
-use super::visitor::{Cookie, Visitor};
-use crate::services::access;
-use crate::services::error::ErrorKind;
+use super::visitor::Visitor;
+use crate::model::error::ErrorKind;
+use crate::services::api::Api;
 
 #[derive(Deserialize)]
 pub struct Return {
@@ -41,11 +41,12 @@ pub async fn form(Extension(visitor): Extension<Visitor>, Query(to): Query<Retur
     }
 }
 
-pub async fn sign_in(State(app): Services, Form(Credentials { token, to }): Form<Credentials>) -> Shown<Response> {
-    let (token, onward) = (token.trim(), Redirect::to(to.local_path()));
-    match access::authenticate(&app.store, Some(token)).await {
+pub async fn sign_in(State(api): State<Api>, Form(Credentials { token, to }): Form<Credentials>) -> Shown<Response> {
+    let token = token.trim();
+    let onward = Redirect::to(to.local_path());
+    match api.authenticate(Some(token)).await {
         Ok(caller) if caller.is_local() => Ok(onward.into_response()),
-        Ok(_) => Ok(([(header::SET_COOKIE, Cookie::token(&app).set(token))], onward).into_response()),
+        Ok(_) => Ok(([(header::SET_COOKIE, Cookie::token(&api).set(token))], onward).into_response()),
         Err(error) if error.kind == ErrorKind::Unauthorized => {
             let page = Page::new("login.html", json!({"next": to.local_path(), "refusal": error.message}));
             Ok((StatusCode::UNAUTHORIZED, page).into_response())
@@ -58,8 +59,8 @@ pub async fn confirm_sign_out() -> Page {
     Page::new("logout.html", json!({}))
 }
 
-pub async fn sign_out(State(app): Services) -> impl IntoResponse {
-    ([(header::SET_COOKIE, Cookie::token(&app).clear())], Redirect::to("/login"))
+pub async fn sign_out(State(api): State<Api>) -> impl IntoResponse {
+    ([(header::SET_COOKIE, Cookie::token(&api).clear())], Redirect::to("/login"))
 }
 
 #[cfg(test)]

@@ -2,36 +2,31 @@
 
 use std::collections::BTreeSet;
 
-use axum::Extension;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use serde_json::{Value, json};
 
-use super::Services;
 use super::page::{Page, Shown};
-use crate::adapters::store::Scope;
+use super::visitor::SignedIn;
+use crate::adapters::threads::blocking;
 use crate::model::check::Diagnostic;
 use crate::model::graph::{Flag, Picture};
+use crate::model::pin::{Pin, WorkflowSpec};
 use crate::model::workflow::config::Level;
 use crate::model::workflow::schema::Schema;
 use crate::model::workflow::{Kind, Node, Workflow, names, value};
-use crate::services::access::Caller;
-use crate::services::deploy::ledger::Unit;
-use crate::services::deploy::{Live, Resolved, verdict};
-use crate::services::system::blocking;
+use crate::services::api::{InspectWorkflow, Inspection, Resolved};
 
 /// The fields that a node's card shows in a form of their own.
 const SHOWN_APART: [&str; 7] = ["id", "type", "connections", "connectionLabels", "condition", "cases", "inputSchema"];
 
-pub async fn show(State(app): Services, Extension(caller): Extension<Caller>, Path(spec): Path<String>) -> Shown {
-    caller.require(Scope::Author, "reading a workflow")?;
-    let live = app.deployer.live().await;
-    let found = app.deployer.find(&live, &spec, &caller).await?;
-    Ok(blocking(move || Ok(page(&live, &found, spec.split_once('@').map(|(_, pin)| pin)))).await?)
+pub async fn show(user: SignedIn, Path(spec): Path<String>) -> Shown {
+    let spec = WorkflowSpec::from(spec.as_str());
+    let inspection = user.call(InspectWorkflow(spec.clone())).await?;
+    Ok(blocking(|| page(&inspection, spec.pin)))
 }
 
-fn page(live: &Live, found: &Resolved, pin: Option<&str>) -> Page {
+fn page(Inspection { found, diagnostics, releases }: &Inspection, pin: Option<Pin>) -> Page {
     let Resolved { workflow, catalog, .. } = found;
-    let diagnostics = diagnostics(live, found);
     let flags = diagnostics.iter().filter_map(|it| Some((it.node_id.as_deref()?, flag(it.level)?)));
     let reach = catalog.reach(workflow);
     let variables = workflow.registry.iter().map(|(name, schema)| property(name, &schema.shown, false));
@@ -40,31 +35,19 @@ fn page(live: &Live, found: &Resolved, pin: Option<&str>) -> Page {
         "title": workflow.title,
         "description": workflow.description,
         "version": found.version,
-        "commit": found.commit.to_string(),
+        "commit": found.commit,
         "pin": pin,
         "notice": found.notice,
         "graph": Picture::of(workflow).with_flags(flags).inline_svg(),
-        "nodes": workflow.nodes.iter().map(|node| card(workflow, node, &diagnostics)).collect::<Vec<_>>(),
+        "nodes": workflow.nodes.iter().map(|node| card(workflow, node, diagnostics)).collect::<Vec<_>>(),
         "variables": variables.collect::<Vec<_>>(),
         "reminder": workflow.reminder.as_deref().or(catalog.default_reminder(workflow)),
         "playbooks": reach.playbooks,
         "subgraphs": reach.workflows.keys().collect::<Vec<_>>(),
         "diagnostics": diagnostics,
-        "releases": live.ledger.releases(Some(&Unit::workflow(&workflow.name))),
+        "releases": releases,
     });
     Page::new("workflow.html", data)
-}
-
-/// Gravest first. A commit that was deployed is never judged again, so only another can have errors.
-fn diagnostics(live: &Live, Resolved { commit, catalog, workflow, .. }: &Resolved) -> Vec<Diagnostic> {
-    let Some(file) = catalog.workflow_file(&workflow.name) else { return Vec::new() };
-    let mut found = verdict::remarks(catalog, &file.path);
-    if !live.ledger.was_deployed(&commit.to_string()) {
-        let passed = live.deployed.as_ref().map(|deployed| &*deployed.catalog);
-        found.extend(verdict::examine(catalog, Level::Error, passed).into_iter().filter(|it| it.path == file.path));
-    }
-    found.sort_by_key(|diagnostic| std::cmp::Reverse(diagnostic.level));
-    found
 }
 
 fn flag(level: Level) -> Option<Flag> {

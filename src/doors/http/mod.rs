@@ -1,140 +1,100 @@
 //! The HTTP door.
 
 mod git;
-pub mod guard;
+mod guard;
+mod hosts;
+mod operations;
 mod transfer;
 mod webhook;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, Path, State};
-use axum::http::{HeaderValue, StatusCode, header};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
-use axum::{Extension, Json, Router, middleware};
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use axum::routing::any_service;
+use axum::{Extension, Router, middleware};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use serde_json::{Value, json};
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Semaphore;
+use tower_http::catch_panic::CatchPanicLayer;
 
-use self::guard::Hosts;
-use crate::doors::mcp;
-use crate::doors::metrics::Metrics;
+pub use self::hosts::{Hosts, is_loopback};
+use super::metrics::Metrics;
+use super::web::Routes;
+use super::{console, mcp};
+use crate::adapters::threads;
+use crate::model::access::Caller;
+use crate::model::error::{Error, Result};
 use crate::model::limits;
-use crate::services::access::Caller;
-use crate::services::app::App;
-use crate::services::error::{Error, ErrorKind, Result};
-use crate::services::operations::Operation;
+use crate::services::api::Measure;
+use crate::services::daemon::Daemon;
+
+const GIT_PROCESSES: usize = 32;
 
 /// What every route may use.
-pub struct Daemon {
-    pub app: Arc<App>,
-    pub metrics: Arc<Metrics>,
-    pub hosts: Hosts,
-    pub webhook_secret: Option<String>,
-    /// Makes the follower fetch now.
-    pub fetch: Arc<Notify>,
-    /// This binary and its `--database`, for the hooks of a push.
-    pub program: PathBuf,
-    pub database: Option<String>,
-    pub capacity: Capacity,
-}
-
-/// Past these, a request is turned away rather than queued.
-pub struct Capacity {
-    requests: Semaphore,
+struct Server {
+    daemon: Arc<Daemon>,
+    metrics: Arc<Metrics>,
+    hosts: Hosts,
+    webhook_secret: Option<String>,
+    /// Past these two, a request is turned away rather than queued.
+    request_room: Semaphore,
     git_processes: Arc<Semaphore>,
 }
 
-impl Default for Capacity {
-    fn default() -> Self {
-        Self { requests: Semaphore::new(guard::REQUEST_UNITS), git_processes: Arc::new(Semaphore::new(32)) }
-    }
-}
+type ServerState = State<Arc<Server>>;
 
-pub type Shared = State<Arc<Daemon>>;
-
-pub fn router(daemon: Arc<Daemon>) -> Router {
-    let server = mcp::Server { app: daemon.app.clone(), metrics: daemon.metrics.clone() };
+pub fn router(daemon: Arc<Daemon>, hosts: Hosts, webhook_secret: Option<String>) -> Router {
+    let server = Arc::new(Server {
+        daemon,
+        metrics: Arc::default(),
+        hosts,
+        webhook_secret,
+        request_room: Semaphore::new(guard::REQUEST_UNITS),
+        git_processes: Arc::new(Semaphore::new(GIT_PROCESSES)),
+    });
+    let tools = mcp::Server { api: server.daemon.api.clone(), metrics: server.metrics.clone() };
     // The guard checks Host and Origin on every route, this one included.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(limits::REQUEST_BYTES)
         .disable_allowed_hosts();
-    let mcp = StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config);
+    let mcp = StreamableHttpService::new(move || Ok(tools.clone()), Arc::new(NeverSessionManager::default()), config);
     Router::new()
-        .route_service("/mcp", mcp)
-        .route("/api/{operation}", post(operate))
-        .route("/metrics", get(metrics))
+        .add("POST", "/mcp", any_service(mcp))
+        .get("/metrics", metrics)
+        .merge(operations::routes())
         .merge(git::routes())
         .fallback(async || Error::not_found("there is no such route"))
-        .layer(middleware::from_fn_with_state(daemon.clone(), guard::authenticate))
-        // The console checks its callers itself, since it also takes a cookie.
-        .merge(crate::doors::console::routes(daemon.app.clone()))
+        .layer(middleware::from_fn_with_state(server.clone(), guard::authenticate))
+        // The console identifies its callers itself, since it also takes a cookie.
+        .merge(console::routes(server.daemon.api.clone()))
         // The routes below need no token, or carry a secret of their own.
-        .route("/healthz", get("ok\n"))
-        .route("/readyz", get(ready))
-        .route("/webhook", post(webhook::receive))
-        .route("/transfer/{secret}", get(transfer::download).put(transfer::upload).post(transfer::upload))
+        .get("/healthz", "ok\n")
+        .get("/readyz", ready)
+        .post("/webhook", webhook::receive)
+        .get("/transfer/{secret}", transfer::download)
+        .put("/transfer/{secret}", transfer::upload)
+        .post("/transfer/{secret}", transfer::upload)
         .layer(DefaultBodyLimit::max(limits::REQUEST_BYTES))
-        .layer(middleware::from_fn_with_state(daemon.clone(), guard::admit))
-        .with_state(daemon)
-}
-
-impl ErrorKind {
-    pub fn status(self) -> StatusCode {
-        match self {
-            Self::Invalid => StatusCode::BAD_REQUEST,
-            Self::NotFound => StatusCode::NOT_FOUND,
-            Self::Unauthorized => StatusCode::UNAUTHORIZED,
-            Self::Forbidden => StatusCode::FORBIDDEN,
-            Self::Refused => StatusCode::CONFLICT,
-            Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-        }
-    }
-}
-
-impl IntoResponse for Error {
-    fn into_response(self) -> Response {
-        let mut response = (self.kind.status(), Json(json!({"error": self}))).into_response();
-        if self.kind == ErrorKind::Unauthorized {
-            response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer realm=\"flowpin\""));
-        }
-        response
-    }
+        .layer(middleware::from_fn_with_state(server.clone(), guard::admit))
+        .layer(CatchPanicLayer::custom(|payload| threads::panic_error(payload).into_response()))
+        .with_state(server)
 }
 
 /// Needs no token, so it says nothing about why.
-async fn ready(State(daemon): Shared) -> (StatusCode, &'static str) {
-    let serving = daemon.app.deployer.last().deployed.is_some() && daemon.app.store.has_tokens().await.is_ok();
-    if serving {
+async fn ready(State(server): ServerState) -> (StatusCode, &'static str) {
+    if server.daemon.is_ready().await {
         (StatusCode::OK, "ready\n")
     } else {
-        (StatusCode::SERVICE_UNAVAILABLE, "not ready; `flowpin status` says why\n")
+        (StatusCode::SERVICE_UNAVAILABLE, "not ready; `flowpin status` or the log says why\n")
     }
 }
 
-async fn metrics(State(daemon): Shared) -> Result<impl IntoResponse> {
+async fn metrics(State(server): ServerState, Extension(caller): Extension<Caller>) -> Result<impl IntoResponse> {
+    let measures = server.daemon.api.call(&caller, Measure).await?;
     let kind = [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
-    Ok((kind, daemon.metrics.text(&daemon.app).await?))
-}
-
-async fn operate(
-    State(daemon): Shared,
-    Extension(caller): Extension<Caller>,
-    Path(name): Path<String>,
-    body: Bytes,
-) -> Result<Json<Value>> {
-    let invalid = |error: serde_json::Error| Error::invalid(format!("the request is not a valid operation: {error}"));
-    let mut fields: serde_json::Map<_, _> =
-        if body.is_empty() { <_>::default() } else { serde_json::from_slice(&body).map_err(invalid)? };
-    fields.insert("operation".to_owned(), name.into());
-    let operation: Operation = serde_json::from_value(fields.into()).map_err(invalid)?;
-    // On a task of its own, a write isn't cut short when the client hangs up.
-    tokio::spawn(async move { operation.perform(&daemon.app, &caller).await }).await?.map(Json)
+    Ok((kind, server.metrics.text(&measures)?))
 }

@@ -6,30 +6,19 @@ use axum::extract::{FromRequest, Multipart, Path, Request, State};
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
 
-use super::Shared;
-use super::guard::header_text;
-use crate::adapters::git;
+use super::ServerState;
+use crate::adapters::system;
+use crate::doors::web::header_text;
 use crate::model::engine::OutputFile;
-use crate::services::access::Caller;
-use crate::services::authoring::{Committed, Edit};
-use crate::services::error::{Error, Result};
-use crate::services::grants::{self, Grant};
-use crate::services::system;
+use crate::model::error::{Error, Result};
+use crate::services::api::{Committed, Download, Downloaded, Upload};
 
-pub async fn download(State(daemon): Shared, method: Method, Path(secret): Path<String>) -> Result<Response> {
-    let app = &daemon.app;
-    let (kind, bytes) = match grants::look_up(&app.store, &secret).await? {
-        Grant::Files { run } => ("application/x-tar", tar(&app.runs.files(&Caller::local(), &run).await?)?),
-        Grant::Download { commit, path, .. } => {
-            let bytes = git::oid(&commit).map(|commit| app.deployer.file_bytes(commit, &path)).transpose()?.flatten();
-            if method != Method::HEAD {
-                grants::spend(&app.store, &secret).await?;
-            }
-            ("application/json", bytes.ok_or_else(|| Error::not_found("the file is gone"))?)
-        }
-        Grant::Upload { .. } => {
-            return Err(Error::invalid("this URL is for an upload").hint("send the file with `curl -T FILE URL`"));
-        }
+pub async fn download(State(server): ServerState, method: Method, Path(secret): Path<String>) -> Result<Response> {
+    let api = &server.daemon.api;
+    let ticket = api.redeem(secret).await?;
+    let (kind, bytes) = match api.call(&ticket.caller(), Download { ticket, is_peek: method == Method::HEAD }).await? {
+        Downloaded::Files(files) => ("application/x-tar", tar(&files)?),
+        Downloaded::Workflow(bytes) => ("application/json", bytes),
     };
     let headers = [
         (header::CONTENT_TYPE, kind),
@@ -48,21 +37,19 @@ fn tar(files: &[OutputFile]) -> Result<Vec<u8>> {
         header.set_mtime((system::now() / 1000).unsigned_abs());
         archive.append_data(&mut header, &file.path, file.content.as_bytes())
     });
-    packed
-        .and_then(|()| archive.into_inner())
-        .map_err(|error| Error::unavailable(format!("could not pack the files: {error}")))
+    packed.and_then(|()| archive.into_inner()).map_err(Error::bug_in("pack the files"))
 }
 
-pub async fn upload(State(daemon): Shared, Path(secret): Path<String>, request: Request) -> Result<Json<Committed>> {
-    let Grant::Upload { caller, workflow, destination } = grants::look_up(&daemon.app.store, &secret).await? else {
-        return Err(Error::invalid("this URL is for a download"));
-    };
+pub async fn upload(
+    State(server): ServerState,
+    Path(secret): Path<String>,
+    request: Request,
+) -> Result<Json<Committed>> {
+    let api = &server.daemon.api;
+    let ticket = api.redeem(secret).await?;
     let bytes =
         file_of(request).await.map_err(|cause| Error::invalid(format!("could not read the upload: {cause}")))?;
-    let edit = Edit::upload(workflow, &bytes)?;
-    grants::spend(&daemon.app.store, &secret).await?;
-    // On a task of its own, the commit isn't cut short when the client hangs up.
-    tokio::spawn(async move { daemon.app.authoring.edit(&caller, &destination, &edit).await }).await?.map(Json)
+    api.call(&ticket.caller(), Upload { ticket, bytes: bytes.into() }).await.map(Json)
 }
 
 /// The body, or the first file of a multipart form.

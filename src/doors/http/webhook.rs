@@ -7,12 +7,16 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 use subtle::ConstantTimeEq;
 
-use super::Shared;
-use super::guard::header_text;
-use crate::services::error::{Error, ErrorKind, Result};
+use super::ServerState;
+use crate::doors::web::header_text;
+use crate::model::error::{Error, ErrorKind, Result};
 
-pub async fn receive(State(daemon): Shared, headers: HeaderMap, body: Bytes) -> Result<(StatusCode, &'static str)> {
-    let Some(secret) = &daemon.webhook_secret else {
+pub async fn receive(
+    State(server): ServerState,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Result<(StatusCode, &'static str)> {
+    let Some(secret) = &server.webhook_secret else {
         return Err(
             Error::new(ErrorKind::Forbidden, "the webhook is off").hint("set FLOWPIN_WEBHOOK_SECRET for the daemon")
         );
@@ -27,6 +31,6 @@ pub async fn receive(State(daemon): Shared, headers: HeaderMap, body: Bytes) -> 
         let hint = "give the forge the same secret as FLOWPIN_WEBHOOK_SECRET";
         return Err(Error::new(ErrorKind::Unauthorized, "the webhook's signature or token is wrong").hint(hint));
     }
-    daemon.fetch.notify_one();
+    server.daemon.fetch_soon();
     Ok((StatusCode::ACCEPTED, "fetching\n"))
 }

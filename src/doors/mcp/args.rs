@@ -1,11 +1,13 @@
 //! A tool call's arguments. Clients differ in what they can send, so objects, lists and numbers may come as text.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::definition::Actions;
+use super::paging::{Paging, text_page};
+use crate::model::error::{Error, Result};
+use crate::model::ids::RunId;
+use crate::model::words;
 use crate::model::workflow::value::{self, Object};
-use crate::model::{limits, words};
-use crate::services::authoring::Destination;
-use crate::services::error::{Error, Result};
 
 pub struct Args(pub Object);
 
@@ -43,6 +45,15 @@ impl Args {
         self.text(name)?.ok_or_else(|| missing(name))
     }
 
+    /// An id, a pin or an `<id>@<pin>`, as its type.
+    pub fn id<T: for<'a> From<&'a str>>(&self, name: &str) -> Result<Option<T>> {
+        Ok(self.text(name)?.as_deref().map(T::from))
+    }
+
+    pub fn need_id<T: for<'a> From<&'a str>>(&self, name: &str) -> Result<T> {
+        self.id(name)?.ok_or_else(|| missing(name))
+    }
+
     /// Any value, the empty string included.
     pub fn need_value(&self, name: &str) -> Result<&Value> {
         self.0.get(name).ok_or_else(|| missing(name))
@@ -54,8 +65,9 @@ impl Args {
         })
     }
 
-    pub fn flag(&self, name: &str) -> Result<Option<bool>> {
-        self.typed(name, "true or false", Value::as_bool)
+    /// A flag, which is false where it is absent.
+    pub fn is_set(&self, name: &str) -> Result<bool> {
+        Ok(self.typed(name, "true or false", Value::as_bool)?.unwrap_or(false))
     }
 
     pub fn object(&self, name: &str) -> Result<Option<Object>> {
@@ -74,98 +86,34 @@ impl Args {
         })
     }
 
-    pub fn page(&self, default: usize) -> Result<Page> {
-        Ok(Page {
+    pub fn action<A: Actions>(&self) -> Result<A> {
+        let given = self.need("action")?;
+        let names = || A::TABLE.iter().map(|(name, _)| *name);
+        // Moira spells some actions with `_` and some with `-`, and agents mix them up.
+        let is_meant = |name: &str| name.replace('_', "-") == given.replace('_', "-");
+        names().zip(A::ALL).find(|(name, _)| is_meant(name)).map(|(_, action)| *action).ok_or_else(|| {
+            let hint = words::suggest(&given, names(), &format!("use one of {}", words::listed(names(), usize::MAX)));
+            Error::invalid(format!("unknown action `{}`", words::clip(&given, 60))).hint(hint)
+        })
+    }
+
+    /// `step` calls it `processId`, and agents carry that over to the tools that call it `executionId`.
+    pub fn run_id(&self) -> Result<RunId> {
+        self.id("processId")?.map_or_else(|| self.need_id("executionId"), Ok)
+    }
+
+    pub fn paging(&self, default_limit: usize) -> Result<Paging> {
+        Ok(Paging {
             offset: self.number("offset")?.unwrap_or(0),
-            limit: self.number("limit")?.unwrap_or(default).clamp(1, 1_000),
+            limit: self.number("limit")?.unwrap_or(default_limit).clamp(1, 1_000),
         })
     }
 
-    pub fn destination(&self) -> Result<Destination> {
-        Ok(Destination {
-            branch: self.text("branch")?,
-            expected_commit: self.text("expectedCommit")?,
-            dry_run: self.flag("dryRun")?.unwrap_or(false),
-            message: self.text("message")?,
+    /// The stretch of a text that `offset` asks for, which says how to read on.
+    pub fn long_text(&self, text: &str) -> Result<String> {
+        Ok(match text_page(text, self.number("offset")?.unwrap_or(0)) {
+            (page, None) => page.to_owned(),
+            (page, Some(next)) => format!("{page}\n\n[There is more: repeat the call with offset {next}.]"),
         })
     }
-}
-
-#[derive(Clone, Copy)]
-pub struct Page {
-    pub offset: usize,
-    pub limit: usize,
-}
-
-impl Page {
-    /// The page of a whole list, as `{<key>: […], total, nextOffset?}`.
-    pub fn of(self, key: &str, all: impl IntoIterator<Item = Value>) -> Value {
-        let all: Vec<Value> = all.into_iter().collect();
-        let total = all.len();
-        self.reply(key, all.into_iter().skip(self.offset).take(self.limit), total)
-    }
-
-    /// The same for items that are already this page's, of which as many are given as fit a reply.
-    pub fn reply(self, key: &str, items: impl IntoIterator<Item = Value>, total: usize) -> Value {
-        self.reply_within(key, items, total, limits::PAGE_BYTES)
-    }
-
-    pub fn reply_within(self, key: &str, items: impl IntoIterator<Item = Value>, total: usize, budget: usize) -> Value {
-        let mut bytes = 0;
-        let items =
-            items.into_iter().map(|item| fit(item, limits::PAGE_BYTES)).enumerate().take_while(|(index, item)| {
-                bytes += item.to_string().len();
-                *index == 0 || bytes <= budget
-            });
-        let items: Vec<Value> = items.map(|(_, item)| item).collect();
-        let next = self.offset.saturating_add(items.len());
-        let mut reply = json!({key: items, "total": total});
-        if next < total {
-            reply["nextOffset"] = next.into();
-        }
-        reply
-    }
-}
-
-/// The value, with its largest parts cut until it is within about `budget` bytes. A cut says so in place.
-pub fn fit(mut value: Value, budget: usize) -> Value {
-    fn cut(value: &mut Value, budget: usize) {
-        let size = value::size(value);
-        match value {
-            _ if size <= budget.max(200) => {}
-            Value::String(text) => {
-                let kept = text.floor_char_boundary(budget);
-                *text = format!("{}[CUT: {} more bytes]", &text[..kept], text.len() - kept);
-            }
-            Value::Object(fields) if fields.len() * 100 <= budget => {
-                // The small fields stay whole, and the large ones share what is left.
-                let mut parts: Vec<&mut Value> = fields.values_mut().collect();
-                parts.sort_by_cached_key(|part| value::size(part));
-                let (mut left, count) = (budget, parts.len());
-                for (index, part) in parts.into_iter().enumerate() {
-                    cut(part, left / (count - index));
-                    left = left.saturating_sub(value::size(part));
-                }
-            }
-            other => {
-                *other = Value::String(other.to_string());
-                cut(other, budget / 2);
-            }
-        }
-    }
-    cut(&mut value, budget);
-    value
-}
-
-/// A stretch of a long text from a byte offset, and the offset of the next one.
-pub fn text_page(text: &str, offset: usize) -> (&str, Option<usize>) {
-    let start = text.floor_char_boundary(offset);
-    let end = text.floor_char_boundary(start + limits::PAGE_BYTES);
-    (&text[start..end], (end < text.len()).then_some(end))
-}
-
-pub fn unknown_action(action: &str, known: &[&str]) -> Error {
-    let hint =
-        words::suggest(action, known.iter().copied(), &format!("use one of {}", words::listed(known, known.len())));
-    Error::invalid(format!("unknown action `{}`", words::clip(action, 60))).hint(hint)
 }

@@ -1,9 +1,8 @@
 //! The MCP door, over HTTP and stdio.
 
 mod args;
-mod manage;
-mod playbooks;
-mod running;
+mod definition;
+mod paging;
 mod tools;
 
 use std::sync::{Arc, LazyLock};
@@ -14,16 +13,16 @@ use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler};
 use serde_json::Value;
 
-use self::args::{Args, text_page, unknown_action};
-use self::tools::{Definition, TOOLS};
-use crate::adapters::store::Scope;
-use crate::doors::manual;
-use crate::doors::metrics::Metrics;
-use crate::model::{check, words};
-use crate::services::access::Caller;
-use crate::services::app::App;
-use crate::services::error::{Error, Result};
-use crate::services::runs::Reply;
+use self::args::Args;
+use self::definition::Definition;
+use self::tools::TOOLS;
+use super::metrics::Metrics;
+use crate::adapters::threads::catching_panics;
+use crate::model::access::{Caller, Door};
+use crate::model::error::{Error, ErrorKind, Result};
+use crate::model::pin::PlaybookSpec;
+use crate::model::words;
+use crate::services::api::{Api, GetWorkflowTitle, ListPlaybooks, ListWorkflows, Operation, ReadPlaybook};
 
 const INSTRUCTIONS: &str = "\
 flowpin leads you through a workflow, one checked step at a time.
@@ -38,15 +37,38 @@ const LIST_PAGE: usize = 200;
 
 #[derive(Clone)]
 pub struct Server {
-    pub app: Arc<App>,
+    pub api: Api,
     pub metrics: Arc<Metrics>,
 }
 
 /// One tool call.
 struct Call<'a> {
-    app: &'a App,
-    caller: &'a Caller,
+    api: &'a Api,
+    caller: Caller,
     args: Args,
+}
+
+impl Call<'_> {
+    async fn ask<O: Operation>(&self, operation: O) -> Result<O::Output> {
+        self.api.call(&self.caller, operation).await
+    }
+
+    async fn answer(&self, tool: &Definition) -> Result<Reply> {
+        // A tool that the caller isn't shown is refused whole, before its arguments are read.
+        self.caller.require(tool.scope, format_args!("the `{}` tool", tool.name))?;
+        (tool.handle)(self).await
+    }
+}
+
+struct Reply {
+    text: String,
+    refused: bool,
+}
+
+impl From<String> for Reply {
+    fn from(text: String) -> Self {
+        Self { text, refused: false }
+    }
 }
 
 impl From<Value> for Reply {
@@ -55,61 +77,21 @@ impl From<Value> for Reply {
     }
 }
 
-impl Call<'_> {
-    async fn dispatch(&self, tool: &Definition) -> Result<Reply> {
-        self.caller.require(tool.scope, &format!("the `{}` tool", tool.name))?;
-        let action = if tool.actions.is_empty() { String::new() } else { self.args.need("action")? };
-        // Moira spells some actions with `_` and some with `-`, and agents mix them up.
-        let action = match tool.actions.iter().find(|(name, _)| name.replace('_', "-") == action.replace('_', "-")) {
-            Some((name, _)) => name,
-            None if tool.actions.is_empty() => "",
-            None => return Err(unknown_action(&action, &tool.action_names())),
-        };
-        match tool.name {
-            "step" => self.step().await,
-            "start" => self.start().await,
-            "list" => self.list().await,
-            // The rarer calls are boxed, so that a step doesn't carry their state around.
-            "session" => Box::pin(self.session(action)).await,
-            "notes" => Box::pin(self.notes(action)).await,
-            "lock" => Box::pin(self.lock(action)).await,
-            "manage" => Box::pin(self.manage(action)).await,
-            "playbooks" => Box::pin(self.playbooks(action)).await,
-            "token" => Box::pin(self.token(action)).await,
-            _ => self.help(),
-        }
-    }
-
-    fn help(&self) -> Result<Reply> {
-        let topics = || manual::pages().map(|(name, _)| name);
-        let Some(topic) = self.args.texts("topic")?.and_then(|topics| topics.into_iter().next()) else {
-            let line = |(name, text): (&str, &str)| {
-                format!("\n- {name}: {}", text.lines().next().unwrap_or_default().trim_start_matches("# "))
-            };
-            return Ok(format!("{INSTRUCTIONS}\n\nTopics:{}", manual::pages().map(line).collect::<String>()).into());
-        };
-        let name = topic.trim().trim_end_matches(".md").to_lowercase();
-        let page = manual::pages().find(|(page, _)| *page == name).map(|(_, text)| text.to_owned());
-        let text = page.or_else(|| check::rule(&name).map(|rule| rule.explain())).ok_or_else(|| {
-            let hint = words::suggest(&name, topics(), &format!("the topics are {}", words::listed(topics(), 30)));
-            Error::not_found(format!("there is no topic `{}`", words::clip(&topic, 60))).hint(hint)
-        })?;
-        Ok(self.long_text(&text)?.into())
-    }
-
-    /// The stretch of a text that `offset` asks for, which says how to read on.
-    fn long_text(&self, text: &str) -> Result<String> {
-        let (page, next) = text_page(text, self.args.number("offset")?.unwrap_or(0));
-        Ok(next
-            .map_or(page.to_owned(), |next| format!("{page}\n\n[There is more: repeat the call with offset {next}.]")))
-    }
+/// Over HTTP the guard has said who is calling. Stdio has no request, and is local.
+fn caller(context: &RequestContext<RoleServer>) -> McpResult<Caller> {
+    let caller = match context.extensions.get::<axum::http::request::Parts>() {
+        Some(parts) => parts.extensions.get::<Caller>().cloned(),
+        None => Some(Caller::local()),
+    };
+    caller.map(|caller| caller.through(Door::Mcp)).ok_or_else(|| ErrorData::invalid_request("no caller", None))
 }
 
-/// Over HTTP the guard has said who is calling. Stdio has no request, and is local.
-fn caller(context: &RequestContext<RoleServer>) -> std::result::Result<Caller, ErrorData> {
-    match context.extensions.get::<axum::http::request::Parts>() {
-        Some(parts) => parts.extensions.get().cloned().ok_or_else(|| ErrorData::invalid_request("no caller", None)),
-        None => Ok(Caller::local()),
+/// For prompts and resources, which have no reply of their own to carry an error.
+fn protocol_error(error: Error) -> ErrorData {
+    match error.kind {
+        ErrorKind::Internal => ErrorData::internal_error(error.to_string(), None),
+        ErrorKind::Unauthorized | ErrorKind::Forbidden => ErrorData::invalid_request(error.to_string(), None),
+        _ => ErrorData::invalid_params(error.to_string(), None),
     }
 }
 
@@ -147,12 +129,13 @@ impl ServerHandler for Server {
         let unknown =
             || ErrorData::invalid_params(format!("there is no tool `{}`", words::clip(&request.name, 60)), None);
         let tool = TOOLS.iter().find(|tool| tool.name == request.name).ok_or_else(unknown)?;
-        let (caller, began) = (caller(&context)?, Instant::now());
-        let call = Call { app: &self.app, caller: &caller, args: Args(request.arguments.unwrap_or_default()) };
-        let reply =
-            call.dispatch(tool).await.unwrap_or_else(|error| Reply { text: format!("Error: {error}"), refused: true });
+        let began = Instant::now();
+        let call =
+            Call { api: &self.api, caller: caller(&context)?, args: Args(request.arguments.unwrap_or_default()) };
+        let reply = catching_panics(call.answer(tool)).await;
+        let reply = reply.unwrap_or_else(|error| Reply { text: format!("Error: {error}"), refused: true });
         self.metrics.count_call(tool.name, reply.refused, began.elapsed());
-        tracing::debug!(tool = tool.name, caller = caller.name, refused = reply.refused, "tool call");
+        tracing::debug!(tool = tool.name, caller = call.caller.name, refused = reply.refused, "tool call");
         let content = vec![ContentBlock::text(reply.text)];
         Ok(if reply.refused { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
     }
@@ -160,9 +143,10 @@ impl ServerHandler for Server {
     async fn list_prompts(
         &self,
         request: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> McpResult<ListPromptsResult> {
-        let (workflows, next_cursor) = paged(self.app.deployer.live().await.workflows(), request);
+        let workflows = self.api.call(&caller(&context)?, ListWorkflows::default()).await.map_err(protocol_error)?;
+        let (workflows, next_cursor) = paged(workflows, request);
         let prompts = workflows.into_iter().map(|workflow| {
             let task = PromptArgument::new("task").with_description("What to work on").with_required(false);
             Prompt::new(workflow.id, Some(words::clip(&workflow.description, 500)), Some(vec![task]))
@@ -176,18 +160,16 @@ impl ServerHandler for Server {
         request: GetPromptRequestParams,
         context: RequestContext<RoleServer>,
     ) -> McpResult<GetPromptResponse> {
-        let (live, caller) = (self.app.deployer.live().await, caller(&context)?);
-        let found = self.app.deployer.find(&live, &request.name, &caller).await;
-        let workflow = found.map_err(|error| ErrorData::invalid_params(error.to_string(), None))?.workflow;
+        let title = GetWorkflowTitle(request.name.as_str().into());
+        let title = self.api.call(&caller(&context)?, title).await.map_err(protocol_error)?;
         let task = request
             .arguments
             .as_ref()
             .and_then(|arguments| arguments.get("task")?.as_str())
             .filter(|task| !task.is_empty());
         let text = format!(
-            "Run the flowpin workflow \"{}\". Call flowpin's `start` tool with workflowId {}, then do each task and answer it \
+            "Run the flowpin workflow \"{title}\". Call flowpin's `start` tool with workflowId {}, then do each task and answer it \
              with `step`, until the workflow completes.{}",
-            workflow.title,
             Value::from(request.name.as_str()),
             task.map(|task| format!("\n\nWhat to work on: {task}")).unwrap_or_default(),
         );
@@ -199,10 +181,10 @@ impl ServerHandler for Server {
         request: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> McpResult<ListResourcesResult> {
-        let playbooks = if caller(&context)?.scope >= Scope::Author {
-            self.app.deployer.live().await.playbooks()
-        } else {
-            Vec::new()
+        let playbooks = match self.api.call(&caller(&context)?, ListPlaybooks).await {
+            // Clients ask by themselves, so someone who may read none gets an empty list.
+            Err(error) if error.kind == ErrorKind::Forbidden => Vec::new(),
+            playbooks => playbooks.map_err(protocol_error)?,
         };
         let (playbooks, next_cursor) = paged(playbooks, request);
         let resources = playbooks.into_iter().map(|playbook| {
@@ -220,16 +202,14 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> McpResult<ReadResourceResponse> {
-        let allowed = caller(&context)?.require(Scope::Author, "reading a playbook");
-        allowed.map_err(|error| ErrorData::invalid_request(error.to_string(), None))?;
-        let live = self.app.deployer.live().await;
-        let name = request
-            .uri
-            .strip_prefix(PLAYBOOK_URI)
-            .map(|name| percent_encoding::percent_decode_str(name).decode_utf8_lossy());
-        let playbook = name.and_then(|name| live.deployed.as_ref()?.catalog.playbook(&name));
-        let playbook = playbook.ok_or_else(|| ErrorData::resource_not_found("there is no such playbook", None))?;
-        let contents = ResourceContents::text(playbook.body.source(), &request.uri).with_mime_type("text/markdown");
+        let unknown = || ErrorData::resource_not_found("there is no such playbook", None);
+        let name = percent_encoding::percent_decode_str(request.uri.strip_prefix(PLAYBOOK_URI).ok_or_else(unknown)?);
+        let spec = PlaybookSpec::from(&*name.decode_utf8_lossy());
+        let playbook = match self.api.call(&caller(&context)?, ReadPlaybook(spec)).await {
+            Err(error) if error.kind == ErrorKind::NotFound => return Err(unknown()),
+            playbook => playbook.map_err(protocol_error)?,
+        };
+        let contents = ResourceContents::text(playbook.body, &request.uri).with_mime_type("text/markdown");
         Ok(ReadResourceResult::new(vec![contents]).into())
     }
 }

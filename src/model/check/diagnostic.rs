@@ -6,6 +6,7 @@ use jsonc_parser::ast;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Rule;
 use crate::model::words;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::fault::Place;
@@ -32,7 +33,7 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn new(
-        rule: &str,
+        rule: &Rule,
         level: Level,
         file: &File,
         place: &Place,
@@ -43,9 +44,9 @@ impl Diagnostic {
     }
 
     /// A diagnostic about a file as a whole, or about one that is gone.
-    pub fn about(rule: &str, level: Level, path: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn about(rule: &Rule, level: Level, path: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self {
-            rule: rule.to_owned(),
+            rule: rule.id.to_owned(),
             level,
             message: words::clip(&message.into(), MOST_CHARS),
             hint: words::clip(&hint.into(), MOST_CHARS),

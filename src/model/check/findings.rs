@@ -26,7 +26,7 @@ impl<'a> Findings<'a> {
     pub fn add(&mut self, place: impl Into<Place>, message: impl Into<String>, hint: impl Into<String>) {
         let place = place.into();
         if self.wants(&place) {
-            let diagnostic = Diagnostic::about(self.rule.id, self.level, &self.locator.file.path, message, hint);
+            let diagnostic = Diagnostic::about(self.rule, self.level, &self.locator.file.path, message, hint);
             self.found.push(self.locator.place(diagnostic, &place));
         }
     }

@@ -7,7 +7,7 @@ pub mod facts;
 mod findings;
 pub mod format;
 mod rule;
-mod rules;
+pub mod rules;
 #[cfg(test)]
 mod tests;
 

@@ -18,6 +18,11 @@ pub struct Rule {
     pub(super) finders: &'static [Finder],
 }
 
+/// For the tests of the formats.
+#[cfg(test)]
+pub(super) static SAMPLE: Rule =
+    Rule { id: "rule", level: Level::Error, summary: "", why: "", bad: &[], good: &[], finders: &[] };
+
 pub(super) enum Finder {
     /// The faults of this kind that showed while the file was read.
     Flaw(Flaw),

@@ -106,7 +106,7 @@ proptest! {
     /// Copying values about inside an example gives files that are nearly right, which reach the deepest code.
     #[test]
     fn diagnostics_of_a_scrambled_example_lie_in_its_file(rule: Index, is_good: bool, copies: [(Index, Index); 3]) {
-        let rule = rule.get(RULES);
+        let rule = *rule.get(&reported_here().collect::<Vec<_>>());
         let catalog = example::catalog(if is_good { rule.good } else { rule.bad }, str::to_owned);
         let Some(workflow) = catalog.workflow("example") else { return Ok(()) };
         let mut document = workflow.document.clone();

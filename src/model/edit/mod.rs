@@ -1,1 +1,96 @@
+//! Edits that flowpin makes to a repository's files, worked out as values before anything is committed.
+
+mod message;
+pub mod playbook;
+pub mod restore;
 pub mod variables;
+pub mod workflow;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::message::commit_message;
+use self::playbook::PlaybookEdit;
+use self::workflow::WorkflowEdit;
+use super::error::Result;
+use super::workflow::file::{Content, Role, with_mark_of};
+use super::workflow::{Catalog, File};
+
+pub enum Edit {
+    Workflow(WorkflowEdit),
+    Playbook(PlaybookEdit),
+}
+
+/// Where an edit goes, and on what terms. This is a stored format, as a part of a grant.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Destination {
+    /// A proposal's name.
+    pub branch: Option<String>,
+    pub expected_commit: Option<String>,
+    pub dry_run: bool,
+    /// The author's reason, for the body of the commit message.
+    pub message: Option<String>,
+}
+
+/// The files of one commit.
+pub trait Tree {
+    fn catalog(&self) -> &Catalog;
+
+    /// A file's bytes as committed, with its byte order mark and line ends.
+    fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>>;
+}
+
+#[derive(Clone, Debug)]
+pub struct FileChange {
+    pub path: String,
+    /// None deletes the file.
+    pub content: Option<Vec<u8>>,
+}
+
+/// What an edit would commit.
+pub struct Plan {
+    pub changes: Vec<FileChange>,
+    /// The workflow or playbook that the edit is about. Empty where it is about the whole repository.
+    pub id: String,
+    /// The subject of the commit. Without one it is made from the diff.
+    pub subject: Option<String>,
+}
+
+impl Edit {
+    pub fn plan(&self, base: &dyn Tree) -> Result<Plan> {
+        match self {
+            Self::Workflow(edit) => edit.plan(base),
+            Self::Playbook(edit) => edit.plan(base),
+        }
+    }
+}
+
+/// A new text for a file, which keeps its byte order mark.
+fn replace(base: &dyn Tree, path: &str, text: &str) -> Result<FileChange> {
+    let old = base.bytes(path)?.unwrap_or_default();
+    Ok(FileChange { path: path.to_owned(), content: Some(with_mark_of(&old, text)) })
+}
+
+/// The catalog as it would be after the changes.
+pub fn edited(catalog: &Catalog, changes: &[FileChange]) -> Arc<Catalog> {
+    let changed: std::collections::HashSet<&str> = changes.iter().map(|change| change.path.as_str()).collect();
+    let kept = catalog.files().iter().filter(|file| !changed.contains(file.path.as_str())).cloned();
+    let written = changes.iter().filter_map(|FileChange { path, content }| {
+        Some(Arc::new(File::read(path, Role::of(path)?, Content::Bytes(content.as_ref()?))))
+    });
+    Arc::new(Catalog::new(kept.chain(written).collect()))
+}
+
+/// For tests, a catalog stands for the files that it was read from.
+#[cfg(test)]
+impl Tree for Catalog {
+    fn catalog(&self) -> &Catalog {
+        self
+    }
+
+    fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.file(path).map(|file| file.text.clone().into_bytes()))
+    }
+}

@@ -11,9 +11,9 @@ use crate::model::workflow::model::Markup;
 use crate::model::workflow::template::Piece;
 
 /// The caller can't do its part just now. No workflow can route around that: the step doesn't happen.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Unavailable(pub String);
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Unavailable(pub Box<dyn std::error::Error + Send + Sync>);
 
 pub trait Effects: Send {
     /// The newest version of a note, even if that is its deletion.

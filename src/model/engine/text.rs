@@ -2,7 +2,7 @@
 
 use super::effects::Delivery;
 use super::{Outcome, Prompt, Sent};
-use crate::model::words;
+use crate::model::ids::CommitId;
 use crate::model::workflow::schema::Mismatch;
 
 /// The lines that say which run a text is about.
@@ -13,14 +13,14 @@ pub struct Header<'a> {
     pub workflow: &'a str,
     pub version: &'a str,
     /// None for the work tree.
-    pub commit: Option<&'a str>,
+    pub commit: Option<CommitId>,
     pub parent: Option<&'a str>,
 }
 
 impl Header<'_> {
     fn lines(&self) -> String {
         let attempt = self.attempt.map(|attempt| format!("Step attempt ID: {attempt}\n")).unwrap_or_default();
-        let source = self.commit.map_or("work tree".to_owned(), |commit| format!("commit {}", words::short(commit)));
+        let source = self.commit.map_or("work tree".to_owned(), |commit| format!("commit {}", commit.short()));
         format!("Process ID: {}\n{attempt}Workflow: {}@{} ({source})", self.id, self.workflow, self.version)
     }
 

@@ -62,7 +62,7 @@ pub struct Sandbox {
 
 /// [`CapturedEffects`] never make the engine wait, so the engine's futures are done when first polled.
 fn without_waiting<T>(future: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
-    future.now_or_never().unwrap_or_else(|| Err(Refusal::Unavailable(Unavailable("the engine waited".to_owned()))))
+    future.now_or_never().unwrap_or_else(|| Err(Refusal::Unavailable(Unavailable("the engine waited".into()))))
 }
 
 impl Sandbox {

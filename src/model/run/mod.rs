@@ -1,1 +1,134 @@
+//! A run, and the events that make its history.
+
+mod event;
 pub mod fit;
+mod report;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::event::{Event, EventKind};
+pub use self::report::{HistoryEntry, RunSummary};
+use super::engine::{Header, Lock, Sent, State};
+use super::error::{Error, Result};
+use super::ids::{CommitId, RunId, WorkflowId};
+
+/// This is a stored format: add to it, and rename nothing. Times are milliseconds since 1970.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    pub id: RunId,
+    /// The name of the token that started it.
+    pub owner: String,
+    /// The workflow's name at `commit`.
+    pub workflow: WorkflowId,
+    /// A version, or the label of content that has none.
+    pub version: String,
+    pub commit: CommitId,
+    pub live_playbooks: bool,
+    /// A preview shows its notifications instead of sending them.
+    pub preview: bool,
+    pub status: RunStatus,
+    /// The number of its last event, which guards the next. It is [`Run::NOT_STORED`] before the first.
+    pub seq: i64,
+    /// The id that the next step must name, if it names one.
+    pub attempt: String,
+    /// The event at which the variables were last settled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settled_at: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<RunId>,
+    pub created_at: i64,
+    pub updated_at: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remind_at: Option<i64>,
+    /// What a step of the current attempt sent before it failed, so that a retry doesn't send it again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sent: Vec<Sent>,
+    /// The end of the lease of a process that is sending a notification for the next step.
+    #[serde(skip)]
+    pub busy_until: i64,
+    pub state: State,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunStatus {
+    Running,
+    Completed,
+    Stopped,
+}
+
+impl RunStatus {
+    pub const ALL: [Self; 3] = [Self::Running, Self::Completed, Self::Stopped];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Completed => "completed",
+            Self::Stopped => "stopped",
+        }
+    }
+}
+
+impl Run {
+    pub const NOT_STORED: i64 = -1;
+
+    pub fn is_running(&self) -> bool {
+        self.status == RunStatus::Running
+    }
+
+    pub fn ensure_running(&self) -> Result<()> {
+        if self.is_running() {
+            return Ok(());
+        }
+        Err(Error::refused(format!("run {} is {}", self.id, self.status.name()))
+            .hint("`session` with action `history` shows what happened, and `start` begins a new run"))
+    }
+
+    /// How many events its history has.
+    pub fn events(&self) -> usize {
+        usize::try_from(self.seq + 1).unwrap_or(0)
+    }
+
+    /// What a person is being waited for, if one is.
+    pub fn waiting_for(&self) -> Option<&str> {
+        if !self.is_running() {
+            return None;
+        }
+        let lock = self.state.lock.as_ref().filter(|lock| lock.is_closed());
+        lock.map(|lock| lock.reason.as_str()).or(self.state.gate.as_deref())
+    }
+
+    /// The lock that the run waits at, to be opened.
+    pub fn closed_lock(&mut self) -> Result<&mut Lock> {
+        self.ensure_running()?;
+        self.state.lock.as_mut().filter(|lock| lock.is_closed()).ok_or_else(|| {
+            Error::refused(format!("run {} has no closed lock", self.id))
+                .hint("`flowpin runs list --waiting` shows the runs that wait for a person")
+        })
+    }
+
+    /// The lines that say which run a step's text is about.
+    pub fn header(&self) -> Header<'_> {
+        Header {
+            id: &self.id,
+            attempt: self.is_running().then_some(&self.attempt),
+            workflow: &self.workflow,
+            version: &self.version,
+            commit: Some(self.commit),
+            parent: self.parent.as_deref(),
+        }
+    }
+}
+
+/// An attempt id starts with the number of the event that issued it, so that its reply is found without a search.
+pub fn attempt_id(seq: i64, random: &[u8]) -> String {
+    format!("{seq}-{}", hex::encode(random))
+}
+
+/// The number of the event that issued an attempt id.
+pub fn issuing_event(attempt: &str) -> Option<i64> {
+    attempt.split_once('-')?.0.parse().ok()
+}

@@ -1,22 +1,22 @@
 //! Puts a commit on a branch: here, with the work tree following, or on the remote of a mirror.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use crate::adapters::git::{self, Author, FileChange, Git, Oid, Repo};
+use crate::adapters::git::{self, Author, Git, Repo};
+use crate::model::edit::FileChange;
+use crate::model::error::{Error, Result};
+use crate::model::ids::CommitId;
 use crate::model::words;
-use crate::services::deploy::{Deployer, follow, receive};
-use crate::services::error::{Error, Result};
-use crate::services::system::blocking;
+use crate::services::deploy::{self, Deploy, Site};
 
-pub struct Landing {
-    pub branch: String,
+pub struct Landing<'a> {
+    pub branch: &'a str,
     /// None for a new branch.
-    pub tip: Option<Oid>,
-    pub parent: Oid,
-    pub changes: Vec<FileChange>,
-    pub author: Author,
-    pub message: String,
+    pub tip: Option<CommitId>,
+    pub parent: CommitId,
+    pub changes: &'a [FileChange],
+    pub author: &'a Author,
+    pub message: &'a str,
 }
 
 /// Refuses where the branch is checked out and one of the files has changes that aren't committed.
@@ -24,10 +24,10 @@ pub fn ensure_clean(repo: &Repo, branch: &str, paths: &[String]) -> Result<()> {
     if repo.is_rebasing(branch) {
         return Err(Error::refused(format!("`{branch}` is being rebased")).hint("finish or abort the rebase first"));
     }
-    let Some(tree) = repo.checkout_of(branch)?.filter(|_| !paths.is_empty()) else { return Ok(()) };
+    let Some(tree) = repo.checkout_of(branch)? else { return Ok(()) };
     // Another edit, or a push, makes the tree look dirty while it updates it. The landing waits for a push.
     let _lock = repo.lock()?;
-    if repo.reader().reference(&git::branch_ref(branch))?.is_some_and(|tip| receive::is_landing(repo, tip)) {
+    if paths.is_empty() || repo.reader().branch(branch)?.is_some_and(|tip| deploy::is_landing(repo, tip)) {
         return Ok(());
     }
     let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored", "--"];
@@ -39,55 +39,50 @@ pub fn ensure_clean(repo: &Repo, branch: &str, paths: &[String]) -> Result<()> {
     Err(Error::refused(format!("the work tree has uncommitted changes in {files}")).hint("commit or stash them first"))
 }
 
-/// Gives the new commit, or nothing where the branch has moved and the edit has to start over.
-pub async fn land(deployer: &Arc<Deployer>, landing: Landing) -> Result<Option<Oid>> {
-    let (shared, branch) = (deployer.shared.clone(), landing.branch.clone());
-    let written = blocking(move || {
-        let Landing { branch, tip, parent, changes, author, message } = &landing;
-        let (repo, reader) = (&shared.repo, shared.repo.reader());
-        let signers = shared.settings.allowed_signers.as_deref().filter(|_| *branch == shared.settings.branch);
-        let commit = reader.write_commit(*parent, changes, author, message, signers.is_some())?;
-        if let Some(fault) = signers.and_then(|signers| repo.signature_fault(&reader.commit(commit).ok()?, signers)) {
-            return Err(
-                Error::refused(format!("only signed commits deploy here, and {fault}")).hint("set `user.signingKey`")
-            );
+impl Landing<'_> {
+    /// Gives the new commit, or nothing where the branch has moved and the edit has to start over.
+    pub async fn land(&self, deploy: &Deploy) -> Result<Option<CommitId>> {
+        let commit = self.write_commit(&deploy.site)?;
+        let has_landed = match &deploy.upstream {
+            Some(upstream) => upstream.push(commit, self.branch, self.tip).await?,
+            None => self.move_branch(&deploy.site.repo, commit)?,
+        };
+        if !has_landed {
+            tokio::time::sleep(Duration::from_millis(25)).await;
         }
-        if shared.settings.mirror {
-            return Ok(Some(commit));
+        Ok(has_landed.then_some(commit))
+    }
+
+    fn write_commit(&self, Site { repo, settings, .. }: &Site) -> Result<CommitId> {
+        let reader = repo.reader();
+        let signers = if self.branch == settings.branch { settings.allowed_signers.as_deref() } else { None };
+        let commit = reader.write_commit(self.parent, self.changes, self.author, self.message, signers.is_some())?;
+        if let Some(signers) = signers
+            && let Some(fault) = repo.signature_fault(&reader.commit(commit)?, signers)
+        {
+            let message = format!("only signed commits deploy here, and {fault}");
+            return Err(Error::refused(message).hint("set `user.signingKey`"));
         }
+        Ok(commit)
+    }
+
+    fn move_branch(&self, repo: &Repo, commit: CommitId) -> Result<bool> {
         let _lock = repo.lock()?;
-        let name = git::branch_ref(branch);
-        if reader.reference(&name)? != *tip || receive::is_landing(repo, *parent) {
-            return Ok(None);
+        let reader = repo.reader();
+        if reader.branch(self.branch)? != self.tip || deploy::is_landing(repo, self.parent) {
+            return Ok(false);
         }
-        let tree = repo.checkout_of(branch)?;
+        let tree = repo.checkout_of(self.branch)?;
         // This refuses rather than overwrites, should a file have been touched since it was found clean.
-        let switch = |from: Oid, to: Oid| {
+        let switch = |from: CommitId, to: CommitId| {
             tree.iter().try_for_each(|tree| {
                 Git::inside(tree).args(["update-index", "-q", "--refresh"]).output()?;
                 Git::inside(tree).args(["read-tree", "-m", "-u", &from.to_string(), &to.to_string()]).text().map(drop)
             })
         };
-        switch(*parent, commit)?;
-        match reader.move_branch(&name, *tip, commit) {
-            Ok(()) => Ok(Some(commit)),
-            Err(error) => {
-                switch(commit, *parent)?;
-                if matches!(error, git::Error::Moved(_)) { Ok(None) } else { Err(error.into()) }
-            }
-        }
-    });
-    let Some(commit) = written.await? else {
-        tokio::time::sleep(Duration::from_millis(25)).await;
-        return Ok(None);
-    };
-    if !deployer.settings().mirror {
-        return Ok(Some(commit));
-    }
-    let pushed = deployer.push_upstream(commit, &branch).await?;
-    match deployer.fetch(follow::DEFAULT_TIMEOUT).await {
-        // The remote has the commit, and the next fetch will bring it.
-        Err(_) if pushed => Ok(Some(commit)),
-        fetched => fetched.map(|_| pushed.then_some(commit)),
+        switch(self.parent, commit)?;
+        let Err(error) = reader.move_branch(self.branch, self.tip, commit) else { return Ok(true) };
+        switch(commit, self.parent)?;
+        if matches!(error, git::Error::Moved(_)) { Ok(false) } else { Err(error.into()) }
     }
 }

@@ -1,275 +1,202 @@
 //! Authoring: every write passes the verdict of a push, and becomes one commit.
 
-mod edits;
 mod land;
-mod rollback;
 
 use std::sync::Arc;
 
+use semver::Version;
 use serde::{Deserialize, Serialize};
 
-pub use self::edits::{Edit, Position};
-pub use self::rollback::{Rollback, RolledBack};
-use crate::adapters::git::{Author, FileChange, Oid};
-use crate::adapters::store::{Scope, Store};
+use self::land::Landing;
+use super::deploy::{Deploy, End, Judgement, PROPOSALS};
+use super::settings::Settings;
+use crate::adapters::git::Author;
+use crate::adapters::system;
+use crate::model::access::Caller;
 use crate::model::change::{Bump, report};
 use crate::model::check::{self, Diagnostic, Options};
+use crate::model::edit::{self, Destination, Plan, Tree};
+use crate::model::error::{Error, Result};
+use crate::model::ids::{CommitId, HashPrefix};
+use crate::model::release::{Release, verdict};
 use crate::model::words;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::{Catalog, names};
-use crate::services::access::Caller;
-use crate::services::deploy::ledger::{Release, UnitKind};
-use crate::services::deploy::receive::PROPOSALS;
-use crate::services::deploy::{Deployer, Resolved, loader, verdict};
-use crate::services::error::{Error, Result};
-use crate::services::system::{self, blocking};
 
 /// How often an edit starts over because the branch moved, before it gives up.
 const TRIES: usize = 200;
 
 pub struct Authoring {
-    deployer: Arc<Deployer>,
-    store: Store,
+    settings: Arc<Settings>,
+    deploy: Arc<Deploy>,
     /// Edits of this process go one after the other. Other writers are met by compare-and-swap.
     turn: tokio::sync::Mutex<()>,
 }
 
-/// Where an edit goes, and on what terms.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Destination {
-    /// A proposal's name.
-    pub branch: Option<String>,
-    pub expected_commit: Option<String>,
-    pub dry_run: bool,
-    /// The author's reason, for the body of the commit message.
-    pub message: Option<String>,
+/// Who commits, where, and on what terms.
+pub struct Terms<'a> {
+    pub author: Author,
+    pub branch: String,
+    pub destination: &'a Destination,
+    /// Whether the commit may also release workflows other than the one that it is about.
+    pub may_change_others: bool,
 }
 
-/// The commit that an edit starts from.
-pub struct Base<'a> {
-    deployer: &'a Deployer,
-    commit: Oid,
-    catalog: Arc<Catalog>,
-}
-
-struct Plan {
-    changes: Vec<FileChange>,
-    /// The workflow or playbook that the edit is about.
-    id: String,
-    /// The subject of the commit. Without one it is made from the diff.
-    subject: Option<String>,
-    /// Refuses the plan if it releases other workflows too.
-    only_its_own: bool,
-}
-
+/// What an edit did, or would do. Its JSON is public.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Committed {
     pub id: String,
     /// None for a dry run, and where nothing changed.
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     pub branch: String,
     pub changed: bool,
     pub dry_run: bool,
-    pub version: Option<String>,
+    pub version: Option<Version>,
     pub bump: Option<Bump>,
     pub reasons: Vec<String>,
-    /// Every release that the commit makes, or for a proposal would make once merged.
+    /// Every release that the commit makes, or for a proposal would make once merged, in words.
     pub releases: Vec<String>,
     pub files: Vec<String>,
     pub warnings: Vec<Diagnostic>,
     /// For a proposal, the Markdown report on the whole branch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report: Option<String>,
+    /// The same releases, as values.
     #[serde(skip)]
-    made: Vec<Arc<Release>>,
-}
-
-impl Base<'_> {
-    fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        self.deployer.file_bytes(self.commit, path)
-    }
+    pub made: Vec<Arc<Release>>,
 }
 
 impl Authoring {
-    pub fn new(deployer: Arc<Deployer>, store: Store) -> Self {
-        Self { deployer, store, turn: <_>::default() }
-    }
-
-    pub async fn edit(&self, caller: &Caller, destination: &Destination, edit: &Edit) -> Result<Committed> {
-        caller.require(Scope::Author, "editing")?;
-        let branch = self.branch_for(caller, destination)?;
-        self.commit(&Author::named(&caller.name), &branch, destination, |base| edit.plan(base)).await
-    }
-
-    /// Whether an edit would pass, with every diagnostic on its file. Without an edit, the same for a workflow as it is.
-    pub async fn validate(
-        &self,
-        at: Option<&Resolved>,
-        branch: Option<&str>,
-        edit: Option<&Edit>,
-    ) -> Result<(bool, Vec<Diagnostic>)> {
-        let proposal = branch.map(|branch| self.deployer.branch_tip(&self.proposal(branch)?)).transpose()?.flatten();
-        let commit = match at.map(|at| at.commit).or(proposal) {
-            Some(commit) => commit,
-            None => self.deployer.serving(&*self.deployer.live().await)?.commit,
-        };
-        let base = Base { deployer: &self.deployer, commit, catalog: self.deployer.catalog(commit).await? };
-        let changes = edit.map(|edit| edit.plan(&base)).transpose()?.map(|plan| plan.changes).unwrap_or_default();
-        let own = at.and_then(|at| base.catalog.workflow_file(&at.workflow.name)).map(|file| &file.path);
-        let path = changes.first().map(|change| &change.path).or(own).cloned().unwrap_or_default();
-        let after = loader::edited(&base.catalog, &changes);
-        let mut diagnostics =
-            self.deployer.judge_draft(Some(commit), after.clone(), None, Level::Error).await?.diagnostics;
-        let valid = !verdict::has_errors(&diagnostics);
-        diagnostics.extend(blocking(move || Ok(verdict::remarks(&after, &path))).await?);
-        Ok((valid, diagnostics))
+    pub fn new(deploy: Arc<Deploy>) -> Self {
+        Self { settings: deploy.site.settings.clone(), deploy, turn: <_>::default() }
     }
 
     /// The full name of a proposal's branch.
     pub fn proposal(&self, name: &str) -> Result<String> {
         let own = name.strip_prefix(PROPOSALS).unwrap_or(name);
-        if own == self.deployer.settings().branch || own.len() > 200 || !own.split('/').all(names::is_valid) {
-            let hint = format!("name it other than the deploy branch; {}", names::RULE);
-            return Err(
-                Error::invalid(format!("`{}` can't be the name of a proposal", words::clip(name, 100))).hint(hint)
-            );
+        if own == self.settings.branch || own.len() > 200 || !own.split('/').all(names::is_valid) {
+            return Err(Error::invalid(format!("`{}` can't be the name of a proposal", words::clip(name, 100)))
+                .hint(format!("name it other than the deploy branch; {}", names::RULE)));
         }
         Ok(format!("{PROPOSALS}{own}"))
     }
 
-    fn branch_for(&self, caller: &Caller, destination: &Destination) -> Result<String> {
-        let settings = self.deployer.settings();
+    /// The branch that an agent's edit goes to.
+    pub fn branch_for(&self, caller: &Caller, destination: &Destination) -> Result<String> {
         match &destination.branch {
             Some(name) => self.proposal(name),
             // An agent's commit is unsigned, so where only signed ones deploy, a person has to merge it.
-            None if settings.review_edits || settings.allowed_signers.is_some() => {
+            None if self.settings.review_edits || self.settings.allowed_signers.is_some() => {
                 Ok(format!("{PROPOSALS}{}-{}", caller.name, hex::encode(system::random::<4>()?)))
             }
-            None => Ok(settings.branch.clone()),
+            None => Ok(self.settings.branch.clone()),
         }
     }
 
-    async fn commit(
-        &self,
-        author: &Author,
-        branch: &str,
-        destination: &Destination,
-        plan: impl Fn(&Base<'_>) -> Result<Plan>,
-    ) -> Result<Committed> {
+    /// Commits what `plan` makes of the branch's files. It is asked again whenever the branch moves meanwhile.
+    ///
+    /// This blocks between its waits, so it belongs in a heavy operation.
+    pub async fn commit(&self, terms: Terms<'_>, plan: impl Fn(&dyn Tree) -> Result<Plan> + Sync) -> Result<Committed> {
         let _turn = self.turn.lock().await;
-        let is_proposal = branch != self.deployer.settings().branch;
         for _ in 0..TRIES {
-            let live = self.deployer.current().await?;
-            let tip = self.deployer.branch_tip(branch)?;
-            let commit = tip.map_or_else(|| self.deployer.serving(&live).map(|deployed| deployed.commit), Ok)?;
-            expect(commit, destination.expected_commit.as_deref())?;
-            let base = Base { deployer: &self.deployer, commit, catalog: self.deployer.catalog(commit).await? };
-            let mut plan = plan(&base)?;
-            plan.changes.retain(|change| base.bytes(&change.path).ok().as_ref() != Some(&change.content));
-
-            // A proposal is judged as what it will be once merged: one change on top of the deploy branch.
-            let fork = live
-                .tip
-                .filter(|_| is_proposal)
-                .and_then(|main| self.deployer.repo().reader().merge_base(main, commit));
-            let after = loader::edited(&base.catalog, &plan.changes);
-            let mut committed = self.judge(&plan, &base, &after, fork.unwrap_or(commit)).await?;
-            (committed.branch, committed.dry_run) = (branch.to_owned(), destination.dry_run);
-            if committed.version.is_none() {
-                committed.version =
-                    live.unit(&plan.id).and_then(|unit| Some(live.ledger.line(&unit)?.last()?.version.to_string()));
-            }
-            if let Some(fork) = fork {
-                committed.report = Some(report::markdown(&self.deployer.compare(fork, after, None).await?, &[]));
-            }
-            let (shared, name, files) = (self.deployer.shared.clone(), branch.to_owned(), committed.files.clone());
-            blocking(move || land::ensure_clean(&shared.repo, &name, &files)).await?;
-            if destination.dry_run || !committed.changed {
+            if let Some(committed) = self.try_commit(&terms, &plan).await? {
                 return Ok(committed);
             }
-            let message = message(&plan, &committed, destination.message.as_deref());
-            let landing = land::Landing {
-                branch: branch.to_owned(),
-                tip,
-                parent: commit,
-                changes: plan.changes,
-                author: author.clone(),
-                message,
-            };
-            if let Some(commit) = land::land(&self.deployer, landing).await? {
-                self.deployer.refresh().await;
-                return Ok(Committed { commit: Some(commit.to_string()), ..committed });
-            }
         }
-        Err(Error::unavailable(format!("`{branch}` kept moving")).hint("try again"))
+        Err(Error::unavailable(format!("`{}` kept moving", terms.branch)).hint("try again"))
     }
 
-    async fn judge(&self, plan: &Plan, base: &Base<'_>, after: &Arc<Catalog>, on: Oid) -> Result<Committed> {
-        let named = Some(plan.subject.clone().unwrap_or_else(|| plan.id.clone()));
-        let judgement = self.deployer.judge_draft(Some(on), after.clone(), named, Level::Error).await?;
-        if verdict::has_errors(&judgement.diagnostics) {
-            return Err(Error::refused("the change doesn't pass the check, and nothing was written")
-                .with(judgement.diagnostics));
+    /// Gives nothing where the branch moved before the commit could land.
+    async fn try_commit(
+        &self,
+        terms: &Terms<'_>,
+        plan: &(impl Fn(&dyn Tree) -> Result<Plan> + Sync),
+    ) -> Result<Option<Committed>> {
+        let Terms { branch, destination, .. } = terms;
+        let site = &self.deploy.site;
+        let snapshot = self.deploy.reconciler.reconcile().await.untroubled()?;
+        let tip = site.repo.reader().branch(branch)?;
+        let parent = match tip {
+            Some(tip) => tip,
+            None => snapshot.serving()?.commit,
+        };
+        ensure_expected(parent, destination.expected_commit.as_deref())?;
+        let base = site.catalogs.tree(parent).await?;
+        let mut plan = plan(&base)?;
+        plan.changes.retain(|change| base.bytes(&change.path).ok().as_ref() != Some(&change.content));
+        let after = edit::edited(&base.catalog, &plan.changes);
+
+        // A proposal is judged as what it will be once merged: one change on top of the deploy branch.
+        let fork = match snapshot.tip {
+            Some(deploy_tip) if *branch != self.settings.branch => site.repo.merge_base(deploy_tip, parent),
+            _ => None,
+        };
+        let forecast = self.deploy.forecast();
+        let subject = plan.subject.as_deref().unwrap_or(&plan.id);
+        let judgement = forecast.judge_draft(fork.or(Some(parent)), &after, Some(subject), Level::Error).await?;
+        let releases = accept(judgement, &plan, terms)?;
+        let mut report = None;
+        if let Some(fork) = fork {
+            report = Some(report::markdown(&forecast.compare(fork, End { catalog: &after, commit: None }).await?, &[]));
         }
-        let others: Vec<_> = judgement
-            .releases
-            .iter()
-            .filter(|it| it.unit.kind == UnitKind::Workflow && it.unit.id != plan.id)
-            .collect();
-        if plan.only_its_own && !others.is_empty() {
-            let names = words::listed(others.iter().map(|release| &release.unit.id), 20);
-            return Err(Error::refused(format!(
-                "this also changes {names}, which use what `{}` needs restored",
-                plan.id
-            ))
-            .hint("pass `--yes` (`confirm: true` over MCP) to go ahead; `--dry-run` shows the whole effect"));
-        }
-        let (before, now) = (base.catalog.clone(), after.clone());
-        let warnings = blocking(move || {
-            let touched = |catalog, other| check::run(catalog, Options { floor: Level::Warning, passed: Some(other) });
-            Ok(verdict::new_diagnostics(&touched(&before, &now), touched(&now, &before)))
-        });
-        let own = judgement.releases.iter().find(|release| release.unit.id == plan.id);
-        Ok(Committed {
+        let own = releases.iter().find(|release| release.unit.id == plan.id);
+        let unchanged_version = || snapshot.ledger.latest_version(&snapshot.unit(&plan.id));
+        let committed = Committed {
             id: plan.id.clone(),
             commit: None,
-            branch: String::new(),
+            branch: branch.clone(),
             changed: !plan.changes.is_empty(),
-            dry_run: false,
-            version: own.map(|release| release.version.to_string()),
+            dry_run: destination.dry_run,
+            version: own.map(|release| &release.version).or_else(unchanged_version).cloned(),
             bump: own.map_or(Some(Bump::None), |release| release.bump),
             reasons: own.map(|release| release.reasons.clone()).unwrap_or_default(),
-            releases: judgement.releases.iter().map(|release| release.to_string()).collect(),
+            releases: releases.iter().map(|release| release.to_string()).collect(),
             files: plan.changes.iter().map(|change| change.path.clone()).collect(),
-            warnings: warnings.await?,
-            report: None,
-            made: judgement.releases,
-        })
+            warnings: new_warnings(&base.catalog, &after),
+            report,
+            made: releases,
+        };
+        land::ensure_clean(&site.repo, branch, &committed.files)?;
+        if destination.dry_run || !committed.changed {
+            return Ok(Some(committed));
+        }
+
+        let explanation = destination.message.as_deref();
+        let message = edit::commit_message(&plan, explanation, &committed.reasons, &committed.releases);
+        let landing = Landing { branch, tip, parent, changes: &plan.changes, author: &terms.author, message: &message };
+        let Some(commit) = landing.land(&self.deploy).await? else { return Ok(None) };
+        self.deploy.reconciler.reconcile().await;
+        Ok(Some(Committed { commit: Some(commit), ..committed }))
     }
 }
 
-fn expect(commit: Oid, expected: Option<&str>) -> Result<()> {
-    match expected {
-        Some(expected) if expected.len() < 7 || !commit.to_string().starts_with(&expected.to_lowercase()) => Err(
-            Error::refused(format!("the branch is at {commit}, not at expectedCommit `{}`", words::clip(expected, 64)))
-                .hint(format!("read `<id>@{commit}`, and repeat the edit with that commit")),
-        ),
-        _ => Ok(()),
+/// The releases of a plan that may be committed.
+fn accept(judgement: Judgement, plan: &Plan, terms: &Terms<'_>) -> Result<Vec<Arc<Release>>> {
+    if judgement.is_refusal() {
+        return Err(Error::refused("the change doesn't pass the check, and nothing was written")
+            .with_diagnostics(judgement.diagnostics));
     }
+    let units = judgement.releases.iter().map(|release| &release.unit);
+    let others: Vec<_> = units.filter(|unit| unit.is_workflow() && unit.id != plan.id).map(|unit| &unit.id).collect();
+    if !terms.may_change_others && !others.is_empty() {
+        let others = words::listed(others, 20);
+        return Err(Error::refused(format!("this also changes {others}, which use what `{}` needs restored", plan.id))
+            .hint("pass `--yes` (`confirm: true` over MCP) to go ahead; `--dry-run` shows the whole effect"));
+    }
+    Ok(judgement.releases)
 }
 
-fn message(plan: &Plan, committed: &Committed, reason: Option<&str>) -> String {
-    let from_diff = || match committed.reasons.first() {
-        Some(first) => words::clip(&format!("Edit {}: {first}", plan.id), 72),
-        None => format!("Edit {}", plan.id),
-    };
-    let list = |lines: &[String]| {
-        lines.iter().map(|line| format!("- {}", words::one_line(line))).collect::<Vec<_>>().join("\n")
-    };
-    let details = if plan.subject.is_some() { list(&committed.releases) } else { list(&committed.reasons) };
-    let reason = reason.map(|reason| words::clip(&words::one_line(reason), 2_000)).unwrap_or_default();
-    let parts = [words::one_line(&plan.subject.clone().unwrap_or_else(from_diff)), reason, details];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+fn new_warnings(before: &Catalog, after: &Catalog) -> Vec<Diagnostic> {
+    let of_changed = |catalog, other| check::run(catalog, Options { floor: Level::Warning, passed: Some(other) });
+    verdict::brought(&of_changed(before, after), of_changed(after, before), after)
+}
+
+fn ensure_expected(commit: CommitId, expected: Option<&str>) -> Result<()> {
+    let Some(expected) = expected else { return Ok(()) };
+    if HashPrefix::parse(expected).is_some_and(|prefix| commit.starts_with(&prefix)) {
+        return Ok(());
+    }
+    Err(Error::refused(format!("the branch is at {commit}, not at expectedCommit `{}`", words::clip(expected, 64)))
+        .hint(format!("read `<id>@{commit}`, and repeat the edit with that commit")))
 }

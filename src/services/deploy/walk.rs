@@ -1,40 +1,48 @@
-//! The first-parent walk: judges each new commit in turn. It reads the repository and writes nothing.
+//! The walk from the deployed commit to a tip, which judges each commit in turn. It writes nothing, and it blocks.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::ledger::{Ledger, Record, Release, Verdict};
-use super::plan::Planner;
-use super::{Shared, refs, verdict};
-use crate::adapters::git::{Commit, Oid, Reader};
-use crate::model::check::Diagnostic;
+use super::site::Site;
+use super::tags::{self, TagArchive};
+use crate::adapters::git::{self, Commit, Reader};
+use crate::adapters::system;
+use crate::model::check::{Diagnostic, rules};
+use crate::model::error::{Error, Result};
+use crate::model::ids::CommitId;
+use crate::model::release::plan::Succession;
+use crate::model::release::{Ledger, Record, Release, Verdict, verdict};
 use crate::model::words;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::config::{Breaking, Level};
-use crate::services::error::{Error, ErrorKind, Result};
-use crate::services::system;
 
-/// Diagnostics kept in the ledger for a refused tip, and for a refused commit before it.
-pub const KEPT: (usize, usize) = (50, 3);
+/// The diagnostics that the ledger keeps of a refused tip.
+pub const DIAGNOSTICS_OF_TIP: usize = 50;
+/// Those that it keeps of a refused commit that already has a successor.
+const DIAGNOSTICS_OF_SKIPPED: usize = 3;
+/// Nearly every walk is shorter, and for those an index of the chain would cost more than it saves.
+const SHORT_WALK: usize = 16;
 
-/// What a process has learnt in earlier walks. None of it changes a verdict.
+/// What a process has learnt in earlier walks. It saves work, and changes no verdict.
 #[derive(Clone, Default)]
-pub struct Memory {
+pub struct WalkCache {
+    /// The last catalog that had no errors.
     passed: Option<Arc<Catalog>>,
-    refused: HashSet<Oid>,
+    refused: HashSet<CommitId>,
 }
 
 pub struct Walk<'a> {
-    shared: &'a Shared,
+    site: &'a Site,
     reader: &'a Reader<'a>,
-    planner: Planner<'a>,
+    archive: TagArchive<'a>,
     /// The ledger as of the last accepted commit of this walk.
     pub ledger: Ledger,
     /// The catalog of that commit.
     pub catalog: Arc<Catalog>,
-    pub memory: Memory,
-    released: Option<HashSet<Oid>>,
+    pub cache: WalkCache,
+    /// The commits that have release tags, once they have been needed.
+    tagged: Option<HashSet<CommitId>>,
 }
 
 /// What would become of a catalog if it were the next commit.
@@ -51,171 +59,186 @@ pub enum Subject<'a> {
     Draft(Option<&'a str>),
 }
 
-impl<'a> Walk<'a> {
-    pub fn new(shared: &'a Shared, reader: &'a Reader<'a>, ledger: Ledger, memory: Memory) -> Self {
-        let planner = Planner::new(reader, shared);
-        Self { shared, reader, planner, ledger, catalog: Arc::default(), memory, released: None }
+impl Judgement {
+    fn refusal(diagnostics: Vec<Diagnostic>) -> Self {
+        Self { diagnostics, releases: Vec::new() }
     }
 
-    /// The commits after the last accepted one that is on the tip's chain, oldest first. Goes back to that one.
-    fn meet(&mut self, tip: Oid) -> Result<Vec<Oid>> {
-        require_history(self.reader)?;
-        let chain = self.ledger.chain();
-        let mut positions: Option<HashMap<&str, usize>> = None;
-        let (mut new, mut next, mut base) = (Vec::new(), Some(tip), 0);
-        while let Some(id) = next {
-            let hex = id.to_string();
-            // Nearly every walk is a few commits long, and an index would cost more than it saves.
-            let position = if new.len() < 16 {
-                chain.iter().rposition(|record| record.commit == hex)
+    pub fn is_refusal(&self) -> bool {
+        verdict::has_errors(&self.diagnostics)
+    }
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(site: &'a Site, reader: &'a Reader<'a>, ledger: Ledger, cache: WalkCache) -> Self {
+        let archive = TagArchive::new(site, reader);
+        Self { site, reader, archive, ledger, catalog: Arc::default(), cache, tagged: None }
+    }
+
+    /// Goes back to the last accepted commit that leads to the tip, and gives the commits after it, oldest first.
+    fn rewind_to_fork(&mut self, tip: CommitId) -> Result<Vec<CommitId>> {
+        self.reader.require_history()?;
+        let mut index: Option<HashMap<CommitId, usize>> = None;
+        let mut new = Vec::new();
+        let mut next = Some(tip);
+        let mut keep = 0;
+        while let Some(commit) = next {
+            let position = if new.len() < SHORT_WALK {
+                self.ledger.position_on_chain(commit)
             } else {
-                let index = || chain.iter().enumerate().map(|(at, record)| (record.commit.as_str(), at)).collect();
-                positions.get_or_insert_with(index).get(hex.as_str()).copied()
+                let build = || self.ledger.chain().iter().enumerate().map(|(at, it)| (it.commit, at)).collect();
+                index.get_or_insert_with(build).get(&commit).copied()
             };
             if let Some(position) = position {
-                base = position + 1;
+                keep = position + 1;
                 break;
             }
-            new.push(id);
-            next = self.reader.commit(id)?.parents.first().copied();
+            new.push(commit);
+            next = self.reader.commit(commit)?.parents.first().copied();
         }
-        self.ledger.rewind(base);
-        self.catalog = next.map(|base| self.shared.loader.commit(self.reader, base)).transpose()?.unwrap_or_default();
+        self.ledger.rewind(keep);
+        self.catalog = next.map(|fork| self.site.catalogs.read(self.reader, fork)).transpose()?.unwrap_or_default();
         new.reverse();
         Ok(new)
     }
 
     /// Walks to the tip, and gives the records that the ledger lacks.
-    pub fn to(&mut self, tip: Oid, pusher: Option<&str>) -> Result<Vec<Arc<Record>>> {
-        let (height, seen_tip) = (self.ledger.chain().len(), self.ledger.tip().map(|record| record.commit.clone()));
-        let tip_is_news = seen_tip != Some(tip.to_string());
-        let new = self.meet(tip)?;
-        let mut forced = self.ledger.chain().len() < height;
-        if new.is_empty() {
+    pub fn to(&mut self, tip: CommitId, pusher: Option<&str>) -> Result<Vec<Arc<Record>>> {
+        let chain_length = self.ledger.chain().len();
+        let tip_has_moved = self.ledger.tip().is_none_or(|record| record.commit != tip);
+        let new = self.rewind_to_fork(tip)?;
+        let mut forced = self.ledger.chain().len() < chain_length;
+        let mut records = Vec::new();
+        if new.is_empty() && (tip_has_moved || forced) {
             let rewound = Verdict::Rewound { keep: self.ledger.chain().len() };
-            let record = (tip_is_news || forced).then(|| self.reader.commit(tip)).transpose()?;
-            return Ok(record.map(|commit| self.shared.record(&commit, pusher, rewound)).into_iter().collect());
+            records.push(record(self.site, &self.reader.commit(tip)?, pusher, rewound));
         }
-        let (mut records, mut reported) = (Vec::new(), Instant::now());
-        // Holds the last commit's files, so that the next one compiles only what it changes.
-        let mut _last = None;
+        let mut last_report = Instant::now();
+        // Holds a refused commit's files, so that the next commit compiles only what it changes.
+        let mut _refused_files = None;
         for (done, id) in new.iter().copied().enumerate() {
-            if reported.elapsed() > Duration::from_secs(1) {
+            if last_report.elapsed() > Duration::from_secs(1) {
                 tracing::info!("computing versions: {done} of {} commits", new.len());
-                reported = Instant::now();
+                last_report = Instant::now();
             }
-            if id != tip && self.memory.refused.contains(&id) {
+            if id != tip && self.cache.refused.contains(&id) {
                 continue;
             }
             let commit = self.reader.commit(id)?;
-            let (catalog, Judgement { mut diagnostics, releases }) = match self.shared.loader.commit(self.reader, id) {
-                // It will never be readable, so it must not hold up the commits after it.
-                Err(Error { kind: ErrorKind::Refused, message, hint, .. }) => {
-                    let fault =
-                        Diagnostic::about("over-limit", Level::Error, "workflows", message, hint.unwrap_or_default());
-                    (Arc::default(), Judgement { diagnostics: vec![fault], releases: Vec::new() })
+            let (catalog, judgement) = self.read_and_judge(&commit)?;
+            if judgement.is_refusal() {
+                self.cache.refused.insert(id);
+                let is_logged = self.ledger.record_of(id).is_some_and(|record| !record.was_deployed());
+                if !is_logged || id == tip && tip_has_moved {
+                    let mut diagnostics = judgement.diagnostics;
+                    diagnostics.truncate(if id == tip { DIAGNOSTICS_OF_TIP } else { DIAGNOSTICS_OF_SKIPPED });
+                    records.push(record(self.site, &commit, pusher, Verdict::Refused { landed: true, diagnostics }));
                 }
-                Err(error) => return Err(error),
-                Ok(catalog) => (catalog.clone(), self.judge(&catalog, Subject::Commit(&commit), Level::Error)?),
-            };
-            if verdict::has_errors(&diagnostics) {
-                self.memory.refused.insert(id);
-                diagnostics.truncate(if id == tip { KEPT.0 } else { KEPT.1 });
-                let logged = self.ledger.record(&id.to_string()).is_some_and(|record| record.refusal().is_some());
-                if !logged || id == tip && tip_is_news {
-                    records.push(self.shared.record(&commit, pusher, Verdict::Refused { landed: true, diagnostics }));
-                }
-                _last = Some(catalog);
+                _refused_files = Some(catalog);
                 continue;
             }
             let base = self.ledger.chain().len();
-            let record = self.shared.record(
-                &commit,
-                pusher,
-                Verdict::Accepted { base, forced: std::mem::take(&mut forced), releases },
-            );
-            self.ledger.push(record.clone());
-            records.push(record);
+            let verdict = Verdict::Accepted { base, forced: std::mem::take(&mut forced), releases: judgement.releases };
+            let accepted = record(self.site, &commit, pusher, verdict);
+            self.ledger.push(accepted.clone());
+            records.push(accepted);
             self.catalog = catalog;
         }
         Ok(records)
     }
 
-    /// Judges a catalog as the successor of the last accepted commit.
+    fn read_and_judge(&mut self, commit: &Commit) -> Result<(Arc<Catalog>, Judgement)> {
+        match self.site.catalogs.read(self.reader, commit.id) {
+            Ok(catalog) => Ok((catalog.clone(), self.judge(&catalog, Subject::Commit(commit), Level::Error)?)),
+            // It will never be readable, so it must not hold up the commits after it.
+            Err(error @ git::Error::TooManyFiles) => {
+                let Error { message, hint, .. } = error.into();
+                let hint = hint.unwrap_or_default();
+                let diagnostic = Diagnostic::about(&rules::OVER_LIMIT, Level::Error, "workflows", message, hint);
+                Ok((Arc::default(), Judgement::refusal(vec![diagnostic])))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// The one verdict on a catalog, as the successor of the last accepted commit: signature, rules, scenarios, gate.
     pub fn judge(&mut self, catalog: &Arc<Catalog>, subject: Subject<'_>, floor: Level) -> Result<Judgement> {
         let commit = match subject {
             Subject::Commit(commit) => Some(commit),
             Subject::Draft(_) => None,
         };
-        let hex = commit.map(|commit| commit.id.to_string()).unwrap_or_default();
-        if let Some((commit, signers)) = commit.zip(self.shared.settings.allowed_signers.as_deref())
-            && !self.ledger.was_deployed(&hex)
-            && let Some(fault) = self.shared.repo.signature_fault(commit, signers)
-        {
-            let hint = "sign it with a key in the allowed signers file: `git commit --amend -S`, with `gpg.format=ssh`";
-            let diagnostic = Diagnostic::about("unsigned-commit", Level::Error, words::short(&hex), fault, hint);
-            return Ok(Judgement { diagnostics: vec![diagnostic], releases: Vec::new() });
+        if let Some(unsigned) = commit.and_then(|commit| self.signature_fault(commit)) {
+            return Ok(Judgement::refusal(vec![unsigned]));
         }
-        let passed = self.memory.passed.as_deref().filter(|_| floor == Level::Error);
+        let commit = commit.map(|commit| commit.id);
+
+        // Skipping the unchanged files is sound for errors only, since the cached catalog may have had warnings.
+        let passed = if floor == Level::Error { self.cache.passed.as_deref() } else { None };
         let mut diagnostics = verdict::examine(catalog, floor, passed);
         if !verdict::has_errors(&diagnostics) {
-            self.memory.passed = Some(catalog.clone());
-        } else if !self.is_past_judging(commit)? {
-            return Ok(Judgement { diagnostics, releases: Vec::new() });
+            self.cache.passed = Some(catalog.clone());
+        } else if !self.was_released(commit)? {
+            return Ok(Judgement::refusal(diagnostics));
         }
-        let releases = self.plan(catalog, &hex)?;
+
+        let releases = self.plan(catalog, commit)?;
         if catalog.config().breaking == Breaking::Declare {
-            let messages = || match subject {
-                Subject::Draft(message) => message.map(str::to_owned),
-                Subject::Commit(commit) => {
-                    let since = self.ledger.deployed().and_then(|record| crate::adapters::git::oid(&record.commit))?;
-                    Some(self.shared.repo.messages(since, commit.id).unwrap_or_else(|_| commit.message.clone()))
-                }
-            };
-            diagnostics.extend(verdict::undeclared(catalog, &self.catalog, &releases, &hex, messages));
+            diagnostics
+                .extend(verdict::undeclared(&self.catalog, catalog, &releases, commit, || self.messages(subject)));
         }
-        if verdict::has_errors(&diagnostics) && self.is_past_judging(commit)? {
+        if verdict::has_errors(&diagnostics) && self.was_released(commit)? {
             diagnostics.retain(|diagnostic| diagnostic.level != Level::Error);
         }
         Ok(Judgement { diagnostics, releases })
     }
 
     /// The releases that a catalog would make, whatever its faults.
-    pub fn plan(&mut self, catalog: &Catalog, commit: &str) -> Result<Vec<Arc<Release>>> {
-        self.planner.releases(&self.ledger, &self.catalog, catalog, commit)
+    pub fn plan(&mut self, catalog: &Catalog, commit: Option<CommitId>) -> Result<Vec<Arc<Release>>> {
+        Succession { ledger: &self.ledger, before: &self.catalog, after: catalog, commit }.releases(&mut self.archive)
     }
 
-    /// A commit that was once deployed stays good, even under the stricter rules of a newer flowpin.
-    fn is_past_judging(&mut self, commit: Option<&Commit>) -> Result<bool> {
-        let Some(commit) = commit else { return Ok(false) };
-        if self.released.is_none() {
-            self.released = Some(refs::released_commits(self.reader)?);
+    fn signature_fault(&self, commit: &Commit) -> Option<Diagnostic> {
+        let signers = self.site.settings.allowed_signers.as_deref()?;
+        if self.ledger.was_deployed(commit.id) {
+            return None;
         }
-        Ok(self.released.as_ref().is_some_and(|it| it.contains(&commit.id))
-            || self.ledger.was_deployed(&commit.id.to_string()))
+        let fault = self.site.repo.signature_fault(commit, signers)?;
+        let hint = "sign it with a key in the allowed signers file: `git commit --amend -S`, with `gpg.format=ssh`";
+        Some(Diagnostic::about(&rules::UNSIGNED_COMMIT, Level::Error, &commit.id.short(), fault, hint))
+    }
+
+    /// The commit messages since the last accepted commit.
+    fn messages(&self, subject: Subject<'_>) -> Option<String> {
+        match subject {
+            Subject::Draft(message) => message.map(str::to_owned),
+            Subject::Commit(commit) => {
+                let messages = self.site.repo.messages(self.ledger.deployed_commit()?, commit.id);
+                Some(messages.unwrap_or_else(|_| commit.message.clone()))
+            }
+        }
+    }
+
+    /// A commit that was once released stays good, even under the stricter rules of a newer flowpin.
+    fn was_released(&mut self, commit: Option<CommitId>) -> Result<bool> {
+        let Some(commit) = commit else { return Ok(false) };
+        let tagged = match &mut self.tagged {
+            Some(tagged) => tagged,
+            unread => unread.insert(tags::released_commits(self.reader)?),
+        };
+        Ok(tagged.contains(&commit) || self.ledger.was_deployed(commit))
     }
 }
 
-impl Shared {
-    pub(super) fn record(&self, commit: &Commit, pusher: Option<&str>, verdict: Verdict) -> Arc<Record> {
-        let line = |text: &str| words::clip(&words::one_line(text), 200);
-        Arc::new(Record {
-            commit: commit.id.to_string(),
-            subject: line(commit.message.lines().next().unwrap_or_default()),
-            author: line(&commit.author),
-            committed_at: commit.time.saturating_mul(1000),
-            seen_at: system::now(),
-            pusher: line(pusher.unwrap_or(&commit.committer)),
-            source: self.remote.clone(),
-            verdict,
-        })
-    }
-}
-
-pub fn require_history(reader: &Reader<'_>) -> Result<()> {
-    if reader.is_shallow() {
-        return Err(Error::invalid("this clone is shallow, and versions come from the whole history")
-            .hint("run `git fetch --unshallow --tags`; in GitHub Actions, check out with `fetch-depth: 0`"));
-    }
-    Ok(())
+pub fn record(site: &Site, commit: &Commit, pusher: Option<&str>, verdict: Verdict) -> Arc<Record> {
+    let line = |text: &str| words::clip(&words::one_line(text), 200);
+    Arc::new(Record {
+        commit: commit.id,
+        subject: line(commit.message.lines().next().unwrap_or_default()),
+        author: line(&commit.author),
+        committed_at: commit.time.saturating_mul(1000),
+        seen_at: system::now(),
+        pusher: line(pusher.unwrap_or(&commit.committer)),
+        source: site.remote.clone(),
+        verdict,
+    })
 }

@@ -48,7 +48,7 @@ impl Bump {
         reasons.iter().map(|reason| reason.bump).max().unwrap_or(Self::None)
     }
 
-    pub(super) fn because(self, text: impl AsRef<str>) -> Reason {
+    pub fn because(self, text: impl AsRef<str>) -> Reason {
         Reason { bump: self, text: words::one_line(&words::clip(text.as_ref(), REASON_CHARS)) }
     }
 }

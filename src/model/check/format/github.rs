@@ -36,10 +36,11 @@ fn property(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::check::rule::SAMPLE;
 
     #[test]
     fn a_file_cannot_start_a_command_of_its_own() {
-        let diagnostic = Diagnostic::about("rule", Level::Advice, "a,b:c.json", "50%\r\n::error::x", "fix it");
+        let diagnostic = Diagnostic::about(&SAMPLE, Level::Advice, "a,b:c.json", "50%\r\n::error::x", "fix it");
         assert_eq!(
             github(&[diagnostic]),
             "::notice file=a%2Cb%3Ac.json,line=1,endLine=1,col=1,endColumn=1,title=rule\
@@ -49,7 +50,7 @@ mod tests {
 
     #[test]
     fn a_span_of_several_lines_has_no_columns() {
-        let diagnostic = Diagnostic { end_line: 3, ..Diagnostic::about("rule", Level::Error, "a.json", "bad", "") };
+        let diagnostic = Diagnostic { end_line: 3, ..Diagnostic::about(&SAMPLE, Level::Error, "a.json", "bad", "") };
         assert_eq!(github(&[diagnostic]), "::error file=a.json,line=1,endLine=3,title=rule::bad\n");
     }
 }

@@ -72,10 +72,14 @@ fn level(level: Level) -> &'static str {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::check::rule::SAMPLE;
 
     #[test]
     fn results_point_at_their_rule_and_file() {
-        let about = |rule| Diagnostic::about(rule, Level::Advice, "workflows/a b#.json", "bad {0}", "");
+        let about = |rule: &str| Diagnostic {
+            rule: rule.to_owned(),
+            ..Diagnostic::about(&SAMPLE, Level::Advice, "workflows/a b#.json", "bad {0}", "")
+        };
         let log = sarif(&[about("no-end"), about("dead-end"), about("no-end")]);
         let run = &log["runs"][0];
         let last = &log["runs"][0]["results"][2];

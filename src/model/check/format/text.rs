@@ -87,13 +87,15 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::model::check::rule::SAMPLE;
     use crate::model::workflow::fault::Place;
 
     const PATH: &str = "playbooks/a.md";
 
     fn draw(source: &str, span: Range<usize>) -> String {
         let catalog = Catalog::of(&[(PATH, source)]);
-        let diagnostic = Diagnostic::new("rule", Level::Advice, &catalog.files()[0], &Place::Bytes(span), "bad", "fix");
+        let diagnostic =
+            Diagnostic::new(&SAMPLE, Level::Advice, &catalog.files()[0], &Place::Bytes(span), "bad", "fix");
         text(&[diagnostic], Some(&catalog), false)
     }
 
@@ -114,7 +116,7 @@ mod tests {
 
     #[test]
     fn without_a_source_gives_one_line_and_the_hint() {
-        let diagnostic = Diagnostic::about("rule", Level::Error, PATH, "bad\u{1b}[2J\nnews", "fix");
+        let diagnostic = Diagnostic::about(&SAMPLE, Level::Error, PATH, "bad\u{1b}[2J\nnews", "fix");
         assert_eq!(
             text(&[diagnostic], None, true),
             "playbooks/a.md:1:1: error[rule]: bad\u{fffd}[2J news\n  help: fix\n"
@@ -127,7 +129,7 @@ mod tests {
             source in "[a я漢\u{301}\u{200d}\u{1b}\u{9b}\u{202e}\t\r\n]{0,8}[ a漢\u{301}\u{7}]{0,200}",
             (line, column, end_line, end_column) in (0..4usize, 0..220usize, 0..4usize, 0..220usize),
         ) {
-            let about = Diagnostic::about("rule", Level::Error, PATH, &source, &source);
+            let about = Diagnostic::about(&SAMPLE, Level::Error, PATH, &source, &source);
             let diagnostic = Diagnostic { line, column, end_line, end_column, ..about };
             let drawn = text(&[diagnostic], Some(&Catalog::of(&[(PATH, &source)])), false);
             prop_assert!(drawn.chars().all(|c| c == '\n' || printable(c) == c));

@@ -56,9 +56,15 @@ mod undefined_name;
 mod unknown_field;
 mod unknown_key;
 mod unreachable_node;
+mod unsigned_commit;
 mod unused_variable;
 mod yes_no_verdict;
 
+// The rules that a deploy reports, since they need more than a catalog.
+pub use self::over_limit::RULE as OVER_LIMIT;
+pub use self::scenario_failed::RULE as SCENARIO_FAILED;
+pub use self::undeclared_breaking_change::RULE as UNDECLARED_BREAKING_CHANGE;
+pub use self::unsigned_commit::RULE as UNSIGNED_COMMIT;
 use super::Rule;
 
 /// Every rule, in the order of the manual.
@@ -91,6 +97,7 @@ pub static RULES: &[&Rule] = &[
     &endless_recursion::RULE,
     &scenario_failed::RULE,
     &undeclared_breaking_change::RULE,
+    &unsigned_commit::RULE,
     &unknown_key::RULE,
     &ignored_field::RULE,
     &missing_completion_condition::RULE,

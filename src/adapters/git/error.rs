@@ -1,0 +1,58 @@
+//! What can go wrong in git, and what to do about it.
+
+use std::path::PathBuf;
+
+use super::Oid;
+use crate::model::{error, limits, words};
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`{}` is not in a git repository", .0.display())]
+    NotARepository(PathBuf),
+    #[error("this repository keeps its refs in a reftable, which flowpin can't read")]
+    Reftable,
+    #[error("this clone is shallow, and versions come from the whole history")]
+    Shallow,
+    #[error("`{}` is not a commit of this repository", words::clip(.0, 100))]
+    UnknownRevision(String),
+    #[error("git object {0} is missing")]
+    Missing(Oid),
+    #[error("could not read git object {id}: {source}")]
+    Damaged { id: Oid, source: Cause },
+    #[error("the commit has more files and folders than the limit of {}", limits::TREE_ENTRIES)]
+    TooManyFiles,
+    #[error("`{0}` moved meanwhile")]
+    Moved(String),
+    #[error("could not {action}: {}", words::causes(&**source))]
+    Failed { action: String, source: Cause },
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// For `map_err`: names the action that an error of gix, git or the file system interrupted.
+pub fn failed<E: Into<Cause>>(action: impl FnOnce() -> String) -> impl FnOnce(E) -> Error {
+    |source| Error::Failed { action: action(), source: source.into() }
+}
+
+impl From<Error> for error::Error {
+    fn from(error: Error) -> Self {
+        let message = error.to_string();
+        let worded = match error {
+            Error::NotARepository(_) => {
+                Self::not_found(message).hint("pass `--repo DIR`, or make a repository with `flowpin init DIR`")
+            }
+            Error::Reftable => Self::invalid(message).hint("convert it with `git refs migrate --ref-format=files`"),
+            Error::Shallow => Self::invalid(message)
+                .hint("run `git fetch --unshallow --tags`; in GitHub Actions, check out with `fetch-depth: 0`"),
+            Error::UnknownRevision(_) => Self::not_found(message)
+                .hint("name a branch, a tag or a hash; a commit that is only on a remote has to be fetched first"),
+            Error::Missing(_) => Self::unavailable(message).hint("fetch it again from a clone that has it"),
+            Error::Damaged { .. } => Self::unavailable(message).hint("`git fsck` shows the damage"),
+            Error::TooManyFiles => Self::refused(message).hint("move other files out of flowpin's folders"),
+            Error::Moved(_) | Error::Failed { .. } => Self::unavailable(message),
+        };
+        worded.caused_by(error)
+    }
+}

@@ -1,0 +1,125 @@
+//! Git's hooks and drivers: installed in a repository, or set up for one push over HTTP.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::git::Repo;
+use crate::model::error::{Error, Result};
+
+pub const PUSHER_VARIABLE: &str = "FLOWPIN_PUSHER";
+pub const PROPOSALS_ONLY_VARIABLE: &str = "FLOWPIN_PROPOSALS_ONLY";
+
+const SCRIPTS: [(&str, &str); 3] = [
+    ("pre-receive", include_str!("../../hooks/pre-receive")),
+    ("post-receive", include_str!("../../hooks/post-receive")),
+    ("pre-commit", include_str!("../../hooks/pre-commit")),
+];
+/// Marks a script that flowpin may replace.
+const MARK: &str = "# Installed by `flowpin hook install`";
+const RECEIVE_HOOKS: [&str; 6] =
+    ["pre-receive", "update", "post-receive", "post-update", "push-to-checkout", "reference-transaction"];
+const ATTRIBUTES: &str = "workflows/**/*.json merge=flowpin diff=flowpin";
+/// The start of a driver's command. It finds the binary the way the hooks do.
+const PROGRAM: &str = r#"flowpin=$(git config flowpin.bin); [ -x "$flowpin" ] || flowpin=flowpin; "$flowpin""#;
+
+fn folder(repo: &Repo) -> Result<PathBuf> {
+    Ok(repo.root().join(repo.git().args(["rev-parse", "--git-path", "hooks"]).text()?))
+}
+
+/// The text of a hook that git would run.
+fn script(path: &Path) -> Option<String> {
+    let is_executable = path.metadata().ok()?.permissions().mode() & 0o111 != 0;
+    is_executable.then(|| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned())
+}
+
+fn calls_flowpin(script: &str, name: &str) -> bool {
+    script.lines().any(|line| {
+        !line.trim_start().starts_with('#') && line.contains("flowpin") && line.contains(&format!("hook {name}"))
+    })
+}
+
+fn write_script(path: &Path, text: &str) -> Result<()> {
+    let written =
+        std::fs::write(path, text).and_then(|()| std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)));
+    written.map_err(Error::io("write", path))
+}
+
+/// Whether a push over a path or SSH is checked.
+pub fn guards_pushes(repo: &Repo) -> bool {
+    script(&repo.git_dir().join("hooks/pre-receive")).is_some_and(|script| calls_flowpin(&script, "pre-receive"))
+}
+
+/// Installs the hooks and drivers, and gives a line on each. A hook of the user's own stays as it is.
+pub fn install(repo: &Repo, program: &Path) -> Result<Vec<String>> {
+    let (folder, mut report) = (folder(repo)?, Vec::new());
+    // Hooks in a shared folder would run for every repository that uses it.
+    let is_own = folder.canonicalize().unwrap_or(folder.clone()).starts_with(repo.git_dir());
+    for (name, text) in SCRIPTS.into_iter().filter(|(name, _)| *name != "pre-commit" || repo.work_dir().is_some()) {
+        let path = folder.join(name);
+        let existing = path
+            .symlink_metadata()
+            .is_ok()
+            .then(|| String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default()).into_owned());
+        report.push(match existing {
+            Some(own) if own != text && calls_flowpin(&own, name) && !own.contains(MARK) => {
+                format!("{name}: yours already calls flowpin")
+            }
+            other if !is_own || other.as_ref().is_some_and(|own| !own.contains(MARK)) => {
+                format!("{name}: left `{}` as it is; add `flowpin hook {name} || exit 1` to it", path.display())
+            }
+            _ => {
+                std::fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
+                write_script(&path, text).map(|()| format!("{name}: installed"))?
+            }
+        });
+    }
+    let set =
+        |key: &str, value: &std::ffi::OsStr| repo.git().args(["config", "--local", key]).args([value]).text().map(drop);
+    set("flowpin.bin", program.as_os_str())?;
+    set("merge.flowpin.name", "flowpin's merge by node and field".as_ref())?;
+    set("merge.flowpin.driver", format!("{PROGRAM} merge-driver %O %A %B").as_ref())?;
+    set("diff.flowpin.textconv", format!("{PROGRAM} textconv").as_ref())?;
+    for (key, value) in [("receive.denyCurrentBranch", "updateInstead"), ("core.fsync", "committed")] {
+        if repo.setting(key).is_none() {
+            set(key, value.as_ref())?;
+        }
+    }
+    let path = repo.git_dir().join("info/attributes");
+    let attributes = std::fs::read(&path).unwrap_or_default();
+    if !String::from_utf8_lossy(&attributes).lines().any(|line| line == ATTRIBUTES) {
+        let gap = if attributes.last().is_none_or(|last| *last == b'\n') { "" } else { "\n" };
+        let written = std::fs::create_dir_all(repo.git_dir().join("info"))
+            .and_then(|()| std::fs::write(&path, [attributes, format!("{gap}{ATTRIBUTES}\n").into_bytes()].concat()));
+        written.map_err(Error::io("write", &path))?;
+    }
+    report.push("merge and diff drivers: installed".to_owned());
+    Ok(report)
+}
+
+/// A hooks folder for one push over HTTP. It runs the repository's own hooks, and flowpin's whether installed or not.
+pub fn for_one_push(repo: &Repo) -> Result<tempfile::TempDir> {
+    let (own_folder, state) = (folder(repo)?, repo.make_state_dir()?);
+    let hooks = tempfile::Builder::new()
+        .prefix("hooks-")
+        .tempdir_in(&state)
+        .map_err(Error::io("create a folder in", &state))?;
+    for name in RECEIVE_HOOKS {
+        let path = own_folder.join(name);
+        let is_ours = SCRIPTS.iter().any(|(ours, _)| *ours == name);
+        let own = script(&path).filter(|script| !script.contains(MARK));
+        let run_own = own.as_ref().and_then(|_| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned()));
+        let body = match (run_own, is_ours) {
+            (None, false) => continue,
+            (Some(own), false) => format!("exec {own} \"$@\""),
+            (None, true) => format!("exec \"$FLOWPIN_BIN\" hook {name}"),
+            (Some(own), true) => {
+                let verdict = if name == "pre-receive" { " || exit" } else { "" };
+                format!(
+                    "refs=$(cat)\nprintf '%s\\n' \"$refs\" | {own}{verdict}\nprintf '%s\\n' \"$refs\" | \"$FLOWPIN_BIN\" hook {name}"
+                )
+            }
+        };
+        write_script(&hooks.path().join(name), &format!("#!/bin/sh\n{body}\n"))?;
+    }
+    Ok(hooks)
+}

@@ -1,0 +1,49 @@
+//! The ledger's records, and the branch that they are about.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::database::{json, sql};
+use super::{Result, Store};
+
+const BRANCH: &str = "branch";
+
+impl Store {
+    /// The records after the first `known`.
+    pub async fn ledger<T: DeserializeOwned>(&self, known: usize) -> Result<Vec<T>> {
+        let statement = sql!("SELECT body FROM ledger WHERE seq >= ?1 ORDER BY seq", known);
+        let rows = if known == 0 { self.database.scan(statement) } else { self.database.lookup(statement) };
+        rows.await?.iter().map(|row| row.json(0)).collect()
+    }
+
+    pub async fn has_records_after(&self, known: usize) -> Result<bool> {
+        Ok(!self.database.lookup(sql!("SELECT seq FROM ledger WHERE seq >= ?1 LIMIT 1", known)).await?.is_empty())
+    }
+
+    /// Appends records about a branch to a ledger of `known` records. The first append records the branch.
+    ///
+    /// Gives `false` where someone else has appended first, or where the ledger is about another branch.
+    pub async fn append_ledger(&self, branch: &str, known: usize, records: &[impl Serialize]) -> Result<bool> {
+        let same_branch = "INSERT INTO meta (name, body) VALUES (?1, ?2) \
+                           ON CONFLICT (name) DO UPDATE SET body = ?2 WHERE meta.body = ?2";
+        let mut statements = vec![sql!(same_branch, BRANCH, branch).guard()];
+        for (seq, record) in (known..).zip(records) {
+            let insert = "INSERT INTO ledger (seq, body) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
+            statements.push(sql!(insert, seq, json(record)?).guard());
+        }
+        self.database.transact(statements).await
+    }
+
+    pub async fn deploy_branch(&self) -> Result<Option<String>> {
+        self.meta(BRANCH).await
+    }
+
+    /// Records the branch unless one is recorded, and gives whether it is now the recorded one.
+    pub async fn claim_deploy_branch(&self, branch: &str) -> Result<bool> {
+        self.append_ledger(branch, 0, &[(); 0]).await
+    }
+
+    pub async fn move_deploy_branch(&self, branch: &str) -> Result<()> {
+        self.set_meta(BRANCH, branch).await
+    }
+}

@@ -1,0 +1,80 @@
+//! Lists and counts of runs.
+
+use std::collections::BTreeMap;
+
+use super::database::{Cell, Statement, sql};
+use super::{Result, Store, runs};
+use crate::model::ids::{CommitId, RunId, WorkflowId};
+use crate::model::run::{Run, RunStatus};
+
+/// The reminders that one look takes on.
+const REMINDERS: usize = 100;
+
+/// An empty list matches every run.
+#[derive(Clone, Debug, Default)]
+pub struct RunFilter {
+    pub owner: Option<String>,
+    pub workflows: Vec<WorkflowId>,
+    pub statuses: Vec<RunStatus>,
+    /// Only runs that wait for a person.
+    pub waiting: bool,
+}
+
+impl RunFilter {
+    /// `SELECT <columns> FROM runs WHERE <the filter> <rest>`, with only the conditions that are set, so that the
+    /// database can use an index.
+    pub(super) fn select(&self, columns: &str, rest: &str) -> Statement {
+        let mut statement = sql!("");
+        let mut conditions = vec![if self.waiting { "waiting = 1" } else { "TRUE" }.to_owned()];
+        let choices: [(&str, Vec<Cell>); 3] = [
+            ("owner", self.owner.iter().map(Cell::from).collect()),
+            ("workflow", self.workflows.iter().map(Cell::from).collect()),
+            ("status", self.statuses.iter().map(|status| status.name().into()).collect()),
+        ];
+        for (column, values) in choices.into_iter().filter(|(_, values)| !values.is_empty()) {
+            let placeholders: Vec<String> = values.into_iter().map(|value| statement.bind(value)).collect();
+            conditions.push(format!("{column} IN ({})", placeholders.join(", ")));
+        }
+        statement.sql = format!("SELECT {columns} FROM runs WHERE {} {rest}", conditions.join(" AND ")).into();
+        statement
+    }
+
+    /// The ids are picked first, from an index, so that only the bodies on the page are read.
+    pub(super) fn page(&self, limit: usize, offset: usize) -> Statement {
+        let mut statement = self.select("id", "ORDER BY id DESC");
+        let page = format!("LIMIT {} OFFSET {}", statement.bind(limit), statement.bind(offset));
+        let ids = &statement.sql;
+        statement.sql = format!("SELECT body, busy_until FROM runs WHERE id IN ({ids} {page}) ORDER BY id DESC").into();
+        statement
+    }
+}
+
+impl Store {
+    /// Newest first, since run ids sort by time.
+    pub async fn runs(&self, filter: &RunFilter, limit: usize, offset: usize) -> Result<Vec<Run>> {
+        self.database.scan(filter.page(limit, offset)).await?.iter().map(runs::run).collect()
+    }
+
+    pub async fn count_runs(&self, filter: &RunFilter) -> Result<usize> {
+        self.database.scan(filter.select("COUNT(*)", "")).await?.iter().map(|row| row.count(0)).sum()
+    }
+
+    pub async fn count_runs_by_workflow(&self, filter: &RunFilter) -> Result<BTreeMap<WorkflowId, usize>> {
+        let rows = self.database.scan(filter.select("workflow, COUNT(*)", "GROUP BY workflow")).await?;
+        rows.iter().map(|row| Ok((row.text(0)?.into(), row.count(1)?))).collect()
+    }
+
+    pub async fn runs_to_remind(&self, now: i64) -> Result<Vec<RunId>> {
+        let select = sql!("SELECT id FROM runs WHERE remind_at <= ?1 LIMIT ?2", now, REMINDERS);
+        self.database.lookup(select).await?.iter().map(|row| row.text(0).map(RunId::from)).collect()
+    }
+
+    pub async fn runs_ended_before(&self, time: i64) -> Result<Vec<RunId>> {
+        let select = sql!("SELECT id FROM runs WHERE status <> 'running' AND updated_at < ?1", time);
+        self.database.scan(select).await?.iter().map(|row| row.text(0).map(RunId::from)).collect()
+    }
+
+    pub async fn commits_in_use(&self) -> Result<Vec<CommitId>> {
+        self.database.scan(sql!("SELECT DISTINCT commit_id FROM runs")).await?.iter().map(|row| row.commit(0)).collect()
+    }
+}

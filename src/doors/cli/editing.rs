@@ -1,0 +1,48 @@
+//! `apply` and the merge driver, which rewrite one workflow file.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::review::workflow_file;
+use super::{Answer, output};
+use crate::adapters::disk;
+use crate::adapters::git::Git;
+use crate::model::error::Error;
+use crate::model::release::verdict;
+use crate::model::workflow::file::decode;
+use crate::model::{change, words};
+
+pub fn apply(path: &Path, changes: &Path) -> Answer {
+    let file = workflow_file(path)?;
+    let source = if changes == "-" { Path::new("/dev/stdin") } else { changes };
+    let mut changes: Value = serde_json::from_str(&decode(&disk::read(source)?).0)
+        .map_err(|error| Error::invalid(format!("`{}` is not JSON: {error}", changes.display())))?;
+    // The output of `flowpin diff --format json` will do, where it holds one workflow.
+    if let Some([only]) = changes.get_mut("workflows").and_then(Value::as_array_mut).map(Vec::as_mut_slice) {
+        changes = only.get_mut("changes").map(Value::take).unwrap_or_default();
+    } else if changes.get("workflows").is_some_and(Value::is_array) {
+        return Err(
+            Error::invalid("this is a diff of no workflow or of several").hint("give the `changes` object of one")
+        );
+    }
+    let document =
+        change::apply(verdict::document(&file)?, &changes).map_err(|error| Error::refused(error.to_string()))?;
+    disk::replace(path, &change::rewrite(&file.text, &document)).map(|()| true)
+}
+
+pub fn merge(base: &Path, ours: &Path, theirs: &Path) -> Answer {
+    let texts = [decode(&disk::read(base)?), decode(&disk::read(ours)?), decode(&disk::read(theirs)?)];
+    let is_text = texts.iter().all(|(_, malformed)| !malformed);
+    let Some(merged) = is_text.then(|| change::merge(&texts[0].0, &texts[1].0, &texts[2].0)).flatten() else {
+        output::aside("flowpin: one side is not a valid workflow, so the file is merged line by line");
+        let git = Git::inside(".".as_ref()).args(["merge-file", "-L", "ours", "-L", "base", "-L", "theirs", "--"]);
+        return Ok(git.args([ours, base, theirs]).output()?.status.success());
+    };
+    disk::replace(ours, &merged.text)?;
+    merged
+        .conflicts
+        .iter()
+        .for_each(|conflict| output::aside(format!("flowpin: conflict: {}", words::one_line(conflict))));
+    Ok(merged.conflicts.is_empty())
+}

@@ -1,0 +1,118 @@
+//! The global options: which repository a command is about, or which daemon.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::args::Place;
+use super::{output, variable};
+use crate::adapters::delivery;
+use crate::adapters::git::{self, Repo};
+use crate::adapters::store::Address;
+use crate::model::error::{Error, Result};
+use crate::model::words;
+use crate::services::api::{Api, Needs, Operation, Overrides, Remote};
+use crate::services::files::Files;
+
+const SERVER_TIMEOUT: Duration = Duration::from_secs(600);
+
+impl Place {
+    pub fn folder(&self) -> PathBuf {
+        self.repo.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_else(|| ".".into())
+    }
+
+    pub fn repo(&self) -> Result<Repo> {
+        Ok(Repo::discover(&self.folder())?)
+    }
+
+    pub fn overrides(&self) -> Result<Overrides> {
+        if let Some(branch) = self.branch.as_ref().filter(|branch| !git::is_branch_name(branch)) {
+            return Err(Error::invalid(format!("`{branch}` can't be the name of a branch")));
+        }
+        let address = |url: &String| {
+            Address::parse(url).ok_or_else(|| Error::invalid("`--database` takes `postgres://…` or `sqlite:PATH`"))
+        };
+        Ok(Overrides { branch: self.branch.clone(), database: self.database.as_ref().map(address).transpose()? })
+    }
+
+    /// The daemon to ask. A `--repo` on the command line wins over a FLOWPIN_SERVER in the environment.
+    pub fn server(&self) -> Option<&str> {
+        let is_overruled = self.repo.is_some() && self.server == variable("FLOWPIN_SERVER");
+        if is_overruled { None } else { self.server.as_deref() }
+    }
+
+    /// The files of a revision, or else those around the current folder.
+    pub fn files(&self, revision: Option<&str>) -> Result<Files> {
+        match revision {
+            Some(revision) => Files::at_revision(self.repo()?, revision),
+            None => Files::around(&self.folder(), &self.overrides()?),
+        }
+    }
+
+    /// What a revision means in the clone at hand, since `HEAD` is another commit on the server.
+    pub fn local_commit(&self, revision: &str) -> String {
+        let commit = self.repo().ok().and_then(|repo| repo.reader().revision(revision).ok());
+        commit.map_or(revision.to_owned(), |commit| commit.to_string())
+    }
+
+    pub fn unserved_clone(&self) -> Option<Error> {
+        self.overrides().ok()?.unserved_clone(&self.repo().ok()?)
+    }
+
+    /// For a command that means a daemon's runs or tokens.
+    pub fn warn_if_unserved_clone(&self) {
+        if let Some(slip) = self.unserved_clone() {
+            output::aside(format!("note: {slip}"));
+        }
+    }
+
+    /// Performs an operation in the repository.
+    pub async fn call<O: Operation>(&self, operation: O) -> Result<O::Output> {
+        if matches!(O::NEEDS, Needs::Store | Needs::NewStore) {
+            self.warn_if_unserved_clone();
+        }
+        Api::call_in(self.repo()?, &self.overrides()?, operation).await
+    }
+
+    /// Has the daemon perform an operation if there is one to ask, and else performs it in the repository.
+    pub async fn ask<O: Remote>(&self, operation: O) -> Result<O::Output> {
+        match self.server() {
+            Some(server) => ask_server(server, &operation).await,
+            None => self.call(operation).await,
+        }
+    }
+}
+
+async fn ask_server<O: Remote>(server: &str, operation: &O) -> Result<O::Output> {
+    #[derive(Deserialize)]
+    struct Failure {
+        error: Error,
+    }
+
+    let url = format!("{}/api/{}", server.trim_end_matches('/'), O::NAME);
+    let mut request = delivery::client().map_err(Error::unavailable)?.post(url).timeout(SERVER_TIMEOUT).json(operation);
+    if let Some(token) = variable("FLOWPIN_TOKEN") {
+        request = request.bearer_auth(token.trim());
+    }
+    let unreachable = |error: reqwest::Error| {
+        let error = error.without_url();
+        Error::unavailable(format!("could not reach the daemon: {}", words::causes(&error)))
+            .hint("`--server` takes its URL, such as http://127.0.0.1:7420")
+            .caused_by(error)
+    };
+    let response = request.send().await.map_err(unreachable)?;
+    let status = response.status();
+    let body = response.bytes().await.map_err(unreachable)?;
+    let foreign = |error: serde_json::Error| {
+        if status.is_success() && error.is_data() {
+            return Error::invalid(format!("the answer is not what this flowpin expects: {error}")).caused_by(error);
+        }
+        Error::unavailable(format!("the server answered {status}, and not as flowpin does")).hint("check `--server`")
+    };
+    if status.is_success() {
+        serde_json::from_slice(&body).map_err(foreign)
+    } else {
+        Err(serde_json::from_slice(&body).map_or_else(foreign, |Failure { error }| error))
+    }
+}

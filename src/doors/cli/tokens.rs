@@ -1,0 +1,27 @@
+//! `token`.
+
+use super::args::{Output, Place, TokenCommand};
+use super::{Answer, output};
+use crate::model::access::Token;
+use crate::model::words;
+use crate::services::api::{CreateToken, ListTokens, RevokeToken};
+
+pub async fn command(place: &Place, command: TokenCommand, out: Output) -> Answer {
+    match command {
+        TokenCommand::Create { name, scope } => {
+            out.print(&place.ask(CreateToken { name, scope }).await?, |created| output::line(&created.token));
+        }
+        TokenCommand::Revoke { name } => {
+            out.print(&place.ask(RevokeToken { name }).await?, |it| output::line(format!("Revoked {}", it.revoked)));
+        }
+        TokenCommand::List => {
+            out.print(&place.ask(ListTokens {}).await?, |list| output::table(list.tokens.iter().map(row)));
+        }
+    }
+    Ok(true)
+}
+
+fn row(Token { name, scope, created_at, revoked }: &Token) -> [String; 4] {
+    [name.as_str(), scope.name(), &words::timestamp(*created_at), if *revoked { "revoked" } else { "" }]
+        .map(str::to_owned)
+}

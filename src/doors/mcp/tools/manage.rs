@@ -1,0 +1,175 @@
+//! The `manage` tool.
+
+use super::prelude::*;
+use super::{reading, writing};
+use crate::adapters::threads::heavy;
+use crate::model::change::report;
+use crate::model::edit::Edit;
+use crate::model::edit::workflow::{Position, Revision, WorkflowEdit};
+use crate::model::pin::{Target, WorkflowSpec};
+use crate::model::workflow::value::items;
+use crate::services::api::{DiffWorkflows, ReadWorkflow, Validate};
+
+pub const TOOL: Definition = Definition {
+    name: "manage",
+    scope: Scope::Author,
+    effect: Effect::Destroys,
+    description: "Read and write workflows. Every write is checked, versioned and committed to git. \
+                      Read `help` topic `format` first. Most actions take workflowId, and reads take a pin.",
+    actions: Action::TABLE,
+    required: &["action"],
+    arguments: &[
+        &[
+            ("workflowId", Text, "<id>, or for reads <id>@<pin>"),
+            ("workflow", Type::Object, "A whole workflow; its id names the file"),
+            (
+                "changes",
+                Type::Object,
+                "metadata, removeNodes, updateNodes: [{nodeId, changes}], addNodes, \
+                     removeConnections: [{nodeId, connectionKey}], or a top-level key to replace. null deletes",
+            ),
+            ("overwrite", Flag, "Replace a workflow of that id"),
+            ("nodeId", Text, "A node's id"),
+            ("nodeIds", Texts, "Node ids"),
+            ("typeFilter", Text, "Only nodes of this type"),
+            ("query", Text, "Text to find, in any case"),
+            ("variableName", Text, "A variable's name"),
+            ("variableValue", Text, "Its default; JSON text for anything but a string"),
+            ("newId", Text, "The id of the copy"),
+            ("newName", Text, "The title of the copy"),
+            ("targetIndex", Number, "The new position, from 0"),
+            ("afterNodeId", Text, "The node to put it after"),
+            ("compareWorkflowId", Text, "<id> or <id>@<pin>; default: the deployed one"),
+            ("version", Text, "The version or commit to restore"),
+            ("confirm", Flag, "Agree to the changes to other workflows"),
+        ],
+        WRITING,
+        PAGING,
+    ],
+    handle: |call| Box::pin(heavy(handle(call))),
+};
+
+actions! {
+    Create = "create": "(workflow, overwrite)",
+    Edit = "edit": "(changes)",
+    Validate = "validate": "check without saving (workflow, or workflowId and optionally changes)",
+    Get = "get": "the file, its nodes paged",
+    GetStructure = "get-structure": "the graph without its texts",
+    GetNode = "get-node": "(nodeId)",
+    GetNodes = "get-nodes": "(nodeIds)",
+    ListNodes = "list-nodes": "(typeFilter)",
+    SearchNodes = "search-nodes": "(query)",
+    ListVariables = "list-variables": "declarations and defaults",
+    GetVariable = "get-variable": "(variableName)",
+    SetVariable = "set-variable": "set a default (variableName, variableValue)",
+    DeleteVariable = "delete-variable": "(variableName)",
+    Copy = "copy": "(newId, newName)",
+    CloneNode = "clone-node": "(nodeId, newId)",
+    MoveNode = "move-node": "reorder in the file (nodeId, targetIndex or afterNodeId)",
+    Diff = "diff": "from workflowId to compareWorkflowId, which may be two pins of one",
+    History = "history": "its releases",
+    Rollback = "rollback": "restore a version; admin only (version, confirm)",
+}
+
+async fn handle(call: &Call<'_>) -> Result<Reply> {
+    let args = &call.args;
+    match args.action()? {
+        Action::Create => {
+            let id = args.id("workflowId")?;
+            let overwrite = args.is_set("overwrite")?;
+            commit(call, WorkflowEdit::Put { id, document: args.need_object("workflow")?, overwrite }).await
+        }
+        Action::Edit => revise(call, Revision::Changes(args.need_object("changes")?)).await,
+        Action::Validate => validate(call).await,
+        Action::Get => read(call, reading::whole).await,
+        Action::GetStructure => read(call, reading::structure).await,
+        Action::GetNode => read(call, reading::node).await,
+        Action::GetNodes => read(call, reading::nodes).await,
+        Action::ListNodes => read(call, reading::node_list).await,
+        Action::SearchNodes => read(call, reading::search).await,
+        Action::ListVariables => read(call, reading::variable_list).await,
+        Action::GetVariable => read(call, reading::variable).await,
+        Action::SetVariable => {
+            let name = args.need("variableName")?;
+            revise(call, Revision::SetVariable { name, value: args.need_value("variableValue")?.clone() }).await
+        }
+        Action::DeleteVariable => revise(call, Revision::DeleteVariable { name: args.need("variableName")? }).await,
+        Action::Copy => {
+            let original = call.ask(named_workflow(args)?).await?.workflow;
+            commit(call, WorkflowEdit::Copy { original, new_id: args.id("newId")?, title: args.text("newName")? }).await
+        }
+        Action::CloneNode => {
+            revise(call, Revision::CloneNode { node: args.need("nodeId")?, new_id: args.text("newId")? }).await
+        }
+        Action::MoveNode => {
+            let to = match args.number("targetIndex")? {
+                Some(index) => Position::Index(index),
+                None => Position::After(args.need("afterNodeId")?),
+            };
+            revise(call, Revision::MoveNode { node: args.need("nodeId")?, to }).await
+        }
+        Action::Diff => diff(call).await,
+        Action::History => writing::history(call, args.need_id::<WorkflowSpec>("workflowId")?.id.to_string()).await,
+        Action::Rollback => {
+            let WorkflowSpec { id, pin } = args.need_id("workflowId")?;
+            let pin = pin.map_or_else(|| args.need_id("version"), Ok)?;
+            writing::roll_back(call, Target { name: Some(id.to_string()), pin }).await
+        }
+    }
+}
+
+pub fn named_workflow(args: &Args) -> Result<ReadWorkflow> {
+    Ok(ReadWorkflow { spec: args.need_id("workflowId")?, proposal: args.text("branch")? })
+}
+
+async fn read(call: &Call<'_>, view: reading::View) -> Result<Reply> {
+    let found = call.ask(named_workflow(&call.args)?).await?;
+    let mut reply = view(&found.workflow, &call.args)?;
+    reply["workflowId"] = json!(found.workflow.name);
+    reply["version"] = json!(found.version);
+    reply["commit"] = json!(found.commit);
+    Ok(reply.into())
+}
+
+async fn commit(call: &Call<'_>, edit: WorkflowEdit) -> Result<Reply> {
+    writing::commit(call, Edit::Workflow(edit)).await
+}
+
+async fn revise(call: &Call<'_>, revision: Revision) -> Result<Reply> {
+    let id = call.args.need_id::<WorkflowSpec>("workflowId")?.for_edit()?;
+    commit(call, WorkflowEdit::Revise { id, revision }).await
+}
+
+async fn validate(call: &Call<'_>) -> Result<Reply> {
+    let args = &call.args;
+    let operation = match args.object("workflow")? {
+        Some(document) => {
+            Validate::Document { id: args.id("workflowId")?, document: document.into(), proposal: args.text("branch")? }
+        }
+        None => {
+            Validate::Existing { workflow: named_workflow(args)?, changes: args.object("changes")?.map(Into::into) }
+        }
+    };
+    let is_document = matches!(operation, Validate::Document { .. });
+    let validation = call.ask(operation).await?;
+    let mut reply = args.paging(200)?.of_all("diagnostics", &validation.diagnostics);
+    reply["valid"] = validation.valid.into();
+    if is_document {
+        reply["replaces"] = json!(validation.replaces);
+    }
+    Ok(reply.into())
+}
+
+async fn diff(call: &Call<'_>) -> Result<Reply> {
+    let args = &call.args;
+    let comparison =
+        call.ask(DiffWorkflows { before: named_workflow(args)?, after: args.id("compareWorkflowId")? }).await?;
+    let mut reply = json!(comparison);
+    reply["text"] = args.long_text(&report::text(&comparison, false))?.into();
+    // The text is paged and the `changes` object can't be, so that gives way.
+    if reply.to_string().len() > limits::PAGE_BYTES {
+        let brief = |it: &Value| json!({"id": it["id"], "bump": it["bump"], "from": it["from"], "to": it["to"]});
+        reply["workflows"] = items(&reply["workflows"]).iter().map(brief).collect();
+    }
+    Ok(reply.into())
+}

@@ -1,0 +1,42 @@
+//! The `token` tool, which hands out URLs. It has nothing to do with access tokens, and has its name from Moira.
+
+use std::time::Duration;
+
+use super::manage::named_workflow;
+use super::prelude::*;
+use super::writing;
+use crate::services::api::{IssueUrl, Transfer};
+
+pub const TOOL: Definition = Definition {
+    name: "token",
+    scope: Scope::Author,
+    effect: Effect::Adds,
+    description: "A short-lived, single-use URL, to move a large workflow file with curl.",
+    actions: Action::TABLE,
+    required: &["action"],
+    arguments: &[
+        &[("workflowId", Text, "<id>, or to download <id>@<pin>"), ("ttlMinutes", Number, "1 to 60; default 15")],
+        WRITING,
+    ],
+    handle: |call| Box::pin(handle(call)),
+};
+
+actions! {
+    Upload = "upload": "create a workflow, or replace workflowId",
+    Download = "download": "(workflowId)",
+}
+
+async fn handle(call: &Call<'_>) -> Result<Reply> {
+    let args = &call.args;
+    let (transfer, key, curl_flag) = match args.action()? {
+        Action::Upload => {
+            let destination = writing::destination(args)?;
+            (Transfer::Upload { workflow: args.id("workflowId")?, destination }, "uploadUrl", "-T")
+        }
+        Action::Download => (Transfer::Download(named_workflow(args)?), "downloadUrl", "-o"),
+    };
+    let minutes = args.number("ttlMinutes")?.unwrap_or(15).clamp(1, 60);
+    let url = call.ask(IssueUrl { transfer, lifetime: Duration::from_mins(minutes as u64) }).await?;
+    let command = format!("curl -sS --fail-with-body {curl_flag} workflow.json '{url}'");
+    Ok(json!({key: url, "expiresInMinutes": minutes, "command": command}).into())
+}

@@ -1,0 +1,38 @@
+//! What `manage` and `playbooks` do alike: commit, roll back, and list releases.
+
+use super::prelude::*;
+use crate::model::edit::{Destination, Edit};
+use crate::model::pin::Target;
+use crate::services::api::{CommitEdit, Committed, ListReleases, RollBack};
+
+/// Reads the arguments of [`WRITING`].
+pub fn destination(args: &Args) -> Result<Destination> {
+    Ok(Destination {
+        branch: args.text("branch")?,
+        expected_commit: args.text("expectedCommit")?,
+        dry_run: args.is_set("dryRun")?,
+        message: args.text("message")?,
+    })
+}
+
+pub async fn commit(call: &Call<'_>, edit: Edit) -> Result<Reply> {
+    let committed = call.ask(CommitEdit { edit, destination: destination(&call.args)? }).await?;
+    let mut reply = json!(committed);
+    if let Committed { commit: Some(_), report: Some(_), id, branch, .. } = &committed {
+        let next = format!("Nothing is deployed until a person merges `{branch}`. To try it, start `{id}@{branch}`.");
+        reply["next"] = next.into();
+    }
+    Ok(fit(reply, limits::PAGE_BYTES).into())
+}
+
+pub async fn roll_back(call: &Call<'_>, target: Target) -> Result<Reply> {
+    let args = &call.args;
+    let operation =
+        RollBack { target, workflow: None, confirmed: args.is_set("confirm")?, destination: destination(args)? };
+    Ok(fit(json!(call.ask(operation).await?), limits::PAGE_BYTES).into())
+}
+
+pub async fn history(call: &Call<'_>, id: String) -> Result<Reply> {
+    let releases = call.ask(ListReleases { id: Some(id), limit: None }).await?.releases;
+    Ok(call.args.paging(50)?.of_all("releases", &releases).into())
+}

@@ -1,0 +1,28 @@
+//! An error as a response.
+
+use axum::Json;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
+use crate::model::error::{Error, ErrorKind};
+
+pub fn status_of(error: &Error) -> StatusCode {
+    match error.kind {
+        ErrorKind::Invalid => StatusCode::BAD_REQUEST,
+        ErrorKind::NotFound => StatusCode::NOT_FOUND,
+        ErrorKind::Unauthorized => StatusCode::UNAUTHORIZED,
+        ErrorKind::Forbidden => StatusCode::FORBIDDEN,
+        ErrorKind::Refused => StatusCode::CONFLICT,
+        ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let challenge =
+            (self.kind == ErrorKind::Unauthorized).then_some([(header::WWW_AUTHENTICATE, "Bearer realm=\"flowpin\"")]);
+        (status_of(&self), challenge, Json(json!({"error": self}))).into_response()
+    }
+}

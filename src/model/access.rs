@@ -1,0 +1,109 @@
+//! Who is calling, and what they may do.
+
+use serde::{Deserialize, Serialize};
+
+use super::error::{Error, ErrorKind, Result};
+
+/// The name of whoever calls without a token: on the command line, over stdio, or before any token exists.
+pub const LOCAL: &str = "local";
+
+/// What a token may do. Each scope includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    Run,
+    Author,
+    Admin,
+}
+
+/// A token without its secret. This is a stored format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Token {
+    pub name: String,
+    pub scope: Scope,
+    pub created_at: i64,
+    #[serde(default)]
+    pub revoked: bool,
+}
+
+/// The door that a call came through. An agent may do less than a person with the same token.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Door {
+    /// The command line, `/api` or git.
+    #[default]
+    Command,
+    Mcp,
+    Console,
+}
+
+/// This is a stored format, as a part of a grant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Caller {
+    pub name: String,
+    pub scope: Scope,
+    #[serde(default)]
+    pub door: Door,
+}
+
+impl Scope {
+    pub const ALL: [Self; 3] = [Self::Run, Self::Author, Self::Admin];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Run => "run",
+            Self::Author => "author",
+            Self::Admin => "admin",
+        }
+    }
+}
+
+impl From<Token> for Caller {
+    fn from(token: Token) -> Self {
+        Self { name: token.name, scope: token.scope, door: Door::default() }
+    }
+}
+
+impl Caller {
+    /// Someone with access to the repository's files, who could do anything anyway.
+    pub fn local() -> Self {
+        Self { name: LOCAL.to_owned(), scope: Scope::Admin, door: Door::default() }
+    }
+
+    pub fn through(self, door: Door) -> Self {
+        Self { door, ..self }
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.name == LOCAL
+    }
+
+    pub fn is_agent(&self) -> bool {
+        self.door == Door::Mcp
+    }
+
+    pub fn has(&self, scope: Scope) -> bool {
+        self.scope >= scope
+    }
+
+    /// `action` is the subject of the refusal, such as "rolling back".
+    pub fn require(&self, scope: Scope, action: impl std::fmt::Display) -> Result<()> {
+        if self.has(scope) {
+            return Ok(());
+        }
+        let message =
+            format!("{action} needs the `{}` scope, and this token has `{}`", scope.name(), self.scope.name());
+        Err(Error::new(ErrorKind::Forbidden, message)
+            .hint(format!("ask for `flowpin token create NAME --scope {}`", scope.name())))
+    }
+
+    pub fn may_see_runs_of(&self, owner: &str) -> bool {
+        owner == self.name || self.has(Scope::Admin)
+    }
+
+    /// The only owner whose runs this caller's lists hold. An agent's lists hold its own, even with an admin's token.
+    pub fn listed_owner(&self) -> Option<&str> {
+        (self.is_agent() || !self.has(Scope::Admin)).then_some(&self.name)
+    }
+}

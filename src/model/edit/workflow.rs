@@ -1,0 +1,232 @@
+//! What each kind of edit does to a workflow's file.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{FileChange, Plan, Tree, replace, variables};
+use crate::model::error::{Error, Result};
+use crate::model::ids::WorkflowId;
+use crate::model::release::verdict;
+use crate::model::workflow::file::{Content, Role};
+use crate::model::workflow::{File, Workflow, names};
+use crate::model::{change, words};
+
+/// The keys by which a workflow answers to a name. A copy must not take them along.
+const IDENTITY_KEYS: [&str; 3] = ["id", "slug", "previousSlugs"];
+
+pub enum WorkflowEdit {
+    /// A whole workflow, under `id` or else the name that it gives itself.
+    Put {
+        id: Option<WorkflowId>,
+        document: Value,
+        overwrite: bool,
+    },
+    Copy {
+        original: Arc<Workflow>,
+        new_id: Option<WorkflowId>,
+        title: Option<String>,
+    },
+    Revise {
+        id: WorkflowId,
+        revision: Revision,
+    },
+}
+
+/// A change within a workflow that exists.
+pub enum Revision {
+    /// A `changes` object, as [`change::apply`] takes it.
+    Changes(Value),
+    SetVariable {
+        name: String,
+        value: Value,
+    },
+    DeleteVariable {
+        name: String,
+    },
+    CloneNode {
+        node: String,
+        new_id: Option<String>,
+    },
+    MoveNode {
+        node: String,
+        to: Position,
+    },
+}
+
+pub enum Position {
+    Index(usize),
+    After(String),
+}
+
+impl WorkflowEdit {
+    /// An uploaded file, which replaces the workflow `id` or else is a new one.
+    pub fn upload(id: Option<WorkflowId>, bytes: &[u8]) -> Result<Self> {
+        let file = Arc::new(File::read("upload.json", Role::Workflow, Content::Bytes(bytes)));
+        Ok(Self::Put { overwrite: id.is_some(), id, document: verdict::document(&file)?.clone() })
+    }
+
+    pub(super) fn plan(&self, base: &dyn Tree) -> Result<Plan> {
+        match self {
+            Self::Put { id, document, overwrite } => {
+                let id = id.clone().or_else(|| name_of(document)).ok_or_else(|| {
+                    Error::invalid("the workflow has no name")
+                        .hint("give it an `id`, or a `metadata.name` to make one from")
+                })?;
+                match find(base, &id) {
+                    Ok((file, workflow)) if *overwrite => rewrite(base, file, workflow, document),
+                    _ => add(base, &id, document, *overwrite),
+                }
+            }
+            Self::Copy { original, new_id, title } => {
+                let id = new_id.clone().or_else(|| title.as_deref().map(slug));
+                let id = id.unwrap_or_else(|| format!("{}-copy", original.name).into());
+                add(base, &id, &copy(original, &id, title.as_deref())?, false)
+            }
+            Self::Revise { id, revision } => {
+                let (file, workflow) = find(base, id)?;
+                let mut plan = rewrite(base, file, workflow, &revision.apply(workflow)?)?;
+                // The order of nodes is no part of the content, so no reason would say what happened.
+                if let Revision::MoveNode { node, .. } = revision {
+                    plan.subject = Some(format!("Edit {}: move `{node}`", plan.id));
+                }
+                Ok(plan)
+            }
+        }
+    }
+}
+
+impl Revision {
+    fn apply(&self, workflow: &Workflow) -> Result<Value> {
+        match self {
+            Self::Changes(changes) => apply(&workflow.document, changes),
+            Self::SetVariable { name, value } => Ok(variables::set(workflow, name, value)),
+            Self::DeleteVariable { name } => variables::delete(workflow, name).ok_or_else(|| {
+                Error::not_found(format!("`{}` declares no variable `{}`", workflow.name, words::clip(name, 100)))
+            }),
+            Self::CloneNode { node, new_id } => {
+                let mut clone = workflow.document["nodes"][position(workflow, node)?].clone();
+                clone["id"] = new_id.clone().unwrap_or_else(|| format!("{node}-copy")).into();
+                apply(&workflow.document, &json!({"addNodes": [clone]}))
+            }
+            Self::MoveNode { node, to } => move_node(workflow, node, to),
+        }
+    }
+}
+
+/// The id that a workflow gives itself.
+pub fn name_of(document: &Value) -> Option<WorkflowId> {
+    let own = document["slug"].as_str().or(document["id"].as_str()).map(WorkflowId::from);
+    own.or_else(|| document["metadata"]["name"].as_str().map(slug))
+}
+
+/// An id made from a title.
+fn slug(title: &str) -> WorkflowId {
+    let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.take(8).map(str::to_lowercase).collect::<Vec<_>>().join("-").into()
+}
+
+fn find<'a>(base: &'a dyn Tree, id: &WorkflowId) -> Result<(&'a File, &'a Workflow)> {
+    // `moira/review` finds `review`, and `../review` must not.
+    let is_name = !id.contains('/') || id.split('/').all(names::is_valid);
+    match base.catalog().workflow_file(id).and_then(|file| Some((file, file.workflow()?))) {
+        Some((file, workflow)) if is_name => Ok((file, workflow)),
+        _ => {
+            let names = base.catalog().workflows().map(|(_, workflow)| workflow.name.as_str());
+            Err(Error::not_found(format!("there is no workflow `{}`", words::clip(id, 100)))
+                .hint(words::suggest_or_list(id, names)))
+        }
+    }
+}
+
+fn rewrite(base: &dyn Tree, file: &File, workflow: &Workflow, document: &Value) -> Result<Plan> {
+    Ok(Plan {
+        changes: vec![replace(base, &file.path, &change::rewrite(&file.text, document))?],
+        id: document["slug"].as_str().unwrap_or(&workflow.name).to_owned(),
+        subject: None,
+    })
+}
+
+fn add(base: &dyn Tree, id: &WorkflowId, document: &Value, overwrite: bool) -> Result<Plan> {
+    if !names::is_valid(id) {
+        let message = format!("`{}` can't be the id of a workflow", words::clip(id, 100));
+        return Err(Error::invalid(message).hint(names::RULE));
+    }
+    let path = format!("workflows/{id}.json");
+    if base.catalog().workflow(id).is_some() || base.catalog().file(&path).is_some() && !overwrite {
+        return Err(Error::refused(format!("a workflow `{id}` exists"))
+            .hint("edit it, pass `overwrite: true`, or take another id"));
+    }
+    let id = document["slug"].as_str().unwrap_or(id).to_owned();
+    let changes = vec![FileChange { path, content: Some(change::rewrite("", document).into_bytes()) }];
+    Ok(Plan { changes, subject: Some(format!("Add {id}")), id })
+}
+
+fn copy(original: &Workflow, id: &WorkflowId, title: Option<&str>) -> Result<Value> {
+    let mut document = original.document.clone();
+    if let Some(fields) = document.as_object_mut() {
+        fields.retain(|key, _| !IDENTITY_KEYS.contains(&key.as_str()));
+    }
+    let as_a_copy = || format!("{} (copy)", document["metadata"]["name"].as_str().unwrap_or(id));
+    let title = title.map_or_else(as_a_copy, str::to_owned);
+    apply(&document, &json!({"metadata": {"name": title, "version": "1.0.0"}}))
+}
+
+fn move_node(workflow: &Workflow, node: &str, to: &Position) -> Result<Value> {
+    let from = position(workflow, node)?;
+    let to = match to {
+        Position::Index(index) => *index,
+        Position::After(other) => {
+            position(workflow, other).map(|other| if other < from { other + 1 } else { other })?
+        }
+    };
+    let mut document = workflow.document.clone();
+    if let Some(nodes) = document["nodes"].as_array_mut() {
+        let moved = nodes.remove(from);
+        nodes.insert(to.min(nodes.len()), moved);
+    }
+    Ok(document)
+}
+
+fn apply(document: &Value, changes: &Value) -> Result<Value> {
+    change::apply(document, changes).map_err(|error| Error::invalid(error.to_string()))
+}
+
+fn position(workflow: &Workflow, node: &str) -> Result<usize> {
+    workflow.require(node).map(|node| node.position).map_err(Error::not_found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::edit::edited;
+    use crate::model::workflow::Catalog;
+
+    fn base() -> Catalog {
+        let nodes = ["a", "b", "c"].map(|id| json!({"id": id, "type": "end"}));
+        Catalog::of(&[("workflows/w.json", json!({"slug": "w", "metadata": {"name": "W"}, "nodes": nodes}))])
+    }
+
+    #[test]
+    fn a_node_moves_after_another_in_either_direction() {
+        for (node, other, order) in [("a", "b", "bac"), ("c", "a", "acb"), ("b", "b", "abc")] {
+            let revision = Revision::MoveNode { node: node.into(), to: Position::After(other.into()) };
+            let plan = WorkflowEdit::Revise { id: "w".into(), revision }.plan(&base()).unwrap();
+            let after = edited(&base(), &plan.changes);
+            assert_eq!(after.workflow("w").unwrap().nodes.iter().map(|it| it.id.as_str()).collect::<String>(), order);
+        }
+    }
+
+    #[test]
+    fn a_copy_answers_to_none_of_the_originals_names() {
+        let original = base().workflow("w").unwrap().clone();
+        let plan = WorkflowEdit::Copy { original, new_id: None, title: Some("My Copy!".into()) }.plan(&base()).unwrap();
+        assert!(!edited(&base(), &plan.changes).workflow("my-copy").unwrap().answers_to("w"));
+    }
+
+    #[test]
+    fn an_id_is_never_a_path() {
+        let put = WorkflowEdit::Put { id: Some("../w".into()), document: json!({}), overwrite: true };
+        assert_eq!(put.plan(&base()).err().unwrap().message, "`../w` can't be the id of a workflow");
+    }
+}

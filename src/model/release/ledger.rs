@@ -1,0 +1,127 @@
+//! The ledger: an append-only list of every commit seen. Replaying it gives the deploy log, the deployed commit and
+//! every release.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use semver::Version;
+
+use super::history::ReleaseHistory;
+use super::record::{Record, Verdict};
+use super::unit::Unit;
+use super::versions::UsedVersions;
+use crate::model::ids::{CommitId, HashPrefix};
+use crate::model::workflow::Catalog;
+
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    records: Vec<Arc<Record>>,
+    /// The accepted commits that lead to the deployed one, oldest first.
+    chain: Vec<Arc<Record>>,
+    histories: HashMap<Arc<Unit>, Arc<ReleaseHistory>>,
+}
+
+impl Ledger {
+    pub fn records(&self) -> &[Arc<Record>] {
+        &self.records
+    }
+
+    pub fn chain(&self) -> &[Arc<Record>] {
+        &self.chain
+    }
+
+    pub fn deployed(&self) -> Option<&Arc<Record>> {
+        self.chain.last()
+    }
+
+    pub fn deployed_commit(&self) -> Option<CommitId> {
+        self.deployed().map(|record| record.commit)
+    }
+
+    /// The last commit that was seen on the branch, whether or not it deployed.
+    pub fn tip(&self) -> Option<&Arc<Record>> {
+        self.records.iter().rfind(|record| record.reached_the_branch())
+    }
+
+    /// The newest record of a commit, which may have several.
+    pub fn record_of(&self, commit: CommitId) -> Option<&Arc<Record>> {
+        self.records.iter().rfind(|record| record.commit == commit)
+    }
+
+    pub fn record_matching(&self, prefix: &HashPrefix) -> Option<&Arc<Record>> {
+        self.records.iter().rfind(|record| record.commit.starts_with(prefix))
+    }
+
+    pub fn was_deployed(&self, commit: CommitId) -> bool {
+        self.records.iter().rev().any(|record| record.commit == commit && record.was_deployed())
+    }
+
+    pub fn position_on_chain(&self, commit: CommitId) -> Option<usize> {
+        self.chain.iter().rposition(|record| record.commit == commit)
+    }
+
+    pub fn history(&self, unit: &Unit) -> Option<&ReleaseHistory> {
+        self.histories.get(unit).map(Arc::as_ref)
+    }
+
+    /// The version that a unit has now, or had when it was deleted.
+    pub fn latest_version(&self, unit: &Unit) -> Option<&Version> {
+        Some(&self.history(unit)?.latest()?.version)
+    }
+
+    /// The version that a unit had at a commit of the chain.
+    pub fn version_at(&self, unit: &Unit, commit: CommitId) -> Option<&Version> {
+        let position = self.position_on_chain(commit)?;
+        self.history(unit)?.events.iter().rfind(|(at, _)| *at <= position).map(|(_, release)| &release.version)
+    }
+
+    /// The version of a unit at any commit, to show. Content that has no release is `<declared version>-unreleased`.
+    pub fn label(&self, unit: &Unit, commit: CommitId, catalog: &Catalog) -> String {
+        if let Some(version) = self.version_at(unit, commit) {
+            return version.to_string();
+        }
+        let Some((content, declared)) = unit.identify(catalog) else { return String::new() };
+        let used: UsedVersions<'_> = self.history(unit).into_iter().flat_map(ReleaseHistory::origins).collect();
+        used.release_of(&content, &declared, |_| true).map_or(format!("{declared}-unreleased"), Version::to_string)
+    }
+
+    pub fn push(&mut self, record: Arc<Record>) {
+        match record.verdict {
+            Verdict::Accepted { base, .. } => {
+                self.rewind(base);
+                self.extend_chain(record.clone());
+            }
+            Verdict::Rewound { keep } => self.rewind(keep),
+            Verdict::Refused { .. } => {}
+        }
+        self.records.push(record);
+    }
+
+    /// Keeps the first commits of the chain. The versions that the others gave stay in use.
+    pub fn rewind(&mut self, keep: usize) {
+        if keep >= self.chain.len() {
+            return;
+        }
+        for history in self.histories.values_mut() {
+            Arc::make_mut(history).events.clear();
+        }
+        for record in std::mem::take(&mut self.chain).into_iter().take(keep) {
+            self.extend_chain(record);
+        }
+    }
+
+    fn extend_chain(&mut self, record: Arc<Record>) {
+        for release in record.releases() {
+            let former = release.renamed_from.as_ref().and_then(|name| self.histories.get(&Unit::workflow(name)));
+            let former = former.cloned();
+            let history = Arc::make_mut(self.histories.entry(Arc::new(release.unit.clone())).or_default());
+            if let Some(former) = former {
+                history.events.clone_from(&former.events);
+                history.known = former.known.clone().into_iter().chain(std::mem::take(&mut history.known)).collect();
+            }
+            history.known.entry(release.version.clone()).or_insert_with(|| release.clone());
+            history.events.push((self.chain.len(), release.clone()));
+        }
+        self.chain.push(record);
+    }
+}

@@ -1,0 +1,16 @@
+//! Releases: the record of what was deployed, the version that a change gets, and whether it may deploy at all.
+
+mod history;
+mod ledger;
+pub mod log;
+pub mod plan;
+mod record;
+#[cfg(test)]
+mod tests;
+mod unit;
+pub mod verdict;
+mod versions;
+
+pub use self::ledger::Ledger;
+pub use self::record::{Action, Origin, Record, Release, Verdict};
+pub use self::unit::{Unit, UnitKind};

@@ -1,0 +1,116 @@
+//! The one verdict that `check`, the hooks, the daemon and `manage` all reach.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::record::{Action, Release};
+use crate::model::change::Bump;
+use crate::model::check::{self, Diagnostic, Options, rules};
+use crate::model::error::{Error, Result};
+use crate::model::ids::CommitId;
+use crate::model::rehearse::{Coverage, scenario};
+use crate::model::workflow::config::Level;
+use crate::model::workflow::fault::{Flaw, Place, Pointer};
+use crate::model::workflow::{Catalog, File};
+
+pub fn has_errors(diagnostics: &[Diagnostic]) -> bool {
+    diagnostics.iter().any(|diagnostic| diagnostic.level == Level::Error)
+}
+
+/// The rules, and then the scenarios. `passed` is a catalog without errors, whose unchanged parts need no second look.
+pub fn examine(catalog: &Arc<Catalog>, floor: Level, passed: Option<&Catalog>) -> Vec<Diagnostic> {
+    let mut diagnostics = check::run(catalog, Options { floor, passed });
+    // A broken workflow fails its scenarios for the reason that has just been given.
+    if !has_errors(&diagnostics) {
+        let files = passed.map_or_else(|| catalog.files().iter().collect(), |passed| catalog.affected(passed));
+        diagnostics.extend(files.into_iter().filter_map(|file| {
+            let difference = scenario::run(catalog, file.scenario()?, &mut Coverage::default()).err()?;
+            Some(scenario_failure(file, difference))
+        }));
+    }
+    diagnostics
+}
+
+/// The JSON of a workflow file, whatever else is wrong with it. A duplicate key would be lost in an edit.
+pub fn document(file: &Arc<File>) -> Result<&serde_json::Value> {
+    match file.workflow().filter(|_| file.faults.iter().all(|fault| fault.flaw != Flaw::DuplicateKey)) {
+        Some(workflow) => Ok(&workflow.document),
+        None => {
+            let diagnostics =
+                check::run(&Catalog::new(vec![file.clone()]), Options { floor: Level::Error, passed: None });
+            Err(Error::invalid(format!("`{}` can't be read as a workflow", file.path)).with_diagnostics(diagnostics))
+        }
+    }
+}
+
+/// The warnings and the advice on one file.
+pub fn remarks(catalog: &Catalog, path: &str) -> Vec<Diagnostic> {
+    let others = Catalog::new(catalog.files().iter().filter(|file| file.path != path).cloned().collect());
+    let mut diagnostics = check::run(catalog, Options { floor: Level::Advice, passed: Some(&others) });
+    diagnostics.retain(|diagnostic| diagnostic.path == path && diagnostic.level != Level::Error);
+    diagnostics
+}
+
+pub fn scenario_failure(file: &File, difference: scenario::Difference) -> Diagnostic {
+    let hint = "fix the workflow, or update the scenario if the change is meant";
+    Diagnostic::new(&rules::SCENARIO_FAILED, Level::Error, file, &Place::Value(difference.at), difference.message, hint)
+}
+
+/// The breaking-change gate: the major changes that the author hasn't declared.
+///
+/// `messages` gives the commit messages since the last deploy, and nothing where the files aren't committed yet.
+pub fn undeclared(
+    before: &Catalog,
+    after: &Catalog,
+    releases: &[Arc<Release>],
+    commit: Option<CommitId>,
+    messages: impl Fn() -> Option<String>,
+) -> Vec<Diagnostic> {
+    let rule = &rules::UNDECLARED_BREAKING_CHANGE;
+    let deletion = |id: &str| {
+        let level = match messages() {
+            Some(messages) if has_word(&messages, id) => return None,
+            Some(_) => Level::Error,
+            None => Level::Warning,
+        };
+        let message = format!("deleting `{id}` is a breaking change");
+        let hint = format!("name `{id}` in the commit message");
+        Some(Diagnostic::about(rule, level, &before.workflow_file(id)?.path, message, hint))
+    };
+    let change = |release: &Release| {
+        let is_return = release.action == Action::Restored || release.origin.commit != commit;
+        if is_return || release.origin.declared == release.version {
+            return None;
+        }
+        let message = format!("this is a breaking change: {}", release.reasons.first()?);
+        let hint = format!("if it is meant, set `metadata.version` to {}", release.version);
+        let place = Place::Value(Pointer::to("/metadata/version"));
+        Some(Diagnostic::new(rule, Level::Error, after.workflow_file(&release.unit.id)?, &place, message, hint))
+    };
+    let breaking = releases.iter().filter(|it| it.unit.is_workflow() && it.bump == Some(Bump::Major));
+    breaking.filter_map(|it| if it.action == Action::Deleted { deletion(&it.unit.id) } else { change(it) }).collect()
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let in_word = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+    text.match_indices(word)
+        .any(|(at, _)| !text[..at].ends_with(in_word) && !text[at + word.len()..].starts_with(in_word))
+}
+
+/// The diagnostics that a change brings: those of `after` that `before` lacks. One that has moved within its file, or
+/// along with a renamed file, is not new. `files` are the files after the change.
+pub fn brought(before: &[Diagnostic], mut after: Vec<Diagnostic>, files: &Catalog) -> Vec<Diagnostic> {
+    let mut known: HashMap<_, Vec<&str>> = HashMap::new();
+    for old in before {
+        known.entry((old.rule.clone(), old.node_id.clone(), old.message.clone())).or_default().push(&old.path);
+    }
+    after.retain(|new| {
+        let Some(paths) = known.get_mut(&(new.rule.clone(), new.node_id.clone(), new.message.clone())) else {
+            return true;
+        };
+        let in_same_file = paths.iter().position(|path| *path == new.path);
+        let twin = in_same_file.or_else(|| paths.iter().position(|path| files.file(path).is_none()));
+        twin.map(|position| paths.swap_remove(position)).is_none()
+    });
+    after
+}

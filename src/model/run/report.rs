@@ -1,0 +1,85 @@
+//! Runs as callers see them. This JSON is public, and never holds a PIN or its hash.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Event, Run, RunStatus};
+use crate::model::ids::{CommitId, RunId, WorkflowId};
+use crate::model::words::timestamp;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunSummary {
+    pub execution_id: RunId,
+    pub workflow_id: WorkflowId,
+    pub version: String,
+    pub commit: CommitId,
+    pub status: RunStatus,
+    pub current_node_id: String,
+    pub owner: String,
+    pub note: Option<String>,
+    pub parent_execution_id: Option<RunId>,
+    /// `live` or `pinned`.
+    pub playbooks: String,
+    pub preview: bool,
+    /// The reason of a closed lock, or the label of a human gate.
+    pub waiting_for: Option<String>,
+    pub lock: Option<LockSummary>,
+    pub created_at: String,
+    pub updated_at: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LockSummary {
+    pub id: String,
+    pub reason: String,
+    pub opened_by: Option<String>,
+    pub pin_tries_left: u8,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct HistoryEntry {
+    #[serde(flatten)]
+    pub event: Event,
+    pub time: String,
+    /// The text that the agent was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
+impl From<&Run> for RunSummary {
+    fn from(run: &Run) -> Self {
+        let lock = match &run.state.lock {
+            Some(lock) if run.is_running() => Some(LockSummary {
+                id: lock.id.clone(),
+                reason: lock.reason.clone(),
+                opened_by: lock.opened_by.clone(),
+                pin_tries_left: lock.tries_left(),
+            }),
+            _ => None,
+        };
+        Self {
+            execution_id: run.id.clone(),
+            workflow_id: run.workflow.clone(),
+            version: run.version.clone(),
+            commit: run.commit,
+            status: run.status,
+            current_node_id: run.state.node(),
+            owner: run.owner.clone(),
+            note: run.note.clone(),
+            parent_execution_id: run.parent.clone(),
+            playbooks: if run.live_playbooks { "live" } else { "pinned" }.to_owned(),
+            preview: run.preview,
+            waiting_for: run.waiting_for().map(str::to_owned),
+            lock,
+            created_at: timestamp(run.created_at),
+            updated_at: timestamp(run.updated_at),
+        }
+    }
+}
+
+impl From<Event> for HistoryEntry {
+    fn from(mut event: Event) -> Self {
+        Self { time: timestamp(event.at), text: event.reply.take(), event }
+    }
+}

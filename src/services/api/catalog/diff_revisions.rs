@@ -1,0 +1,66 @@
+//! The change from a revision to another, or to the work tree.
+
+use crate::model::change::Comparison;
+use crate::model::check::Diagnostic;
+use crate::model::release::verdict;
+use crate::model::workflow::config::Level;
+use crate::services::api::prelude::*;
+use crate::services::deploy::End;
+use crate::services::files::{Files, Standing};
+
+pub struct DiffRevisions {
+    pub from: String,
+    /// By default the work tree.
+    pub to: Option<String>,
+    /// Starts where the two forked, as `A...B` does.
+    pub from_fork: bool,
+    pub with_diagnostics: bool,
+}
+
+/// A change, with what a report says besides.
+pub struct Review {
+    pub comparison: Comparison,
+    /// Those that the change brings.
+    pub diagnostics: Vec<Diagnostic>,
+    pub after: Files,
+}
+
+impl Operation for DiffRevisions {
+    type Output = Review;
+    const ACTION: &'static str = "comparing versions";
+    const SCOPE: Scope = Scope::Author;
+    const WORK: Work = Work::HeavyRead;
+    const NEEDS: Needs = Needs::History;
+
+    async fn perform(self, app: &App, _: &Caller) -> Result<Review> {
+        let App { repo, deploy, .. } = app;
+        repo.reader().require_history()?;
+        let mut base = repo.reader().revision(&self.from)?;
+        let after = match (&self.to, repo.work_dir()) {
+            (Some(to), _) => {
+                let commit = repo.reader().revision(to)?;
+                if self.from_fork {
+                    let unrelated = || Error::invalid(format!("`{}` and `{to}` have no common ancestor", self.from));
+                    base = repo.merge_base(base, commit).ok_or_else(unrelated)?;
+                }
+                let catalog = deploy.site.catalogs.get(commit).await?;
+                Files { catalog, standing: Standing::Committed(repo.clone(), commit) }
+            }
+            (None, Some(top)) => Files::in_folder(top)?,
+            (None, None) => {
+                let error = Error::invalid("a bare repository has no work tree to compare with");
+                return Err(error.hint("give two revisions"));
+            }
+        };
+        let forecast = deploy.forecast();
+        let comparison = forecast.compare(base, End { catalog: &after.catalog, commit: after.commit() }).await?;
+        let mut diagnostics = Vec::new();
+        if self.with_diagnostics {
+            let messages = after.commit().map(|commit| repo.messages(base, commit)).transpose()?;
+            let now = forecast.judge_draft(Some(base), &after.catalog, messages.as_deref(), Level::Warning).await?;
+            let known = verdict::examine(&deploy.site.catalogs.get(base).await?, Level::Warning, None);
+            diagnostics = verdict::brought(&known, now.diagnostics, &after.catalog);
+        }
+        Ok(Review { comparison, diagnostics, after })
+    }
+}

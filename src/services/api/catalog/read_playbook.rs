@@ -1,0 +1,46 @@
+//! One playbook at a pin.
+
+use crate::model::pin::PlaybookSpec;
+use crate::model::release::Unit;
+use crate::model::release::log::{self, LoggedRelease};
+use crate::services::api::prelude::*;
+
+pub struct ReadPlaybook(pub PlaybookSpec);
+
+pub struct FoundPlaybook {
+    pub commit: CommitId,
+    pub version: String,
+    pub description: String,
+    pub body: String,
+    /// The workflows that reach it.
+    pub used_by: Vec<WorkflowId>,
+    pub releases: Vec<LoggedRelease>,
+}
+
+impl Operation for ReadPlaybook {
+    type Output = FoundPlaybook;
+    const ACTION: &'static str = "reading a playbook";
+    const SCOPE: Scope = Scope::Author;
+    const WORK: Work = Work::HeavyRead;
+
+    async fn perform(self, app: &App, caller: &Caller) -> Result<FoundPlaybook> {
+        let PlaybookSpec { id: name, pin } = self.0;
+        let unit = Unit::playbook(&name);
+        let snapshot = app.deploy.reconciler.up_to_date().await;
+        let located = snapshot.locate(&unit, pin.as_ref(), caller)?;
+        let catalog = app.deploy.site.catalogs.get(located.commit).await?;
+        let playbook = catalog.playbook(&name).ok_or_else(|| {
+            let hint = words::suggest_or_list(&name, catalog.playbooks().map(|it| it.name.as_str()));
+            Error::not_found(format!("there is no playbook `{}`", words::clip(&name, 100))).hint(hint)
+        })?;
+        let users = catalog.workflows().filter(|(_, workflow)| catalog.reach(workflow).playbooks.contains(&*name));
+        Ok(FoundPlaybook {
+            commit: located.commit,
+            version: snapshot.label(&located, &unit, &catalog),
+            description: playbook.description.clone(),
+            body: playbook.body.source().to_owned(),
+            used_by: users.map(|(_, workflow)| workflow.name.clone()).collect(),
+            releases: log::releases_of(&snapshot.ledger, &unit),
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! What is live, and why the tip isn't.
+
+use crate::model::check::Diagnostic;
+use crate::services::api::prelude::*;
+use crate::services::deploy::{Listed, Snapshot};
+
+#[derive(Serialize, Deserialize)]
+pub struct GetStatus {}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub deployed: Option<CommitId>,
+    pub tip: Option<CommitId>,
+    pub branch: String,
+    pub subject: Option<String>,
+    /// Whether the deployed commit came by a force-push.
+    pub force_pushed: bool,
+    /// Why the tip isn't live, where it isn't.
+    pub reason: Option<String>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub workflows: Vec<Listed>,
+    pub playbooks: Vec<Listed>,
+    pub follow: Option<Following>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Following {
+    pub url: String,
+    pub last_fetch: Option<String>,
+    pub stale_seconds: Option<i64>,
+    pub error: Option<String>,
+}
+
+impl Remote for GetStatus {
+    const NAME: &'static str = "status";
+}
+
+impl Operation for GetStatus {
+    type Output = Status;
+    const ACTION: &'static str = "reading the status";
+    const SCOPE: Scope = Scope::Author;
+    const WORK: Work = Work::HeavyRead;
+    const NEEDS: Needs = Needs::History;
+
+    async fn perform(self, app: &App, _: &Caller) -> Result<Status> {
+        let snapshot = app.deploy.reconciler.reconcile().await;
+        match &snapshot.trouble {
+            Some(trouble) if snapshot.deployed.is_none() => Err(trouble.clone()),
+            _ => Ok(Status::of(app, &snapshot)),
+        }
+    }
+}
+
+impl Status {
+    pub(super) fn of(app: &App, snapshot: &Snapshot) -> Self {
+        let obstacle = (!snapshot.is_tip_live()).then(|| snapshot.obstacle());
+        let last_deploy = snapshot.ledger.records().iter().rfind(|record| record.was_deployed());
+        let follow = app.deploy.upstream.as_ref().zip(app.deploy.site.remote.clone()).map(|(upstream, url)| {
+            let fetches = upstream.fetches();
+            Following {
+                url,
+                last_fetch: fetches.last_success.map(words::timestamp),
+                stale_seconds: fetches.seconds_since_success(),
+                error: fetches.error,
+            }
+        });
+        Self {
+            deployed: snapshot.deployed.as_ref().map(|deployed| deployed.commit),
+            tip: snapshot.tip,
+            branch: app.settings.branch.clone(),
+            subject: snapshot.ledger.deployed().map(|record| record.subject.clone()),
+            force_pushed: last_deploy.is_some_and(|record| record.was_force_pushed()),
+            reason: obstacle.as_ref().map(Error::one_line),
+            diagnostics: obstacle.map(|obstacle| obstacle.diagnostics).unwrap_or_default(),
+            workflows: snapshot.workflows(),
+            playbooks: snapshot.playbooks(),
+            follow,
+        }
+    }
+}

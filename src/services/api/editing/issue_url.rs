@@ -1,0 +1,48 @@
+//! A short-lived URL for moving one workflow file, which may be too large for a tool call.
+
+use std::time::Duration;
+
+use crate::model::edit::Destination;
+use crate::services::api::ReadWorkflow;
+use crate::services::api::prelude::*;
+use crate::services::auth::grants::Grant;
+
+pub struct IssueUrl {
+    pub transfer: Transfer,
+    pub lifetime: Duration,
+}
+
+pub enum Transfer {
+    /// Replaces the workflow, or without one makes a new one.
+    Upload {
+        workflow: Option<WorkflowId>,
+        destination: Destination,
+    },
+    Download(ReadWorkflow),
+}
+
+impl Operation for IssueUrl {
+    type Output = String;
+    const ACTION: &'static str = "asking for a URL";
+    const SCOPE: Scope = Scope::Author;
+    const WORK: Work = Work::Write;
+
+    async fn perform(self, app: &App, caller: &Caller) -> Result<String> {
+        if app.hosting.is_none() {
+            return Err(Error::refused("over stdio there is no server to hand out a URL")
+                .hint("use `manage`, or the file in the repository"));
+        }
+        let grant = match self.transfer {
+            Transfer::Upload { workflow, destination } => {
+                // A bad name is refused now, and not after the upload.
+                destination.branch.as_deref().map(|branch| app.authoring.proposal(branch)).transpose()?;
+                Grant::Upload { caller: caller.clone(), workflow, destination }
+            }
+            Transfer::Download(workflow) => {
+                let found = workflow.perform(app, caller).await?;
+                Grant::Download { caller: caller.clone(), commit: found.commit, path: found.path().to_owned() }
+            }
+        };
+        grant.issue(&app.store, &app.settings.public_url, self.lifetime).await
+    }
+}

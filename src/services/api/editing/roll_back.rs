@@ -1,0 +1,104 @@
+//! A rollback is a new commit that restores old files, so it holds through polls, restarts and later pushes.
+
+use crate::adapters::git::Author;
+use crate::model::access::Door;
+use crate::model::edit::{Destination, restore};
+use crate::model::pin::Target;
+use crate::model::release::Unit;
+use crate::model::run::RunSummary;
+use crate::services::api::prelude::*;
+use crate::services::api::{ListRuns, RunSelection};
+use crate::services::authoring::{Committed, Terms};
+
+/// The most runs on a withdrawn version that a reply lists, for each workflow.
+const LISTED_RUNS: usize = 1_000;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RollBack {
+    pub target: Target,
+    /// With a revision as the target, restores only this workflow.
+    pub workflow: Option<String>,
+    /// Agrees to the changes that this makes to other workflows.
+    #[serde(default)]
+    pub confirmed: bool,
+    #[serde(flatten)]
+    pub destination: Destination,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RolledBack {
+    #[serde(flatten)]
+    pub committed: Committed,
+    /// The open runs that carry on with a version that was withdrawn.
+    pub runs: Vec<RunSummary>,
+}
+
+impl Remote for RollBack {
+    const NAME: &'static str = "rollback";
+}
+
+impl Operation for RollBack {
+    type Output = RolledBack;
+    const ACTION: &'static str = "rolling back";
+    const SCOPE: Scope = Scope::Admin;
+    const WORK: Work = Work::HeavyWrite;
+    const NEEDS: Needs = Needs::History;
+
+    /// An author's agent could save the old text of a playbook anyway.
+    fn scope(&self, caller: &Caller) -> Scope {
+        let is_playbook = self.target.name.as_deref().is_some_and(|name| !Unit::from_key(name).is_workflow());
+        if is_playbook && caller.is_agent() { Scope::Author } else { Self::SCOPE }
+    }
+
+    fn work(&self) -> Work {
+        if self.destination.dry_run { Work::HeavyRead } else { Self::WORK }
+    }
+
+    async fn perform(self, app: &App, caller: &Caller) -> Result<RolledBack> {
+        let Self { target, workflow, confirmed, destination } = self;
+        let snapshot = app.deploy.reconciler.reconcile().await.untroubled()?;
+        let (commit, unit) = match target.name.or(workflow) {
+            Some(name) => {
+                let located = snapshot.locate_revision(&snapshot.unit(&name), &target.pin, caller)?;
+                (located.commit, Some(located.unit))
+            }
+            None => (app.repo.reader().revision(target.pin.as_str())?, None),
+        };
+        let old = app.deploy.site.catalogs.tree(commit).await?;
+        let description = match &unit {
+            Some(unit) => format!("{unit} to {}", snapshot.ledger.label(unit, commit, &old.catalog)),
+            None => format!("to {}", commit.short()),
+        };
+
+        let user = if caller.is_local() { app.repo.user() } else { None };
+        let author = user.unwrap_or_else(|| Author::named(&caller.name));
+        let reason = destination.message.as_deref().unwrap_or_default();
+        let message = Some(format!("Restored from commit {commit} by {}. {reason}", author.name));
+        let destination = Destination { message, ..destination };
+        // A person's rollback goes straight to the deploy branch. An agent's is reviewed like its other edits.
+        let branch = match caller.is_agent() {
+            true => app.authoring.branch_for(caller, &destination)?,
+            false => app.settings.branch.clone(),
+        };
+        let may_change_others = confirmed || destination.dry_run || !unit.as_ref().is_some_and(Unit::is_workflow);
+        let terms = Terms { author, branch, destination: &destination, may_change_others };
+        let committed =
+            app.authoring.commit(terms, |now| restore::plan(&old, now.catalog(), unit.as_ref(), &description)).await?;
+        let runs = runs_on_withdrawn_versions(app, caller, &committed).await?;
+        Ok(RolledBack { committed, runs })
+    }
+}
+
+async fn runs_on_withdrawn_versions(app: &App, caller: &Caller, committed: &Committed) -> Result<Vec<RunSummary>> {
+    // An admin has to see every run that is affected, also through an agent, whose own lists hold only its own runs.
+    let caller = caller.clone().through(Door::Command);
+    let mut runs = Vec::new();
+    for release in committed.made.iter().filter(|release| release.unit.is_workflow()) {
+        let Some(withdrawn) = release.from.as_ref().map(ToString::to_string) else { continue };
+        let selection = RunSelection { workflow: Some(release.unit.id.as_str().into()), ..RunSelection::open() };
+        let open = ListRuns { selection, limit: Some(LISTED_RUNS), offset: None }.perform(app, &caller).await?;
+        runs.extend(open.executions.into_iter().filter(|run| run.version == withdrawn));
+    }
+    Ok(runs)
+}

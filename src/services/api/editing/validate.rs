@@ -1,0 +1,70 @@
+//! Whether a workflow would pass the check, with every diagnostic on its file. Nothing is written.
+
+use serde_json::Value;
+
+use crate::model::check::Diagnostic;
+use crate::model::edit::workflow::{Revision, WorkflowEdit, name_of};
+use crate::model::edit::{self, Edit};
+use crate::model::release::verdict;
+use crate::model::workflow::config::Level;
+use crate::services::api::ReadWorkflow;
+use crate::services::api::prelude::*;
+
+pub enum Validate {
+    /// A whole workflow, as it would be on a proposal or else on the deploy branch.
+    Document { id: Option<WorkflowId>, document: Value, proposal: Option<String> },
+    /// A workflow that exists, as it is or after a `changes` object.
+    Existing { workflow: ReadWorkflow, changes: Option<Value> },
+}
+
+pub struct Validation {
+    pub valid: bool,
+    pub diagnostics: Vec<Diagnostic>,
+    /// The deployed workflow that a whole document would replace.
+    pub replaces: Option<WorkflowId>,
+}
+
+impl Operation for Validate {
+    type Output = Validation;
+    const ACTION: &'static str = "validating a workflow";
+    const SCOPE: Scope = Scope::Author;
+    const WORK: Work = Work::HeavyRead;
+
+    async fn perform(self, app: &App, caller: &Caller) -> Result<Validation> {
+        match self {
+            Self::Document { id, document, proposal } => {
+                let snapshot = app.deploy.reconciler.up_to_date().await;
+                let branch = proposal.map(|name| app.authoring.proposal(&name)).transpose()?;
+                let base = match branch.map(|branch| app.repo.reader().branch(&branch)).transpose()?.flatten() {
+                    Some(tip) => tip,
+                    None => snapshot.serving()?.commit,
+                };
+                let name = id.clone().or_else(|| name_of(&document));
+                let replaces = name.and_then(|name| Some(snapshot.deployed_workflow(&name)?.name.clone()));
+                let edit = WorkflowEdit::Put { id, document, overwrite: true };
+                Ok(Validation { replaces, ..judge(app, base, Some(edit), "").await? })
+            }
+            Self::Existing { workflow, changes } => {
+                let found = workflow.perform(app, caller).await?;
+                let id = found.workflow.name.clone();
+                let edit = changes.map(|changes| WorkflowEdit::Revise { id, revision: Revision::Changes(changes) });
+                judge(app, found.commit, edit, found.path()).await
+            }
+        }
+    }
+}
+
+/// `path` is the file to report on where there is no edit.
+async fn judge(app: &App, base: CommitId, edit: Option<WorkflowEdit>, path: &str) -> Result<Validation> {
+    let tree = app.deploy.site.catalogs.tree(base).await?;
+    let changes = match edit {
+        Some(edit) => Edit::Workflow(edit).plan(&tree)?.changes,
+        None => Vec::new(),
+    };
+    let after = edit::edited(&tree.catalog, &changes);
+    let judgement = app.deploy.forecast().judge_draft(Some(base), &after, None, Level::Error).await?;
+    let valid = !judgement.is_refusal();
+    let mut diagnostics = judgement.diagnostics;
+    diagnostics.extend(verdict::remarks(&after, changes.first().map_or(path, |change| &change.path)));
+    Ok(Validation { valid, diagnostics, replaces: None })
+}

@@ -1,0 +1,24 @@
+//! Writes the next version of one of the caller's notes.
+
+use crate::adapters::system;
+use crate::model::engine::{Draft, Note};
+use crate::services::api::prelude::*;
+
+pub struct SaveNote(pub Draft);
+
+impl Operation for SaveNote {
+    type Output = Note;
+    const ACTION: &'static str = "saving a note";
+    const SCOPE: Scope = Scope::Run;
+    const WORK: Work = Work::Write;
+
+    async fn perform(self, app: &App, caller: &Caller) -> Result<Note> {
+        loop {
+            let previous = app.store.note(&caller.name, &self.0.key).await?;
+            let note = self.0.clone().after(previous.as_ref(), system::now());
+            if app.store.put_note(&caller.name, &note).await? {
+                return Ok(note);
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Prepares the git program to answer one request of a clone, a fetch or a push.
+
+use crate::adapters::git::Git;
+use crate::adapters::hooks;
+use crate::model::limits;
+use crate::services::api::prelude::*;
+
+pub struct ServeGit {
+    pub service: GitService,
+    /// What the client said of the protocol's version.
+    pub protocol: String,
+    /// The first request of an exchange only lists the refs.
+    pub lists_refs: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+pub enum GitService {
+    #[serde(rename = "git-upload-pack")]
+    Fetch,
+    #[serde(rename = "git-receive-pack")]
+    Push,
+}
+
+pub struct GitProcess {
+    /// It reads the request, and writes the response.
+    pub command: tokio::process::Command,
+    /// The hooks of a push, which have to exist until the command has ended.
+    pub hooks: Option<tempfile::TempDir>,
+}
+
+impl GitService {
+    pub fn subcommand(self) -> &'static str {
+        match self {
+            Self::Fetch => "upload-pack",
+            Self::Push => "receive-pack",
+        }
+    }
+}
+
+impl Operation for ServeGit {
+    type Output = GitProcess;
+    const ACTION: &'static str = "using the repository";
+    const SCOPE: Scope = Scope::Author;
+    const WORK: Work = Work::HeavyRead;
+
+    async fn perform(self, app: &App, caller: &Caller) -> Result<GitProcess> {
+        let mut git = app.repo.git().env("GIT_PROTOCOL", self.protocol).config("uploadpack.hideRefs", "refs/flowpin");
+        let mut hooks = None;
+        if self.service == GitService::Push {
+            app.deploy.push_gate().ensure_open()?;
+            if !self.lists_refs {
+                let folder = hooks.insert(hooks::for_one_push(&app.repo)?);
+                git = for_push(git.config("core.hooksPath", folder.path()), app, caller)?;
+            }
+        }
+        let git = git.args([self.service.subcommand(), "--stateless-rpc"]);
+        let git = git.args(self.lists_refs.then_some("--advertise-refs")).args([app.repo.git_dir()]);
+        Ok(GitProcess { command: git.into_async(), hooks })
+    }
+}
+
+/// Tells the hooks who is pushing, and what this daemon was started with.
+fn for_push(git: Git, app: &App, caller: &Caller) -> Result<Git> {
+    let hosting = app.hosting.as_ref().ok_or_else(|| Error::bug("a push reached a process that serves no HTTP"))?;
+    let mut git = git
+        .config("receive.denyCurrentBranch", "updateInstead")
+        .config("receive.maxInputSize", limits::PUSH_BYTES.to_string())
+        .env("FLOWPIN_BIN", &hosting.program)
+        .env("FLOWPIN_BRANCH", &app.settings.branch);
+    if let Some(database) = &hosting.database {
+        git = git.env("FLOWPIN_DATABASE", database.url());
+    }
+    if !caller.is_local() {
+        git = git.env(hooks::PUSHER_VARIABLE, &caller.name);
+    }
+    if app.settings.review_edits && !caller.has(Scope::Admin) {
+        git = git.env(hooks::PROPOSALS_ONLY_VARIABLE, "1");
+    }
+    Ok(git)
+}

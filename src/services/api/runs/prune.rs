@@ -1,0 +1,46 @@
+//! Deletes ended runs, and lets go of the commits that no run is on.
+
+use std::time::Duration;
+
+use crate::adapters::system;
+use crate::services::api::prelude::*;
+use crate::services::deploy::keep;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PruneRuns {
+    pub older_than_seconds: u64,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pruned {
+    pub runs: usize,
+    /// The commits that were let go.
+    #[serde(rename = "pins")]
+    pub commits: usize,
+    pub dry_run: bool,
+}
+
+impl Remote for PruneRuns {
+    const NAME: &'static str = "prune";
+}
+
+impl Operation for PruneRuns {
+    type Output = Pruned;
+    const ACTION: &'static str = "pruning runs";
+    const SCOPE: Scope = Scope::Admin;
+    const WORK: Work = Work::HeavyWrite;
+
+    async fn perform(self, app: &App, _: &Caller) -> Result<Pruned> {
+        let ended = app.store.runs_ended_before(system::ago(Duration::from_secs(self.older_than_seconds))).await?;
+        let mut commits = 0;
+        if !self.dry_run {
+            app.store.delete_runs(&ended, system::now()).await?;
+            commits = keep::release_unused(&app.deploy.site).await?;
+        }
+        Ok(Pruned { runs: ended.len(), commits, dry_run: self.dry_run })
+    }
+}

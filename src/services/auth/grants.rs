@@ -1,0 +1,75 @@
+//! Short-lived URLs. Each carries a secret of its own, so it needs no token.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::adapters::store::Store;
+use crate::adapters::system;
+use crate::model::access::{Caller, Token};
+use crate::model::edit::Destination;
+use crate::model::error::{Error, Result};
+use crate::model::ids::{CommitId, RunId, WorkflowId};
+
+/// What a URL allows. This is a stored format.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Grant {
+    /// The files of the `materialize` node that the run stands at.
+    Files {
+        run: RunId,
+    },
+    Upload {
+        caller: Caller,
+        workflow: Option<WorkflowId>,
+        destination: Destination,
+    },
+    Download {
+        caller: Caller,
+        commit: CommitId,
+        path: String,
+    },
+}
+
+/// A secret that has been found valid.
+pub struct Ticket {
+    secret: String,
+    pub grant: Grant,
+}
+
+impl Grant {
+    /// Stores the grant, and gives its URL.
+    pub async fn issue(&self, store: &Store, public_url: &str, lifetime: Duration) -> Result<String> {
+        let secret = system::secret()?;
+        store.add_grant(&secret, self, system::now(), system::after(lifetime)).await?;
+        Ok(format!("{public_url}/transfer/{secret}"))
+    }
+}
+
+impl Ticket {
+    pub async fn redeem(store: &Store, secret: String) -> Result<Self> {
+        let ticket = Self { grant: store.grant(&secret, system::now()).await?.ok_or_else(gone)?, secret };
+        // A grant ends with the token that asked for it.
+        let caller = ticket.caller();
+        let still_allows = |token: &Token| token.name == caller.name && token.scope >= caller.scope && !token.revoked;
+        if caller.is_local() || store.tokens().await?.iter().any(still_allows) { Ok(ticket) } else { Err(gone()) }
+    }
+
+    /// Whose rights the bearer has, for the one thing that the grant names.
+    pub fn caller(&self) -> Caller {
+        match &self.grant {
+            Grant::Files { .. } => Caller::local(),
+            Grant::Upload { caller, .. } | Grant::Download { caller, .. } => caller.clone(),
+        }
+    }
+
+    /// Uses the grant up.
+    pub async fn spend(&self, store: &Store) -> Result<()> {
+        if store.spend_grant(&self.secret).await? { Ok(()) } else { Err(gone()) }
+    }
+}
+
+fn gone() -> Error {
+    Error::not_found("this URL has expired or has been used")
+        .hint("ask for a new one, with `token` or with `session` action `current_step`")
+}

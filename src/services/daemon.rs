@@ -1,0 +1,159 @@
+//! A process that keeps running: the daemon of `serve`, or that of `mcp`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::api::Api;
+use super::app::{App, Hosting, Needs, Overrides};
+use super::deploy::{self, Mode, Site};
+use super::settings::{DEFAULT_BRANCH, Settings};
+use super::supervisor::Supervisor;
+use crate::adapters::delivery::Channels;
+use crate::adapters::git::Repo;
+use crate::adapters::store::Store;
+use crate::model::error::{Error, Result};
+
+const DEFAULT_POLL: Duration = Duration::from_secs(30);
+const SHORTEST_POLL: Duration = Duration::from_millis(50);
+
+/// What `serve` is started with.
+pub struct Setup {
+    pub overrides: Overrides,
+    pub origin: Origin,
+    pub poll: Option<Duration>,
+    /// By default, edits are reviewed in a mirror.
+    pub review_edits: Option<bool>,
+    pub allowed_signers: Option<PathBuf>,
+    pub public_url: String,
+    pub exposure: Exposure,
+    pub channels: Channels,
+    /// This binary, for hooks to call.
+    pub program: PathBuf,
+}
+
+/// Where the commits come from.
+pub enum Origin {
+    /// The repository itself. With `init`, it is made from the template if it is missing.
+    Local {
+        init: bool,
+    },
+    Remote {
+        url: String,
+        fetch_timeout: Option<Duration>,
+        push_tags: bool,
+    },
+}
+
+/// Who can reach the daemon.
+pub enum Exposure {
+    Loopback,
+    /// It listens on loopback, and takes requests for another host's name.
+    Proxy,
+    Network(std::net::SocketAddr),
+}
+
+pub struct Daemon {
+    pub api: Api,
+    app: Arc<App>,
+    supervisor: Supervisor,
+}
+
+impl Daemon {
+    /// Opens the repository at a folder for `serve`, and starts deploying.
+    pub async fn serve(folder: &Path, setup: Setup) -> Result<Self> {
+        let Setup { overrides, origin, program, .. } = setup;
+        let first_branch = overrides.branch.as_deref().unwrap_or(DEFAULT_BRANCH);
+        let repo = match &origin {
+            Origin::Remote { url, .. } => deploy::open_mirror(folder, url, first_branch)?,
+            Origin::Local { init: true } if super::init::is_vacant(folder) => {
+                super::init::create(folder, Some(first_branch), &program)?
+            }
+            Origin::Local { .. } => Repo::discover(folder)?,
+        };
+        let store = overrides.open_store(&repo).await?;
+        ensure_protected(&store, &repo, &setup.exposure).await?;
+        let presence = Arc::new(store.enter()?);
+        // Starting `serve` is the repair for a damaged settings file.
+        let saved = Settings::load(&repo).unwrap_or_default();
+        let is_mirror = matches!(origin, Origin::Remote { .. });
+        let settings = Settings {
+            branch: overrides.branch_choice(saved.as_ref()).for_daemon(&store, &presence).await?,
+            mirror: is_mirror,
+            push_tags: matches!(origin, Origin::Remote { push_tags: true, .. }),
+            allowed_signers: setup.allowed_signers,
+            review_edits: setup.review_edits.unwrap_or(is_mirror),
+            external_database: overrides.database.is_some(),
+            public_url: setup.public_url,
+        };
+        settings.save(&repo)?;
+
+        let hosting = Hosting { program, database: overrides.database };
+        let site = Site::new(repo, store, Arc::new(settings));
+        let daemon = Self::new(App::new(site, Mode::Publish, setup.channels, Some(hosting)));
+        let poll = setup.poll.unwrap_or(DEFAULT_POLL).max(SHORTEST_POLL);
+        daemon.supervisor.keep_running("presence", presence, async |presence| presence.stay().await);
+        daemon.supervisor.keep_running("watch", daemon.app.deploy.clone(), move |deploy| async move {
+            deploy::watch(&deploy.site, &deploy.reconciler, poll).await;
+        });
+        if let (Some(upstream), Origin::Remote { fetch_timeout, .. }) = (&daemon.app.deploy.upstream, origin) {
+            let timeout = fetch_timeout.unwrap_or(deploy::DEFAULT_TIMEOUT);
+            daemon.supervisor.keep_running("follow", upstream.clone(), move |upstream| async move {
+                upstream.follow(poll, timeout).await;
+            });
+        }
+        Ok(daemon)
+    }
+
+    /// Opens a repository for one MCP client. It deploys only when a call makes it look at the branch.
+    pub async fn for_one_client(repo: Repo, overrides: &Overrides, channels: Channels) -> Result<Self> {
+        Ok(Self::new(App::open(repo, overrides, Needs::NewStore, true, channels).await?))
+    }
+
+    fn new(app: App) -> Self {
+        let app = Arc::new(app);
+        let supervisor = Supervisor::default();
+        if app.runs.can_remind() {
+            supervisor.keep_running("reminders", app.clone(), async |app| app.runs.remind().await);
+        }
+        Self { api: Api::new(app.clone()), app, supervisor }
+    }
+
+    /// Whether it serves a commit, reaches its store, and has all its background tasks running.
+    pub async fn is_ready(&self) -> bool {
+        let is_serving = self.app.deploy.reconciler.last().deployed.is_some();
+        is_serving && self.supervisor.is_healthy() && self.app.store.check().await.is_ok()
+    }
+
+    /// Makes a mirror fetch now.
+    pub fn fetch_soon(&self) {
+        if let Some(upstream) = &self.app.deploy.upstream {
+            upstream.fetch_soon();
+        }
+    }
+
+    pub fn repo(&self) -> &Repo {
+        &self.app.repo
+    }
+
+    pub async fn stop_tasks(&self) {
+        self.supervisor.stop().await;
+    }
+}
+
+/// Without tokens every caller is an admin, which is safe on loopback only.
+async fn ensure_protected(store: &Store, repo: &Repo, exposure: &Exposure) -> Result<()> {
+    match exposure {
+        _ if store.has_tokens().await? => {}
+        Exposure::Loopback => {}
+        Exposure::Proxy => tracing::warn!(
+            "there are no tokens, so everyone who gets through the proxy is an admin; run `flowpin token create`"
+        ),
+        Exposure::Network(address) => {
+            let message = format!("without a token, anyone who reaches {address} could deploy and approve");
+            let hint = format!("first run `flowpin token create NAME --scope admin --repo {}`", repo.root().display());
+            return Err(Error::invalid(message).hint(hint));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! Which branch is the deploy branch.
+//!
+//! A ledger is about one branch. Writers that disagreed would each take the other's deploys for force-pushes, so the
+//! branch is recorded in the store, and every append is guarded by it.
+
+use crate::adapters::store::{Presence, Store};
+use crate::model::error::{Error, Result};
+use crate::services::settings::DEFAULT_BRANCH;
+
+/// The branch as the command line names it, and as the settings file has it.
+#[derive(Clone, Copy)]
+pub struct Choice<'a> {
+    pub named: Option<&'a str>,
+    pub saved: Option<&'a str>,
+}
+
+impl Choice<'_> {
+    /// The branch that the ledger is about. The first release of flowpin kept that in the settings file alone.
+    async fn recorded(self, store: &Store) -> Result<Option<String>> {
+        match store.deploy_branch().await? {
+            None if store.has_records_after(0).await? => Ok(self.saved.map(str::to_owned)),
+            recorded => Ok(recorded),
+        }
+    }
+
+    fn pick(self, recorded: Option<&str>) -> String {
+        self.named.or(recorded).or(self.saved).unwrap_or(DEFAULT_BRANCH).to_owned()
+    }
+
+    /// A process that leaves nothing behind may look at any branch.
+    pub async fn for_reader(self, store: &Store) -> Result<String> {
+        Ok(self.pick(self.recorded(store).await?.as_deref()))
+    }
+
+    pub async fn for_writer(self, store: &Store) -> Result<String> {
+        let recorded = self.recorded(store).await?;
+        let branch = self.pick(recorded.as_deref());
+        match recorded {
+            Some(recorded) if recorded != branch => Err(mismatch(&recorded, &branch)),
+            _ => Ok(branch),
+        }
+    }
+
+    /// A daemon records its branch, and may move it while no other daemon runs.
+    pub async fn for_daemon(self, store: &Store, presence: &Presence) -> Result<String> {
+        let before = self.recorded(store).await?;
+        let branch = self.pick(before.as_deref());
+        store.claim_deploy_branch(before.as_ref().unwrap_or(&branch)).await?;
+        let Some(recorded) = store.deploy_branch().await?.filter(|recorded| *recorded != branch) else {
+            return Ok(branch);
+        };
+        if self.named.is_none() {
+            // Another daemon started at the same moment, and recorded its branch first.
+            return Ok(recorded);
+        }
+        if !presence.is_alone().await? {
+            return Err(Error::refused(format!("another daemon is serving `{recorded}` from this store"))
+                .hint(format!("leave out `--branch`, or stop every daemon before moving to `{branch}`")));
+        }
+        store.move_deploy_branch(&branch).await?;
+        tracing::warn!("moved the deploy branch from `{recorded}` to `{branch}`");
+        Ok(branch)
+    }
+}
+
+pub fn mismatch(recorded: &str, own: &str) -> Error {
+    Error::refused(format!("the deploy branch is `{recorded}`, so nothing can be released from `{own}`")).hint(format!(
+        "start again without `--branch` or FLOWPIN_BRANCH, and try a draft as `ID@{own}`; \
+         to move the deploy branch, stop every daemon and run `flowpin serve --branch {own}`"
+    ))
+}

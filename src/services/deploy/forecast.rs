@@ -1,0 +1,113 @@
+//! What would happen: verdicts and versions for commits and files that aren't deployed.
+
+use std::sync::Arc;
+
+use semver::Version;
+
+use super::reconciler::Reconciler;
+use super::site::Site;
+use super::walk::{Judgement, Subject, Walk};
+use crate::adapters::threads::blocking;
+use crate::model::change::{self, Comparison};
+use crate::model::error::Result;
+use crate::model::ids::CommitId;
+use crate::model::release::{Ledger, Release, Unit, UnitKind};
+use crate::model::workflow::Catalog;
+use crate::model::workflow::config::Level;
+
+pub struct Forecast<'a> {
+    site: &'a Site,
+    reconciler: &'a Reconciler,
+}
+
+/// The later end of a comparison.
+#[derive(Clone, Copy)]
+pub struct End<'a> {
+    pub catalog: &'a Catalog,
+    /// None for files that aren't committed.
+    pub commit: Option<CommitId>,
+}
+
+impl<'a> Forecast<'a> {
+    pub(super) fn new(site: &'a Site, reconciler: &'a Reconciler) -> Self {
+        Self { site, reconciler }
+    }
+
+    /// Does the job on a walk that has come as far as `base`, and that leaves nothing behind.
+    async fn after<T>(&self, base: Option<CommitId>, job: impl FnOnce(&mut Walk<'_>) -> Result<T>) -> Result<T> {
+        let (ledger, cache) = self.reconciler.starting_point().await?;
+        blocking(|| {
+            let reader = self.site.repo.reader();
+            let mut walk = Walk::new(self.site, &reader, Ledger::clone(&ledger), cache);
+            match base {
+                Some(base) => drop(walk.to(base, None)?),
+                None => walk.ledger.rewind(0),
+            }
+            job(&mut walk)
+        })
+    }
+
+    /// The verdict on a commit, as the daemon would reach it.
+    pub async fn judge_commit(&self, commit: CommitId, floor: Level) -> Result<Judgement> {
+        let catalog = self.site.catalogs.get(commit).await?;
+        let commit = self.site.repo.reader().commit(commit)?;
+        self.after(commit.parents.first().copied(), |walk| walk.judge(&catalog, Subject::Commit(&commit), floor)).await
+    }
+
+    /// The verdict on files as a commit on top of `base`.
+    pub async fn judge_draft(
+        &self,
+        base: Option<CommitId>,
+        catalog: &Arc<Catalog>,
+        message: Option<&str>,
+        floor: Level,
+    ) -> Result<Judgement> {
+        self.after(base, |walk| walk.judge(catalog, Subject::Draft(message), floor)).await
+    }
+
+    /// Compares a commit with other files.
+    pub async fn compare(&self, base: CommitId, end: End<'_>) -> Result<Comparison> {
+        let before = self.site.catalogs.get(base).await?;
+        self.with_versions(blocking(|| change::compare(&before, end.catalog)), base, end, None).await
+    }
+
+    /// The one rule for the versions that a comparison shows, in place of those that the files state.
+    ///
+    /// A deployed commit has the versions that it was given. Any other base has those that it would get after its own
+    /// history, and any other end those that it would get on top of the base.
+    ///
+    /// `workflow_at_base` names the earlier workflow where two are compared that may be unrelated.
+    pub async fn with_versions(
+        &self,
+        mut comparison: Comparison,
+        base: CommitId,
+        end: End<'_>,
+        workflow_at_base: Option<&str>,
+    ) -> Result<Comparison> {
+        let ledger = self.reconciler.up_to_date().await.untroubled()?.ledger.clone();
+        let deployed_end = end.commit.filter(|commit| ledger.position_on_chain(*commit).is_some());
+        self.after(Some(base), |walk| {
+            let planned = if deployed_end.is_some() { Vec::new() } else { walk.plan(end.catalog, end.commit)? };
+            let at_base = |unit: &Unit| walk.ledger.latest_version(unit).cloned();
+            let at_end = |unit: &Unit| match deployed_end {
+                Some(commit) => ledger.version_at(unit, commit).cloned(),
+                None => planned_version(&planned, unit).or_else(|| at_base(unit)),
+            };
+            let workflows = comparison.workflows.iter_mut().map(|it| (UnitKind::Workflow, workflow_at_base, it));
+            let playbooks = comparison.playbooks.iter_mut().map(|it| (UnitKind::Playbook, None, it));
+            for (kind, name_at_base, change) in workflows.chain(playbooks) {
+                let earlier_id = name_at_base.or(change.renamed_from.as_deref()).unwrap_or(&change.id);
+                let earlier = Unit { kind, id: earlier_id.to_owned() };
+                let later = Unit { kind, id: change.id.clone() };
+                change.from = change.from.take().map(|stated| at_base(&earlier).unwrap_or(stated));
+                change.to = change.to.take().map(|stated| at_end(&later).unwrap_or(stated));
+            }
+            Ok(comparison)
+        })
+        .await
+    }
+}
+
+fn planned_version(planned: &[Arc<Release>], unit: &Unit) -> Option<Version> {
+    planned.iter().find(|release| release.unit == *unit).map(|release| release.version.clone())
+}

@@ -1,0 +1,53 @@
+//! Brings the refs up to the ledger. The ledger is written first, so after a crash this is simply done again.
+
+use std::sync::Arc;
+
+use super::site::Site;
+use super::{refs, tags};
+use crate::adapters::git::Reader;
+use crate::model::error::Result;
+use crate::model::release::Ledger;
+use crate::services::state_file;
+
+const FILE: &str = "published.json";
+
+/// How many records have all their tags, and when the last of them was seen, which tells one ledger from another.
+type Mark = (usize, i64);
+
+/// Gives `false` where some ref has to wait for a commit that the repository lacks. This blocks.
+pub fn publish(site: &Site, ledger: &Ledger, with_tags: bool) -> Result<bool> {
+    let _lock = site.repo.lock()?;
+    let reader = site.repo.reader();
+    let has_deployed = point_at_deployed(&reader, ledger)?;
+    let has_tags = !with_tags || write_tags(site, &reader, ledger)?;
+    Ok(has_deployed && has_tags)
+}
+
+/// The ref keeps the deployed commit from `git gc` while the tip is a broken commit that doesn't descend from it.
+fn point_at_deployed(reader: &Reader<'_>, ledger: &Ledger) -> Result<bool> {
+    let Some(commit) = ledger.deployed_commit() else { return Ok(true) };
+    if !reader.has_commit(commit) {
+        return Ok(false);
+    }
+    if reader.reference(refs::DEPLOYED).ok().flatten() != Some(commit.object()) {
+        reader.set_reference(refs::DEPLOYED, commit.object())?;
+    }
+    Ok(true)
+}
+
+fn write_tags(site: &Site, reader: &Reader<'_>, ledger: &Ledger) -> Result<bool> {
+    let records = ledger.records();
+    let mark = |count: usize| Some((count, records.get(count.checked_sub(1)?)?.seen_at));
+    let stored = state_file::load(&site.repo, FILE).filter(|stored: &Mark| mark(stored.0) == Some(*stored));
+    let untagged = &records[stored.map_or(0, |(count, _)| count)..];
+    let mut complete = true;
+    for record in untagged {
+        // A commit that is missing and off the chain will never be fetched, and so isn't waited for.
+        let is_on_chain = || ledger.chain().iter().any(|it| Arc::ptr_eq(it, record));
+        complete &= tags::write(reader, record)? || !is_on_chain();
+    }
+    if complete && !untagged.is_empty() {
+        state_file::save(&site.repo, FILE, &mark(records.len()))?;
+    }
+    Ok(complete)
+}

@@ -1,0 +1,304 @@
+//! The one writer of the ledger.
+//!
+//! A process that finds the branch moved walks the new commits, and appends their records under the next sequence
+//! number. If another process was first, it reads that one's records instead. This one compare-and-swap keeps hooks,
+//! daemons and replicas in agreement.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use super::site::Site;
+use super::snapshot::Snapshot;
+use super::walk::{Walk, WalkCache};
+use super::{branch, publish, push_note};
+use crate::adapters::threads::{blocking, heavy};
+use crate::model::error::Result;
+use crate::model::ids::CommitId;
+use crate::model::release::{Ledger, Record, Verdict};
+use crate::model::workflow::catalog::playbook_path;
+use crate::model::workflow::{Catalog, Workflow};
+
+/// The most records that one reconciliation writes to the log.
+const LOGGED_RECORDS: usize = 20;
+
+/// How much of what it computes a process leaves behind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Nothing.
+    Observe,
+    /// The ledger, since it gives out versions to runs.
+    Record,
+    /// The ledger and the tags.
+    Publish,
+}
+
+pub struct Reconciler {
+    site: Arc<Site>,
+    mode: Mode,
+    snapshot: RwLock<Arc<Snapshot>>,
+    /// Held for the whole of a reconciliation.
+    state: tokio::sync::Mutex<SyncState>,
+}
+
+#[derive(Default)]
+struct SyncState {
+    /// The ledger as the store has it. In [`Mode::Observe`], a snapshot's ledger may be ahead of this.
+    stored: Arc<Ledger>,
+    cache: WalkCache,
+    /// The tip that was last walked to, and the length of the stored ledger then.
+    walked: Option<(CommitId, usize)>,
+    /// The length of the ledger when its refs were last all in place.
+    published: usize,
+}
+
+impl Reconciler {
+    pub fn new(site: Arc<Site>, mode: Mode) -> Self {
+        let snapshot = RwLock::new(Arc::new(Snapshot::empty(site.clone())));
+        Self { site, mode, snapshot, state: <_>::default() }
+    }
+
+    /// The snapshot of the last reconciliation. This never waits, and may be behind the branch.
+    pub fn last(&self) -> Arc<Snapshot> {
+        self.snapshot.read().clone()
+    }
+
+    /// The ledger, for naming versions that were given long ago. This waits for no deploy.
+    pub async fn recorded(&self) -> Arc<Ledger> {
+        let last = self.last();
+        if last.deployed.is_some() {
+            return last.ledger.clone();
+        }
+        // A process that has just started has no snapshot yet.
+        let mut ledger = Ledger::default();
+        let records = self.site.store.ledger(0).await.unwrap_or_default();
+        blocking(|| records.into_iter().for_each(|record| ledger.push(record)));
+        Arc::new(ledger)
+    }
+
+    /// A snapshot of the branch as it is now, which is what makes a commit live by the time git returns.
+    ///
+    /// This waits for a deploy only if the branch has moved. Where that deploy fails, the snapshot says why, and the
+    /// last good commit stays in service.
+    pub async fn up_to_date(&self) -> Arc<Snapshot> {
+        self.up_to_date_unless(|_, _| false).await
+    }
+
+    /// A snapshot in which the playbooks that a workflow reaches are up to date. It waits for no other change.
+    pub async fn with_playbooks_of(&self, catalog: &Catalog, workflow: &Workflow) -> Arc<Snapshot> {
+        let leaves_them_alone = |last: &Snapshot, tip| {
+            let Some(deployed) = &last.deployed else { return false };
+            let named = catalog.reach(workflow).playbooks.into_iter().collect();
+            let paths: HashSet<_> = deployed.catalog.playbooks_from(named).into_iter().map(playbook_path).collect();
+            self.site.catalogs.agree_on(deployed.commit, tip, &paths).unwrap_or(false)
+        };
+        self.up_to_date_unless(leaves_them_alone).await
+    }
+
+    /// `can_ignore` is asked whether the last snapshot will do although the branch has moved to a new tip.
+    async fn up_to_date_unless(&self, can_ignore: impl FnOnce(&Snapshot, CommitId) -> bool) -> Arc<Snapshot> {
+        let last = self.last();
+        let tip_will_do = match self.site.tip() {
+            _ if last.trouble.is_some() || last.deployed.is_none() => false,
+            Ok(tip) if tip == last.tip => true,
+            Ok(Some(tip)) => can_ignore(&last, tip),
+            Ok(None) | Err(_) => false,
+        };
+        if tip_will_do && !self.is_behind_other_replicas(&last).await { last } else { self.reconcile().await }
+    }
+
+    /// Other replicas write to a shared ledger without this repository seeing anything.
+    async fn is_behind_other_replicas(&self, last: &Snapshot) -> bool {
+        let store = &self.site.store;
+        store.is_shared() && store.has_records_after(last.ledger.records().len()).await.unwrap_or(true)
+    }
+
+    /// Reads the branch and the store again, whether or not they seem to have changed.
+    pub async fn reconcile(&self) -> Arc<Snapshot> {
+        self.reconcile_after_fetch(None).await
+    }
+
+    /// `length_before_fetch` is that of the ledger before a fetch that has just succeeded.
+    pub(super) async fn reconcile_after_fetch(&self, length_before_fetch: Option<usize>) -> Arc<Snapshot> {
+        let mut state = self.state.lock().await;
+        let before = self.last();
+        // Boxed, so that a step that may have to come here doesn't carry this future's state around.
+        let snapshot = match Box::pin(heavy(self.advance(&mut state, before.tip, length_before_fetch))).await {
+            Ok(snapshot) => snapshot,
+            Err(error) => {
+                let is_news = before.trouble.as_ref().is_none_or(|known| known.message != error.message);
+                if is_news && self.mode != Mode::Observe {
+                    tracing::error!(cause = error.message, "could not look at the deploy branch");
+                }
+                Snapshot { trouble: Some(error), ..Snapshot::clone(&self.last()) }
+            }
+        };
+        if self.mode != Mode::Observe && snapshot.trouble.is_none() {
+            log_records(&snapshot.ledger, before.ledger.records().len().max(state.published));
+            self.publish(&mut state, &snapshot.ledger);
+        }
+        self.install(snapshot)
+    }
+
+    fn install(&self, snapshot: Snapshot) -> Arc<Snapshot> {
+        if let Some(deployed) = &snapshot.deployed {
+            self.site.catalogs.hold_deployed(deployed.commit, deployed.catalog.clone());
+        }
+        let snapshot = Arc::new(snapshot);
+        *self.snapshot.write() = snapshot.clone();
+        snapshot
+    }
+
+    async fn advance(
+        &self,
+        state: &mut SyncState,
+        previous_tip: Option<CommitId>,
+        length_before_fetch: Option<usize>,
+    ) -> Result<Snapshot> {
+        loop {
+            self.read_new_records(state).await?;
+            // What the ledger says is served even if the next steps fail, as after a restart with an unreadable tip.
+            if state.stored.records().len() > self.last().ledger.records().len()
+                && let Ok(snapshot) = Snapshot::new(self.site.clone(), state.stored.clone(), previous_tip).await
+            {
+                self.install(snapshot);
+            }
+            self.ensure_own_branch().await?;
+
+            let tip = self.site.tip()?;
+            let mut ledger = state.stored.clone();
+            if let Some(tip) = tip
+                && (self.mode == Mode::Observe || state.walked != Some((tip, ledger.records().len())))
+                && self.is_newer_than_ledger(&ledger, tip, previous_tip, length_before_fetch)
+            {
+                let records = self.walk(state, tip)?;
+                for record in &records {
+                    Arc::make_mut(&mut ledger).push(record.clone());
+                }
+                if self.mode != Mode::Observe && !records.is_empty() {
+                    if let Some(deployed) = ledger.deployed_commit() {
+                        self.site.catalogs.share(deployed).await?;
+                    }
+                    if !self.append(state, &records).await? {
+                        continue;
+                    }
+                    state.stored = ledger.clone();
+                }
+                state.walked = Some((tip, state.stored.records().len()));
+            }
+            return Snapshot::new(self.site.clone(), ledger, tip).await;
+        }
+    }
+
+    async fn read_new_records(&self, state: &mut SyncState) -> Result<()> {
+        for record in self.site.store.ledger(state.stored.records().len()).await? {
+            Arc::make_mut(&mut state.stored).push(record);
+        }
+        Ok(())
+    }
+
+    /// Gives `false` where someone else has appended first.
+    async fn append(&self, state: &SyncState, records: &[Arc<Record>]) -> Result<bool> {
+        Ok(self.site.store.append_ledger(&self.site.settings.branch, state.stored.records().len(), records).await?)
+    }
+
+    /// The deploy branch may have been moved since this process started.
+    async fn ensure_own_branch(&self) -> Result<()> {
+        let own = &self.site.settings.branch;
+        match self.site.store.deploy_branch().await? {
+            Some(recorded) if recorded != *own && self.mode != Mode::Observe => Err(branch::mismatch(&recorded, own)),
+            _ => Ok(()),
+        }
+    }
+
+    fn walk(&self, state: &mut SyncState, tip: CommitId) -> Result<Vec<Arc<Record>>> {
+        let reader = self.site.repo.reader();
+        let mut walk = Walk::new(&self.site, &reader, Ledger::clone(&state.stored), std::mem::take(&mut state.cache));
+        let records = walk.to(tip, push_note::pusher_of(&self.site.repo, tip).as_deref())?;
+        if let Some(commit) = walk.ledger.deployed_commit() {
+            self.site.catalogs.remember(commit, walk.catalog);
+        }
+        state.cache = walk.cache;
+        Ok(records)
+    }
+
+    /// Whether this repository's tip is newer than the ledger's. A replica that lags must not move the ledger back.
+    fn is_newer_than_ledger(
+        &self,
+        ledger: &Ledger,
+        tip: CommitId,
+        previous_tip: Option<CommitId>,
+        length_before_fetch: Option<usize>,
+    ) -> bool {
+        let recorded = match ledger.tip() {
+            Some(recorded) if self.site.store.is_shared() => recorded,
+            _ => return true,
+        };
+        let is_unseen = ledger.record_of(tip).is_none_or(|record| !record.reached_the_branch());
+        let saw_it_move = previous_tip == Some(recorded.commit);
+        if !self.site.settings.mirror {
+            return is_unseen || saw_it_move;
+        }
+        let nobody_wrote_since_the_fetch_began = length_before_fetch == Some(ledger.records().len());
+        nobody_wrote_since_the_fetch_began && (is_unseen || saw_it_move || recorded.source == self.site.remote)
+    }
+
+    fn publish(&self, state: &mut SyncState, ledger: &Ledger) {
+        if state.published == ledger.records().len() {
+            return;
+        }
+        match blocking(|| publish::publish(&self.site, ledger, self.mode == Mode::Publish)) {
+            Ok(true) => state.published = ledger.records().len(),
+            Ok(false) => {}
+            Err(error) => tracing::error!(cause = error.message, "could not write the release tags; will try again"),
+        }
+    }
+
+    /// Adds a push that was turned away to the deploy log.
+    pub(super) async fn record_refusal(&self, record: Arc<Record>) -> Result<()> {
+        if self.mode == Mode::Observe {
+            return Ok(());
+        }
+        let mut state = self.state.lock().await;
+        loop {
+            self.read_new_records(&mut state).await?;
+            self.ensure_own_branch().await?;
+            if self.append(&state, std::slice::from_ref(&record)).await? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The newest ledger that this process knows, and its cache, for a walk that leaves nothing behind.
+    pub(super) async fn starting_point(&self) -> Result<(Arc<Ledger>, WalkCache)> {
+        let mut state = self.state.lock().await;
+        self.read_new_records(&mut state).await?;
+        let observed = self.last().ledger.clone();
+        let is_ahead = observed.records().len() > state.stored.records().len();
+        Ok((if is_ahead { observed } else { state.stored.clone() }, state.cache.clone()))
+    }
+}
+
+/// Logs the records from `first` on. After a start, only the newest is news.
+fn log_records(ledger: &Ledger, first: usize) {
+    let new = ledger.records().get(first..).unwrap_or_default();
+    let shown = if first == 0 { 1 } else { LOGGED_RECORDS };
+    for record in &new[new.len().saturating_sub(shown)..] {
+        let commit = record.commit.short();
+        let pusher = record.pusher.as_str();
+        match &record.verdict {
+            Verdict::Accepted { forced: false, releases, .. } => {
+                let releases: Vec<_> = releases.iter().take(10).map(|release| release.to_string()).collect();
+                tracing::info!(commit, pusher, releases = releases.join(", "), "deployed");
+            }
+            Verdict::Accepted { .. } | Verdict::Rewound { .. } => {
+                tracing::info!(commit, pusher, "deployed after a force-push");
+            }
+            Verdict::Refused { diagnostics, .. } => {
+                let cause = diagnostics.first().map(|it| format!("{}:{}: {}", it.path, it.line, it.message));
+                tracing::info!(commit, pusher, cause, "refused");
+            }
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! From `<id>@<pin>` to a commit.
+
+use std::sync::Arc;
+
+use semver::Version;
+
+use super::snapshot::Snapshot;
+use super::{keep, tags};
+use crate::adapters::threads::blocking;
+use crate::model::access::{Caller, Scope};
+use crate::model::error::{Error, ErrorKind, Result};
+use crate::model::ids::CommitId;
+use crate::model::pin::{Pin, PinForm, WorkflowSpec};
+use crate::model::release::{Release, Unit, verdict};
+use crate::model::words;
+use crate::model::workflow::config::Level;
+use crate::model::workflow::{Catalog, Workflow};
+
+/// The commit that a pin led to.
+pub struct Located {
+    pub commit: CommitId,
+    /// The unit as it was called there, which a rename may have changed since.
+    pub unit: Unit,
+    road: Road,
+}
+
+/// How a pin led to its commit.
+#[derive(PartialEq)]
+enum Road {
+    NoPin,
+    Release(Version),
+    Hash,
+    Branch,
+}
+
+/// A workflow at a commit.
+#[derive(Clone)]
+pub struct Resolved {
+    pub commit: CommitId,
+    pub catalog: Arc<Catalog>,
+    pub workflow: Arc<Workflow>,
+    /// A version, or the label of content that has none.
+    pub version: String,
+    /// Whether a run on it shows its notifications instead of sending them.
+    pub preview: bool,
+    pub notice: Option<String>,
+    pub was_deployed: bool,
+}
+
+impl Resolved {
+    /// The path of the workflow's file.
+    pub fn path(&self) -> &str {
+        self.catalog.workflow_file(&self.workflow.name).map_or("", |file| &file.path)
+    }
+}
+
+impl Snapshot {
+    /// The commit of a pin. One that was never deployed is for authors only.
+    pub fn locate(&self, unit: &Unit, pin: Option<&Pin>, caller: &Caller) -> Result<Located> {
+        let located = match pin {
+            None => Located { commit: self.serving()?.commit, unit: unit.clone(), road: Road::NoPin },
+            Some(pin) => self.follow(unit, pin)?.ok_or_else(|| self.unknown_pin(unit, pin))?,
+        };
+        if !self.was_deployed(&located) {
+            caller.require(Scope::Author, "using a commit that was never deployed")?;
+        }
+        Ok(located)
+    }
+
+    /// [`locate`](Self::locate), where the pin may also be any revision that git knows, such as `HEAD~2`.
+    pub fn locate_revision(&self, unit: &Unit, pin: &Pin, caller: &Caller) -> Result<Located> {
+        self.locate(unit, Some(pin), caller).or_else(|error| match self.site.repo.reader().revision(pin.as_str()) {
+            Ok(commit) if error.kind == ErrorKind::NotFound => {
+                Ok(Located { commit, unit: unit.clone(), road: Road::Hash })
+            }
+            _ => Err(error),
+        })
+    }
+
+    fn follow(&self, unit: &Unit, pin: &Pin) -> Result<Option<Located>> {
+        let reader = self.site.repo.reader();
+        let history = self.ledger.history(unit);
+        let by = |road| move |commit| Located { commit, unit: unit.clone(), road };
+        let by_release = |release: &Arc<Release>| {
+            let road = Road::Release(release.version.clone());
+            Some(Located { commit: release.origin.commit?, unit: release.unit.clone(), road })
+        };
+        let found = match pin.form() {
+            PinForm::Version(version) => match history.and_then(|history| history.known.get(version)) {
+                Some(release) => by_release(release),
+                // A release from before this ledger, on a commit that the branch no longer has.
+                None => tags::tagged_commit(&reader, unit, version)?.map(by(Road::Release(version.clone()))),
+            },
+            PinForm::Range(range) => history.and_then(|history| history.matching(range)).and_then(by_release),
+            PinForm::Hash(prefix) => {
+                let recorded = || self.ledger.record_matching(prefix).map(|record| record.commit);
+                reader.commit_by_hash(prefix).or_else(recorded).map(by(Road::Hash))
+            }
+            PinForm::Name => None,
+        };
+        match found {
+            Some(found) => Ok(Some(found)),
+            None => Ok(reader.branch(pin.branch())?.map(by(Road::Branch))),
+        }
+    }
+
+    fn unknown_pin(&self, unit: &Unit, pin: &Pin) -> Error {
+        let hint = match self.ledger.history(unit) {
+            Some(it) => format!("its releases are {}", words::listed(it.known.keys().rev().map(Version::to_string), 8)),
+            None => "nothing of that name has been released".to_owned(),
+        };
+        let [id, pin] = [unit.id.as_str(), pin.as_str()].map(|text| words::clip(text, 100));
+        Error::not_found(format!("`{id}` has no release, commit or branch `{pin}`")).hint(hint)
+    }
+
+    fn was_deployed(&self, located: &Located) -> bool {
+        matches!(located.road, Road::NoPin | Road::Release(_)) || self.ledger.was_deployed(located.commit)
+    }
+
+    /// The version to show for a unit where a pin has led.
+    pub fn label(&self, located: &Located, unit: &Unit, catalog: &Catalog) -> String {
+        match &located.road {
+            Road::Release(version) => version.to_string(),
+            _ => self.ledger.label(unit, located.commit, catalog),
+        }
+    }
+
+    /// The unit whose releases a spec's pin is looked up in.
+    fn pinned_unit(&self, spec: &WorkflowSpec) -> Unit {
+        // Moira's ids may have a prefix, as in `moira/review`.
+        let as_typed = Unit::workflow(spec.id.rsplit('/').next().unwrap_or(&spec.id));
+        // A version that was released under this very name stays that release, whoever answers to the name now.
+        if let Some(PinForm::Version(version)) = spec.pin.as_ref().map(Pin::form)
+            && self.ledger.history(&as_typed).is_some_and(|history| history.known.contains_key(version))
+        {
+            return as_typed;
+        }
+        self.deployed_workflow(&spec.id).map_or(as_typed, |workflow| Unit::workflow(&workflow.name))
+    }
+
+    /// A workflow to read, whatever its faults.
+    pub async fn workflow(&self, spec: &WorkflowSpec, caller: &Caller) -> Result<Resolved> {
+        let unit = self.pinned_unit(spec);
+        let located = self.locate(&unit, spec.pin.as_ref(), caller)?;
+        let catalog = self.site.catalogs.get(located.commit).await?;
+        let aliases = self.deployed_workflow(&spec.id).into_iter().flat_map(|it| &it.names).map(|it| it.as_str());
+        let mut names = [located.unit.id.as_str(), &spec.id].into_iter().chain(aliases);
+        let Some(workflow) = names.find_map(|name| catalog.workflow(name)).cloned() else {
+            let id = words::clip(&spec.id, 100);
+            let there = catalog.workflows().map(|(_, workflow)| workflow.name.as_str());
+            return Err(Error::not_found(format!("there is no workflow `{id}` at commit {}", located.commit.short()))
+                .hint(words::suggest_or_list(&spec.id, there)));
+        };
+        let notice = match &located.road {
+            Road::Release(version) if self.ledger.history(&unit).is_none_or(|history| history.is_yanked(version)) => {
+                Some(format!("{}@{version} is yanked: a rollback or a force-push withdrew it.", located.unit.id))
+            }
+            _ => None,
+        };
+        let was_deployed = self.was_deployed(&located);
+        Ok(Resolved {
+            commit: located.commit,
+            version: self.label(&located, &Unit::workflow(&workflow.name), &catalog),
+            // Where only signed commits deploy, an unsigned one must not reach people either.
+            preview: located.road == Road::Branch || !was_deployed && self.site.settings.allowed_signers.is_some(),
+            catalog,
+            workflow,
+            notice,
+            was_deployed,
+        })
+    }
+
+    /// A workflow to run. A commit that was never deployed, and that no run is on, has to pass the check first.
+    pub async fn runnable_workflow(&self, spec: &WorkflowSpec, caller: &Caller) -> Result<Resolved> {
+        let resolved = self.workflow(spec, caller).await?;
+        if resolved.was_deployed || keep::is_kept(&self.site, resolved.commit)? {
+            return Ok(resolved);
+        }
+        let diagnostics = blocking(|| verdict::examine(&resolved.catalog, Level::Error, None));
+        if verdict::has_errors(&diagnostics) {
+            let message = format!("commit {} doesn't pass the check", resolved.commit.short());
+            return Err(Error::refused(message).with_diagnostics(diagnostics));
+        }
+        Ok(resolved)
+    }
+}

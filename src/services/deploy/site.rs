@@ -1,0 +1,33 @@
+//! The place that is deployed to.
+
+use std::sync::Arc;
+
+use super::catalogs::Catalogs;
+use crate::adapters::git::{self, Repo};
+use crate::adapters::store::Store;
+use crate::model::error::Result;
+use crate::model::ids::CommitId;
+use crate::services::settings::Settings;
+
+/// One repository with its store and settings. Nothing here changes while a process runs.
+pub struct Site {
+    pub repo: Repo,
+    pub store: Store,
+    pub settings: Arc<Settings>,
+    pub catalogs: Catalogs,
+    /// The URL of the followed remote, without credentials.
+    pub remote: Option<String>,
+}
+
+impl Site {
+    pub fn new(repo: Repo, store: Store, settings: Arc<Settings>) -> Self {
+        let url = if settings.mirror { repo.setting("remote.origin.url") } else { None };
+        let catalogs = Catalogs::new(repo.clone(), store.clone());
+        Self { repo, store, settings, catalogs, remote: url.map(|url| git::redact(&url)) }
+    }
+
+    /// Where the deploy branch is now.
+    pub fn tip(&self) -> Result<Option<CommitId>> {
+        Ok(self.repo.reader().branch(&self.settings.branch)?)
+    }
+}

@@ -1,0 +1,151 @@
+//! One consistent view of the deployment. It is a value, so nothing that reads it waits for a deploy.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use super::site::Site;
+use crate::model::error::{Error, Result};
+use crate::model::ids::{CommitId, WorkflowId};
+use crate::model::release::{Ledger, Unit};
+use crate::model::workflow::{Catalog, Workflow, names};
+
+#[derive(Clone)]
+pub struct Snapshot {
+    pub(super) site: Arc<Site>,
+    pub ledger: Arc<Ledger>,
+    pub deployed: Option<Deployed>,
+    /// The branch as this process last read it.
+    pub tip: Option<CommitId>,
+    /// Why the last look at the branch failed.
+    pub trouble: Option<Error>,
+}
+
+#[derive(Clone)]
+pub struct Deployed {
+    pub commit: CommitId,
+    pub catalog: Arc<Catalog>,
+}
+
+/// A deployed workflow or playbook. Its JSON is public.
+#[derive(Serialize, Deserialize)]
+pub struct Listed {
+    pub id: String,
+    pub name: String,
+    pub description: String,
+    pub version: Version,
+    pub commit: CommitId,
+}
+
+impl Snapshot {
+    pub(super) fn empty(site: Arc<Site>) -> Self {
+        Self { site, ledger: Arc::default(), deployed: None, tip: None, trouble: None }
+    }
+
+    pub(super) async fn new(site: Arc<Site>, ledger: Arc<Ledger>, tip: Option<CommitId>) -> Result<Self> {
+        let deployed = match ledger.deployed_commit() {
+            Some(commit) => Some(Deployed { commit, catalog: site.catalogs.get(commit).await? }),
+            None => None,
+        };
+        Ok(Self { site, ledger, deployed, tip, trouble: None })
+    }
+
+    /// For callers that must not go on with a view that could not be brought up to date.
+    pub fn untroubled(self: Arc<Self>) -> Result<Arc<Self>> {
+        self.trouble.clone().map_or(Ok(self), Err)
+    }
+
+    /// The commit that new runs get.
+    pub fn serving(&self) -> Result<&Deployed> {
+        self.deployed.as_ref().ok_or_else(|| self.obstacle())
+    }
+
+    pub fn is_tip_live(&self) -> bool {
+        self.trouble.is_none() && self.deployed.as_ref().is_some_and(|deployed| Some(deployed.commit) == self.tip)
+    }
+
+    /// Why the tip isn't live, given that it isn't.
+    pub fn obstacle(&self) -> Error {
+        if let Some(trouble) = &self.trouble {
+            return trouble.clone();
+        }
+        let branch = &self.site.settings.branch;
+        if let Some(tip) = self.tip {
+            return match self.ledger.record_of(tip).and_then(|record| record.refusal()) {
+                Some(diagnostics) => Error::unavailable(format!("the tip of `{branch}`, {}, was refused", tip.short()))
+                    .hint("commit a fix")
+                    .with_diagnostics(diagnostics.to_vec()),
+                None => Error::unavailable("this replica's repository is not at the deployed commit yet"),
+            };
+        }
+        match self.site.repo.reader().references("refs/heads/").unwrap_or_default().first() {
+            None if self.site.settings.mirror => Error::unavailable("nothing has been fetched from the remote yet"),
+            None => Error::unavailable("the repository is empty").hint(format!("commit or push to `{branch}`")),
+            Some((other, _)) => Error::unavailable(format!("the repository has no branch `{branch}`"))
+                .hint(format!("push one, or pass `--branch {other}`")),
+        }
+    }
+
+    /// The deployed workflow that answers to a name.
+    pub fn deployed_workflow(&self, name: &str) -> Option<&Arc<Workflow>> {
+        self.deployed.as_ref()?.catalog.workflow(name)
+    }
+
+    fn listed(&self, unit: Unit, name: &str, description: &str) -> Option<Listed> {
+        Some(Listed {
+            version: self.ledger.latest_version(&unit)?.clone(),
+            commit: self.ledger.deployed_commit()?,
+            id: unit.id,
+            name: name.to_owned(),
+            description: description.to_owned(),
+        })
+    }
+
+    pub fn workflows(&self) -> Vec<Listed> {
+        let workflows = self.deployed.iter().flat_map(|deployed| deployed.catalog.workflows());
+        let mut listed: Vec<_> =
+            workflows.filter_map(|(_, it)| self.listed(Unit::workflow(&it.name), &it.title, &it.description)).collect();
+        listed.sort_by(|a, b| a.id.cmp(&b.id));
+        listed
+    }
+
+    pub fn playbooks(&self) -> Vec<Listed> {
+        let playbooks = self.deployed.iter().flat_map(|deployed| deployed.catalog.playbooks());
+        playbooks.filter_map(|it| self.listed(Unit::playbook(&it.name), &it.name, &it.description)).collect()
+    }
+
+    /// The unit that a person means by a name: a workflow by any of its names, or else a playbook. A name that was never
+    /// released is taken for a workflow's.
+    pub fn unit(&self, name: &str) -> Unit {
+        let named = Unit::from_key(name);
+        if !named.is_workflow() {
+            return named;
+        }
+        let workflow = self.deployed_workflow(name).map_or(named, |workflow| Unit::workflow(&workflow.name));
+        let playbook = Unit::playbook(names::playbook(name));
+        let is_released = |unit| self.ledger.history(unit).is_some();
+        if !is_released(&workflow) && is_released(&playbook) { playbook } else { workflow }
+    }
+
+    /// Every name under which runs of a workflow may be stored, since a run keeps the name that it started with.
+    pub fn names_of(&self, id: &WorkflowId) -> Vec<WorkflowId> {
+        let mut names = BTreeSet::from([id.clone()]);
+        if let Some(workflow) = self.deployed_workflow(id) {
+            names.extend(workflow.names.iter().map(|name| WorkflowId::from(name.as_str())));
+            // After two renames the file may list only the last name, and the ledger knows the first.
+            let releases = self.ledger.history(&Unit::workflow(&workflow.name)).into_iter().flat_map(|it| &it.events);
+            let former = releases.map(|(_, release)| release.unit.id.as_str());
+            names.extend(former.filter(|name| self.deployed_workflow(name).is_none()).map(WorkflowId::from));
+        }
+        names.into_iter().collect()
+    }
+
+    /// The name that a stored run's workflow has now.
+    pub fn current_name(&self, stored: &WorkflowId) -> WorkflowId {
+        let mut workflows = self.deployed.iter().flat_map(|it| it.catalog.workflows()).map(|(_, workflow)| workflow);
+        let successor = || workflows.find(|workflow| self.names_of(&workflow.name).contains(stored));
+        self.deployed_workflow(stored).or_else(successor).map_or(stored, |workflow| &workflow.name).clone()
+    }
+}

@@ -1,0 +1,62 @@
+//! Backing the SQLite store up, and moving it to PostgreSQL.
+
+use std::path::{Path, PathBuf};
+
+use super::app::{App, Needs, Overrides};
+use super::settings::Settings;
+use crate::adapters::git::Repo;
+use crate::adapters::store::{Address, Store};
+use crate::model::error::{Error, Result};
+
+/// The file that `--database` names, or else the repository's own. FLOWPIN_DATABASE may already name the PostgreSQL
+/// database that a copy is for.
+fn sqlite_file(repo: &Repo, overrides: &Overrides) -> Result<PathBuf> {
+    let path = match &overrides.database {
+        Some(Address::Sqlite(path)) => path.clone(),
+        Some(Address::Postgres(_)) | None => super::app::own_store(repo),
+    };
+    if !path.exists() {
+        let message = format!("there is no SQLite store at `{}`", path.display());
+        return Err(Error::not_found(message).hint("pass the daemon's `--repo`"));
+    }
+    Ok(path)
+}
+
+/// The store is not migrated first, so a backup from before an upgrade still opens in the earlier release.
+pub fn back_up(repo: &Repo, overrides: &Overrides, to: &Path) -> Result<()> {
+    let path = sqlite_file(repo, overrides)?;
+    let is_named = matches!(overrides.database, Some(Address::Sqlite(_)));
+    if !is_named && Settings::load(repo)?.is_some_and(|settings| settings.external_database) {
+        let error = Error::invalid("this repository is served with `--database`");
+        return Err(error.hint("back PostgreSQL up with `pg_dump`"));
+    }
+    if to.exists() {
+        return Err(Error::invalid(format!("`{}` exists", to.display())).hint("name a new file"));
+    }
+    Ok(Store::back_up_sqlite(&path, to)?)
+}
+
+/// Gives the number of rows that each table had.
+pub async fn copy_to_postgres(repo: Repo, overrides: &Overrides, url: &str) -> Result<Vec<(&'static str, usize)>> {
+    let path = sqlite_file(&repo, overrides)?;
+    let database = Address::parse(url).filter(|address| matches!(address, Address::Postgres(_)));
+    let database = database.ok_or_else(|| Error::invalid("the target must be a `postgres://…` URL"))?;
+    let source = Store::open(&Address::Sqlite(path)).await?;
+    let overrides = Overrides { database: Some(database), ..overrides.clone() };
+    let target = App::open(repo, &overrides, Needs::Store, false, <_>::default()).await?;
+
+    // The files go first. Other replicas get the runs' commits from the database, since the remote may have dropped them.
+    let catalogs = &target.deploy.site.catalogs;
+    for commit in source.commits_in_use().await? {
+        catalogs.share(commit).await?;
+    }
+    let counts = source.copy_to(&target.store).await?;
+    if let Some(deployed) = target.deploy.reconciler.recorded().await.deployed_commit() {
+        catalogs.share(deployed).await?;
+    }
+    if target.store.has_records_after(0).await? {
+        // A store of the first release doesn't record its branch, and other replicas lack this settings file.
+        target.store.claim_deploy_branch(&target.settings.branch).await?;
+    }
+    Ok(counts)
+}

@@ -1,0 +1,53 @@
+//! What the engine needs to know about a run.
+
+use std::sync::Arc;
+
+use super::Runs;
+use crate::adapters::system;
+use crate::model::engine::{Context, Identity};
+use crate::model::error::Result;
+use crate::model::ids::CommitId;
+use crate::model::release::{Ledger, Unit};
+use crate::model::run::Run;
+
+/// The engine's context for one step, and where its playbooks come from.
+pub struct StepContext {
+    pub engine: Context,
+    pub playbooks_commit: CommitId,
+    ledger: Arc<Ledger>,
+}
+
+impl StepContext {
+    pub fn playbook_version(&self, name: &str) -> String {
+        self.ledger.label(&Unit::playbook(name), self.playbooks_commit, &self.engine.playbooks)
+    }
+}
+
+impl Runs {
+    /// The run on its own commit, for work that renders no text. This never waits for a deploy.
+    pub async fn context(&self, run: &Run) -> Result<Context> {
+        let catalog = self.deploy.site.catalogs.get(run.commit).await?;
+        let identity = Identity { id: run.id.to_string(), workflow: run.workflow.to_string(), url: self.url(&run.id) };
+        Ok(Context { playbooks: catalog.clone(), catalog, run: Arc::new(identity), now: system::now() })
+    }
+
+    /// The run with the playbooks that it reads now. This waits only for a deploy that changes a live one of those.
+    pub async fn step_context(&self, run: &Run) -> Result<StepContext> {
+        let mut engine = self.context(run).await?;
+        let reconciler = &self.deploy.reconciler;
+        let workflow = engine.catalog.workflow(&run.workflow);
+        let Some(workflow) = workflow.filter(|it| !it.playbooks.is_empty() || !it.calls.is_empty()) else {
+            return Ok(StepContext { engine, playbooks_commit: run.commit, ledger: reconciler.last().ledger.clone() });
+        };
+        if !run.live_playbooks {
+            return Ok(StepContext { engine, playbooks_commit: run.commit, ledger: reconciler.recorded().await });
+        }
+        let snapshot = reconciler.with_playbooks_of(&engine.catalog, workflow).await;
+        let mut playbooks_commit = run.commit;
+        if let Some(deployed) = &snapshot.deployed {
+            engine.playbooks = deployed.catalog.clone();
+            playbooks_commit = deployed.commit;
+        }
+        Ok(StepContext { engine, playbooks_commit, ledger: snapshot.ledger.clone() })
+    }
+}

@@ -1,0 +1,162 @@
+//! The engine's effects, for real.
+
+use std::time::Duration;
+
+use super::turn::LEASE_MARGIN;
+use super::{Runs, Task};
+use crate::adapters::store::StartKey;
+use crate::adapters::{delivery, system};
+use crate::model::engine::{Delivery, Effects, Lock, Note, NoteFilter, Notification, OutputFile, Prompt, Unavailable};
+use crate::model::error::{Error, Result};
+use crate::model::limits;
+use crate::model::run::Run;
+use crate::services::auth::grants::Grant;
+
+const FILES_LIFETIME: Duration = Duration::from_secs(15 * 60);
+
+/// What one turn has sent. If the step has to be computed again, it is not sent again.
+#[derive(Default)]
+pub struct Outbox {
+    sent: Vec<(Notification, Delivery)>,
+    lock: Option<(Lock, Delivery)>,
+    pub leased_until: i64,
+    /// The hash of an `idempotencyKey`, and the claim on it.
+    pub start_claim: Option<(String, StartKey)>,
+    /// Another process took the run first.
+    pub overtaken: bool,
+}
+
+pub struct RealEffects<'a> {
+    runs: &'a Runs,
+    run: &'a Run,
+    outbox: &'a mut Outbox,
+    /// How many notifications this computation of the step has asked for.
+    asked: usize,
+    /// The end of the run's lease, as the store has it.
+    busy_until: i64,
+}
+
+impl Runs {
+    /// The task that the run waits at, with today's playbooks, notes and variables. This changes no run.
+    pub async fn prompt(&self, run: &Run) -> Result<Prompt> {
+        let engine = self.step_context(run).await?.engine;
+        let mut outbox = Outbox::default();
+        let mut effects = RealEffects::new(self, run, &mut outbox);
+        Ok(self.pace.compute(run, Task::Show, 0, engine.show(&run.state, &mut effects)).await?)
+    }
+
+    /// The files of the `materialize` node that the run stands at.
+    pub async fn files(&self, run: &Run) -> Result<Vec<OutputFile>> {
+        run.ensure_running()?;
+        let engine = self.step_context(run).await?.engine;
+        Ok(engine.files(&run.state, &mut RealEffects::new(self, run, &mut Outbox::default())).await?)
+    }
+}
+
+impl<'a> RealEffects<'a> {
+    pub(super) fn new(runs: &'a Runs, run: &'a Run, outbox: &'a mut Outbox) -> Self {
+        outbox.overtaken = false;
+        Self { runs, run, outbox, asked: 0, busy_until: run.busy_until }
+    }
+
+    /// Tells other processes to wait, so that a retry that reaches one of them sends nothing.
+    async fn lease(&mut self, duration: Duration) -> Result<()> {
+        let store = &self.runs.store;
+        let until = system::after(duration + LEASE_MARGIN);
+        let is_held = match &mut self.outbox.start_claim {
+            Some((hash, key)) => {
+                let previous = std::mem::replace(&mut key.busy_until, until);
+                store.claim_start_key(hash, key, previous).await?
+            }
+            // Nobody else knows of the run yet.
+            None if self.run.seq == Run::NOT_STORED => true,
+            None => store.lease(&self.run.id, self.run.seq, self.busy_until, until).await?,
+        };
+        self.busy_until = until;
+        self.outbox.leased_until = until;
+        self.outbox.overtaken = !is_held;
+        if is_held { Ok(()) } else { Err(Error::unavailable("another call is working on this run")) }
+    }
+
+    async fn deliver(&mut self, notification: &Notification) -> Result<Delivery> {
+        if self.run.preview {
+            return Ok(Delivery::Shown);
+        }
+        if self.runs.channels.can_send(notification) {
+            self.lease(delivery::timeout(notification)).await?;
+        }
+        let delivery = self.runs.channels.send(notification).await;
+        if let Delivery::AllFailed(cause) | Delivery::Partial(cause) = &delivery {
+            tracing::warn!(run = self.run.id.as_str(), cause, "a notification failed");
+        }
+        Ok(delivery)
+    }
+}
+
+type Effect<T> = std::result::Result<T, Unavailable>;
+
+impl Effects for RealEffects<'_> {
+    async fn note(&mut self, key: &str) -> Effect<Option<Note>> {
+        Ok(self.runs.store.note(&self.run.owner, key).await.map_err(Error::from)?)
+    }
+
+    async fn notes(&mut self, filter: &NoteFilter) -> Effect<Vec<Note>> {
+        let mut notes = Vec::new();
+        let mut bytes = 0;
+        for key in self.runs.store.note_keys(&self.run.owner, filter).await.map_err(Error::from)? {
+            // With this much the engine refuses the step, so there is no point in reading on.
+            if bytes > limits::VARIABLES_BYTES {
+                break;
+            }
+            let note = self.note(&key).await?.filter(|note| !note.deleted);
+            bytes += note.as_ref().map_or(0, |note| note.value.len());
+            notes.extend(note);
+        }
+        Ok(notes)
+    }
+
+    async fn notify(&mut self, notification: &Notification) -> Effect<Delivery> {
+        let position = self.asked;
+        self.asked += 1;
+        if let Some((_, delivery)) = self.outbox.sent.get(position).filter(|(sent, _)| sent == notification) {
+            return Ok(delivery.clone());
+        }
+        // An earlier try of this step may have sent it, and then failed at a later node.
+        let earlier = self.run.sent.get(position).filter(|it| it.is(notification) && it.delivery.reached_someone());
+        let delivery = match earlier {
+            Some(sent) => sent.delivery.clone(),
+            None => self.deliver(notification).await?,
+        };
+        self.outbox.sent.truncate(position);
+        self.outbox.sent.push((notification.clone(), delivery.clone()));
+        Ok(delivery)
+    }
+
+    async fn lock(&mut self, reason: String) -> Effect<(Lock, Delivery)> {
+        if let Some(made) = self.outbox.lock.clone().filter(|(lock, _)| lock.reason == reason) {
+            return Ok(made);
+        }
+        let pin = format!("{:06}", u64::from_le_bytes(system::random()?) % 1_000_000);
+        let Run { workflow, id, .. } = self.run;
+        let text = format!(
+            "{workflow} needs your approval: {reason}\n\nPIN: {pin}\n\nGive the PIN to the agent, or approve at {}",
+            self.runs.url(id)
+        );
+        // A channel's error could quote the message, and the agent reads the error.
+        let delivery = match self.deliver(&Notification::plain(text)).await? {
+            Delivery::Partial(cause) => Delivery::Partial(cause.replace(&pin, "[PIN]")),
+            Delivery::AllFailed(cause) => Delivery::AllFailed(cause.replace(&pin, "[PIN]")),
+            other => other,
+        };
+        let lock = Lock::new(hex::encode(system::random::<16>()?), reason, delivery.reached_someone().then_some(&pin));
+        Ok(self.outbox.lock.insert((lock, delivery)).clone())
+    }
+
+    async fn files_url(&mut self) -> Effect<Option<String>> {
+        if !self.runs.serves_http {
+            return Ok(None);
+        }
+        let grant = Grant::Files { run: self.run.id.clone() };
+        Ok(Some(grant.issue(&self.runs.store, &self.runs.settings.public_url, FILES_LIFETIME).await?))
+    }
+}

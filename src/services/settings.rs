@@ -1,0 +1,62 @@
+//! What `serve` was started with, kept where the hooks and the other commands find it.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::state_file;
+use crate::adapters::git::Repo;
+use crate::model::error::{Error, Result};
+
+const FILE: &str = "settings.json";
+pub const DEFAULT_BRANCH: &str = "main";
+
+/// This is a stored format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    /// The deploy branch. The store has the last word on it; the file's copy is for those who can't reach the store.
+    pub branch: String,
+    /// The repository follows its remote `origin`, and takes no pushes.
+    pub mirror: bool,
+    pub push_tags: bool,
+    pub allowed_signers: Option<PathBuf>,
+    pub review_edits: bool,
+    /// The runs are in the database that `--database` named. Its URL may hold a password, so that is not kept.
+    pub external_database: bool,
+    pub public_url: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            branch: DEFAULT_BRANCH.to_owned(),
+            mirror: false,
+            push_tags: false,
+            allowed_signers: None,
+            review_edits: false,
+            external_database: false,
+            public_url: "http://127.0.0.1:7420".to_owned(),
+        }
+    }
+}
+
+impl Settings {
+    /// Nothing where the repository has never been served.
+    pub fn load(repo: &Repo) -> Result<Option<Self>> {
+        let path = repo.state_dir().join(FILE);
+        match std::fs::read(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            // Defaults would switch the signature check off, so a damaged file is an error.
+            bytes => serde_json::from_slice(&bytes.map_err(Error::io("read", &path))?).map(Some).map_err(|error| {
+                Error::invalid(format!("`{}` is damaged: {error}", path.display()))
+                    .hint("start `flowpin serve`, which rewrites it")
+                    .caused_by(error)
+            }),
+        }
+    }
+
+    pub fn save(&self, repo: &Repo) -> Result<()> {
+        state_file::save(repo, FILE, self)
+    }
+}

@@ -1,0 +1,27 @@
+//! Small JSON files in flowpin's folder inside the git directory.
+
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::adapters::git::Repo;
+use crate::model::error::{Error, Result};
+
+/// For a file that may be missing or stale without harm.
+pub fn load<T: DeserializeOwned>(repo: &Repo, name: &str) -> Option<T> {
+    serde_json::from_slice(&std::fs::read(repo.state_dir().join(name)).ok()?).ok()
+}
+
+/// Replaces the file in one move, so that nobody reads half of it.
+pub fn save(repo: &Repo, name: &str, value: &impl Serialize) -> Result<()> {
+    let folder = repo.make_state_dir()?;
+    let path = folder.join(name);
+    let write = || {
+        let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(&folder)?;
+        file.write_all(&serde_json::to_vec_pretty(value)?)?;
+        file.persist(&path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(Error::io("write", &path))
+}
