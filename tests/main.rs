@@ -8,6 +8,7 @@ mod deploys;
 mod faults;
 mod fitting;
 mod following;
+mod layers;
 mod notifications;
 mod operating;
 mod released;
