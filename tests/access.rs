@@ -28,7 +28,7 @@ fn team() -> Team {
     let repo = Repo::with(&flow(&[lock(), ask("two", "{{playbook:p}}")]));
     repo.write("playbooks/p.md", "Text").commit();
     let token = |name: &str, scope: &str| repo.flowpin(&format!("token create {name} --scope {scope}")).ok().line();
-    let daemon = repo.serve();
+    let daemon = Daemon::start(&repo, "--log-format json", &[("RUST_LOG", "flowpin::doors::web=debug")]);
     let mut clients = vec![(daemon.client(), 0), (Client::new(&daemon.url, Some(&token("gone", "admin"))), 0)];
     assert_eq!(clients[1].0.get("/metrics").0, 200);
     repo.flowpin("token revoke gone").ok();
@@ -36,23 +36,49 @@ fn team() -> Team {
     Team { repo, daemon, clients }
 }
 
+/// A route of the manual or of the router, with each placeholder as `*` and without its query.
+fn pattern(route: &str) -> String {
+    let parts = route.split('?').next().unwrap().split('/');
+    parts.map(|part| if part.starts_with(['<', '{']) { "*" } else { part }).collect::<Vec<_>>().join("/")
+}
+
+/// The routes that the daemon's router has, which it logs as it adds them.
+fn routed(daemon: &Daemon) -> BTreeSet<String> {
+    let log = daemon.log();
+    let lines = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let routes = lines.filter(|line| line["message"] == "route");
+    routes.map(|it| pattern(&format!("{} {}", it["method"].as_str().unwrap(), it["path"].as_str().unwrap()))).collect()
+}
+
 #[test]
 fn every_route_gives_the_documented_access() {
     let (team, documented) = (team(), documented());
-    let routes: Vec<_> =
-        documented.iter().filter(|(name, _)| name.starts_with("GET /") || name.starts_with("POST /")).collect();
+    let is_route = |name: &str| name.split_once(" /").is_some_and(|(method, _)| method == method.to_uppercase());
+    let routes: Vec<_> = documented.iter().filter(|(name, _)| is_route(name)).collect();
     assert!(routes.len() > 30, "{routes:?}");
+    assert_eq!(routes.iter().map(|(route, _)| pattern(route)).collect::<BTreeSet<_>>(), routed(&team.daemon));
     for (client, level) in &team.clients {
         let run = if *level > 0 { client.start("w").id().to_owned() } else { "none".to_owned() };
+        // The console's forms are refused without these two, whoever sends them.
+        let cookie = ("Cookie", "flowpin_csrf=nonce");
+        let page = client.http("GET", if *level > 0 { "/logout" } else { "/login" }, &[cookie], b"").1;
+        let csrf = page.split("name=\"csrf\" value=\"").nth(1).unwrap().split('"').next().unwrap();
         for (route, needed) in &routes {
             let (method, path) = route.split_once(' ').unwrap();
             let path = path.replace("<run>", &run).replace("<id>", "w").replace("<name>", "p").replace("<secret>", "0");
+            let path = path.replace("<target>", "main");
             let fields = json!({"id": run, "revision": "main", "limit": 1, "olderThanSeconds": 9999, "target": "main", "name": "a b", "scope": "run"});
-            let body = if path.starts_with("/api/") { fields.to_string() } else { String::new() };
-            let (status, text) = client.http(method, &path, &[("Content-Type", "application/json")], body.as_bytes());
-            // The webhook has a secret of its own, which isn't set here.
-            let denied = matches!(status, 401 | 403) && path != "/webhook";
+            let form = format!("csrf={csrf}&lock=x&target=main&expected_commit=0000000&token=wrong");
+            let (kind, body) = match method {
+                "POST" if path.starts_with("/api/") => ("application/json", fields.to_string()),
+                "POST" if !path.starts_with("/repo.git/") => ("application/x-www-form-urlencoded", form),
+                _ => ("application/json", String::new()),
+            };
+            let (status, text) = client.http(method, &path, &[("Content-Type", kind), cookie], body.as_bytes());
+            // The webhook has a secret of its own, which isn't set here, and the sign-in form gets a wrong token.
+            let denied = matches!(status, 401 | 403) && !["POST /webhook", "POST /login"].contains(&route.as_str());
             assert_eq!(denied, level < needed, "{route} as {}: {status} {text}", LEVELS[*level]);
+            assert!(status < 500, "{route} as {}: {status} {text}", LEVELS[*level]);
             assert!(!text.contains("no such route") && !text.contains("not a valid operation"), "{route}: {text}");
         }
     }
@@ -81,6 +107,7 @@ fn every_tool_action_gives_the_documented_access() {
                 );
                 let denied = reply.text.contains("HTTP 401") || reply.text.contains("scope, and this token has");
                 assert_eq!(denied, level < needed, "{name} {action} as {}: {}", LEVELS[*level], reply.text);
+                assert!(!reply.text.contains("HTTP 5") && !reply.text.contains("a bug"), "{name} {action}: {reply:?}");
             }
         }
     }

@@ -8,6 +8,9 @@ use std::time::Duration;
 
 use crate::support::*;
 
+/// The most calls that a daemon whose only async thread is taken still answers, before the slow call has reached it.
+pub const STARVED: usize = 4;
+
 /// One step that counts its answers and never ends unless told to. `label` makes versions differ.
 pub fn counting(label: &str) -> Value {
     let case =
@@ -208,8 +211,10 @@ fn hostile_input_is_refused_under_a_memory_cap_while_other_runs_step() {
     repo.put("cyclic", &taking(json!({"allOf": [{"$ref": "#/properties/said"}], "type": "string"}), "Two"));
     repo.put("spins", &flow(&[ask("one", "One"), spin])).commit();
 
-    let daemon = Daemon::limited(&repo, "ulimit -d 1000000");
+    // With one async thread, a hostile step that ran on it would stop every other run until it was refused.
+    let daemon = Daemon::limited(&repo, "ulimit -d 1000000; export TOKIO_WORKER_THREADS=1");
     let (client, mut step) = (daemon.client(), daemon.client().start("w"));
+    let mut steps_meanwhile = Vec::new();
     for (workflow, said, limit) in [
         ("pattern", json!(vec!["a".repeat(60); 1_000]), "backtracking"),
         ("loops", json!(vec![1; 3_000]), "limit of"),
@@ -218,12 +223,14 @@ fn hostile_input_is_refused_under_a_memory_cap_while_other_runs_step() {
         ("spins", json!(""), "10000 nodes"),
         ("w", json!("x".repeat(2 << 20)), "1 MiB"),
     ] {
-        std::thread::scope(|scope| {
-            scope.spawn(|| client.answer(&client.start(workflow), json!({"said": said})).refuses(limit));
-            step = daemon.client().answer(&step, json!({}));
-        });
+        let hostile = client.start(workflow).answer(json!({"said": said}));
+        let (refusal, steps) = daemon.call_while("step", hostile, || step = client.answer(&step, json!({})));
+        refusal.refuses(limit);
+        steps_meanwhile.push(steps);
     }
-    assert_eq!(count(&step), 6);
+    assert_eq!(count(&step), steps_meanwhile.iter().sum::<usize>());
+    // The two templates keep the engine busy for as long as a hundred steps take.
+    assert!(steps_meanwhile[1..3].iter().all(|steps| *steps > STARVED), "{steps_meanwhile:?}");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! A daemon, and a plain MCP client for it.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::process::Child;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -38,7 +40,7 @@ impl Daemon {
         let mut daemon = Self { child, log, _repo: repo.clone(), url: String::new() };
         eventually("the daemon is up", || {
             assert!(daemon.child.try_wait().unwrap().is_none(), "the daemon ended: {}", daemon.log());
-            daemon.log().contains("/repo.git")
+            daemon.log().contains("/repo.git\n")
         });
         daemon.url =
             daemon.log().split_whitespace().find_map(|word| word.strip_suffix("/repo.git")).unwrap().to_owned();
@@ -55,6 +57,28 @@ impl Daemon {
 
     pub fn client(&self) -> Client {
         Client::new(&self.url, None)
+    }
+
+    /// Sends a tool call, and does `meanwhile` again and again until its answer arrives. Gives how often that was done.
+    pub fn call_while(&self, tool: &str, arguments: Value, mut meanwhile: impl FnMut()) -> (Reply, usize) {
+        let call = json!({"name": tool, "arguments": arguments});
+        let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}).to_string();
+        let mut stream = TcpStream::connect(self.url.trim_start_matches("http://")).unwrap();
+        let accept = "Accept: application/json, text/event-stream\r\nContent-Type: application/json";
+        let head = format!("POST /mcp HTTP/1.0\r\nHost: localhost\r\n{accept}\r\nContent-Length: {}", body.len());
+        stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
+        stream.set_nonblocking(true).unwrap();
+        let mut times = 0;
+        while stream.peek(&mut [0]).is_err() {
+            meanwhile();
+            times += 1;
+        }
+        stream.set_nonblocking(false).unwrap();
+        let mut response = String::new();
+        stream.read_to_string(&mut response).unwrap();
+        let answer: Value = serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap();
+        let text = answer["result"]["content"][0]["text"].as_str().unwrap().to_owned();
+        (Reply { text, failed: answer["result"]["isError"] == true }, times)
     }
 
     pub fn terminate(mut self) -> std::process::ExitStatus {
