@@ -106,3 +106,19 @@ fn files_past_a_limit_are_refused_by_name() {
             .says("invalid-schema");
     }
 }
+
+#[test]
+fn output_that_is_lost_fails_the_command() {
+    let repo = Repo::with(&saying("a"));
+    for arguments in ["graph w", "check", "status --format json", "explain", "completions bash", "--help"] {
+        let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
+        run(command(BINARY, &repo.path).args(arguments.split(' ')).stdout(full)).exits(2).says("standard output");
+    }
+}
+
+#[test]
+fn the_rules_that_only_a_deploy_reports_are_explained_too() {
+    for rule in ["unsigned-commit", "scenario-failed", "undeclared-breaking-change"] {
+        Repo::nowhere().flowpin(&format!("explain {rule}")).ok().says("### Good");
+    }
+}

@@ -183,3 +183,38 @@ fn a_rollback_across_a_rename_restores_the_reminder_and_no_other_setting() {
     repo.flowpin("rollback n@1.0.0 --yes").ok().says("w 1.0.0 (restored)");
     assert_eq!(repo.read("flowpin.toml"), "breaking = \"declare\"\nsystemReminder = \"Old\" # why\n");
 }
+
+#[test]
+fn runs_are_found_under_every_name_that_their_workflow_has_had() {
+    let repo = Repo::with(&saying("a"));
+    let daemon = repo.serve();
+    let client = daemon.client();
+    let first = client.start("w");
+    let rename = |from: &str, to: &str, text: &str| {
+        let renamed = with(saying(text), "/previousSlugs", json!([from]));
+        repo.remove(&format!("workflows/{from}.json")).put(to, &renamed).commit();
+    };
+    rename("w", "second", "a");
+    client.start("second");
+    for name in ["w", "second"] {
+        assert_eq!(client.call("session", json!({"action": "executions", "workflowId": name})).json()["total"], 2);
+        repo.flowpin(&format!("runs list --workflow {name}")).ok().says("2 of 2 runs");
+    }
+    assert!(client.get("/").1.contains("2 open runs"));
+    repo.flowpin("replay").ok().says("second: the same path for 2 of 2 runs");
+
+    rename("second", "third", "b");
+    repo.flowpin("runs list --workflow third").ok().says(first.id());
+}
+
+#[test]
+fn a_row_that_cannot_be_read_is_a_500_and_not_an_invitation_to_retry() {
+    let repo = Repo::with(&saying("a"));
+    let daemon = repo.serve();
+    daemon.client().start("w");
+    let store = rusqlite::Connection::open(repo.path.join(".git/flowpin/flowpin.db")).unwrap();
+    store.execute("UPDATE runs SET busy_until = 'soon'", []).unwrap();
+    let (status, body) = daemon.client().http("POST", "/api/runs", &[], b"");
+    assert_eq!(status, 500, "{body}");
+    assert!(daemon.log().contains("listing runs failed"));
+}

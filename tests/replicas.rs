@@ -11,7 +11,7 @@ fn variable(name: &str) -> String {
 }
 
 /// A new database's URL. One test restarts the server, so they take turns.
-fn database() -> (String, MutexGuard<'static, ()>) {
+pub fn database() -> (String, MutexGuard<'static, ()>) {
     static SERVER: Mutex<()> = Mutex::new(());
     let turn = SERVER.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
     let (server, name) = (variable("FLOWPIN_TEST_POSTGRES"), format!("test_{}", uuid::Uuid::new_v4().simple()));

@@ -160,3 +160,11 @@ fn the_pull_request_job_checks_reports_and_keeps_one_comment() {
     repo.put("w", &broken()).commit();
     step("check", "false", "").exits(1).says("::error ");
 }
+
+#[test]
+fn a_diff_lists_no_error_that_its_base_already_had() {
+    let repo = Repo::with(&broken());
+    repo.put("w", &with(broken(), "/nodes/2/directive", json!("Reworded")));
+    assert!(!repo.flowpin("diff --format markdown").ok().stdout.contains("dangling-connection"));
+    repo.put("new", &broken()).flowpin("diff --format markdown").ok().says("dangling-connection");
+}
