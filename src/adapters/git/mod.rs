@@ -4,6 +4,7 @@ mod error;
 mod program;
 mod queries;
 mod read;
+mod state;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ pub struct Repo {
     work_dir: Option<PathBuf>,
     /// Where a pre-receive hook finds the objects of the push that it judges.
     quarantine: Option<PathBuf>,
+    sharing: gix_fs::SharedPermissions,
 }
 
 impl Repo {
@@ -38,11 +40,14 @@ impl Repo {
         }
         // A replace ref would change what a pinned hash means.
         let options = gix::open::Options::isolated().config_overrides(["core.useReplaceRefs=false"]);
+        // Otherwise gix ignores `core.sharedRepository` for all but the owner. It runs no program that a setting names.
+        let options = options.filter_config_section(|_| true);
         let gix = gix::ThreadSafeRepository::open_opts(&git_dir, options.open_path_as_is(true))
             .map_err(failed(|| format!("open `{}`", git_dir.display())))?;
         let local = gix.to_thread_local();
         let git_dir = local.common_dir().canonicalize().map_err(failed(|| format!("open `{}`", git_dir.display())))?;
-        Ok(Self { git_dir, work_dir: local.workdir().map(Path::to_owned), gix, quarantine: None })
+        let sharing = local.refs.shared_repository_permissions;
+        Ok(Self { git_dir, work_dir: local.workdir().map(Path::to_owned), gix, quarantine: None, sharing })
     }
 
     pub fn with_quarantine(self, quarantine: Option<PathBuf>) -> Self {
@@ -61,17 +66,6 @@ impl Repo {
     /// The folder that a user knows the repository by.
     pub fn root(&self) -> &Path {
         self.work_dir().unwrap_or(&self.git_dir)
-    }
-
-    /// Where flowpin keeps its own state.
-    pub fn state_dir(&self) -> PathBuf {
-        self.git_dir.join("flowpin")
-    }
-
-    pub fn make_state_dir(&self) -> Result<PathBuf> {
-        let dir = self.state_dir();
-        std::fs::create_dir_all(&dir).map_err(failed(|| format!("create `{}`", dir.display())))?;
-        Ok(dir)
     }
 }
 
