@@ -47,7 +47,7 @@ impl Metrics {
 
         let count = |count: usize| count as i64;
         for (name, help, value) in [
-            ("tip_live", "1 while the tip is the deployed commit", Some(measures.is_tip_live.into())),
+            ("tip_live", "1 while the tip is deployed, and a mirror can fetch", Some(measures.is_tip_live.into())),
             ("workflows", "Deployed workflows", Some(count(measures.workflows))),
             ("open_runs", "Runs that have not ended", measures.open_runs.map(count)),
             ("waiting_runs", "Runs that wait for a person", measures.waiting_runs.map(count)),

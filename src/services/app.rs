@@ -67,7 +67,7 @@ impl Overrides {
 
     /// Says so where a command that is about a daemon runs in a clone that none has served, which is an easy slip.
     pub fn unserved_clone(&self, repo: &Repo) -> Option<Error> {
-        if self.database.is_some() || repo.state_dir().exists() {
+        if self.database.is_some() || own_store(repo).exists() || !matches!(Settings::load(repo), Ok(None)) {
             return None;
         }
         repo.setting("remote.origin.url")?;

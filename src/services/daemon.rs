@@ -10,7 +10,7 @@ use super::deploy::{self, Mode, Site};
 use super::settings::{DEFAULT_BRANCH, Settings};
 use super::supervisor::Supervisor;
 use crate::adapters::delivery::Channels;
-use crate::adapters::git::Repo;
+use crate::adapters::git::{Reach, Repo};
 use crate::adapters::store::Store;
 use crate::model::error::{Error, Result};
 
@@ -66,11 +66,12 @@ impl Daemon {
         let first_branch = overrides.branch.as_deref().unwrap_or(DEFAULT_BRANCH);
         let repo = match &origin {
             Origin::Remote { url, .. } => deploy::open_mirror(folder, url, first_branch)?,
-            Origin::Local { init: true } if super::init::is_vacant(folder) => {
+            Origin::Local { init: true } if super::init::is_needed(folder) => {
                 super::init::create(folder, Some(first_branch), &program)?
             }
             Origin::Local { .. } => Repo::discover(folder)?,
         };
+        repair(&repo);
         let store = overrides.open_store(&repo).await?;
         ensure_protected(&store, &repo, &setup.exposure).await?;
         let presence = Arc::new(store.enter()?);
@@ -138,6 +139,13 @@ impl Daemon {
 
     pub async fn stop_tasks(&self) {
         self.supervisor.stop().await;
+    }
+}
+
+/// A restart is the whole repair after a crash. If this fails, the next push or edit tries again and reports it.
+fn repair(repo: &Repo) {
+    if let Err(error) = repo.repair_last_turn().and_then(|()| repo.remove_stale_locks(Reach::AllRefs)) {
+        tracing::error!(%error, "could not repair what a killed push or edit has left");
     }
 }
 

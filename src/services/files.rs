@@ -11,7 +11,6 @@ use crate::adapters::git::Repo;
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
 use crate::model::workflow::Catalog;
-use crate::model::workflow::config::Breaking;
 use crate::model::workflow::file::Role;
 
 #[derive(Clone)]
@@ -84,15 +83,6 @@ impl Files {
         match self.standing {
             Standing::Committed(_, commit) => Some(commit),
             Standing::Loose | Standing::WorkTree(_) | Standing::Staged(_) => None,
-        }
-    }
-
-    /// The repository, where the verdict on these files depends on its history.
-    pub(super) fn history_for_verdict(&self) -> Option<&Repo> {
-        match &self.standing {
-            _ if self.catalog.config().breaking != Breaking::Declare => None,
-            Standing::Loose => None,
-            Standing::WorkTree(repo) | Standing::Staged(repo) | Standing::Committed(repo, _) => Some(repo),
         }
     }
 }

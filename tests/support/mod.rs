@@ -134,6 +134,12 @@ impl Repo {
         self
     }
 
+    pub fn script(&self, path: &str, body: &str) -> &Self {
+        self.write(path, format!("#!/bin/sh\n{body}\n"));
+        std::fs::set_permissions(self.path.join(path), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        self
+    }
+
     pub fn read(&self, path: &str) -> String {
         std::fs::read_to_string(self.path.join(path)).unwrap()
     }

@@ -23,8 +23,8 @@ pub enum Error {
     Damaged { id: Oid, source: Cause },
     #[error("the commit has more files and folders than the limit of {}", limits::TREE_ENTRIES)]
     TooManyFiles,
-    #[error("`{0}` moved meanwhile")]
-    Moved(String),
+    #[error("another push or edit has had its turn in this repository for {0} seconds")]
+    Busy(u64),
     #[error("could not {action}: {}", words::causes(&**source))]
     Failed { action: String, source: Cause },
 }
@@ -51,7 +51,10 @@ impl From<Error> for error::Error {
             Error::Missing(_) => Self::unavailable(message).hint("fetch it again from a clone that has it"),
             Error::Damaged { .. } => Self::unavailable(message).hint("`git fsck` shows the damage"),
             Error::TooManyFiles => Self::refused(message).hint("move other files out of flowpin's folders"),
-            Error::Moved(_) | Error::Failed { .. } => Self::unavailable(message),
+            Error::Busy(_) => {
+                Self::unavailable(message).hint("try again; if it stays so, look for a git hook that hangs")
+            }
+            Error::Failed { .. } => Self::unavailable(message),
         };
         worded.caused_by(error)
     }

@@ -1,10 +1,13 @@
 //! The repository: objects and refs through gix, and what gix can't do through the git program.
 
+mod checkout;
 mod error;
 mod program;
 mod queries;
 mod read;
+mod stale_locks;
 mod state;
+mod turn;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -12,10 +15,13 @@ use std::path::{Path, PathBuf};
 /// The id of any object. That of a commit is a [`CommitId`](crate::model::ids::CommitId).
 pub use gix::ObjectId as Oid;
 
+pub use self::checkout::uncommitted;
 use self::error::failed;
 pub use self::error::{Error, Result};
 pub use self::program::{Git, redact};
 pub use self::read::{Commit, Entry, Reader};
+pub use self::stale_locks::{Reach, remove_stale_locks_in};
+pub use self::turn::{RefMove, Turn};
 pub use self::write::Author;
 
 #[derive(Clone)]

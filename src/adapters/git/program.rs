@@ -1,6 +1,7 @@
 //! The one wrapper around the git program.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
@@ -15,6 +16,7 @@ pub struct Git {
     /// The subcommand, for errors.
     name: Option<String>,
     input: Option<Vec<u8>>,
+    held_lock: Option<File>,
 }
 
 /// The text without the user and password of any URL in it.
@@ -36,7 +38,7 @@ impl Git {
             command.env_remove(variable);
         }
         command.arg("--no-replace-objects");
-        Self { command, name: None, input: None }.config("core.fsync", "committed")
+        Self { command, name: None, input: None, held_lock: None }.config("core.fsync", "committed")
     }
 
     /// Must come before the subcommand.
@@ -70,13 +72,19 @@ impl Git {
         Self { input: Some(bytes.to_owned()), ..self }
     }
 
+    /// Git gets the locked file as its standard input, so the lock holds until git has ended, even if flowpin dies first.
+    pub(super) fn holding(self, lock: &File) -> Result<Self> {
+        Ok(Self { held_lock: Some(lock.try_clone().map_err(failed(|| self.action()))?), ..self })
+    }
+
     fn action(&self) -> String {
         format!("run `git {}`", self.name.as_deref().unwrap_or_default())
     }
 
     pub fn output(mut self) -> Result<Output> {
         let action = self.action();
-        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let stdin =
+            if self.input.is_some() { Stdio::piped() } else { self.held_lock.map_or_else(Stdio::null, Stdio::from) };
         let child = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = child.map_err(failed(|| action.clone()))?;
         if let Some((mut stdin, input)) = child.stdin.take().zip(self.input) {

@@ -1,5 +1,6 @@
 //! Questions that are left to the git program: it reads the user's configuration, and sees a push's quarantine.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::{Author, Entry, Repo, Result};
@@ -73,11 +74,27 @@ impl Repo {
             .any(|name| name.trim() == super::branch_ref(branch))
     }
 
-    /// The work tree that has the branch checked out.
-    pub fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
+    /// Each work tree that has a branch checked out, by the branch's full name.
+    pub fn checkouts(&self) -> Result<HashMap<String, PathBuf>> {
+        if self.gix.to_thread_local().is_bare() && !self.git_dir.join("worktrees").exists() {
+            return Ok(HashMap::new());
+        }
         let listing = self.git().args(["worktree", "list", "--porcelain"]).text()?;
-        let wanted = format!("branch {}", super::branch_ref(branch));
-        let block = listing.split("\n\n").find(|block| block.lines().any(|line| line == wanted));
-        Ok(block.and_then(|block| block.lines().next()?.strip_prefix("worktree ")).map(PathBuf::from))
+        let checkout = |block: &str| {
+            let field = |name| block.lines().find_map(|line| line.strip_prefix(name));
+            Some((field("branch ")?.to_owned(), PathBuf::from(field("worktree ")?)))
+        };
+        Ok(listing.split("\n\n").filter_map(checkout).filter(|(_, folder)| folder.exists()).collect())
+    }
+
+    /// Every commit that leads to the tip, with its parents. Each comes after its own parents.
+    pub fn ancestry(&self, tip: CommitId) -> Result<Vec<(CommitId, Vec<CommitId>)>> {
+        let listing =
+            self.git().args(["rev-list", "--parents", "--topo-order", "--reverse", &tip.to_string()]).text()?;
+        let entry = |line: &str| {
+            let mut commits = line.split(' ').filter_map(CommitId::parse);
+            Some((commits.next()?, commits.collect()))
+        };
+        Ok(listing.lines().filter_map(entry).collect())
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use gix::objs::tree::EntryKind;
 
-use super::{Error, Oid, Reader, Repo, Result, failed};
+use super::{Oid, Reader, Repo, Result, failed};
 use crate::model::edit::FileChange;
 use crate::model::ids::CommitId;
 
@@ -34,7 +34,8 @@ impl Author {
 }
 
 impl Repo {
-    /// Waits until no other flowpin process writes refs, and keeps them out until the file is dropped.
+    /// Waits until no other process writes the refs that are flowpin's own, and keeps them out until the file is dropped.
+    /// Branches have [another lock](Repo::take_turn), which is never taken while this one is held.
     pub fn lock(&self) -> Result<File> {
         let path = self.make_state_dir()?.join("lock");
         let file = File::create(&path).map_err(failed(|| format!("open `{}`", path.display())))?;
@@ -43,7 +44,7 @@ impl Repo {
     }
 }
 
-fn sync(path: &Path) -> Result<()> {
+pub(super) fn sync(path: &Path) -> Result<()> {
     for path in [Some(path), path.parent()].into_iter().flatten() {
         match File::open(path).and_then(|file| file.sync_all()) {
             // It has been packed, and git syncs its packs.
@@ -125,18 +126,6 @@ impl Reader<'_> {
             extra_headers: Vec::new(),
         });
         commit.map(CommitId::from)
-    }
-
-    /// Moves a branch from `old`, or creates it. Git does this, so that the reflog has it.
-    pub fn move_branch(&self, branch: &str, old: Option<CommitId>, new: CommitId) -> Result<()> {
-        let name = &super::branch_ref(branch);
-        let [from, to] = [old, Some(new)].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
-        match self.repo.git().author(&Author::flowpin()).args(["update-ref", "-m", "flowpin", name, &to, &from]).text()
-        {
-            Ok(_) => sync(&self.repo.git_dir.join(name)),
-            Err(_) if self.branch(branch)? != old => Err(Error::Moved(name.to_owned())),
-            Err(error) => Err(error),
-        }
     }
 
     /// Sets a ref that only flowpin writes. The caller holds [`Repo::lock`].

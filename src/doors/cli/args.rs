@@ -179,6 +179,9 @@ pub enum Command {
         #[arg(value_enum)]
         name: Hook,
     },
+    /// Keep a push's turn while its git runs. The pre-receive hook starts this
+    #[command(hide = true)]
+    KeepTurn { git: u32 },
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -476,7 +479,7 @@ mod tests {
     }
 
     fn section(path: &str, command: &Command) -> String {
-        let below = command.get_subcommands().filter(|below| below.get_name() != "help");
+        let below = command.get_subcommands().filter(|below| below.get_name() != "help" && !below.is_hide_set());
         let below: String = below.map(|below| section(&format!("{path} {}", below.get_name()), below)).collect();
         let level = "#".repeat(path.split(' ').count());
         match path {

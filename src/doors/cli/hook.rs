@@ -2,13 +2,15 @@
 
 use std::io::Read;
 use std::path::PathBuf;
+use std::process::Command;
 
 use super::args::{Hook, Place};
 use super::{Answer, output, program, source, variable};
+use crate::adapters::git::RefMove;
 use crate::adapters::hooks;
 use crate::model::error::{Error, Result};
 use crate::model::workflow::config::Level;
-use crate::services::api::{Admission, AdmitPush, Api, CheckFiles, DeployPush, InstallHooks, Push, Update};
+use crate::services::api::{Admission, AdmitPush, Api, CheckFiles, DeployPush, InstallHooks, Push};
 
 /// Diagnostics that a refused push prints.
 const SHOWN: usize = 50;
@@ -43,7 +45,7 @@ fn read_push() -> Result<Push> {
     std::io::stdin().read_to_end(&mut input).map_err(Error::io("read", "standard input".as_ref()))?;
     let input = String::from_utf8_lossy(&input);
     let update = |line| {
-        Update::parse(line).ok_or_else(|| Error::invalid(format!("`{line}` is not a line of a git hook's input")))
+        RefMove::parse(line).ok_or_else(|| Error::invalid(format!("`{line}` is not a line of a git hook's input")))
     };
     Ok(Push {
         updates: input.lines().filter(|line| !line.is_empty()).map(update).collect::<Result<_>>()?,
@@ -54,7 +56,13 @@ fn read_push() -> Result<Push> {
 
 async fn pre_receive(place: &Place) -> Answer {
     let repo = place.repo()?.with_quarantine(variable("GIT_OBJECT_DIRECTORY").map(PathBuf::from));
-    let admission = Api::call_in(repo, &place.overrides()?, AdmitPush(read_push()?)).await?;
+    let mut command = Command::new(program()?);
+    command.arg("--repo").arg(repo.git_dir()).arg("keep-turn");
+    let keeper = Box::new(move |git: u32| {
+        command.arg(git.to_string());
+        command
+    });
+    let admission = Api::call_in(repo, &place.overrides()?, AdmitPush { push: read_push()?, keeper }).await?;
     let Admission::Refused(mut error, files) = admission else { return Ok(true) };
     // They are printed here, where they can be shown in their files.
     let mut diagnostics = std::mem::take(&mut error.diagnostics);

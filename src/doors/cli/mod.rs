@@ -115,6 +115,7 @@ async fn dispatch(place: &Place, command: Command) -> Answer {
         Command::Token { command, output } => tokens::command(place, command, output).await,
         Command::Store(command) => store::command(place, command).await,
         Command::Hook { name } => hook::command(place, name).await,
+        Command::KeepTurn { git } => Ok(place.repo()?.keep_turn_for(git).map(|()| true)?),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "flowpin", &mut script);

@@ -91,6 +91,33 @@ pub fn undeclared(
     breaking.filter_map(|it| if it.action == Action::Deleted { deletion(&it.unit.id) } else { change(it) }).collect()
 }
 
+/// A change that leaves no workflow is most often a slip, such as a moved folder, so it needs its author's consent.
+///
+/// `messages` is as for [`undeclared`].
+pub fn emptied(before: &Catalog, after: &Catalog, messages: impl FnOnce() -> Option<String>) -> Option<Diagnostic> {
+    const CONSENT: &str = "Delete-All-Workflows: yes";
+    let mut deleted = before.workflows().map(|(_, workflow)| &workflow.name).peekable();
+    if deleted.peek().is_none() || after.workflows().next().is_some() {
+        return None;
+    }
+    let level = match messages() {
+        Some(text) if text.lines().any(|line| line.trim().eq_ignore_ascii_case(CONSENT)) => return None,
+        Some(text) if deleted.all(|name| has_word(&text, name)) => return None,
+        Some(_) => Level::Error,
+        None => Level::Warning,
+    };
+    let message = format!(
+        "this leaves no workflow, where there {}",
+        match before.workflows().count() {
+            1 => "was one".to_owned(),
+            count => format!("were {count}"),
+        }
+    );
+    let hint =
+        format!("flowpin reads only `workflows/`; if it is meant, put the line `{CONSENT}` in the commit message");
+    Some(Diagnostic::about(&rules::EMPTIED_CATALOG, level, "workflows", message, hint))
+}
+
 fn has_word(text: &str, word: &str) -> bool {
     let in_word = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
     text.match_indices(word)

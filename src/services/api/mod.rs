@@ -22,7 +22,7 @@ pub use self::runs::*;
 pub use self::tokens::*;
 pub use super::app::{Needs, Overrides};
 pub use super::authoring::Committed;
-pub use super::deploy::{Push, Resolved, Update};
+pub use super::deploy::{Push, Resolved};
 
 /// One page of a list.
 pub struct Page<T> {

@@ -23,14 +23,15 @@ use crate::model::words;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::{Catalog, names};
 
-/// How often an edit starts over because the branch moved, before it gives up.
-const TRIES: usize = 200;
+/// How often an edit starts over before it gives up. Only writers that take no turn can move the branch under it: a
+/// person who commits in the served repository, or anyone who pushes to a mirror's remote.
+const TRIES: usize = 20;
 
 pub struct Authoring {
     settings: Arc<Settings>,
     deploy: Arc<Deploy>,
-    /// Edits of this process go one after the other. Other writers are met by compare-and-swap.
-    turn: tokio::sync::Mutex<()>,
+    /// Edits of this process queue here, so that only one of them holds a thread while it waits for the turn.
+    queue: tokio::sync::Mutex<()>,
 }
 
 /// Who commits, where, and on what terms.
@@ -69,7 +70,7 @@ pub struct Committed {
 
 impl Authoring {
     pub fn new(deploy: Arc<Deploy>) -> Self {
-        Self { settings: deploy.site.settings.clone(), deploy, turn: <_>::default() }
+        Self { settings: deploy.site.settings.clone(), deploy, queue: <_>::default() }
     }
 
     /// The full name of a proposal's branch.
@@ -98,7 +99,7 @@ impl Authoring {
     ///
     /// This blocks between its waits, so it belongs in a heavy operation.
     pub async fn commit(&self, terms: Terms<'_>, plan: impl Fn(&dyn Tree) -> Result<Plan> + Sync) -> Result<Committed> {
-        let _turn = self.turn.lock().await;
+        let _first_in_line = self.queue.lock().await;
         for _ in 0..TRIES {
             if let Some(committed) = self.try_commit(&terms, &plan).await? {
                 return Ok(committed);
@@ -115,6 +116,7 @@ impl Authoring {
     ) -> Result<Option<Committed>> {
         let Terms { branch, destination, .. } = terms;
         let site = &self.deploy.site;
+        let turn = site.repo.take_turn()?;
         let snapshot = self.deploy.reconciler.reconcile().await.untroubled()?;
         let tip = site.repo.reader().branch(branch)?;
         let parent = match tip {
@@ -165,7 +167,8 @@ impl Authoring {
         let explanation = destination.message.as_deref();
         let message = edit::commit_message(&plan, explanation, &committed.reasons, &committed.releases);
         let landing = Landing { branch, tip, parent, changes: &plan.changes, author: &terms.author, message: &message };
-        let Some(commit) = landing.land(&self.deploy).await? else { return Ok(None) };
+        let Some(commit) = landing.land(&self.deploy, &turn).await? else { return Ok(None) };
+        drop(turn);
         self.deploy.reconciler.reconcile().await;
         Ok(Some(Committed { commit: Some(commit), ..committed }))
     }

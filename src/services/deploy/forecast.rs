@@ -33,25 +33,33 @@ impl<'a> Forecast<'a> {
         Self { site, reconciler }
     }
 
-    /// Does the job on a walk that has come as far as `base`, and that leaves nothing behind.
-    async fn after<T>(&self, base: Option<CommitId>, job: impl FnOnce(&mut Walk<'_>) -> Result<T>) -> Result<T> {
+    /// Does the job on a walk that leaves nothing behind.
+    async fn walking<T>(&self, job: impl FnOnce(&mut Walk<'_>) -> Result<T>) -> Result<T> {
         let (ledger, cache) = self.reconciler.starting_point().await?;
-        blocking(|| {
-            let reader = self.site.repo.reader();
-            let mut walk = Walk::new(self.site, &reader, Ledger::clone(&ledger), cache);
+        blocking(|| job(&mut Walk::new(self.site, &self.site.repo.reader(), Ledger::clone(&ledger), cache)))
+    }
+
+    /// The same once the walk has come as far as `base`.
+    async fn after<T>(&self, base: Option<CommitId>, job: impl FnOnce(&mut Walk<'_>) -> Result<T>) -> Result<T> {
+        self.walking(|walk| {
             match base {
                 Some(base) => drop(walk.to(base, None)?),
                 None => walk.ledger.rewind(0),
             }
-            job(&mut walk)
+            job(walk)
         })
+        .await
     }
 
     /// The verdict on a commit, as the daemon would reach it.
     pub async fn judge_commit(&self, commit: CommitId, floor: Level) -> Result<Judgement> {
         let catalog = self.site.catalogs.get(commit).await?;
         let commit = self.site.repo.reader().commit(commit)?;
-        self.after(commit.parents.first().copied(), |walk| walk.judge(&catalog, Subject::Commit(&commit), floor)).await
+        self.walking(|walk| {
+            walk.up_to(commit.id)?;
+            walk.judge(&catalog, Subject::Commit(&commit), floor)
+        })
+        .await
     }
 
     /// The verdict on files as a commit on top of `base`.

@@ -34,6 +34,7 @@ pub async fn keep(site: &Site, commit: CommitId) -> Result<()> {
 pub async fn release_unused(site: &Site) -> Result<usize> {
     let in_use: HashSet<CommitId> = site.store.commits_in_use().await?.into_iter().collect();
     let unused = blocking(|| -> Result<HashSet<CommitId>> {
+        site.repo.remove_stale_locks(git::Reach::AllRefs)?;
         let _lock = site.repo.lock()?;
         let reader = site.repo.reader();
         let kept = reader.references(KEPT)?.into_iter().map(|(_, commit)| CommitId::from(commit));

@@ -7,7 +7,7 @@ use super::forecast::Forecast;
 use super::reconciler::Reconciler;
 use super::site::Site;
 use super::{push_note, refs, walk};
-use crate::adapters::git;
+use crate::adapters::git::{self, RefMove, Turn};
 use crate::model::check::Diagnostic;
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
@@ -15,27 +15,11 @@ use crate::model::release::{Record, Verdict};
 use crate::model::workflow::config::Level;
 
 pub struct Push {
-    pub updates: Vec<Update>,
+    pub updates: Vec<RefMove>,
     /// The name of the token, for a push over HTTP.
     pub pusher: Option<String>,
     /// Whether the pusher may only propose changes.
     pub proposals_only: bool,
-}
-
-/// One ref that a push moves. Without `old` it is created, and without `new` deleted.
-pub struct Update {
-    old: Option<CommitId>,
-    new: Option<CommitId>,
-    name: String,
-}
-
-impl Update {
-    /// Reads one line of a receive hook's input.
-    pub fn parse(line: &str) -> Option<Self> {
-        let [old, new, name] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
-        let commit = |hex| CommitId::parse(hex).map(|commit| (!commit.object().is_null()).then_some(commit));
-        Some(Self { old: commit(old)?, new: commit(new)?, name: name.to_owned() })
-    }
 }
 
 pub struct PushGate<'a> {
@@ -58,15 +42,38 @@ impl<'a> PushGate<'a> {
         self.deploy_update(push)?.new
     }
 
-    fn deploy_update<'p>(&self, push: &'p Push) -> Option<&'p Update> {
+    fn deploy_update<'p>(&self, push: &'p Push) -> Option<&'p RefMove> {
         push.updates.iter().find(|update| update.name == git::branch_ref(&self.site.settings.branch))
     }
 
-    /// Lets a push through, or says why not. Only the new tip must be good, so a fix can follow a broken commit.
-    pub async fn admit(&self, push: &Push) -> Result<()> {
+    /// Lets a push through, or says why not. It has to hold the turn that it is given until git has moved its refs.
+    pub async fn admit(&self, push: &Push) -> Result<Turn<'a>> {
         self.ensure_open()?;
         push.updates.iter().try_for_each(|update| ensure_may_update(push, &update.name))?;
-        let Some(update) = self.deploy_update(push) else { return Ok(()) };
+        let deploy_update = self.deploy_update(push);
+        // The verdict may take long, and holds for as long as the branch stays where the pusher saw it.
+        if let Some(update) = deploy_update {
+            self.ensure_deployable(push, update).await?;
+        }
+        let turn = self.site.repo.take_turn()?;
+        for RefMove { name, old, .. } in &push.updates {
+            // Git would find this out too, but only after it has updated the work tree.
+            if let Some(branch) = name.strip_prefix("refs/heads/")
+                && self.site.repo.reader().branch(branch)? != *old
+            {
+                return Err(
+                    Error::refused(format!("`{branch}` moved during the push")).hint("run `git pull`, and push again")
+                );
+            }
+        }
+        if let Some(tip) = self.pushed_tip(push) {
+            push_note::leave(&self.site.repo, tip, push.pusher.clone())?;
+        }
+        Ok(turn)
+    }
+
+    /// Only the new tip must be good, so a fix can follow a broken commit.
+    async fn ensure_deployable(&self, push: &Push, update: &RefMove) -> Result<()> {
         let branch = &self.site.settings.branch;
         let Some(tip) = update.new else {
             return Err(Error::refused(format!("`{branch}` is the deploy branch, and can't be deleted")));
@@ -78,12 +85,7 @@ impl<'a> PushGate<'a> {
                 .hint("fix it and push again; `flowpin check` gives the same verdict")
                 .with_diagnostics(judgement.diagnostics));
         }
-        let _lock = self.site.repo.lock()?;
-        if self.site.tip()? != update.old {
-            return Err(Error::refused(format!("`{branch}` moved during the push"))
-                .hint("run `git pull --rebase`, and push again"));
-        }
-        push_note::leave(&self.site.repo, update.old, tip, push.pusher.clone())
+        Ok(())
     }
 
     async fn record_refusal(&self, push: &Push, tip: CommitId, diagnostics: &[Diagnostic]) -> Result<()> {
@@ -95,7 +97,7 @@ impl<'a> PushGate<'a> {
 
     /// Deploys a push that has landed, and gives the newest record of each of its commits, oldest first.
     pub async fn deploy(&self, push: &Push) -> Result<Vec<Arc<Record>>> {
-        let Some(&Update { old, new: Some(new), .. }) = self.deploy_update(push) else { return Ok(Vec::new()) };
+        let Some(&RefMove { old, new: Some(new), .. }) = self.deploy_update(push) else { return Ok(Vec::new()) };
         let snapshot = self.reconciler.reconcile().await.untroubled()?;
         // Commits that the branch had before are no news, even where this is the first walk over them.
         let mut pushed: HashSet<CommitId> = self.site.repo.commits_between(old, new)?.into_iter().collect();

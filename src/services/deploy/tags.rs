@@ -82,9 +82,18 @@ pub fn tagged_commit(reader: &Reader<'_>, unit: &Unit, version: &Version) -> Res
 
 /// Every commit that a release tag points at.
 pub fn released_commits(reader: &Reader<'_>) -> Result<HashSet<CommitId>> {
+    tagged_commits(reader, TAGS)
+}
+
+/// The same with the tags of a mirror's remote, which are less to be trusted.
+pub fn commits_tagged_anywhere(reader: &Reader<'_>) -> Result<HashSet<CommitId>> {
+    Ok(&tagged_commits(reader, TAGS)? | &tagged_commits(reader, UPSTREAM_TAGS)?)
+}
+
+fn tagged_commits(reader: &Reader<'_>, namespace: &str) -> Result<HashSet<CommitId>> {
     let mut commits = HashSet::new();
     for folder in TAG_FOLDERS {
-        let tags = reader.references(&format!("{TAGS}{folder}/"))?;
+        let tags = reader.references(&format!("{namespace}{folder}/"))?;
         commits.extend(tags.into_iter().filter_map(|(_, id)| reader.tag(id).ok()).map(|tag| tag.commit));
     }
     Ok(commits)

@@ -13,6 +13,7 @@ use super::site::Site;
 use super::snapshot::Snapshot;
 use crate::adapters::git::{self, Git, Repo};
 use crate::adapters::system;
+use crate::adapters::threads::blocking;
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::services::settings::Settings;
@@ -105,8 +106,15 @@ impl Upstream {
     async fn fetch_refs(&self, timeout: Duration) -> Result<()> {
         // Tags come first, so that they are there by the time the branch moves.
         let tags = TAG_FOLDERS.map(|folder| format!("+{TAGS}{folder}/*:{UPSTREAM_TAGS}{folder}/*"));
-        let fetch = self.git().args(["fetch", "--quiet", "--prune", "--no-tags", "--refmap=", "origin"]);
-        let fetched = fetch.args(tags).args(["+refs/heads/*:refs/heads/*"]).within(timeout).await;
+        let fetch = || {
+            let git = self.git().args(["fetch", "--quiet", "--prune", "--no-tags", "--refmap=", "origin"]);
+            git.args(&tags).args(["+refs/heads/*:refs/heads/*"]).within(timeout)
+        };
+        let mut fetched = fetch().await;
+        // An earlier fetch may have been killed.
+        if fetched.is_err() && blocking(|| self.site.repo.remove_stale_locks(git::Reach::AllRefs)).unwrap_or(false) {
+            fetched = fetch().await;
+        }
         let fetches = match &fetched {
             Ok(()) => Fetches { last_success: Some(system::now()), error: None },
             Err(error) => Fetches { error: Some(error.to_string()), ..self.fetches() },

@@ -1,9 +1,10 @@
 //! The walk from the deployed commit to a tip, which judges each commit in turn. It writes nothing, and it blocks.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::route::Route;
 use super::site::Site;
 use super::tags::{self, TagArchive};
 use crate::adapters::git::{self, Commit, Reader};
@@ -21,8 +22,6 @@ use crate::model::workflow::config::{Breaking, Level};
 pub const DIAGNOSTICS_OF_TIP: usize = 50;
 /// Those that it keeps of a refused commit that already has a successor.
 const DIAGNOSTICS_OF_SKIPPED: usize = 3;
-/// Nearly every walk is shorter, and for those an index of the chain would cost more than it saves.
-const SHORT_WALK: usize = 16;
 
 /// What a process has learnt in earlier walks. It saves work, and changes no verdict.
 #[derive(Clone, Default)]
@@ -40,6 +39,8 @@ pub struct Walk<'a> {
     pub ledger: Ledger,
     /// The catalog of that commit.
     pub catalog: Arc<Catalog>,
+    /// The deployed files, from when the walk goes back before them until it accepts a commit in their place.
+    displaced: Option<Arc<Catalog>>,
     pub cache: WalkCache,
     /// The commits that have release tags, once they have been needed.
     tagged: Option<HashSet<CommitId>>,
@@ -72,47 +73,59 @@ impl Judgement {
 impl<'a> Walk<'a> {
     pub fn new(site: &'a Site, reader: &'a Reader<'a>, ledger: Ledger, cache: WalkCache) -> Self {
         let archive = TagArchive::new(site, reader);
-        Self { site, reader, archive, ledger, catalog: Arc::default(), cache, tagged: None }
-    }
-
-    /// Goes back to the last accepted commit that leads to the tip, and gives the commits after it, oldest first.
-    fn rewind_to_fork(&mut self, tip: CommitId) -> Result<Vec<CommitId>> {
-        self.reader.require_history()?;
-        let mut index: Option<HashMap<CommitId, usize>> = None;
-        let mut new = Vec::new();
-        let mut next = Some(tip);
-        let mut keep = 0;
-        while let Some(commit) = next {
-            let position = if new.len() < SHORT_WALK {
-                self.ledger.position_on_chain(commit)
-            } else {
-                let build = || self.ledger.chain().iter().enumerate().map(|(at, it)| (it.commit, at)).collect();
-                index.get_or_insert_with(build).get(&commit).copied()
-            };
-            if let Some(position) = position {
-                keep = position + 1;
-                break;
-            }
-            new.push(commit);
-            next = self.reader.commit(commit)?.parents.first().copied();
-        }
-        self.ledger.rewind(keep);
-        self.catalog = next.map(|fork| self.site.catalogs.read(self.reader, fork)).transpose()?.unwrap_or_default();
-        new.reverse();
-        Ok(new)
+        Self { site, reader, archive, ledger, catalog: Arc::default(), displaced: None, cache, tagged: None }
     }
 
     /// Walks to the tip, and gives the records that the ledger lacks.
     pub fn to(&mut self, tip: CommitId, pusher: Option<&str>) -> Result<Vec<Arc<Record>>> {
-        let chain_length = self.ledger.chain().len();
-        let tip_has_moved = self.ledger.tip().is_none_or(|record| record.commit != tip);
-        let new = self.rewind_to_fork(tip)?;
-        let mut forced = self.ledger.chain().len() < chain_length;
-        let mut records = Vec::new();
-        if new.is_empty() && (tip_has_moved || forced) {
-            let rewound = Verdict::Rewound { keep: self.ledger.chain().len() };
-            records.push(record(self.site, &self.reader.commit(tip)?, pusher, rewound));
+        let route = Route::find(self.site, self.reader, &self.ledger, tip)?;
+        if !route.commits.is_empty() {
+            return self.follow(route, tip, pusher);
         }
+        // The tip was deployed before, so only emptying the catalog can stand against it.
+        let tip_has_moved = self.tip_has_moved_to(tip);
+        let commit = self.reader.commit(tip)?;
+        self.rewind(route.keep)?;
+        let verdict = match self.emptied(&self.catalog, Subject::Commit(&commit)) {
+            Some(_) if !tip_has_moved => return Ok(Vec::new()),
+            Some(diagnostic) => Verdict::Refused { landed: true, diagnostics: vec![diagnostic] },
+            None if !tip_has_moved && !route.is_forced => return Ok(Vec::new()),
+            None => Verdict::Rewound { keep: route.keep },
+        };
+        Ok(vec![record(self.site, &commit, pusher, verdict)])
+    }
+
+    /// Walks to where a commit is the next to be judged.
+    pub fn up_to(&mut self, commit: CommitId) -> Result<()> {
+        let mut route = Route::find(self.site, self.reader, &self.ledger, commit)?;
+        if route.commits.pop().is_none() {
+            route.keep -= 1;
+        }
+        self.follow(route, commit, None).map(drop)
+    }
+
+    fn tip_has_moved_to(&self, tip: CommitId) -> bool {
+        self.ledger.tip().is_none_or(|record| record.commit != tip)
+    }
+
+    /// Goes back to the first commits of the chain.
+    fn rewind(&mut self, keep: usize) -> Result<()> {
+        let read_deployed =
+            |ledger: &Ledger| ledger.deployed_commit().map(|it| self.site.catalogs.read(self.reader, it));
+        if keep < self.ledger.chain().len() {
+            // A replica may lack a commit that the remote has dropped.
+            self.displaced = read_deployed(&self.ledger).and_then(git::Result::ok);
+        }
+        self.ledger.rewind(keep);
+        self.catalog = read_deployed(&self.ledger).transpose()?.unwrap_or_default();
+        Ok(())
+    }
+
+    fn follow(&mut self, route: Route, tip: CommitId, pusher: Option<&str>) -> Result<Vec<Arc<Record>>> {
+        let tip_has_moved = self.tip_has_moved_to(tip);
+        let Route { keep, commits: new, is_forced: mut forced } = route;
+        self.rewind(keep)?;
+        let mut records = Vec::new();
         let mut last_report = Instant::now();
         // Holds a refused commit's files, so that the next commit compiles only what it changes.
         let mut _refused_files = None;
@@ -143,6 +156,7 @@ impl<'a> Walk<'a> {
             self.ledger.push(accepted.clone());
             records.push(accepted);
             self.catalog = catalog;
+            self.displaced = None;
         }
         Ok(records)
     }
@@ -182,14 +196,26 @@ impl<'a> Walk<'a> {
         }
 
         let releases = self.plan(catalog, commit)?;
-        if catalog.config().breaking == Breaking::Declare {
-            diagnostics
-                .extend(verdict::undeclared(&self.catalog, catalog, &releases, commit, || self.messages(subject)));
+        // A commit can't switch the gate off for itself.
+        if self.replaced_by(subject).chain([&**catalog]).any(|files| files.config().breaking == Breaking::Declare) {
+            let messages = || self.messages(subject);
+            diagnostics.extend(verdict::undeclared(&self.catalog, catalog, &releases, commit, messages));
         }
         if verdict::has_errors(&diagnostics) && self.was_released(commit)? {
             diagnostics.retain(|diagnostic| diagnostic.level != Level::Error);
         }
+        diagnostics.extend(self.emptied(catalog, subject));
         Ok(Judgement { diagnostics, releases })
+    }
+
+    /// The files that the subject follows, and those that are deployed if a force-push has left them behind.
+    fn replaced_by(&self, subject: Subject<'_>) -> impl Iterator<Item = &Catalog> {
+        let displaced = if matches!(subject, Subject::Commit(_)) { self.displaced.as_deref() } else { None };
+        displaced.into_iter().chain([&*self.catalog])
+    }
+
+    fn emptied(&self, catalog: &Catalog, subject: Subject<'_>) -> Option<Diagnostic> {
+        verdict::emptied(self.replaced_by(subject).next()?, catalog, || self.messages(subject))
     }
 
     /// The releases that a catalog would make, whatever its faults.
@@ -212,8 +238,8 @@ impl<'a> Walk<'a> {
         match subject {
             Subject::Draft(message) => message.map(str::to_owned),
             Subject::Commit(commit) => {
-                let messages = self.site.repo.messages(self.ledger.deployed_commit()?, commit.id);
-                Some(messages.unwrap_or_else(|_| commit.message.clone()))
+                let since = self.ledger.deployed_commit().and_then(|it| self.site.repo.messages(it, commit.id).ok());
+                Some(format!("{}\n{}", commit.message, since.unwrap_or_default()))
             }
         }
     }

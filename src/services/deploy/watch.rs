@@ -9,6 +9,7 @@ use tokio::sync::Notify;
 use super::reconciler::Reconciler;
 use super::site::Site;
 use crate::adapters::git;
+use crate::adapters::threads::blocking;
 
 /// Deploys whenever the branch's file or the packed refs change, and at every interval in case an event was missed. It
 /// never returns.
@@ -19,6 +20,10 @@ pub async fn watch(site: &Site, reconciler: &Reconciler, interval: Duration) {
     });
     loop {
         reconciler.reconcile().await;
+        // A push over a path or SSH may have been killed while the daemon lived on.
+        if let Err(error) = blocking(|| site.repo.repair_last_turn()) {
+            tracing::error!(%error, "could not repair what a killed push or edit has left");
+        }
         let _ = tokio::time::timeout(interval, changed.notified()).await;
     }
 }

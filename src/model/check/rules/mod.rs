@@ -12,6 +12,7 @@ mod duplicate_id;
 mod duplicate_key;
 pub mod duplicate_name;
 mod edge_into_teleport;
+mod emptied_catalog;
 mod endless_recursion;
 mod feedback_only_in_field;
 mod field_misses_variable;
@@ -61,6 +62,7 @@ mod unused_variable;
 mod yes_no_verdict;
 
 // The rules that a deploy reports, since they need more than a catalog.
+pub use self::emptied_catalog::RULE as EMPTIED_CATALOG;
 pub use self::over_limit::RULE as OVER_LIMIT;
 pub use self::scenario_failed::RULE as SCENARIO_FAILED;
 pub use self::undeclared_breaking_change::RULE as UNDECLARED_BREAKING_CHANGE;
@@ -97,6 +99,7 @@ pub static RULES: &[&Rule] = &[
     &endless_recursion::RULE,
     &scenario_failed::RULE,
     &undeclared_breaking_change::RULE,
+    &emptied_catalog::RULE,
     &unsigned_commit::RULE,
     &unknown_key::RULE,
     &ignored_field::RULE,

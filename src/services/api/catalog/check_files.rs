@@ -1,11 +1,19 @@
 //! The verdict that the daemon would reach on some files.
 
+use crate::adapters::git::{Commit, Repo};
 use crate::model::check::Diagnostic;
 use crate::model::release::verdict;
-use crate::model::workflow::config::Level;
+use crate::model::workflow::Catalog;
+use crate::model::workflow::config::{Breaking, Level};
+use crate::model::workflow::file::{CONFIG_PATH, Role, is_searched};
 use crate::services::api::prelude::*;
 use crate::services::api::{Api, Overrides};
+use crate::services::deploy::Compiler;
 use crate::services::files::{Files, Standing};
+
+/// How far back to look for the gate, or for workflows, in the commit that the files would replace. That is their
+/// parent, unless the commits in between were all refused.
+const RECENT_COMMITS: usize = 20;
 
 pub struct CheckFiles {
     pub files: Files,
@@ -16,10 +24,35 @@ pub struct CheckFiles {
 impl CheckFiles {
     /// Opens the repository's history and store only if the verdict depends on them, since that takes far longer.
     pub async fn verdict(self, overrides: &Overrides) -> Result<Vec<Diagnostic>> {
-        match self.files.history_for_verdict().cloned() {
+        match self.history().cloned() {
             Some(repo) => Api::call_in(repo, overrides, self).await,
             None => Ok(verdict::examine(&self.files.catalog, self.floor, None)),
         }
+    }
+
+    /// The repository, if the verdict may depend on its history: through the gate, or because no workflow is left.
+    fn history(&self) -> Option<&Repo> {
+        let (Standing::WorkTree(repo) | Standing::Staged(repo) | Standing::Committed(repo, _)) = &self.files.standing
+        else {
+            return None;
+        };
+        let has_gate = |catalog: &Catalog| catalog.config().breaking == Breaking::Declare;
+        if has_gate(&self.files.catalog) {
+            return Some(repo);
+        }
+        let reader = repo.reader();
+        reader.require_history().ok()?;
+        let is_empty = self.files.catalog.workflows().next().is_none();
+        let compiler = Compiler::default();
+        let matters = |commit: Commit| {
+            let is_wanted = |path: &str| path == CONFIG_PATH || is_empty && Role::of(path) == Some(Role::Workflow);
+            let entries = reader.files(commit.tree, |folder| is_empty && is_searched(folder), is_wanted).ok()?;
+            let had_workflows = entries.iter().any(|entry| entry.path != CONFIG_PATH);
+            Some(had_workflows || has_gate(&*compiler.entries(entries, |id| reader.blob(id)).ok()?))
+        };
+        let newest = reader.commit(self.files.commit().or_else(|| reader.revision("HEAD").ok())?).ok();
+        let recent = std::iter::successors(newest, |commit| reader.commit(*commit.parents.first()?).ok());
+        recent.take(RECENT_COMMITS).filter_map(matters).any(|matters| matters).then_some(repo)
     }
 }
 

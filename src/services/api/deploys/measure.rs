@@ -9,6 +9,7 @@ pub struct Measure;
 pub struct Measures {
     pub accepted_commits: usize,
     pub refused_commits: usize,
+    /// A mirror whose last fetch failed doesn't know its remote's tip, and so can't say that it is live.
     pub is_tip_live: bool,
     pub workflows: usize,
     /// None while the store doesn't answer. The other figures matter most just then.
@@ -28,14 +29,15 @@ impl Operation for Measure {
         let records = snapshot.ledger.records();
         let accepted_commits = records.iter().filter(|record| record.was_deployed()).count();
         let open = RunFilter { statuses: vec![RunStatus::Running], ..RunFilter::default() };
+        let fetches = app.deploy.upstream.as_ref().map(|upstream| upstream.fetches()).unwrap_or_default();
         Ok(Measures {
             accepted_commits,
             refused_commits: records.len() - accepted_commits,
-            is_tip_live: snapshot.is_tip_live(),
+            is_tip_live: snapshot.is_tip_live() && fetches.error.is_none(),
             workflows: snapshot.deployed.as_ref().map_or(0, |deployed| deployed.catalog.workflows().count()),
             open_runs: app.store.count_runs(&open).await.ok(),
             waiting_runs: app.store.count_runs(&RunFilter { waiting: true, ..RunFilter::default() }).await.ok(),
-            seconds_since_fetch: app.deploy.upstream.as_ref().and_then(|it| it.fetches().seconds_since_success()),
+            seconds_since_fetch: fetches.seconds_since_success(),
         })
     }
 }

@@ -1,12 +1,17 @@
 //! The pre-receive hook's question: may this push land?
 
+use std::process::Command;
 use std::sync::Arc;
 
 use crate::model::workflow::Catalog;
 use crate::services::api::prelude::*;
 use crate::services::deploy::Push;
 
-pub struct AdmitPush(pub Push);
+pub struct AdmitPush {
+    pub push: Push,
+    /// The command that keeps the push's turn after the hook has ended, given the id of git's process.
+    pub keeper: Box<dyn FnOnce(u32) -> Command + Send>,
+}
 
 pub enum Admission {
     Admitted,
@@ -23,8 +28,11 @@ impl Operation for AdmitPush {
 
     async fn perform(self, app: &App, _: &Caller) -> Result<Admission> {
         let gate = app.deploy.push_gate();
-        let Err(error) = gate.admit(&self.0).await else { return Ok(Admission::Admitted) };
-        let files = match gate.pushed_tip(&self.0) {
+        let error = match gate.admit(&self.push).await {
+            Ok(turn) => return Ok(turn.hand_over(&self.push.updates, self.keeper).map(|()| Admission::Admitted)?),
+            Err(error) => error,
+        };
+        let files = match gate.pushed_tip(&self.push) {
             Some(tip) if !error.diagnostics.is_empty() => app.deploy.site.catalogs.get(tip).await.ok(),
             _ => None,
         };

@@ -1,0 +1,193 @@
+//! A kill while git writes, and the repair.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::following::{forge, publish};
+use crate::support::*;
+
+/// Holds the next git that has locked `main` to move it.
+struct Trap {
+    git_dir: Repo,
+}
+
+impl Trap {
+    fn set(git_dir: Repo) -> Self {
+        let mark = format!("{}/trapped", git_dir.text());
+        let hold = format!("echo $$ $PPID > {mark}.new; mv {mark}.new {mark}; exec sleep 60");
+        git_dir.script(
+            "hooks/reference-transaction",
+            &format!("[ $1 = prepared ] && grep -q heads/main && {{ {hold}; }}; true"),
+        );
+        Self { git_dir }
+    }
+
+    /// Waits for a git, does `first`, and then kills that git.
+    fn kill_after(self, first: impl FnOnce()) {
+        eventually("a git is trapped", || self.git_dir.path.join("trapped").exists());
+        first();
+        let pids: Vec<Pid> = self
+            .git_dir
+            .read("trapped")
+            .split_whitespace()
+            .map(|it| Pid::from_raw(it.parse().unwrap()).unwrap())
+            .collect();
+        // The hook's parent goes first, or it would see the hook fail and clean up.
+        pids.into_iter().rev().for_each(|pid| kill_process(pid, Signal::KILL).unwrap());
+        self.git_dir.remove("hooks/reference-transaction").remove("trapped");
+        assert!(self.git_dir.path.join("refs/heads/main.lock").exists());
+    }
+}
+
+fn git_dir(repo: &Repo) -> Repo {
+    repo.beside("repo/.git")
+}
+
+fn describe(text: &str) -> Value {
+    json!({"action": "edit", "workflowId": "w", "changes": {"metadata": {"description": text}}})
+}
+
+#[test]
+fn a_restart_repairs_a_killed_edit() {
+    let repo = Repo::with(&saying("a"));
+    let daemon = repo.serve();
+    let client = daemon.client();
+    let trap = Trap::set(git_dir(&repo));
+    std::thread::scope(|scope| {
+        scope.spawn(|| client.try_call("manage", describe("lost")));
+        trap.kill_after(|| drop(daemon));
+    });
+    assert_eq!(repo.git("status --porcelain").line(), "M  workflows/w.json");
+
+    let daemon = repo.serve();
+    assert_eq!(repo.git("status --porcelain").line(), "");
+    daemon.client().call("manage", describe("kept")).says("1.0.1");
+}
+
+#[test]
+fn the_repair_takes_back_what_git_wrote_and_nothing_of_a_persons() {
+    let repo = Repo::with(&saying("a"));
+    for name in ["edited", "staged", "half-written", "gone", "deleted", "unrelated"] {
+        repo.write(name, "old");
+    }
+    let first = repo.commit();
+    let daemon = repo.serve();
+    repo.git("checkout -q -b later").ok();
+    for name in ["edited", "staged", "half-written", "gone", "new/file", "new/edited"] {
+        repo.write(name, "new");
+    }
+    let later = repo.remove("deleted").commit();
+    repo.git("checkout -q main").ok();
+    let clone = repo.clone_of(repo.text(), "clone");
+    repo.flowpin("hook install").ok();
+
+    // The push's whole process group dies, and with it the keeper of its turn.
+    let trap = Trap::set(git_dir(&repo));
+    drop(daemon);
+    let mut push = command("git", &clone.path);
+    let mut push = std::os::unix::process::CommandExt::process_group(
+        push.args(["push", "-q", "origin", &format!("{later}:main")]),
+        0,
+    )
+    .spawn()
+    .unwrap();
+    eventually("the push is trapped", || repo.path.join(".git/trapped").exists());
+    rustix::process::kill_process_group(Pid::from_child(&push), Signal::KILL).unwrap();
+    push.wait().unwrap();
+    trap.git_dir.remove("hooks/reference-transaction");
+    repo.write("staged", "mine").git("add staged").ok();
+    repo.write("edited", "mine").write("new/edited", "mine").write("unrelated", "mine");
+    repo.write("half-written", "").remove("gone").write(".git/index.lock", "");
+
+    let _daemon = repo.serve();
+    assert_eq!(repo.head(), first);
+    assert_eq!(repo.git("status --porcelain -uall").stdout, " M edited\nM  staged\n M unrelated\n?? new/edited\n");
+    for name in ["edited", "staged", "new/edited", "unrelated"] {
+        assert_eq!(repo.read(name), "mine", "{name}");
+    }
+}
+
+#[test]
+fn a_push_whose_git_is_killed_is_repaired_with_no_restart() {
+    let repo = Repo::with(&saying("a"));
+    repo.flowpin("hook install").ok();
+    let clone = repo.clone_of(repo.text(), "clone");
+    clone.put("w", &saying("b")).commit();
+    let trap = Trap::set(git_dir(&repo));
+    std::thread::scope(|scope| {
+        scope.spawn(|| clone.git("push"));
+        trap.kill_after(|| {});
+    });
+    clone.git("push").ok().says("1.0.1");
+}
+
+#[test]
+fn the_lock_of_a_git_that_still_runs_is_left_alone() {
+    let repo = Repo::with(&saying("a"));
+    let mut git = command("git", &repo.path);
+    let mut git = git.args(["update-ref", "--stdin"]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    writeln!(git.stdin.as_ref().unwrap(), "start\ncreate refs/heads/slow {}\nprepare", repo.head()).unwrap();
+    eventually("the lock", || repo.path.join(".git/refs/heads/slow.lock").exists());
+    // As `git commit -a` holds it while its editor is open.
+    repo.write(".git/index.lock", "");
+
+    let _daemon = repo.serve();
+    assert!(repo.path.join(".git/index.lock").exists());
+    writeln!(git.stdin.take().unwrap(), "commit").unwrap();
+    assert!(git.wait().unwrap().success());
+    repo.git("rev-parse slow").ok();
+}
+
+#[test]
+fn a_mirror_recovers_from_a_killed_fetch() {
+    let (remote, work) = forge(&saying("a"));
+    let mirror = work.beside("mirror");
+    let daemon = Daemon::start(&mirror, &format!("--follow {} --poll 0.1", remote.text()), &[]);
+    eventually("the first fetch", || daemon.client().get("/readyz").0 == 200);
+    let trap = Trap::set(mirror);
+    publish(&work, &saying("b"));
+    trap.kill_after(|| {});
+    eventually("the deploy", || daemon.client().start("w").task() == "b one");
+}
+
+#[test]
+fn a_mirror_that_cannot_fetch_shows_in_the_metric_to_alert_on() {
+    let (remote, work) = forge(&saying("a"));
+    let daemon = Daemon::start(&work.beside("mirror"), &format!("--follow {} --poll 0.1", remote.text()), &[]);
+    let reads = |line: &str| eventually(line, || daemon.client().get("/metrics").1.lines().any(|it| it == line));
+    reads("flowpin_tip_live 1");
+    std::fs::rename(&remote.path, work.beside("away").path).unwrap();
+    reads("flowpin_tip_live 0");
+    std::fs::rename(work.beside("away").path, &remote.path).unwrap();
+    reads("flowpin_tip_live 1");
+}
+
+#[test]
+fn an_init_that_was_cut_short_at_any_stage_is_finished() {
+    let stages: [fn(&Repo); 4] = [
+        |repo| _ = repo.write("workflows/review.json", "{\n"),
+        |repo| _ = repo.write(".git/config.lock", "").write(".git/HEAD.lock", ""),
+        |repo| {
+            repo.git("init -q -b main").ok();
+            repo.write(".git/index.lock", "").write(".git/refs/heads/main.lock", "");
+        },
+        |repo| {
+            repo.remove(".flowpin-init").flowpin("init").ok();
+            repo.write(".flowpin-init", "").remove(".git/hooks/pre-receive");
+        },
+    ];
+    std::thread::scope(|scope| {
+        for stage in stages {
+            scope.spawn(move || {
+                let repo = Repo::nowhere().beside("repo");
+                stage(repo.write(".flowpin-init", ""));
+                repo.write("notes.txt", "mine");
+                Daemon::start(&repo, "--init", &[]).client().start("review").says("Your next task");
+                assert_eq!(repo.git("status --porcelain").line(), "?? notes.txt");
+                assert!(repo.path.join(".git/hooks/pre-receive").exists());
+            });
+        }
+    });
+}
