@@ -58,7 +58,7 @@ fn a_rewritten_history_reuses_no_version_even_without_the_database() {
 fn a_deleted_or_renamed_workflow_carries_on_from_its_last_release() {
     let repo = Repo::with(&saying("a"));
     repo.put("w", &saying("b")).commit();
-    repo.remove("workflows/w.json").commit();
+    repo.remove("workflows/w.json").commit_as("Delete w");
     repo.serve().client().start("w@1.0.1").says("b one");
     repo.put("w", &saying("c")).commit();
     repo.remove("workflows/w.json").put("new", &with(saying("c"), "/previousSlugs", json!(["w"]))).commit();
