@@ -48,6 +48,8 @@ impl StartRun {
                 None => (new_id.clone(), 0),
                 Some(claim) => match app.store.reply(&claim.run, 0).await? {
                     Some(reply) if claim.request == request => return Ok(reply),
+                    // The claim may be that of a failed start, taken over since it was read.
+                    Some(_) if app.store.start_key(hash).await?.is_some_and(|now| now.request == request) => continue,
                     Some(_) => {
                         let message = format!("this idempotencyKey started run {} with other arguments", claim.run);
                         return Err(Error::refused(message).hint("use a new key for a new run"));
