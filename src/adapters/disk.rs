@@ -1,13 +1,14 @@
 //! Workflow files on disk, outside git.
 
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::git::{Entry, Repo};
 use crate::model::error::{Error, Result};
 use crate::model::limits;
 use crate::model::workflow::File;
-use crate::model::workflow::file::{CONFIG_PATH, Content, FOLDERS, Role, with_mark_of};
+use crate::model::workflow::file::{CONFIG_PATH, Content, FOLDERS, Kind, Role, is_searched, with_mark_of};
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(Error::io("read", path))
@@ -15,11 +16,14 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// Gives a file a new text in one move, so that a failure leaves it whole. It keeps its byte order mark.
 pub fn replace(path: &Path, text: &str) -> Result<()> {
-    let bytes = with_mark_of(&read(path)?, text);
+    replace_bytes(path, &with_mark_of(&read(path)?, text))
+}
+
+pub fn replace_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
     let path = &path.canonicalize().map_err(Error::io("read", path))?;
     let write = || {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        file.write_all(&bytes)?;
+        file.write_all(bytes)?;
         file.as_file().set_permissions(path.metadata()?.permissions())?;
         file.persist(path).map(drop).map_err(|error| error.error)
     };
@@ -35,19 +39,81 @@ pub fn file(path: &Path, name: &str, role: Role) -> Result<Arc<File>> {
     Ok(Arc::new(File::read(name, role, Content::Bytes(&bytes))))
 }
 
-/// The files of a folder that holds `workflows/`.
-pub fn folder(root: &Path) -> Result<Vec<Arc<File>>> {
-    let mut files = Vec::new();
-    for top in FOLDERS.iter().chain([&CONFIG_PATH]).map(|name| root.join(name)).filter(|top| top.exists()) {
-        for entry in walkdir::WalkDir::new(&top).max_depth(if top.ends_with("tests") { 1 } else { usize::MAX }) {
+/// The files of a folder that holds `workflows/`. Where it is the work tree of `repo`, they are as a commit has them.
+pub fn folder(root: &Path, repo: Option<&Repo>) -> Result<Vec<Arc<File>>> {
+    let found = entries(root, repo)?;
+    let names: Vec<&str> = found.iter().map(|entry| entry.name.as_str()).collect();
+    let in_lfs = repo.map(|repo| repo.in_lfs(&names)).transpose()?.unwrap_or_default();
+    let read = |Found { path, name, kind, role }: &Found| {
+        let content = match kind {
+            Kind::File if in_lfs.contains(name) => Content::InLfs,
+            Kind::File => return file(path, name, *role),
+            Kind::Link => Content::Link,
+            Kind::Submodule => Content::Submodule,
+        };
+        Ok(Arc::new(File::read(name, *role, content)))
+    };
+    found.iter().map(read).collect()
+}
+
+struct Found {
+    path: PathBuf,
+    /// The path from the root.
+    name: String,
+    kind: Kind,
+    role: Role,
+}
+
+fn entries(root: &Path, repo: Option<&Repo>) -> Result<Vec<Found>> {
+    let mut found = Vec::new();
+    let mut submodules = repo.map(|repo| Submodules { repo, index: None });
+    for top in FOLDERS.iter().chain([&CONFIG_PATH]).map(|name| root.join(name)) {
+        if top.symlink_metadata().is_err() {
+            continue;
+        }
+        let mut walk = walkdir::WalkDir::new(&top).follow_root_links(false).into_iter();
+        while let Some(entry) = walk.next() {
             let entry = entry.map_err(|error| Error::io("list", &top)(error.into()))?;
-            let name = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_string_lossy();
-            match Role::of(&name) {
-                Some(role) if entry.path_is_symlink() => files.push(Arc::new(File::read(&name, role, Content::Link))),
-                Some(role) if entry.file_type().is_file() => files.push(file(entry.path(), &name, role)?),
-                _ => {}
-            }
+            let name = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_string_lossy().into_owned();
+            let kind = match entry.file_type() {
+                kind if kind.is_symlink() => Kind::Link,
+                kind if kind.is_file() => Kind::File,
+                kind if !kind.is_dir() => continue,
+                _ if !is_searched(&name) => {
+                    walk.skip_current_dir();
+                    continue;
+                }
+                _ if submodules.as_mut().map_or(Ok(false), |it| it.include(entry.path(), &name))? => {
+                    walk.skip_current_dir();
+                    Kind::Submodule
+                }
+                _ => continue,
+            };
+            found.extend(Role::of_entry(&name, kind).map(|role| Found { path: entry.into_path(), name, kind, role }));
         }
     }
-    Ok(files)
+    Ok(found)
+}
+
+struct Submodules<'a> {
+    repo: &'a Repo,
+    /// Read once a folder looks like a submodule, since that takes a git process.
+    index: Option<Vec<Entry>>,
+}
+
+impl Submodules<'_> {
+    /// Whether the folder is a submodule, checked out or not, or `git add` would make it one.
+    fn include(&mut self, folder: &Path, name: &str) -> Result<bool> {
+        let is_repository = folder.join(".git").exists();
+        let is_empty = || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        if !is_repository && !is_empty() {
+            return Ok(false);
+        }
+        let index = match &mut self.index {
+            Some(index) => index,
+            unread => unread.insert(self.repo.staged(None)?),
+        };
+        let tracked = index.iter().find(|entry| Path::new(&entry.path).starts_with(name));
+        Ok(tracked.map_or(is_repository, |entry| entry.kind == Kind::Submodule && entry.path == name))
+    }
 }

@@ -1,9 +1,14 @@
 //! Git's hooks and drivers: installed in a repository, or set up for one push over HTTP.
 
+mod renew;
+
+use std::ffi::OsStr;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::git::Repo;
+pub use self::renew::renew;
+use super::git::{self, Repo};
 use crate::model::error::{Error, Result};
 
 pub const PUSHER_VARIABLE: &str = "FLOWPIN_PUSHER";
@@ -19,8 +24,24 @@ const MARK: &str = "# Installed by `flowpin hook install`";
 const RECEIVE_HOOKS: [&str; 6] =
     ["pre-receive", "update", "post-receive", "post-update", "push-to-checkout", "reference-transaction"];
 const ATTRIBUTES: &str = "workflows/**/*.json merge=flowpin diff=flowpin";
-/// The start of a driver's command. It finds the binary the way the hooks do.
-const PROGRAM: &str = r#"flowpin=$(git config flowpin.bin); [ -x "$flowpin" ] || flowpin=flowpin; "$flowpin""#;
+/// The setting that holds each driver, its script, and the arguments that git has to be told to pass.
+const DRIVERS: [(&str, &str, &str); 2] = [
+    ("merge.flowpin.driver", include_str!("../../hooks/merge-driver"), " %O %A %B"),
+    ("diff.flowpin.textconv", include_str!("../../hooks/textconv"), ""),
+];
+/// Set where the user has no value of their own.
+const DEFAULTS: [(&str, &str); 3] = [
+    ("receive.denyCurrentBranch", "updateInstead"),
+    ("receive.advertisePushOptions", "true"),
+    ("core.fsync", "committed"),
+];
+const BINARY_SETTING: &str = "flowpin.bin";
+/// The first lines of a hook for one push, since a daemon outlives its binary.
+const REQUIRE_BINARY: &str = r#"[ -x "$FLOWPIN_BIN" ] || {
+    echo "the daemon's binary is no longer at '$FLOWPIN_BIN', so the push is refused. Restart the daemon" >&2
+    exit 1
+}
+"#;
 
 fn folder(repo: &Repo) -> Result<PathBuf> {
     Ok(repo.root().join(repo.git().args(["rev-parse", "--git-path", "hooks"]).text()?))
@@ -38,10 +59,30 @@ fn calls_flowpin(script: &str, name: &str) -> bool {
     })
 }
 
+/// In one move, since git takes an empty hook for one that agrees.
 fn write_script(path: &Path, text: &str) -> Result<()> {
-    let written =
-        std::fs::write(path, text).and_then(|()| std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)));
-    written.map_err(Error::io("write", path))
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().set_permissions(PermissionsExt::from_mode(0o755))?;
+        file.into_temp_path().persist(path).map_err(|error| error.error)
+    };
+    write().map_err(Error::io("write", path))
+}
+
+fn set(repo: &Repo, key: &str, value: impl AsRef<OsStr>) -> Result<()> {
+    Ok(repo.git().args(["config", "--local", key]).args([value]).text().map(drop)?)
+}
+
+fn set_defaults(repo: &Repo) -> Result<()> {
+    let mut unset = DEFAULTS.into_iter().filter(|(key, _)| repo.setting(key).is_none());
+    unset.try_for_each(|(key, value)| set(repo, key, value))
+}
+
+/// A driver's whole script goes into the configuration, so that there is no file that could go missing.
+fn driver_command(script: &str, arguments: &str) -> String {
+    let lines: Vec<&str> = script.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#')).collect();
+    format!("driver() {{\n{}\n}}; driver{arguments}", lines.join("\n"))
 }
 
 /// Whether a push over a path or SSH is checked.
@@ -51,6 +92,7 @@ pub fn guards_pushes(repo: &Repo) -> bool {
 
 /// Installs the hooks and drivers, and gives a line on each. A hook of the user's own stays as it is.
 pub fn install(repo: &Repo, program: &Path) -> Result<Vec<String>> {
+    git::require_version()?;
     let (folder, mut report) = (folder(repo)?, Vec::new());
     // Hooks in a shared folder would run for every repository that uses it.
     let is_own = folder.canonicalize().unwrap_or(folder.clone()).starts_with(repo.git_dir());
@@ -68,29 +110,28 @@ pub fn install(repo: &Repo, program: &Path) -> Result<Vec<String>> {
                 format!("{name}: left `{}` as it is; add `flowpin hook {name} || exit 1` to it", path.display())
             }
             _ => {
-                std::fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
-                write_script(&path, text).map(|()| format!("{name}: installed"))?
+                repo.make_dir(&folder)?;
+                write_script(&path, text)?;
+                repo.share(&path)?;
+                format!("{name}: installed")
             }
         });
     }
-    let set =
-        |key: &str, value: &std::ffi::OsStr| repo.git().args(["config", "--local", key]).args([value]).text().map(drop);
-    set("flowpin.bin", program.as_os_str())?;
-    set("merge.flowpin.name", "flowpin's merge by node and field".as_ref())?;
-    set("merge.flowpin.driver", format!("{PROGRAM} merge-driver %O %A %B").as_ref())?;
-    set("diff.flowpin.textconv", format!("{PROGRAM} textconv").as_ref())?;
-    for (key, value) in [("receive.denyCurrentBranch", "updateInstead"), ("core.fsync", "committed")] {
-        if repo.setting(key).is_none() {
-            set(key, value.as_ref())?;
-        }
+    set(repo, BINARY_SETTING, program)?;
+    for (key, script, arguments) in DRIVERS {
+        set(repo, key, driver_command(script, arguments))?;
     }
+    // Git refuses to merge with a driver that has a name and no command.
+    set(repo, "merge.flowpin.name", "flowpin's merge by node and field")?;
+    set_defaults(repo)?;
     let path = repo.git_dir().join("info/attributes");
     let attributes = std::fs::read(&path).unwrap_or_default();
     if !String::from_utf8_lossy(&attributes).lines().any(|line| line == ATTRIBUTES) {
         let gap = if attributes.last().is_none_or(|last| *last == b'\n') { "" } else { "\n" };
-        let written = std::fs::create_dir_all(repo.git_dir().join("info"))
-            .and_then(|()| std::fs::write(&path, [attributes, format!("{gap}{ATTRIBUTES}\n").into_bytes()].concat()));
+        repo.make_dir(&repo.git_dir().join("info"))?;
+        let written = std::fs::write(&path, [attributes, format!("{gap}{ATTRIBUTES}\n").into_bytes()].concat());
         written.map_err(Error::io("write", &path))?;
+        repo.share(&path)?;
     }
     report.push("merge and diff drivers: installed".to_owned());
     Ok(report)
@@ -119,7 +160,8 @@ pub fn for_one_push(repo: &Repo) -> Result<tempfile::TempDir> {
                 )
             }
         };
-        write_script(&hooks.path().join(name), &format!("#!/bin/sh\n{body}\n"))?;
+        let guard = if name == "pre-receive" { REQUIRE_BINARY } else { "" };
+        write_script(&hooks.path().join(name), &format!("#!/bin/sh\n{guard}{body}\n"))?;
     }
     Ok(hooks)
 }

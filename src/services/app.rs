@@ -9,7 +9,7 @@ use super::deploy::{Deploy, Mode, Site};
 use super::runs::Runs;
 use super::settings::Settings;
 use crate::adapters::delivery::Channels;
-use crate::adapters::git::Repo;
+use crate::adapters::git::{self, Repo};
 use crate::adapters::store::{Address, Store};
 use crate::model::error::{Error, ErrorKind, Result};
 
@@ -81,7 +81,9 @@ impl Overrides {
         if self.database.is_none() {
             repo.make_state_dir()?;
         }
-        Store::open(&address).await.map_err(|error| match (Error::from(error), address) {
+        let opened = Store::open(&address).await;
+        repo.share_state_files()?;
+        opened.map_err(|error| match (Error::from(error), address) {
             (error, Address::Postgres(_)) if error.kind == ErrorKind::Unavailable => {
                 error.hint("check that PostgreSQL is up, and the URL in `--database` or FLOWPIN_DATABASE")
             }
@@ -134,6 +136,9 @@ impl App {
         writes: bool,
         channels: Channels,
     ) -> Result<Self> {
+        if needs == Needs::Tags {
+            git::require_version()?;
+        }
         let saved = Settings::load(&repo)?;
         let settings = saved.clone().unwrap_or_default();
         let uses_store = overrides.uses_store(&repo, &settings, needs)?;

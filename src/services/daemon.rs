@@ -10,7 +10,8 @@ use super::deploy::{self, Mode, Site};
 use super::settings::{DEFAULT_BRANCH, Settings};
 use super::supervisor::Supervisor;
 use crate::adapters::delivery::Channels;
-use crate::adapters::git::{Reach, Repo};
+use crate::adapters::git::{self, Reach, Repo};
+use crate::adapters::hooks;
 use crate::adapters::store::Store;
 use crate::model::error::{Error, Result};
 
@@ -63,6 +64,7 @@ impl Daemon {
     /// Opens the repository at a folder for `serve`, and starts deploying.
     pub async fn serve(folder: &Path, setup: Setup) -> Result<Self> {
         let Setup { overrides, origin, program, .. } = setup;
+        git::require_version()?;
         let first_branch = overrides.branch.as_deref().unwrap_or(DEFAULT_BRANCH);
         let repo = match &origin {
             Origin::Remote { url, .. } => deploy::open_mirror(folder, url, first_branch)?,
@@ -72,9 +74,11 @@ impl Daemon {
             Origin::Local { .. } => Repo::discover(folder)?,
         };
         repair(&repo);
+        hooks::renew(&repo, Some(&program));
         let store = overrides.open_store(&repo).await?;
         ensure_protected(&store, &repo, &setup.exposure).await?;
         let presence = Arc::new(store.enter()?);
+        repo.share_state_files()?;
         // Starting `serve` is the repair for a damaged settings file.
         let saved = Settings::load(&repo).unwrap_or_default();
         let is_mirror = matches!(origin, Origin::Remote { .. });

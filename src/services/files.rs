@@ -50,8 +50,9 @@ impl Files {
     pub fn in_folder(root: &Path) -> Result<Self> {
         let is_top =
             |repo: &Repo| repo.work_dir().is_some_and(|top| top.canonicalize().ok() == root.canonicalize().ok());
-        let standing = Repo::discover(root).ok().filter(is_top).map_or(Standing::Loose, Standing::WorkTree);
-        Ok(Self { catalog: Arc::new(Catalog::new(disk::folder(root)?)), standing })
+        let repo = Repo::discover(root).ok().filter(is_top);
+        let catalog = Arc::new(Catalog::new(disk::folder(root, repo.as_ref())?));
+        Ok(Self { catalog, standing: repo.map_or(Standing::Loose, Standing::WorkTree) })
     }
 
     /// The work tree around a folder, or for a bare repository its deploy branch.

@@ -28,6 +28,7 @@ pub fn create(folder: &Path, branch: Option<&str>, program: &Path) -> Result<Rep
         return Err(Error::invalid(format!("`{}` is not an empty folder", folder.display()))
             .hint("name a new folder; in a repository that exists, add `workflows/` and run `flowpin hook install`"));
     }
+    git::require_version()?;
     let marker = folder.join(UNFINISHED);
     let begin = || {
         std::fs::create_dir_all(folder)?;

@@ -20,6 +20,7 @@ pub fn save(repo: &Repo, name: &str, value: &impl Serialize) -> Result<()> {
     let path = folder.join(name);
     let write = || {
         let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(&folder)?;
+        repo.share(file.path()).map_err(std::io::Error::other)?;
         file.write_all(&serde_json::to_vec_pretty(value)?)?;
         file.persist(&path).map(drop).map_err(|error| error.error)
     };

@@ -199,6 +199,11 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// A process that nobody has reaped yet counts as ended.
+pub fn has_ended(pid: impl std::fmt::Display) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "))
+}
+
 pub fn ask(id: &str, text: &str) -> Value {
     let schema = json!({"type": "object", "properties": {"said": {"type": "string"}}});
     json!({"id": id, "type": "agent-directive", "directive": text, "completionCondition": "Done", "inputSchema": schema})

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::Oid;
+use super::version::OLDEST;
 use crate::model::{error, limits, words};
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -13,6 +14,8 @@ pub enum Error {
     NotARepository(PathBuf),
     #[error("this repository keeps its refs in a reftable, which flowpin can't read")]
     Reftable,
+    #[error("this is git {major}.{minor}, and flowpin needs git {}.{} or newer", OLDEST.0, OLDEST.1)]
+    TooOld { major: u32, minor: u32 },
     #[error("this clone is shallow, and versions come from the whole history")]
     Shallow,
     #[error("`{}` is not a commit of this repository", words::clip(.0, 100))]
@@ -44,6 +47,7 @@ impl From<Error> for error::Error {
                 Self::not_found(message).hint("pass `--repo DIR`, or make a repository with `flowpin init DIR`")
             }
             Error::Reftable => Self::invalid(message).hint("convert it with `git refs migrate --ref-format=files`"),
+            Error::TooOld { .. } => Self::invalid(message).hint("upgrade git, or put a newer one first on the `PATH`"),
             Error::Shallow => Self::invalid(message)
                 .hint("run `git fetch --unshallow --tags`; in GitHub Actions, check out with `fetch-depth: 0`"),
             Error::UnknownRevision(_) => Self::not_found(message)

@@ -8,25 +8,30 @@ mod read;
 mod stale_locks;
 mod state;
 mod turn;
+mod version;
 mod write;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// The id of any object. That of a commit is a [`CommitId`](crate::model::ids::CommitId).
 pub use gix::ObjectId as Oid;
+use parking_lot::RwLock;
 
 pub use self::checkout::uncommitted;
 use self::error::failed;
 pub use self::error::{Error, Result};
-pub use self::program::{Git, redact};
+pub use self::program::{Git, log_complaints, redact};
 pub use self::read::{Commit, Entry, Reader};
 pub use self::stale_locks::{Reach, remove_stale_locks_in};
 pub use self::turn::{RefMove, Turn};
+pub use self::version::require_version;
 pub use self::write::Author;
 
 #[derive(Clone)]
 pub struct Repo {
-    gix: gix::ThreadSafeRepository,
+    /// Replaced only when an empty mirror changes its hash.
+    gix: Arc<RwLock<gix::ThreadSafeRepository>>,
     git_dir: PathBuf,
     work_dir: Option<PathBuf>,
     /// Where a pre-receive hook finds the objects of the push that it judges.
@@ -44,20 +49,32 @@ impl Repo {
         if git_dir.join("reftable").is_dir() {
             return Err(Error::Reftable);
         }
-        // A replace ref would change what a pinned hash means.
-        let options = gix::open::Options::isolated().config_overrides(["core.useReplaceRefs=false"]);
-        // Otherwise gix ignores `core.sharedRepository` for all but the owner. It runs no program that a setting names.
-        let options = options.filter_config_section(|_| true);
-        let gix = gix::ThreadSafeRepository::open_opts(&git_dir, options.open_path_as_is(true))
-            .map_err(failed(|| format!("open `{}`", git_dir.display())))?;
+        let gix = open(&git_dir)?;
         let local = gix.to_thread_local();
         let git_dir = local.common_dir().canonicalize().map_err(failed(|| format!("open `{}`", git_dir.display())))?;
         let sharing = local.refs.shared_repository_permissions;
+        let gix = Arc::new(RwLock::new(gix));
         Ok(Self { git_dir, work_dir: local.workdir().map(Path::to_owned), gix, quarantine: None, sharing })
     }
 
     pub fn with_quarantine(self, quarantine: Option<PathBuf>) -> Self {
         Self { quarantine, ..self }
+    }
+
+    /// Changes between SHA-1 and SHA-256. The repository must have no objects.
+    pub fn switch_hash(&self) -> Result<()> {
+        let other = if self.reader().local.object_hash() == gix::hash::Kind::Sha1 { "sha256" } else { "sha1" };
+        // In this order, the repository is valid after each step.
+        for (key, value) in [("core.repositoryFormatVersion", "1"), ("extensions.objectFormat", other)] {
+            self.git().args(["config", "--local", key, value]).text()?;
+        }
+        *self.gix.write() = open(&self.git_dir)?;
+        Ok(())
+    }
+
+    /// A value in the repository's own configuration, as of when it was opened. This runs no git process.
+    pub fn own_setting(&self, key: &str) -> Option<String> {
+        self.reader().local.config_snapshot().string(key).map(|value| value.to_string())
     }
 
     /// The directory that all work trees share.
@@ -73,6 +90,15 @@ impl Repo {
     pub fn root(&self) -> &Path {
         self.work_dir().unwrap_or(&self.git_dir)
     }
+}
+
+fn open(git_dir: &Path) -> Result<gix::ThreadSafeRepository> {
+    // A replace ref would change what a pinned hash means.
+    let options = gix::open::Options::isolated().config_overrides(["core.useReplaceRefs=false"]);
+    // Otherwise gix ignores `core.sharedRepository` for all but the owner. It runs no program that a setting names.
+    let options = options.filter_config_section(|_| true);
+    gix::ThreadSafeRepository::open_opts(git_dir, options.open_path_as_is(true))
+        .map_err(failed(|| format!("open `{}`", git_dir.display())))
 }
 
 pub fn branch_ref(branch: &str) -> String {

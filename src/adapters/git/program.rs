@@ -4,12 +4,23 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
+use std::pin::pin;
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use gix::bstr::ByteSlice;
+use rustix::process::{Pid, Signal};
+use tokio::io::AsyncReadExt;
+
 use super::{Author, Repo, Result, failed};
 use crate::model::words;
+
+/// Between SIGTERM and SIGKILL.
+const TIME_TO_END: Duration = Duration::from_secs(2);
+const LOGGED_BYTES: u64 = 4096;
+const SSH_CANNOT_ASK: &str = "\n(ssh had a question, and can't ask it here: run `git ls-remote` on the URL once as this \
+                              user to accept the host, and put a key that has a passphrase in `ssh-agent`)";
 
 pub struct Git {
     command: Command,
@@ -87,11 +98,16 @@ impl Git {
             if self.input.is_some() { Stdio::piped() } else { self.held_lock.map_or_else(Stdio::null, Stdio::from) };
         let child = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = child.map_err(failed(|| action.clone()))?;
-        if let Some((mut stdin, input)) = child.stdin.take().zip(self.input) {
-            // A git that stops reading has failed, and its own message says why.
-            let _ = stdin.write_all(&input);
-        }
-        child.wait_with_output().map_err(failed(|| action))
+        let feed = child.stdin.take().zip(self.input);
+        // A git that answers as it reads would stop, with nobody taking its output.
+        std::thread::scope(|scope| {
+            if let Some((mut stdin, input)) = feed {
+                // A git that stops reading has failed, and its own message says why.
+                std::thread::Builder::new().spawn_scoped(scope, move || drop(stdin.write_all(&input)))?;
+            }
+            child.wait_with_output()
+        })
+        .map_err(failed(|| action))
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {
@@ -110,36 +126,75 @@ impl Git {
     /// For commands that use the network. Past the timeout, git ends with the helpers that it started.
     pub async fn within(self, timeout: Duration) -> Result<()> {
         let action = self.action();
-        let mut command = self.into_async();
+        // Outside the terminal's own process group, a prompt would stop ssh, and git with it. This makes ssh ask the
+        // user's askpass program or else give up, whichever ssh command the user has configured.
+        let mut command = self.env("SSH_ASKPASS_REQUIRE", "force").into_async();
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let child = command.spawn().map_err(failed(|| action.clone()))?;
-        let mut group = Group(child.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)));
-        let Ok(output) = tokio::time::timeout(timeout, child.wait_with_output()).await else {
+        let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+        let mut ended = pin!(child.wait_with_output());
+        let Ok(output) = tokio::time::timeout(timeout, &mut ended).await else {
+            group.ask_to_end();
+            let _ = tokio::time::timeout(TIME_TO_END, ended).await;
+            group.signal(Signal::KILL);
+            group.0 = None;
             return Err(failed(|| action)(format!("it timed out after {} seconds", timeout.as_secs())));
         };
         group.0 = None;
-        stdout_of(action.clone(), output.map_err(failed(|| action))?).map(drop)
+        let mut output = output.map_err(failed(|| action.clone()))?;
+        if output.stderr.contains_str("ssh_askpass") {
+            output.stderr.extend(SSH_CANNOT_ASK.as_bytes());
+        }
+        stdout_of(action, output).map(drop)
     }
 }
 
-/// A process group that ends when this is dropped. SIGTERM lets git remove its lock files.
-struct Group(Option<rustix::process::Pid>);
+/// A process group that is asked to end when this is dropped.
+struct Group(Option<Pid>);
+
+impl Group {
+    fn signal(&self, signal: Signal) {
+        // It fails only where the group has ended already.
+        let _ = self.0.map(|group| rustix::process::kill_process_group(group, signal));
+    }
+
+    /// SIGTERM lets git remove its lock files. A stopped process acts on it only once it is continued.
+    fn ask_to_end(&self) {
+        self.signal(Signal::TERM);
+        self.signal(Signal::CONT);
+    }
+}
 
 impl Drop for Group {
     fn drop(&mut self) {
-        self.0.map(|group| rustix::process::kill_process_group(group, rustix::process::Signal::TERM));
+        self.ask_to_end();
     }
+}
+
+/// Logs what a git that serves a client writes to its standard error, which that client never sees.
+pub async fn log_complaints(mut stderr: tokio::process::ChildStderr) {
+    let mut start = Vec::new();
+    let _ = (&mut stderr).take(LOGGED_BYTES).read_to_end(&mut start).await;
+    if !start.trim_ascii().is_empty() {
+        tracing::warn!(cause = complaint(&start), "git complained while it served a client");
+    }
+    // Git would die of a closed pipe.
+    let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
+}
+
+fn complaint(stderr: &[u8]) -> String {
+    redact(&words::one_line(&String::from_utf8_lossy(stderr)))
 }
 
 fn stdout_of(action: String, output: Output) -> Result<Vec<u8>> {
     if output.status.success() {
         return Ok(output.stdout);
     }
-    Err(failed(|| action)(redact(&words::one_line(&String::from_utf8_lossy(&output.stderr)))))
+    Err(failed(|| action)(complaint(&output.stderr)))
 }
 
 impl Repo {
     pub fn git(&self) -> Git {
-        Git::inside(self.root()).env("GIT_DIR", self.gix.git_dir())
+        Git::inside(self.root()).env("GIT_DIR", self.gix.read().git_dir())
     }
 }

@@ -1,10 +1,13 @@
 //! Questions that are left to the git program: it reads the user's configuration, and sees a push's quarantine.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+
+use gix::bstr::ByteSlice;
 
 use super::{Author, Entry, Repo, Result};
 use crate::model::ids::CommitId;
+use crate::model::workflow::file::Kind;
 
 impl Repo {
     /// A value from the user's git configuration, at any level.
@@ -56,10 +59,32 @@ impl Repo {
         let entry = |line: &str| {
             let (stat, path) = line.split_once('\t')?;
             let mut words = stat.split(' ');
-            let (mode, id) = (words.next().filter(|mode| *mode != "160000")?, super::oid(words.next()?)?);
-            Some(Entry { path: path.to_owned(), id, link: mode == "120000" })
+            let kind = match words.next()? {
+                "120000" => Kind::Link,
+                "160000" => Kind::Submodule,
+                _ => Kind::File,
+            };
+            Some(Entry { path: path.to_owned(), id: super::oid(words.next()?)?, kind })
         };
         Ok(listing.split('\0').filter_map(entry).collect())
+    }
+
+    /// Those of the work tree's paths that Git LFS would replace with pointers in a commit.
+    pub fn in_lfs(&self, paths: &[&str]) -> Result<HashSet<String>> {
+        let folders: HashSet<&Path> = paths.iter().flat_map(|path| Path::new(path).ancestors().skip(1)).collect();
+        let attributes = folders.into_iter().map(|folder| self.root().join(folder).join(".gitattributes"));
+        let mut attributes = attributes.chain([self.git_dir.join("info/attributes")]);
+        // Most repositories don't use it, and are spared the git processes.
+        let is_named = attributes.any(|file| std::fs::read(file).is_ok_and(|text| text.contains_str("filter=lfs")));
+        let is_installed = || ["filter.lfs.process", "filter.lfs.clean"].iter().any(|key| self.setting(key).is_some());
+        if !is_named || !is_installed() {
+            return Ok(HashSet::new());
+        }
+        let input: String = paths.iter().flat_map(|path| [path, "\0"]).collect();
+        let answer = self.git().args(["check-attr", "--stdin", "-z", "filter"]).input(input.as_bytes()).text()?;
+        let fields: Vec<&str> = answer.split('\0').collect();
+        let (answers, _) = fields.as_chunks();
+        Ok(answers.iter().filter(|[_, _, filter]| *filter == "lfs").map(|[path, _, _]| (*path).to_owned()).collect())
     }
 
     /// Whether a work tree is in the middle of rebasing the branch, and will then set it to where it sees fit.
@@ -76,7 +101,7 @@ impl Repo {
 
     /// Each work tree that has a branch checked out, by the branch's full name.
     pub fn checkouts(&self) -> Result<HashMap<String, PathBuf>> {
-        if self.gix.to_thread_local().is_bare() && !self.git_dir.join("worktrees").exists() {
+        if self.reader().local.is_bare() && !self.git_dir.join("worktrees").exists() {
             return Ok(HashMap::new());
         }
         let listing = self.git().args(["worktree", "list", "--porcelain"]).text()?;

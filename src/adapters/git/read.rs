@@ -1,11 +1,15 @@
 //! Reading objects and refs.
 
+use std::collections::HashSet;
+
 use gix::bstr::ByteSlice;
+use gix::objs::tree::EntryKind;
 use gix::objs::{CommitRef, Find, FindHeader, Kind, TagRef, TreeRefIter};
 
 use super::{Error, Oid, Repo, Result, failed};
 use crate::model::ids::{CommitId, HashPrefix};
 use crate::model::limits;
+use crate::model::workflow::file;
 
 /// One thread's handle on the repository.
 pub struct Reader<'a> {
@@ -27,12 +31,12 @@ pub struct Commit {
     pub ssh_signed: bool,
 }
 
-/// A file in a tree.
+/// A file, a link or a submodule in a tree.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub path: String,
     pub id: Oid,
-    pub link: bool,
+    pub kind: file::Kind,
 }
 
 pub struct Tag {
@@ -43,14 +47,22 @@ pub struct Tag {
 
 impl Repo {
     pub fn reader(&self) -> Reader<'_> {
-        let local = self.gix.to_thread_local();
+        let local = self.gix.read().to_thread_local();
         let quarantine = self.quarantine.as_ref().and_then(|dir| gix::odb::at(dir, local.object_hash()).ok());
         Reader { repo: self, local, quarantine }
     }
 }
 
 impl Reader<'_> {
+    /// A store that replicas share can name commits before a new mirror knows which hash its remote uses.
+    fn could_hold(&self, id: Oid) -> bool {
+        id.kind() == self.local.object_hash()
+    }
+
     fn header(&self, id: Oid) -> Result<Option<gix::objs::Header>> {
+        if !self.could_hold(id) {
+            return Ok(None);
+        }
         let pushed = self.quarantine.as_ref().and_then(|objects| objects.try_header(&id).ok().flatten());
         let stored = || self.local.objects.try_header(&id).map_err(|error| damaged(id, error));
         pushed.map_or_else(stored, |header| Ok(Some(header)))
@@ -59,6 +71,9 @@ impl Reader<'_> {
     fn object(&self, id: Oid) -> Result<(Kind, Vec<u8>)> {
         if id.is_empty_tree() {
             return Ok((Kind::Tree, Vec::new()));
+        }
+        if !self.could_hold(id) {
+            return Err(Error::Missing(id));
         }
         let mut buffer = Vec::new();
         let copy = |found: gix::objs::Data<'_>| (found.kind, found.data.to_owned());
@@ -100,7 +115,12 @@ impl Reader<'_> {
     }
 
     /// The wanted files of a tree, in the folders that are worth entering.
-    pub fn files(&self, tree: Oid, enter: impl Fn(&str) -> bool, wanted: impl Fn(&str) -> bool) -> Result<Vec<Entry>> {
+    pub fn files(
+        &self,
+        tree: Oid,
+        enter: impl Fn(&str) -> bool,
+        wanted: impl Fn(&Entry) -> bool,
+    ) -> Result<Vec<Entry>> {
         let (mut files, mut pending, mut seen) = (Vec::new(), vec![(String::new(), tree)], 0);
         while let Some((prefix, tree)) = pending.pop() {
             let (_, bytes) = self.object(tree)?;
@@ -112,11 +132,16 @@ impl Reader<'_> {
                 if seen > limits::TREE_ENTRIES {
                     return Err(Error::TooManyFiles);
                 }
-                if entry.mode.is_tree() && enter(&path) {
-                    pending.push((path + "/", entry.oid.to_owned()));
-                } else if entry.mode.is_blob_or_symlink() && wanted(&path) {
-                    files.push(Entry { path, id: entry.oid.to_owned(), link: entry.mode.is_link() });
-                }
+                let kind = match entry.mode.kind() {
+                    EntryKind::Blob | EntryKind::BlobExecutable => file::Kind::File,
+                    EntryKind::Link => file::Kind::Link,
+                    EntryKind::Commit => file::Kind::Submodule,
+                    EntryKind::Tree => {
+                        pending.extend(enter(&path).then(|| (path + "/", entry.oid.to_owned())));
+                        continue;
+                    }
+                };
+                files.extend(Some(Entry { path, id: entry.oid.to_owned(), kind }).filter(&wanted));
             }
         }
         Ok(files)
@@ -147,6 +172,21 @@ impl Reader<'_> {
         Ok(found.flatten().filter_map(entry).collect())
     }
 
+    /// The full names of the refs under a prefix that ends in `/`. It opens no loose ref, so it is quick for many.
+    pub fn reference_names(&self, prefix: &str) -> Result<HashSet<String>> {
+        let git_dir = &self.repo.git_dir;
+        let loose = walkdir::WalkDir::new(git_dir.join(prefix)).into_iter().flatten();
+        let name = |file: walkdir::DirEntry| Some(file.path().strip_prefix(git_dir).ok()?.to_str()?.to_owned());
+        let mut names: HashSet<String> = loose.filter(|it| it.file_type().is_file()).filter_map(name).collect();
+        // Packed refs come second, so that one that is being packed is seen in one place or the other.
+        let action = || format!("list `{prefix}`");
+        if let Some(packed) = self.local.refs.cached_packed_buffer().map_err(failed(action))? {
+            let found = packed.iter_prefixed(prefix.into()).map_err(failed(action))?;
+            names.extend(found.flatten().map(|reference| reference.name.as_bstr().to_string()));
+        }
+        Ok(names)
+    }
+
     pub fn tag(&self, id: Oid) -> Result<Tag> {
         match self.object(id)? {
             (Kind::Tag, bytes) => {
@@ -168,7 +208,7 @@ impl Reader<'_> {
         if prefix.as_str().len() > self.local.object_hash().len_in_hex() {
             return None;
         }
-        let mut objects = std::collections::HashSet::new();
+        let mut objects = HashSet::new();
         self.local
             .objects
             .lookup_prefix(gix::hash::Prefix::from_hex(prefix.as_str()).ok()?, Some(&mut objects))

@@ -37,8 +37,7 @@ impl Repo {
     /// Waits until no other process writes the refs that are flowpin's own, and keeps them out until the file is dropped.
     /// Branches have [another lock](Repo::take_turn), which is never taken while this one is held.
     pub fn lock(&self) -> Result<File> {
-        let path = self.make_state_dir()?.join("lock");
-        let file = File::create(&path).map_err(failed(|| format!("open `{}`", path.display())))?;
+        let (path, file) = (self.state_dir().join("lock"), self.open_state_file("lock")?);
         file.lock().map_err(failed(|| format!("lock `{}`", path.display())))?;
         Ok(file)
     }
@@ -86,6 +85,7 @@ impl Reader<'_> {
         message: &str,
         sign: bool,
     ) -> Result<CommitId> {
+        super::require_version()?;
         let action = || "write a tree".to_owned();
         let mut editor = self.local.edit_tree(self.commit(parent)?.tree).map_err(failed(action))?;
         for FileChange { path, content } in changes {

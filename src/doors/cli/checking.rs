@@ -70,7 +70,10 @@ pub async fn check(place: &Place, options: &Check) -> Answer {
     let mut files = 0;
     let is_shown = |diagnostic: &&Diagnostic| options.advice || diagnostic.level > Level::Advice;
     for (source, paths) in sources(place, options)? {
-        let is_asked = |path: &str| paths.is_empty() || paths.iter().any(|asked| Path::new(path).starts_with(asked));
+        // What was asked for may lie inside a submodule, which is reported as a whole.
+        let is_asked = |path: &str| {
+            paths.is_empty() || paths.iter().any(|asked| Path::new(path).starts_with(asked) || asked.starts_with(path))
+        };
         let mut diagnostics =
             CheckFiles { files: source.clone(), floor: Level::Advice }.verdict(&place.overrides()?).await?;
         diagnostics.retain(|diagnostic| is_asked(&diagnostic.path));

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::review::workflow_file;
 use super::{Answer, output};
-use crate::adapters::disk;
-use crate::adapters::git::Git;
+use crate::adapters::git::{Git, Repo};
+use crate::adapters::{disk, hooks};
 use crate::model::error::Error;
 use crate::model::release::verdict;
 use crate::model::workflow::file::decode;
@@ -32,12 +32,15 @@ pub fn apply(path: &Path, changes: &Path) -> Answer {
 }
 
 pub fn merge(base: &Path, ours: &Path, theirs: &Path) -> Answer {
+    // Git starts a driver at the top of the work tree.
+    if let Ok(repo) = Repo::discover(".".as_ref()) {
+        hooks::renew(&repo, None);
+    }
     let texts = [decode(&disk::read(base)?), decode(&disk::read(ours)?), decode(&disk::read(theirs)?)];
     let is_text = texts.iter().all(|(_, malformed)| !malformed);
     let Some(merged) = is_text.then(|| change::merge(&texts[0].0, &texts[1].0, &texts[2].0)).flatten() else {
         output::aside("flowpin: one side is not a valid workflow, so the file is merged line by line");
-        let git = Git::inside(".".as_ref()).args(["merge-file", "-L", "ours", "-L", "base", "-L", "theirs", "--"]);
-        return Ok(git.args([ours, base, theirs]).output()?.status.success());
+        return merge_lines(base, ours, theirs);
     };
     disk::replace(ours, &merged.text)?;
     merged
@@ -45,4 +48,21 @@ pub fn merge(base: &Path, ours: &Path, theirs: &Path) -> Answer {
         .iter()
         .for_each(|conflict| output::aside(format!("flowpin: conflict: {}", words::one_line(conflict))));
     Ok(merged.conflicts.is_empty())
+}
+
+/// Git takes whatever is in `ours` as the result, so that must hold both sides even where git can't merge the lines.
+fn merge_lines(base: &Path, ours: &Path, theirs: &Path) -> Answer {
+    let git = Git::inside(".".as_ref()).args(["merge-file", "--stdout", "-L", "ours", "-L", "base", "-L", "theirs"]);
+    // Up to 127, the exit code counts the conflicts.
+    match git.args(["--"]).args([ours, base, theirs]).output() {
+        Ok(merged) if matches!(merged.status.code(), Some(0..=127)) => {
+            disk::replace_bytes(ours, &merged.stdout).map(|()| merged.status.success())
+        }
+        _ => {
+            output::aside("flowpin: git can't merge it by line either, so the file holds both sides whole");
+            let (our_side, their_side) = (disk::read(ours)?, disk::read(theirs)?);
+            let both: [&[u8]; 5] = [b"<<<<<<< ours\n", &our_side, b"\n=======\n", &their_side, b"\n>>>>>>> theirs\n"];
+            disk::replace_bytes(ours, &both.concat()).map(|()| false)
+        }
+    }
 }

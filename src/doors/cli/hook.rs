@@ -29,6 +29,7 @@ pub async fn command(place: &Place, hook: Hook) -> Answer {
 }
 
 async fn pre_commit(place: &Place) -> Answer {
+    hooks::renew(&place.repo()?, None);
     let files = source::staged(place)?;
     let catalog = files.catalog.clone();
     let mut errors = CheckFiles { files, floor: Level::Error }.verdict(&place.overrides()?).await?;
@@ -72,6 +73,7 @@ async fn pre_receive(place: &Place) -> Answer {
 }
 
 async fn post_receive(place: &Place) -> Answer {
+    hooks::renew(&place.repo()?, None);
     let records = place.call(DeployPush(read_push()?)).await?;
     for record in &records {
         record.releases().iter().for_each(|release| output::line(release.to_string()));

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use tokio_util::io::{ReaderStream, StreamReader};
 
 use super::{Server, ServerState, guard};
+use crate::adapters::git;
 use crate::doors::web::{Routes, header_text, status_of};
 use crate::model::access::Caller;
 use crate::model::error::{Error, ErrorKind, Result};
@@ -67,8 +68,11 @@ async fn serve(
     let GitProcess { mut command, hooks } = server.daemon.api.call(caller, operation).await?;
     let Ok(permit) = server.git_processes.clone().try_acquire_owned() else { return Ok(guard::overloaded()) };
 
-    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = child.map_err(Error::io("run", "git".as_ref()))?;
+    if let Some(stderr) = child.stderr.take() {
+        tokio::spawn(git::log_complaints(stderr));
+    }
     let stdin = child.stdin.take();
     let stdout = child.stdout.take().ok_or_else(|| Error::bug("git has no output"))?;
     tokio::spawn(async move {

@@ -21,9 +21,31 @@ pub enum Role {
     Playbook,
     Scenario,
     Config,
+    /// A link or a submodule in the place of a folder of workflows or playbooks. It is always a fault.
+    Folder,
+}
+
+/// What git stores at a path, other than a folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Link,
+    Submodule,
 }
 
 impl Role {
+    /// The one rule for what counts in a work tree, the index and a commit.
+    pub fn of_entry(path: &str, kind: Kind) -> Option<Self> {
+        // `tests/` may belong to another project in the same repository.
+        let folder = (is_searched(path) && path != "tests" && !path.contains("/.")).then_some(Self::Folder);
+        match kind {
+            Kind::File => Self::of(path),
+            // A commit doesn't say whether a link leads to a folder, so its name has to.
+            Kind::Link if has_extension(path) => Self::of(path),
+            Kind::Link | Kind::Submodule => folder,
+        }
+    }
+
     /// The role of a path from the repository's root. Other files are none of flowpin's business.
     pub fn of(path: &str) -> Option<Self> {
         match path.split_once('/') {
@@ -43,6 +65,9 @@ pub enum Content<'a> {
     /// Larger than the limit, and so not read.
     TooLarge,
     Link,
+    Submodule,
+    /// A file of a work tree that Git LFS replaces with a pointer when it is committed.
+    InLfs,
 }
 
 #[derive(Debug)]
@@ -83,6 +108,15 @@ pub fn is_searched(folder: &str) -> bool {
 
 pub fn is_json(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("json"))
+}
+
+fn has_extension(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| extension.chars().all(|it| it.is_ascii_alphabetic()))
+}
+
+fn is_lfs_pointer(bytes: &[u8]) -> bool {
+    let has_hash = || bytes.split(|byte| *byte == b'\n').any(|line| line.starts_with(b"oid sha256:"));
+    bytes.starts_with(b"version https://git-lfs.github.com/spec/") && has_hash()
 }
 
 pub fn stem(path: &str) -> &str {
@@ -134,12 +168,27 @@ impl File {
 
 fn text_of(role: Role, content: Content<'_>) -> Result<String, (String, Fault)> {
     let whole = |flaw, message: String, hint| (String::new(), Fault::new(flaw, Place::Bytes(0..0), message, hint));
+    let in_lfs = || {
+        let hint = "take it out of LFS with `git lfs untrack`, and stage its text with `git add --renormalize`";
+        whole(Flaw::Shape, "the file is in Git LFS, so a commit holds only a pointer to it".into(), hint)
+    };
     let bytes = match content {
+        Content::InLfs => return Err(in_lfs()),
+        Content::Bytes(bytes) if is_lfs_pointer(bytes) => return Err(in_lfs()),
         Content::Bytes(bytes) if bytes.len() <= limits::FILE_BYTES => bytes,
+        Content::Submodule => {
+            let message = "the folder is a submodule, so a commit holds none of its files";
+            let hint = "commit the files themselves, for example with `git subtree`, or move the submodule elsewhere";
+            return Err(whole(Flaw::Shape, message.into(), hint));
+        }
+        Content::Link if role == Role::Folder => {
+            let message = "this is a symbolic link, so a commit holds no files under it";
+            return Err(whole(Flaw::Shape, message.into(), "commit the folder itself, or move the link elsewhere"));
+        }
         Content::Link => {
             return Err(whole(Flaw::Shape, "the file is a symbolic link".into(), "commit the file itself"));
         }
-        _ => {
+        Content::Bytes(_) | Content::TooLarge => {
             let message = format!("the file is larger than the limit of {}", limits::bytes(limits::FILE_BYTES));
             return Err(whole(Flaw::Limit, message, "split it into subgraphs or playbooks"));
         }
@@ -171,6 +220,7 @@ fn body(path: &str, role: Role, text: &str, faults: &Faults) -> Option<Body> {
         Role::Workflow => Body::Workflow(Arc::new(parse::workflow(stem(path), document()?, faults)?)),
         Role::Scenario => Body::Scenario(Box::new(Scenario::parse(stem(path), &document()?, faults)?)),
         Role::Config => Body::Config(Config::parse(text, faults)),
+        Role::Folder => return None,
         Role::Playbook => {
             let name = path.strip_prefix("playbooks/").and_then(|rest| rest.strip_suffix(".md")).unwrap_or(stem(path));
             Body::Playbook(Playbook::parse(name, text, faults))

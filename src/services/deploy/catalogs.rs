@@ -13,6 +13,7 @@ use crate::model::edit::Tree;
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
 use crate::model::workflow::Catalog;
+use crate::model::workflow::file::Kind;
 
 /// Commits whose catalogs stay compiled, besides the deployed one.
 const CACHED_COMMITS: usize = 24;
@@ -72,8 +73,15 @@ impl Catalogs {
     }
 
     pub async fn tree(&self, commit: CommitId) -> Result<CommitTree> {
-        let blobs = listing(&self.repo.reader(), commit)?.into_iter().map(|entry| (entry.path, entry.id)).collect();
+        let blobs = self.blobs(commit)?.into_iter().map(|entry| (entry.path, entry.id)).collect();
         Ok(CommitTree { catalog: self.get(commit).await?, repo: self.repo.clone(), blobs })
+    }
+
+    /// The commit's files and links. A submodule has no blob, and matters only to the verdict on the commit.
+    fn blobs(&self, commit: CommitId) -> git::Result<Vec<Entry>> {
+        let mut entries = listing(&self.repo.reader(), commit)?;
+        entries.retain(|entry| entry.kind != Kind::Submodule);
+        Ok(entries)
     }
 
     /// For a walk, which passes many commits and must not push those of runs out of the cache. This blocks.
@@ -94,14 +102,16 @@ impl Catalogs {
     pub(super) fn agree_on(&self, a: CommitId, b: CommitId, paths: &HashSet<String>) -> git::Result<bool> {
         let reader = self.repo.reader();
         let holds_one = |folder: &str| paths.iter().any(|path| std::path::Path::new(path).starts_with(folder));
-        let files = |commit| reader.files(reader.commit(commit)?.tree, holds_one, |path| paths.contains(path));
+        let files = |commit| reader.files(reader.commit(commit)?.tree, holds_one, |it| paths.contains(&it.path));
         Ok(files(a)? == files(b)?)
     }
 
     async fn read_shared(&self, commit: CommitId) -> Result<Option<Arc<Catalog>>> {
         let Some(stored) = self.store.file(&commit.to_string()).await? else { return Ok(None) };
         let stored: StoredListing = serde_json::from_slice(&stored).map_err(|it| store::Error::Damaged(it.into()))?;
-        let entry = |(path, id, link): (String, String, bool)| Some(Entry { path, id: git::oid(&id)?, link });
+        let entry = |(path, id, link): (String, String, bool)| {
+            Some(Entry { path, id: git::oid(&id)?, kind: if link { Kind::Link } else { Kind::File } })
+        };
         let entries: Vec<Entry> = stored.into_iter().filter_map(entry).collect();
         let mut blobs = HashMap::new();
         for entry in &entries {
@@ -119,7 +129,7 @@ impl Catalogs {
     }
 
     async fn write_shared(&self, commit: CommitId) -> Result<()> {
-        let entries = listing(&self.repo.reader(), commit)?;
+        let entries = self.blobs(commit)?;
         let already_there = self.shared_blobs_of_deployed().await?;
         for entry in entries.iter().filter(|entry| !already_there.contains(&entry.id)) {
             let bytes = self.repo.reader().blob(entry.id)?;
@@ -128,7 +138,8 @@ impl Catalogs {
             }
         }
         // The listing goes last, so that whoever finds it finds every blob too.
-        let stored: StoredListing = entries.into_iter().map(|it| (it.path, it.id.to_string(), it.link)).collect();
+        let stored: StoredListing =
+            entries.into_iter().map(|it| (it.path, it.id.to_string(), it.kind == Kind::Link)).collect();
         Ok(self.store.put_file(&commit.to_string(), serde_json::json!(stored).to_string().into_bytes()).await?)
     }
 
@@ -136,7 +147,7 @@ impl Catalogs {
         let deployed = self.deployed.read().as_ref().map(|(commit, _)| *commit);
         Ok(match deployed {
             Some(deployed) if self.store.has_file(&deployed.to_string()).await? => {
-                listing(&self.repo.reader(), deployed).into_iter().flatten().map(|entry| entry.id).collect()
+                self.blobs(deployed).into_iter().flatten().map(|entry| entry.id).collect()
             }
             _ => HashSet::new(),
         })

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::adapters::git::{self, Entry, Oid, Reader};
 use crate::model::ids::CommitId;
-use crate::model::workflow::file::{Content, Role, is_searched};
+use crate::model::workflow::file::{Content, Kind, Role, is_searched};
 use crate::model::workflow::{Catalog, File};
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ struct Compiled {
 
 /// The files of a commit that flowpin reads.
 pub fn listing(reader: &Reader<'_>, commit: CommitId) -> git::Result<Vec<Entry>> {
-    reader.files(reader.commit(commit)?.tree, is_searched, |path| Role::of(path).is_some())
+    reader.files(reader.commit(commit)?.tree, is_searched, |entry| Role::of_entry(&entry.path, entry.kind).is_some())
 }
 
 impl Compiler {
@@ -38,20 +38,23 @@ impl Compiler {
         blob: impl Fn(Oid) -> git::Result<Option<Vec<u8>>>,
     ) -> git::Result<Arc<Catalog>> {
         let mut files = Vec::with_capacity(entries.len());
-        for Entry { path, id, link } in entries {
-            let Some(role) = Role::of(&path) else { continue };
-            if link {
-                files.push(Arc::new(File::read(&path, role, Content::Link)));
-                continue;
-            }
-            let key = (id, path);
-            let known = self.0.lock().by_blob.get(&key).and_then(Weak::upgrade);
-            files.push(match known {
-                Some(file) => file,
-                None => {
-                    let bytes = blob(id)?;
-                    let file = File::read(&key.1, role, bytes.as_deref().map_or(Content::TooLarge, Content::Bytes));
-                    self.0.lock().insert(key, file)
+        for Entry { path, id, kind } in entries {
+            let Some(role) = Role::of_entry(&path, kind) else { continue };
+            files.push(match kind {
+                Kind::Link => Arc::new(File::read(&path, role, Content::Link)),
+                Kind::Submodule => Arc::new(File::read(&path, role, Content::Submodule)),
+                Kind::File => {
+                    let key = (id, path);
+                    let known = self.0.lock().by_blob.get(&key).and_then(Weak::upgrade);
+                    match known {
+                        Some(file) => file,
+                        None => {
+                            let bytes = blob(id)?;
+                            let content = bytes.as_deref().map_or(Content::TooLarge, Content::Bytes);
+                            let file = File::read(&key.1, role, content);
+                            self.0.lock().insert(key, file)
+                        }
+                    }
                 }
             });
         }

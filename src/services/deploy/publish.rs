@@ -7,19 +7,13 @@ use super::{refs, tags};
 use crate::adapters::git::Reader;
 use crate::model::error::Result;
 use crate::model::release::Ledger;
-use crate::services::state_file;
-
-const FILE: &str = "published.json";
-
-/// How many records have all their tags, and when the last of them was seen, which tells one ledger from another.
-type Mark = (usize, i64);
 
 /// Gives `false` where some ref has to wait for a commit that the repository lacks. This blocks.
 pub fn publish(site: &Site, ledger: &Ledger, with_tags: bool) -> Result<bool> {
     let _lock = site.repo.lock()?;
     let reader = site.repo.reader();
     let has_deployed = point_at_deployed(&reader, ledger)?;
-    let has_tags = !with_tags || write_tags(site, &reader, ledger)?;
+    let has_tags = !with_tags || write_tags(&reader, ledger)?;
     Ok(has_deployed && has_tags)
 }
 
@@ -35,19 +29,14 @@ fn point_at_deployed(reader: &Reader<'_>, ledger: &Ledger) -> Result<bool> {
     Ok(true)
 }
 
-fn write_tags(site: &Site, reader: &Reader<'_>, ledger: &Ledger) -> Result<bool> {
-    let records = ledger.records();
-    let mark = |count: usize| Some((count, records.get(count.checked_sub(1)?)?.seen_at));
-    let stored = state_file::load(&site.repo, FILE).filter(|stored: &Mark| mark(stored.0) == Some(*stored));
-    let untagged = &records[stored.map_or(0, |(count, _)| count)..];
+/// Every record counts, since a tag may have been deleted long after it was written.
+fn write_tags(reader: &Reader<'_>, ledger: &Ledger) -> Result<bool> {
+    let present = tags::names(reader)?;
     let mut complete = true;
-    for record in untagged {
+    for record in ledger.records() {
         // A commit that is missing and off the chain will never be fetched, and so isn't waited for.
         let is_on_chain = || ledger.chain().iter().any(|it| Arc::ptr_eq(it, record));
-        complete &= tags::write(reader, record)? || !is_on_chain();
-    }
-    if complete && !untagged.is_empty() {
-        state_file::save(&site.repo, FILE, &mark(records.len()))?;
+        complete &= tags::write(reader, record, &present)? || !is_on_chain();
     }
     Ok(complete)
 }

@@ -244,6 +244,11 @@ impl Reconciler {
         nobody_wrote_since_the_fetch_began && (is_unseen || saw_it_move || recorded.source == self.site.remote)
     }
 
+    /// Makes the next reconciliation look for tags that someone has deleted, even if nothing new is deployed.
+    pub(super) async fn distrust_refs(&self) {
+        self.state.lock().await.published = 0;
+    }
+
     fn publish(&self, state: &mut SyncState, ledger: &Ledger) {
         if state.published == ledger.records().len() {
             return;

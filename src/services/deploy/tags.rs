@@ -106,12 +106,23 @@ fn message(Release { unit, version, origin, bump, reasons, .. }: &Release) -> St
     format!("{unit} {version}{bump}\n\n{reasons}{gap}{CONTENT}{}\n{DECLARED}{}\n", origin.content, origin.declared)
 }
 
-/// Writes the record's missing tags, and gives `false` where one can't be written yet.
-pub fn write(reader: &Reader<'_>, record: &Record) -> Result<bool> {
+/// The full names of the release tags that exist.
+pub fn names(reader: &Reader<'_>) -> Result<HashSet<String>> {
+    let mut names = HashSet::new();
+    for folder in TAG_FOLDERS {
+        names.extend(reader.reference_names(&format!("{TAGS}{folder}/"))?);
+    }
+    Ok(names)
+}
+
+/// Writes the record's missing tags, and gives `false` where one can't be written yet. `present` are the [`names`].
+pub fn write(reader: &Reader<'_>, record: &Record, present: &HashSet<String>) -> Result<bool> {
     let mut complete = true;
     for release in record.releases().iter().filter(|release| release.action == Action::Released) {
         let name = tag_name(&release.unit, &release.version);
-        if reader.reference(&format!("{TAGS}{name}"))?.is_some() {
+        let full_name = format!("{TAGS}{name}");
+        // The tag may have been written since the names were listed, and must then stay where it is.
+        if present.contains(&full_name) || reader.reference(&full_name)?.is_some() {
             continue;
         }
         let Some(commit) = release.origin.commit.filter(|commit| reader.has_commit(*commit)) else {
@@ -124,7 +135,7 @@ pub fn write(reader: &Reader<'_>, record: &Record) -> Result<bool> {
             None => reader.write_tag(&name, commit, record.committed_at / 1000, &message(release))?,
         };
         // A ref that is in the way of one tag must not hold up the others.
-        if let Err(error) = reader.set_reference(&format!("{TAGS}{name}"), tag) {
+        if let Err(error) = reader.set_reference(&full_name, tag) {
             tracing::error!(%error, "could not write a release tag; will try again");
             complete = false;
         }

@@ -1,22 +1,21 @@
 //! The remote that a mirror follows. The mirror is bare, and only a fetch moves its branches.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
+use super::mirror;
 use super::reconciler::Reconciler;
 use super::refs::{TAG_FOLDERS, TAGS, UPSTREAM_TAGS};
 use super::site::Site;
 use super::snapshot::Snapshot;
-use crate::adapters::git::{self, Git, Repo};
+use crate::adapters::git::{self, Git};
 use crate::adapters::system;
 use crate::adapters::threads::blocking;
-use crate::model::error::{Error, Result};
+use crate::model::error::Result;
 use crate::model::ids::CommitId;
-use crate::services::settings::Settings;
 use crate::services::state_file;
 
 const FILE: &str = "follow.json";
@@ -36,26 +35,6 @@ impl Fetches {
     pub fn seconds_since_success(&self) -> Option<i64> {
         self.last_success.map(|at| (system::now() - at) / 1000)
     }
-}
-
-/// Opens the mirror of a URL, making it if the folder is missing or empty.
-pub fn open_mirror(folder: &Path, url: &str, branch: &str) -> Result<Repo> {
-    // A relative path would be read from inside the mirror.
-    let url = Path::new(url).canonicalize().map_or(url.to_owned(), |path| path.to_string_lossy().into_owned());
-    if folder.read_dir().map_or(true, |mut entries| entries.next().is_none()) {
-        std::fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
-        Git::inside(folder).args(["init", "--quiet", "--bare", &format!("--initial-branch={branch}")]).text()?;
-    }
-    let repo = Repo::discover(folder)?;
-    let is_ours = Settings::load(&repo).ok().flatten().is_some_and(|settings| settings.mirror)
-        || repo.setting("remote.origin.url").as_ref() == Some(&url)
-        || repo.reader().references("refs/heads/")?.is_empty();
-    if repo.work_dir().is_some() || !is_ours {
-        let message = format!("`{}` is not a mirror, and a fetch would overwrite its branches", repo.root().display());
-        return Err(Error::invalid(message).hint("give `--repo` a new folder"));
-    }
-    repo.git().args(["config", "--", "remote.origin.url", &url]).text()?;
-    Ok(repo)
 }
 
 pub struct Upstream {
@@ -106,10 +85,11 @@ impl Upstream {
     async fn fetch_refs(&self, timeout: Duration) -> Result<()> {
         // Tags come first, so that they are there by the time the branch moves.
         let tags = TAG_FOLDERS.map(|folder| format!("+{TAGS}{folder}/*:{UPSTREAM_TAGS}{folder}/*"));
-        let fetch = || {
+        let command = || {
             let git = self.git().args(["fetch", "--quiet", "--prune", "--no-tags", "--refmap=", "origin"]);
-            git.args(&tags).args(["+refs/heads/*:refs/heads/*"]).within(timeout)
+            git.args(&tags).args(["+refs/heads/*:refs/heads/*"])
         };
+        let fetch = || mirror::fetch(&self.site.repo, command, timeout);
         let mut fetched = fetch().await;
         // An earlier fetch may have been killed.
         if fetched.is_err() && blocking(|| self.site.repo.remove_stale_locks(git::Reach::AllRefs)).unwrap_or(false) {

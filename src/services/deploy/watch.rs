@@ -24,7 +24,9 @@ pub async fn watch(site: &Site, reconciler: &Reconciler, interval: Duration) {
         if let Err(error) = blocking(|| site.repo.repair_last_turn()) {
             tracing::error!(%error, "could not repair what a killed push or edit has left");
         }
-        let _ = tokio::time::timeout(interval, changed.notified()).await;
+        if tokio::time::timeout(interval, changed.notified()).await.is_err() {
+            reconciler.distrust_refs().await;
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The verdict that the daemon would reach on some files.
 
+use crate::adapters::git::Entry;
 use crate::adapters::git::{Commit, Repo};
 use crate::model::check::Diagnostic;
 use crate::model::release::verdict;
@@ -45,7 +46,8 @@ impl CheckFiles {
         let is_empty = self.files.catalog.workflows().next().is_none();
         let compiler = Compiler::default();
         let matters = |commit: Commit| {
-            let is_wanted = |path: &str| path == CONFIG_PATH || is_empty && Role::of(path) == Some(Role::Workflow);
+            let is_wanted =
+                |Entry { path, .. }: &Entry| path == CONFIG_PATH || is_empty && Role::of(path) == Some(Role::Workflow);
             let entries = reader.files(commit.tree, |folder| is_empty && is_searched(folder), is_wanted).ok()?;
             let had_workflows = entries.iter().any(|entry| entry.path != CONFIG_PATH);
             Some(had_workflows || has_gate(&*compiler.entries(entries, |id| reader.blob(id)).ok()?))

@@ -48,6 +48,7 @@ impl Operation for ServeGit {
         let mut hooks = None;
         if self.service == GitService::Push {
             app.deploy.push_gate().ensure_open()?;
+            git = git.config("receive.advertisePushOptions", "true");
             if !self.lists_refs {
                 let folder = hooks.insert(hooks::for_one_push(&app.repo)?);
                 git = for_push(git.config("core.hooksPath", folder.path()), app, caller)?;

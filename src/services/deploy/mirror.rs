@@ -1,0 +1,85 @@
+//! Making a mirror, in a form that flowpin can read and that its remote can be fetched into.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::Path;
+use std::time::Duration;
+
+use crate::adapters::git::{self, Git, Repo};
+use crate::model::error::{Error, Result};
+use crate::services::settings::Settings;
+
+/// A file that is in the folder for as long as the mirror is being made.
+const UNFINISHED: &str = "flowpin-unfinished";
+/// What would keep a second `git init` from finishing the work of one that was killed.
+const LEFTOVERS: [&str; 4] = ["HEAD", "HEAD.lock", "config", "config.lock"];
+/// How git says that the remote uses another hash, in protocol 2 and in the older ones.
+const OTHER_HASH: [&str; 2] = ["mismatched algorithms", "does not support this repository's object format"];
+
+/// Opens the mirror of a URL, making it if the folder is missing or empty. This doesn't ask the remote, which may be down.
+pub fn open_mirror(folder: &Path, url: &str, branch: &str) -> Result<Repo> {
+    // A relative path would be read from inside the mirror.
+    let url = Path::new(url).canonicalize().map_or(url.to_owned(), |path| path.to_string_lossy().into_owned());
+    std::fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
+    // A second daemon must not take the first one's work for the remains of a crash.
+    let _turn = File::open(folder).and_then(|turn| turn.lock().map(|()| turn)).inspect_err(|error| {
+        tracing::debug!(%error, "this file system can't lock a folder");
+    });
+    let is_empty = folder.read_dir().map_err(Error::io("list", folder))?.next().is_none();
+    if is_empty || folder.join(UNFINISHED).exists() {
+        make(folder, &url, branch)?;
+    } else if folder.join("reftable").is_dir() && has_no_objects(folder) {
+        Git::inside(folder).env("GIT_DIR", ".").args(["refs", "migrate", "--ref-format=files"]).output()?;
+    }
+
+    let repo = Repo::discover(folder)?;
+    let has_url = repo.setting("remote.origin.url").as_ref() == Some(&url);
+    let is_ours = has_url
+        || Settings::load(&repo).ok().flatten().is_some_and(|settings| settings.mirror)
+        || repo.reader().references("refs/heads/")?.is_empty();
+    if repo.work_dir().is_some() || !is_ours {
+        let message = format!("`{}` is not a mirror, and a fetch would overwrite its branches", repo.root().display());
+        return Err(Error::invalid(message).hint("give `--repo` a new folder"));
+    }
+    if !has_url {
+        set_url(&repo, &url)?;
+    }
+    Ok(repo)
+}
+
+fn make(folder: &Path, url: &str, branch: &str) -> Result<()> {
+    let mark = folder.join(UNFINISHED);
+    File::create(&mark).map_err(Error::io("create", &mark))?;
+    for path in LEFTOVERS.map(|name| folder.join(name)) {
+        match std::fs::remove_file(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            other => other.map_err(Error::io("remove", &path))?,
+        }
+    }
+    // `--ref-format` would fail on a git that has no reftables. The hash is a guess, which the first fetch corrects.
+    let init = Git::inside(folder).env("GIT_DEFAULT_REF_FORMAT", "files").args(["init", "--quiet", "--bare"]);
+    init.args(["--object-format=sha1", &format!("--initial-branch={branch}")]).text()?;
+    set_url(&Repo::discover(folder)?, url)?;
+    std::fs::remove_file(&mark).map_err(Error::io("remove", &mark))
+}
+
+fn set_url(repo: &Repo, url: &str) -> git::Result<()> {
+    repo.git().args(["config", "--", "remote.origin.url", url]).text().map(drop)
+}
+
+fn has_no_objects(git_dir: &Path) -> bool {
+    let mut entries = walkdir::WalkDir::new(git_dir.join("objects")).into_iter();
+    entries.all(|entry| entry.is_ok_and(|entry| entry.file_type().is_dir()))
+}
+
+/// Runs a fetch. A mirror that is still empty takes on the hash that its remote turns out to use.
+pub async fn fetch(repo: &Repo, command: impl Fn() -> Git, timeout: Duration) -> git::Result<()> {
+    let is_other_hash = |error: &git::Error| OTHER_HASH.iter().any(|words| error.to_string().contains(words));
+    match command().within(timeout).await {
+        Err(error) if is_other_hash(&error) && has_no_objects(repo.git_dir()) => {
+            repo.switch_hash()?;
+            command().within(timeout).await
+        }
+        fetched => fetched,
+    }
+}
