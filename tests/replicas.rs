@@ -6,7 +6,7 @@ use crate::faults::{count, counting};
 use crate::following::{forge, publish};
 use crate::support::*;
 
-fn variable(name: &str) -> String {
+pub fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; see .ci/run"))
 }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::auth::Auth;
 use super::authoring::Authoring;
 use super::deploy::branch::Choice;
 use super::deploy::{Deploy, Mode, Site};
@@ -20,6 +21,7 @@ pub struct App {
     pub deploy: Arc<Deploy>,
     pub runs: Runs,
     pub authoring: Authoring,
+    pub auth: Auth,
     /// Only a process that serves HTTP has this.
     pub hosting: Option<Hosting>,
 }
@@ -123,6 +125,7 @@ impl App {
             settings: deploy.site.settings.clone(),
             runs: Runs::new(deploy.clone(), channels, hosting.is_some()),
             authoring: Authoring::new(deploy.clone()),
+            auth: Auth::new(deploy.site.repo.clone(), deploy.site.store.clone()),
             deploy,
             hosting,
         }

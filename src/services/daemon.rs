@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::api::Api;
-use super::app::{App, Hosting, Needs, Overrides};
+use super::app::{App, Hosting, Needs, Overrides, own_store};
+use super::auth;
 use super::deploy::{self, Mode, Site};
 use super::settings::{DEFAULT_BRANCH, Settings};
 use super::supervisor::Supervisor;
@@ -75,6 +76,10 @@ impl Daemon {
         };
         repair(&repo);
         hooks::renew(&repo, Some(&program));
+        // An empty store that was made here would only be in the way of the backup.
+        if auth::has_had_tokens(&repo) && overrides.database.is_none() && !own_store(&repo).exists() {
+            return Err(auth::tokens_are_lost(&repo));
+        }
         let store = overrides.open_store(&repo).await?;
         ensure_protected(&store, &repo, &setup.exposure).await?;
         let presence = Arc::new(store.enter()?);
@@ -96,8 +101,10 @@ impl Daemon {
         let hosting = Hosting { program, database: overrides.database };
         let site = Site::new(repo, store, Arc::new(settings));
         let daemon = Self::new(App::new(site, Mode::Publish, setup.channels, Some(hosting)));
+        daemon.app.auth.requires_token().await?;
         let poll = setup.poll.unwrap_or(DEFAULT_POLL).max(SHORTEST_POLL);
         daemon.supervisor.keep_running("presence", presence, async |presence| presence.stay().await);
+        daemon.supervisor.keep_running("reserve", daemon.app.clone(), async |app| app.store.keep_reserve().await);
         daemon.supervisor.keep_running("watch", daemon.app.deploy.clone(), move |deploy| async move {
             deploy::watch(&deploy.site, &deploy.reconciler, poll).await;
         });
@@ -157,6 +164,7 @@ fn repair(repo: &Repo) {
 async fn ensure_protected(store: &Store, repo: &Repo, exposure: &Exposure) -> Result<()> {
     match exposure {
         _ if store.has_tokens().await? => {}
+        _ if auth::has_had_tokens(repo) => return Err(auth::tokens_are_lost(repo)),
         Exposure::Loopback => {}
         Exposure::Proxy => tracing::warn!(
             "there are no tokens, so everyone who gets through the proxy is an admin; run `flowpin token create`"

@@ -18,10 +18,15 @@ pub fn load<T: DeserializeOwned>(repo: &Repo, name: &str) -> Option<T> {
 pub fn save(repo: &Repo, name: &str, value: &impl Serialize) -> Result<()> {
     let folder = repo.make_state_dir()?;
     let path = folder.join(name);
+    let bytes = serde_json::to_vec_pretty(value).map_err(|error| Error::io("write", &path)(error.into()))?;
+    // A restart with the same settings then needs no room on the disk.
+    if std::fs::read(&path).is_ok_and(|stored| stored == bytes) {
+        return Ok(());
+    }
     let write = || {
         let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(&folder)?;
         repo.share(file.path()).map_err(std::io::Error::other)?;
-        file.write_all(&serde_json::to_vec_pretty(value)?)?;
+        file.write_all(&bytes)?;
         file.persist(&path).map(drop).map_err(|error| error.error)
     };
     write().map_err(Error::io("write", &path))

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::error::{Error, Result, failed};
+use super::error::{Error, Result, damaged, failed};
 use crate::model::ids::{CommitId, RunId, WorkflowId};
 
 #[async_trait]
@@ -69,7 +69,7 @@ pub fn json(value: &impl Serialize) -> Result<Cell> {
 }
 
 fn wrong_type(column: usize, expected: &str) -> Error {
-    Error::Damaged(format!("column {column} of a row is not {expected}").into())
+    damaged(format!("column {column} of a row is not {expected}"))
 }
 
 impl Row {
@@ -105,7 +105,7 @@ impl Row {
     }
 
     pub fn json<T: DeserializeOwned>(&self, column: usize) -> Result<T> {
-        serde_json::from_str(self.text(column)?).map_err(|error| Error::Damaged(error.into()))
+        serde_json::from_str(self.text(column)?).map_err(damaged)
     }
 }
 

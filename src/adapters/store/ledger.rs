@@ -12,8 +12,8 @@ impl Store {
     /// The records after the first `known`.
     pub async fn ledger<T: DeserializeOwned>(&self, known: usize) -> Result<Vec<T>> {
         let statement = sql!("SELECT body FROM ledger WHERE seq >= ?1 ORDER BY seq", known);
-        let rows = if known == 0 { self.database.scan(statement) } else { self.database.lookup(statement) };
-        rows.await?.iter().map(|row| row.json(0)).collect()
+        let rows = if known == 0 { self.database.scan(statement).await } else { self.database.lookup(statement).await };
+        rows?.iter().map(|row| row.json(0)).collect()
     }
 
     pub async fn has_records_after(&self, known: usize) -> Result<bool> {
@@ -40,7 +40,11 @@ impl Store {
 
     /// Records the branch unless one is recorded, and gives whether it is now the recorded one.
     pub async fn claim_deploy_branch(&self, branch: &str) -> Result<bool> {
-        self.append_ledger(branch, 0, &[(); 0]).await
+        // A restart writes nothing here, so a store that takes no writes doesn't keep the daemon down.
+        match self.deploy_branch().await? {
+            Some(recorded) => Ok(recorded == branch),
+            None => self.append_ledger(branch, 0, &[(); 0]).await,
+        }
     }
 
     pub async fn move_deploy_branch(&self, branch: &str) -> Result<()> {

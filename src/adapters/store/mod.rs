@@ -2,8 +2,10 @@
 
 mod copy;
 mod database;
+mod deadline;
 mod error;
 mod files;
+mod health;
 mod ledger;
 mod lists;
 mod migrations;
@@ -12,6 +14,7 @@ mod postgres;
 mod presence;
 mod runs;
 mod secrets;
+mod space;
 mod sqlite;
 #[cfg(test)]
 mod tests;
@@ -19,8 +22,9 @@ mod tests;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use self::database::{Database, sql};
-pub use self::error::{Error, Result};
+use self::database::sql;
+pub use self::error::{Error, Result, damaged};
+use self::health::Watched;
 pub use self::lists::RunFilter;
 pub use self::presence::Presence;
 pub use self::runs::{Columns, StartKey, Transition};
@@ -36,11 +40,11 @@ pub enum Address {
 impl Address {
     /// Reads `postgres://…` or `sqlite:PATH`.
     pub fn parse(url: &str) -> Option<Self> {
+        // A hook is handed the address, and runs in another folder.
         if url.starts_with("postgres://") || url.starts_with("postgresql://") {
-            return Some(Self::Postgres(url.to_owned()));
+            return Some(Self::Postgres(postgres::with_absolute_paths(url)));
         }
         let path = url.strip_prefix("sqlite://").or(url.strip_prefix("sqlite:"))?;
-        // A hook is handed the address, and runs in another folder.
         std::path::absolute(path).ok().map(Self::Sqlite)
     }
 
@@ -54,7 +58,7 @@ impl Address {
 
 #[derive(Clone)]
 pub struct Store {
-    database: Arc<dyn Database>,
+    database: Arc<Watched>,
     /// The database's file, which only SQLite has.
     file: Option<Arc<Path>>,
 }
@@ -64,7 +68,9 @@ impl Store {
     pub async fn open(address: &Address) -> Result<Self> {
         Ok(match address {
             Address::Sqlite(path) => Self::on(sqlite::Sqlite::open(path)?),
-            Address::Postgres(url) => Self { database: Arc::new(postgres::Postgres::connect(url).await?), file: None },
+            Address::Postgres(url) => {
+                Self { database: Arc::new(Watched::new(postgres::Postgres::connect(url).await?)), file: None }
+            }
         })
     }
 
@@ -74,11 +80,11 @@ impl Store {
     }
 
     fn on(sqlite: sqlite::Sqlite) -> Self {
-        Self { file: Some(sqlite.path().into()), database: Arc::new(sqlite) }
+        Self { file: Some(sqlite.path().into()), database: Arc::new(Watched::new(sqlite)) }
     }
 
     pub fn back_up_sqlite(path: &Path, to: &Path) -> Result<()> {
-        sqlite::Sqlite::backup(path, to)
+        sqlite::back_up(path, to)
     }
 
     /// Whether daemons with repositories of their own may use this store too.
@@ -88,8 +94,7 @@ impl Store {
 
     /// Fails where the store can't be read, or is known not to take writes.
     pub async fn check(&self) -> Result<()> {
-        self.meta("schema").await?;
-        self.database.check_writer()
+        self.database.check().await
     }
 
     /// One of the few values that a store has only once.

@@ -159,10 +159,12 @@ impl Store {
                     sql!("DELETE FROM runs WHERE id = ?1", id),
                 ]
             };
+            self.make_room_for_deleting().await?;
             self.database.transact(ids.iter().flat_map(delete).collect()).await?;
         }
         let keys = "DELETE FROM start_keys \
                     WHERE busy_until < ?1 AND NOT EXISTS (SELECT 1 FROM runs WHERE id = start_keys.run)";
+        self.make_room_for_deleting().await?;
         self.database.transact(vec![sql!(keys, now)]).await.map(drop)
     }
 

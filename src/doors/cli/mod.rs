@@ -78,10 +78,11 @@ fn start_logging(command: &Command) {
             logs.json().flatten_event(true).with_env_filter(filter("warn,rmcp=off,flowpin=info")).init();
         }
         Command::Serve(_) | Command::Mcp => logs.with_env_filter(filter("warn,rmcp=off,flowpin=info")).init(),
+        // A command prints a failure of the store as its own error.
         _ => logs
             .without_time()
             .with_level(false)
-            .with_env_filter(filter("error,flowpin::services::deploy::walk=info"))
+            .with_env_filter(filter("error,flowpin::services::deploy::walk=info,flowpin::adapters::store=off"))
             .init(),
     }
 }

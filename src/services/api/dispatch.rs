@@ -12,7 +12,7 @@ use crate::adapters::threads;
 use crate::model::access::{Caller, Scope};
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::services::app::{App, Needs, Overrides};
-use crate::services::auth::{self, grants::Ticket};
+use crate::services::auth::grants::Ticket;
 use crate::services::settings::Settings;
 
 /// Heavy reads beyond these wait, which bounds their threads and their memory.
@@ -88,7 +88,7 @@ impl Api {
 
     /// The caller with a token's secret, or with none.
     pub async fn authenticate(&self, secret: Option<&str>) -> Result<Caller> {
-        auth::authenticate(&self.0.app.store, secret).await
+        self.0.app.auth.authenticate(secret).await
     }
 
     /// What the secret of a short-lived URL allows.

@@ -108,7 +108,7 @@ impl Catalogs {
 
     async fn read_shared(&self, commit: CommitId) -> Result<Option<Arc<Catalog>>> {
         let Some(stored) = self.store.file(&commit.to_string()).await? else { return Ok(None) };
-        let stored: StoredListing = serde_json::from_slice(&stored).map_err(|it| store::Error::Damaged(it.into()))?;
+        let stored: StoredListing = serde_json::from_slice(&stored).map_err(store::damaged)?;
         let entry = |(path, id, link): (String, String, bool)| {
             Some(Entry { path, id: git::oid(&id)?, kind: if link { Kind::Link } else { Kind::File } })
         };

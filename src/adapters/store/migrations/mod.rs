@@ -2,7 +2,7 @@
 //!
 //! Each database applies a step in one transaction, together with its number, while other processes wait.
 
-use super::error::{Error, Result};
+use super::error::{Error, Result, damaged};
 
 /// A step's number is its position, from 1. The SQL is written once, with PostgreSQL's `BYTEA` for bytes.
 const STEPS: &[&str] = &[include_str!("0001_tables.sql"), include_str!("0002_run_lists.sql")];
@@ -12,7 +12,7 @@ pub const READ_VERSION: &str = "SELECT body FROM meta WHERE name = 'schema'";
 
 /// The SQL that takes a database one step on from the stored version. Nothing where it is up to date.
 pub fn next_step(stored: Option<&str>) -> Result<Option<String>> {
-    let version: usize = stored.map_or(Ok(0), str::parse).map_err(|error| Error::Damaged(Box::new(error)))?;
+    let version: usize = stored.map_or(Ok(0), str::parse).map_err(damaged)?;
     if version > STEPS.len() {
         return Err(Error::Newer(version));
     }

@@ -40,6 +40,7 @@ impl Operation for PruneRuns {
         if !self.dry_run {
             app.store.delete_runs(&ended, system::now()).await?;
             commits = keep::release_unused(&app.deploy.site).await?;
+            app.store.shrink().await?;
         }
         Ok(Pruned { runs: ended.len(), commits, dry_run: self.dry_run })
     }

@@ -44,6 +44,7 @@ impl Operation for CreateToken {
             let hint = format!("to replace it and keep its runs, first run `flowpin token revoke {name}`");
             return Err(Error::refused(format!("a token named `{name}` exists")).hint(hint));
         }
+        app.auth.require_token_from_now_on();
         Ok(CreatedToken { token: secret, name, scope })
     }
 }

@@ -1,5 +1,11 @@
 //! SQLite: any number of readers, and one writer thread that commits whatever is waiting as one group.
 
+mod backup;
+mod fault;
+mod identity;
+mod reserve;
+mod shrink;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -7,10 +13,16 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, OptionalExtension, ToSql, params_from_iter};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, ToSql, params_from_iter};
 use tokio::sync::oneshot;
 
+pub use self::backup::back_up;
+use self::fault::{fault, fault_in};
+use self::identity::Identity;
+pub use self::reserve::Reserve;
+pub use self::shrink::{make_room, shrink};
 use super::database::{Cell, Database, Row, Statement};
+use super::deadline::{self, Deadline};
 use super::error::{Error, Result, failed};
 use super::migrations;
 
@@ -37,6 +49,7 @@ pub struct Sqlite {
 
 struct Readers {
     path: PathBuf,
+    identity: Arc<Identity>,
     idle: Mutex<Vec<Connection>>,
 }
 
@@ -51,9 +64,21 @@ impl ToSql for Cell {
     }
 }
 
+/// The write-ahead log of a database. SQLite keeps it beside the file that a link leads to.
+fn log_of(database: &Path) -> PathBuf {
+    let mut path = database.canonicalize().unwrap_or_else(|_| database.to_owned()).into_os_string();
+    path.push("-wal");
+    path.into()
+}
+
+/// Connects to a store that exists. An empty one must not take the place of one that has been deleted.
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let connection = Connection::open(path)?;
-    connection.busy_timeout(Duration::from_secs(10))?;
+    connect_with(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)
+}
+
+fn connect_with(path: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(deadline::STATEMENT)?;
     connection.set_prepared_statement_cache_capacity(48);
     // Every commit empties a reader's cache, so a large one would only take memory.
     connection.execute_batch("PRAGMA cache_size = -256")?;
@@ -62,13 +87,8 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
-/// An error of SQLite's that doesn't say which file it is about.
-#[derive(Debug, thiserror::Error)]
-#[error("`{}`", .0.display())]
-struct InFile(PathBuf, #[source] rusqlite::Error);
-
 fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
-    let in_file = |error| failed(InFile(path.to_owned(), error));
+    let in_file = fault_in(path);
     let next_step = |connection: &Connection| {
         let mut stored: Option<String> = None;
         // `Connection::table_exists` would answer from the schema as it was before another process made the tables.
@@ -79,13 +99,16 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
         }
         migrations::next_step(stored.as_deref())
     };
-    if next_step(connection)?.is_none() {
+    let is_current = next_step(connection)?.is_none();
+    let journal: String = connection.query_row("PRAGMA journal_mode", (), |row| row.get(0)).map_err(in_file)?;
+    if is_current && journal == "wal" {
         return Ok(());
     }
     // SQLite's own waiting doesn't cover the switch to WAL, and would give up on a step that takes long.
     let turn = std::fs::File::create(path.with_extension("init")).map_err(failed)?;
     turn.lock().map_err(failed)?;
-    connection.execute_batch("PRAGMA journal_mode = WAL").map_err(in_file)?;
+    // The first takes effect only in a new store, and lets a prune shrink it without rewriting it.
+    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL").map_err(in_file)?;
     loop {
         let transaction =
             connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate).map_err(in_file)?;
@@ -97,13 +120,16 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
 
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Self> {
-        let in_file = |error| failed(InFile(path.to_owned(), error));
-        let mut connection = connect(path).map_err(in_file)?;
+        let in_file = fault_in(path);
+        Reserve { database: path }.spend_on_start();
+        let mut connection = connect_with(path, OpenFlags::default()).map_err(in_file)?;
         migrate(&mut connection, path)?;
         connection.execute_batch("PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -1500").map_err(in_file)?;
         let (jobs, queue) = mpsc::sync_channel(QUEUE);
-        let writer = std::thread::Builder::new().name("sqlite".into()).spawn(move || write(&connection, &queue));
-        let readers = Arc::new(Readers { path: path.to_owned(), idle: Mutex::default() });
+        let identity = Arc::new(Identity::of(path)?);
+        let readers = Arc::new(Readers { path: path.to_owned(), identity: identity.clone(), idle: Mutex::default() });
+        let writer =
+            std::thread::Builder::new().name("sqlite".into()).spawn(move || write(&connection, &identity, &queue));
         Ok(Self { readers, jobs, writer: writer.map_err(failed)?, _scratch: None })
     }
 
@@ -116,29 +142,23 @@ impl Sqlite {
         let opened = Self::open(&folder.path().join("scratch.db"))?;
         Ok(Self { _scratch: Some(folder), ..opened })
     }
-
-    /// A consistent copy, also while others write.
-    pub fn backup(path: &Path, to: &Path) -> Result<()> {
-        connect(path).and_then(|connection| connection.backup("main", to, None::<fn(_)>)).map_err(failed)
-    }
 }
 
-fn write(connection: &Connection, queue: &mpsc::Receiver<Job>) {
+fn write(connection: &Connection, identity: &Identity, queue: &mpsc::Receiver<Job>) {
     let mut was_busy = false;
     while let Ok(first) = queue.recv() {
         let mut group = vec![first];
         if was_busy {
             std::thread::sleep(LINGER);
         }
-        let result = commit(connection, &mut group, queue);
+        let result = identity.verify().and_then(|()| commit(connection, &mut group, queue).map_err(fault));
         was_busy = group.len() > BUSY_GROUP;
         match result {
             Ok(verdicts) => group.into_iter().zip(verdicts).for_each(|(job, held)| drop(job.done.send(Ok(held)))),
             Err(error) => {
                 // SQLite rolls back by itself after some errors, and then this one fails harmlessly.
                 let _ = connection.execute_batch("ROLLBACK");
-                let error = Arc::new(error);
-                group.into_iter().for_each(|job| drop(job.done.send(Err(Error::Failed(error.clone())))));
+                group.into_iter().for_each(|job| drop(job.done.send(Err(error.clone()))));
             }
         }
     }
@@ -149,7 +169,12 @@ fn commit(connection: &Connection, group: &mut Vec<Job>, queue: &mpsc::Receiver<
     let execute = |sql| connection.prepare_cached(sql)?.execute([]);
     execute("BEGIN IMMEDIATE")?;
     let mut verdicts = Vec::new();
-    while let Some(Job { statements, .. }) = group.get(verdicts.len()) {
+    while let Some(Job { statements, done }) = group.get(verdicts.len()) {
+        // Its caller has given up, and has been told that the write failed.
+        if done.is_closed() {
+            verdicts.push(false);
+            continue;
+        }
         // No savepoint is needed when the only guard is the first statement.
         let may_undo = statements.iter().skip(1).any(|statement| statement.is_guard);
         if may_undo {
@@ -176,9 +201,15 @@ fn commit(connection: &Connection, group: &mut Vec<Job>, queue: &mpsc::Receiver<
 
 impl Readers {
     fn read(&self, statement: &Statement) -> Result<Vec<Row>> {
+        self.identity.verify_if_suspect()?;
         let idle = self.idle.lock().pop();
-        let connection = idle.map_or_else(|| connect(&self.path), Ok).map_err(failed)?;
-        let rows = rows(&connection, statement).map_err(failed)?;
+        let connection = match idle {
+            Some(connection) => connection,
+            None => self.identity.verify().and_then(|()| connect(&self.path).map_err(fault))?,
+        };
+        // An emptied file would otherwise be reported as whatever SQLite stumbles on first.
+        let rows =
+            rows(&connection, statement).map_err(|error| self.identity.verify().err().unwrap_or(fault(error)))?;
         let mut idle = self.idle.lock();
         if idle.len() < IDLE_READERS {
             idle.push(connection);
@@ -211,7 +242,8 @@ impl Database for Sqlite {
 
     async fn scan(&self, statement: Statement) -> Result<Vec<Row>> {
         let readers = self.readers.clone();
-        tokio::task::spawn_blocking(move || readers.read(&statement)).await.map_err(failed)?
+        let reading = tokio::task::spawn_blocking(move || readers.read(&statement));
+        Deadline::start().bound(async { reading.await.map_err(failed)? }).await
     }
 
     async fn transact(&self, statements: Vec<Statement>) -> Result<bool> {
@@ -220,10 +252,10 @@ impl Database for Sqlite {
             mpsc::TrySendError::Full(_) => Error::Busy,
             mpsc::TrySendError::Disconnected(_) => Error::WriterStopped,
         })?;
-        verdict.await.map_err(|_| Error::WriterStopped)?
+        Deadline::start().bound(async { verdict.await.map_err(|_| Error::WriterStopped)? }).await
     }
 
     fn check_writer(&self) -> Result<()> {
-        if self.writer.is_finished() { Err(Error::WriterStopped) } else { Ok(()) }
+        if self.writer.is_finished() { Err(Error::WriterStopped) } else { self.readers.identity.verify() }
     }
 }
