@@ -4,6 +4,7 @@ pub mod delivery;
 pub mod disk;
 pub mod git;
 pub mod hooks;
+pub mod open_files;
 pub mod processes;
 pub mod store;
 pub mod system;

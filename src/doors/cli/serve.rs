@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::Uri;
-use axum::serve::ListenerExt;
 use rmcp::ServiceExt;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -13,8 +12,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::args::{Place, Serve};
 use super::{Answer, output, program, variable};
 use crate::adapters::delivery::{Channels, Telegram};
-use crate::adapters::hooks;
-use crate::doors::http::{self, Hosts, is_loopback};
+use crate::adapters::{hooks, open_files};
+use crate::doors::http::{self, Hosts, connections, is_loopback};
 use crate::doors::mcp;
 use crate::model::access::Caller;
 use crate::model::error::{Error, Result};
@@ -79,6 +78,7 @@ fn channels() -> Channels {
 
 pub async fn http(place: &Place, options: Serve) -> Answer {
     let stop = stop_signal()?;
+    open_files::raise_limit();
     let (listener, address) = bind(&options.listen).await?;
     let (public_url, hosts) = addresses(&options, address)?;
     let exposure = match &hosts {
@@ -105,9 +105,8 @@ pub async fn http(place: &Place, options: Serve) -> Answer {
 
     let router = http::router(daemon.clone(), hosts, variable("FLOWPIN_WEBHOOK_SECRET"));
     let (stopping, stopped) = tokio::sync::oneshot::channel::<()>();
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let server = axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) });
-    let server = tokio::spawn(server.into_future());
+    let server =
+        tokio::spawn(connections::serve(listener, router, connections::SILENCE, async { drop(stopped.await) }));
     // The greeting waits for the first deploy, and a stop must not.
     tokio::spawn(greet(daemon.clone()));
     stop.await;

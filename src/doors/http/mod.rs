@@ -1,5 +1,6 @@
 //! The HTTP door.
 
+pub mod connections;
 mod git;
 mod guard;
 mod hosts;
