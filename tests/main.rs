@@ -22,6 +22,7 @@ mod replicas;
 mod reviewing;
 mod running;
 mod scenarios;
+mod shared_notes;
 mod silent_clients;
 mod store_faults;
 mod story;

@@ -40,7 +40,7 @@ pub struct Row(pub Vec<Cell>);
 pub struct Statement {
     pub sql: Cow<'static, str>,
     pub params: Vec<Cell>,
-    /// A guard must change a row, or else the whole transaction is undone.
+    /// A guard must change or find a row, or else the whole transaction is undone.
     pub is_guard: bool,
 }
 

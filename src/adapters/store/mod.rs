@@ -26,6 +26,7 @@ use self::database::sql;
 pub use self::error::{Error, Result, damaged};
 use self::health::Watched;
 pub use self::lists::RunFilter;
+pub use self::notes::{Claims, NoteChange};
 pub use self::presence::Presence;
 pub use self::runs::{Columns, StartKey, Transition};
 

@@ -1,19 +1,94 @@
 //! Notes. Every version is a row, and a deletion is a version too.
 
+use std::collections::BTreeSet;
+
 use super::database::{Statement, json, sql};
+use super::error::failed;
 use super::{Result, Store};
 use crate::model::engine::{Note, NoteFilter};
+use crate::model::run::{Claim, NoteRead};
 
-/// Guarded, so that of two writers of one version the second starts over.
-pub(super) fn insert(owner: &str, note: &Note) -> Result<Statement> {
-    let insert = "INSERT INTO notes (owner, name, version, deleted, tags, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6) \
-                  ON CONFLICT DO NOTHING";
-    Ok(sql!(insert, owner, &note.key, i64::from(note.version), note.deleted, json(&note.tags)?, json(note)?).guard())
+/// The claims on an owner's notes.
+pub struct Claims {
+    pub list: Vec<Claim>,
+    /// The text that was stored when they were read.
+    as_read: String,
+}
+
+/// What one transaction does with an owner's notes. It is held back if any of what it has read has changed.
+pub struct NoteChange<'a> {
+    /// Whoever writes or claims notes must give these, which then replace the stored ones.
+    pub claims: Option<Claims>,
+    pub reads: &'a BTreeSet<NoteRead>,
+    pub writes: &'a [Note],
+}
+
+impl NoteChange<'_> {
+    /// The claims come first. Their row stays locked until the commit, so on PostgreSQL too the guards after it see
+    /// every earlier writer.
+    pub(super) fn statements(&self, owner: &str) -> Result<Vec<Statement>> {
+        let mut statements = Vec::new();
+        if let Some(Claims { list, as_read }) = &self.claims {
+            let swap = "INSERT INTO note_claims (owner, body) VALUES (?1, ?2) \
+                        ON CONFLICT (owner) DO UPDATE SET body = ?2 WHERE note_claims.body = ?3";
+            statements.push(sql!(swap, owner, json(list)?, as_read));
+        }
+        for read in self.reads {
+            statements.push(still_holds(owner, read)?);
+        }
+        for note in self.writes {
+            let insert = "INSERT INTO notes (owner, name, version, deleted, tags, body) \
+                          VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO NOTHING";
+            let version = i64::from(note.version);
+            statements.push(sql!(insert, owner, &note.key, version, note.deleted, json(&note.tags)?, json(note)?));
+        }
+        Ok(statements.into_iter().map(Statement::guard).collect())
+    }
+}
+
+/// Finds a row if the same read would see the same now.
+fn still_holds(owner: &str, read: &NoteRead) -> Result<Statement> {
+    match read {
+        NoteRead::Key { key, version } => {
+            let select =
+                "SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM notes WHERE owner = ?1 AND name = ?2 AND version > ?3)";
+            Ok(sql!(select, owner, key, i64::from(*version)))
+        }
+        NoteRead::Search { filter, matching_versions } => {
+            let mut statement = select_matching("COUNT(*)", owner, filter)?;
+            let seen = statement.bind(*matching_versions);
+            statement.sql = format!("SELECT 1 WHERE ({}) = {seen}", statement.sql).into();
+            Ok(statement)
+        }
+    }
+}
+
+/// Selects from the versions that match a filter, and perhaps from a few more whose tags only look like its tag.
+fn select_matching(columns: &str, owner: &str, filter: &NoteFilter) -> Result<Statement> {
+    let mut statement = sql!("", owner);
+    let mut select = format!("SELECT {columns} FROM notes AS this WHERE owner = ?1");
+    let tag = filter.tag.as_ref().map(serde_json::to_string).transpose().map_err(failed)?;
+    let parts = filter.key_parts.iter().map(|part| ("name", part)).chain(tag.iter().map(|tag| ("tags", tag)));
+    for (column, part) in parts.filter(|(_, part)| !part.is_empty()) {
+        // The two databases share no function for "contains", but a text contains what `replace` takes out of it.
+        select += &format!(" AND replace({column}, {}, '') <> {column}", statement.bind(part));
+    }
+    statement.sql = select.into();
+    Ok(statement)
 }
 
 impl Store {
-    pub async fn put_note(&self, owner: &str, note: &Note) -> Result<bool> {
-        self.database.transact(vec![insert(owner, note)?]).await
+    pub async fn note_claims(&self, owner: &str) -> Result<Claims> {
+        let rows = self.database.lookup(sql!("SELECT body FROM note_claims WHERE owner = ?1", owner)).await?;
+        Ok(match rows.first() {
+            Some(row) => Claims { list: row.json(0)?, as_read: row.text(0)?.to_owned() },
+            None => Claims { list: Vec::new(), as_read: "[]".to_owned() },
+        })
+    }
+
+    /// Gives `false` where the change was held back.
+    pub async fn change_notes(&self, owner: &str, change: &NoteChange<'_>) -> Result<bool> {
+        self.database.transact(change.statements(owner)?).await
     }
 
     /// The versions of a note up to `newest`, newest first.
@@ -29,13 +104,17 @@ impl Store {
         Ok(self.note_versions(owner, key, u32::MAX, 1).await?.pop())
     }
 
+    /// The number for a [`NoteRead::Search`], which has to be taken before the search.
+    pub async fn matching_note_versions(&self, owner: &str, filter: &NoteFilter) -> Result<i64> {
+        self.database.scan(select_matching("COUNT(*)", owner, filter)?).await?.iter().map(|row| row.int(0)).sum()
+    }
+
     /// The keys of the notes that exist and match, in order.
     pub async fn note_keys(&self, owner: &str, filter: &NoteFilter) -> Result<Vec<String>> {
-        // The two databases share no function for "contains", but a name contains what `replace` takes out of it.
-        let select = "SELECT name, tags FROM notes AS this WHERE owner = ?1 AND (?2 = '' OR replace(name, ?2, '') <> name) \
-                      AND deleted = 0 AND version = (SELECT MAX(version) FROM notes WHERE owner = ?1 AND name = this.name) \
-                      ORDER BY name";
-        let rows = self.database.scan(sql!(select, owner, filter.key_parts.first().map_or("", String::as_str))).await?;
+        let mut select = select_matching("name, tags", owner, filter)?;
+        let is_newest = "version = (SELECT MAX(version) FROM notes WHERE owner = ?1 AND name = this.name)";
+        select.sql = format!("{} AND deleted = 0 AND {is_newest} ORDER BY name", select.sql).into();
+        let rows = self.database.scan(select).await?;
         let mut keys = Vec::new();
         for row in rows {
             if filter.matches(row.text(0)?, &row.json::<Vec<String>>(1)?) {

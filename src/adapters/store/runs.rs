@@ -1,8 +1,8 @@
 //! One run, and its events.
 
 use super::database::{Row, Statement, json, sql};
-use super::{Result, Store, notes};
-use crate::model::engine::{Note, Settled};
+use super::{NoteChange, Result, Store};
+use crate::model::engine::Settled;
 use crate::model::ids::{CommitId, RunId, WorkflowId};
 use crate::model::run::{Event, Run, RunStatus};
 
@@ -17,7 +17,7 @@ pub struct Transition<'a> {
     pub before: Option<&'a Columns>,
     pub event: &'a Event,
     pub settled: Option<&'a Settled>,
-    pub notes: &'a [Note],
+    pub notes: NoteChange<'a>,
 }
 
 /// What lists find a run by. Most steps change none of it, and then leave the indexes alone.
@@ -105,7 +105,7 @@ impl Store {
         rows.first().map(|row| row.json(0)).transpose()
     }
 
-    /// Gives `false` where the run, or a note that the step wrote, has changed since it was read.
+    /// Gives `false` where the run, or a note that the step touched, has changed since it was read.
     pub async fn commit(&self, Transition { run, before, event, settled, notes }: Transition<'_>) -> Result<bool> {
         let mut statements = vec![write_run(run, before)?];
         statements.push(sql!(
@@ -121,9 +121,7 @@ impl Store {
                           ON CONFLICT (run) DO UPDATE SET seq = ?2, body = ?3";
             statements.push(sql!(upsert, &run.id, run.seq, json(settled)?));
         }
-        for note in notes {
-            statements.push(notes::insert(&run.owner, note)?);
-        }
+        statements.extend(notes.statements(&run.owner)?);
         self.database.transact(statements).await
     }
 

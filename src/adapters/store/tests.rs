@@ -36,6 +36,7 @@ on_both!(
     a_lease_has_one_holder,
     settled_variables_belong_to_their_event,
     notes_have_versions_owners_and_filters,
+    a_change_of_notes_is_held_back_once_a_read_or_the_claims_are_stale,
     the_ledger_takes_one_of_two_writers,
     the_ledger_is_about_one_branch,
     a_column_of_the_wrong_type_is_an_error,
@@ -91,7 +92,13 @@ async fn commit_with(
         reply: Some(format!("reply\0{}", run.seq)),
         ..serde_json::from_value(stored).unwrap()
     };
+    let notes = NoteChange { claims: None, reads: &<_>::default(), writes: notes };
     store.commit(Transition { run, before: None, event: &event, settled, notes }).await.unwrap()
+}
+
+async fn put_note(store: &Store, note: &Note) -> bool {
+    let change = NoteChange { claims: None, reads: &<_>::default(), writes: std::slice::from_ref(note) };
+    store.change_notes("ci", &change).await.unwrap()
 }
 
 async fn commit(store: &Store, run: &Run) -> bool {
@@ -196,9 +203,9 @@ async fn notes_have_versions_owners_and_filters(store: Store) {
         &note("gone", &[], None),
         &gone,
     ] {
-        assert!(store.put_note("ci", note).await.unwrap());
+        assert!(put_note(&store, note).await);
     }
-    assert!(!store.put_note("ci", &first).await.unwrap() && store.note("dev", "a_1").await.unwrap().is_none());
+    assert!(!put_note(&store, &first).await && store.note("dev", "a_1").await.unwrap().is_none());
     let keys = async |tag: Option<&str>, part: Option<&str>| {
         let filter = NoteFilter { tag: tag.map(Into::into), key_parts: part.map(Into::into).into_iter().collect() };
         store.note_keys("ci", &filter).await.unwrap().join(" ")
@@ -209,6 +216,31 @@ async fn notes_have_versions_owners_and_filters(store: Store) {
     );
     assert_eq!([keys(Some("old"), None).await, keys(None, Some("A")).await], ["", ""]);
     assert_eq!(store.note_versions("ci", "a_1", 1, 9).await.unwrap(), [first]);
+}
+
+async fn a_change_of_notes_is_held_back_once_a_read_or_the_claims_are_stale(store: Store) {
+    use crate::model::run::{Claim, NoteRead};
+    let holds = async |read: &NoteRead| {
+        let change = NoteChange { claims: None, reads: &[read.clone()].into(), writes: &[] };
+        store.change_notes("ci", &change).await.unwrap()
+    };
+    let filter = NoteFilter { tag: Some("t".into()), key_parts: vec!["a".into(), "b".into()] };
+    let matching_versions = store.matching_note_versions("ci", &filter).await.unwrap();
+    let reads = [NoteRead::Key { key: "ab".into(), version: 0 }, NoteRead::Search { filter, matching_versions }];
+    for (written, is_unrelated) in
+        [(note("a", &["t"], None), true), (note("abc", &["tt"], None), true), (note("ab", &["t"], None), false)]
+    {
+        assert!(put_note(&store, &written).await);
+        assert_eq!([holds(&reads[0]).await, holds(&reads[1]).await], [is_unrelated; 2], "{written:?}");
+    }
+
+    let (mut first, second) = (store.note_claims("ci").await.unwrap(), store.note_claims("ci").await.unwrap());
+    first.list.push(Claim { run: "r".into(), until: 1, footprint: <_>::default() });
+    for (claims, is_fresh) in [(first, true), (second, false)] {
+        let change = NoteChange { claims: Some(claims), reads: &<_>::default(), writes: &[] };
+        assert_eq!(store.change_notes("ci", &change).await.unwrap(), is_fresh);
+    }
+    assert_eq!(store.note_claims("ci").await.unwrap().list.len(), 1);
 }
 
 async fn the_ledger_takes_one_of_two_writers(store: Store) {

@@ -32,7 +32,8 @@ pub struct Draft {
     tags: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct NoteFilter {
     pub tag: Option<String>,
     pub key_parts: Vec<String>,

@@ -2,11 +2,13 @@
 
 mod event;
 pub mod fit;
+mod footprint;
 mod report;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::event::{Event, EventKind};
+pub use self::footprint::{Claim, Footprint, NoteRead};
 pub use self::report::{HistoryEntry, RunSummary};
 use super::engine::{Header, Lock, Sent, State};
 use super::error::{Error, Result};

@@ -1,5 +1,6 @@
 //! The engine's effects, for real.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::turn::LEASE_MARGIN;
@@ -9,7 +10,7 @@ use crate::adapters::{delivery, system};
 use crate::model::engine::{Delivery, Effects, Lock, Note, NoteFilter, Notification, OutputFile, Prompt, Unavailable};
 use crate::model::error::{Error, Result};
 use crate::model::limits;
-use crate::model::run::Run;
+use crate::model::run::{Footprint, NoteRead, Run};
 use crate::services::auth::grants::Grant;
 
 const FILES_LIFETIME: Duration = Duration::from_secs(15 * 60);
@@ -24,6 +25,27 @@ pub struct Outbox {
     pub start_claim: Option<(String, StartKey)>,
     /// Another process took the run first.
     pub overtaken: bool,
+    /// What the last computation saw of the notes.
+    pub reads: BTreeSet<NoteRead>,
+    /// The notes that the whole step is going to touch. Until that is known, nothing is sent.
+    pub plan: Option<Footprint>,
+    pub has_claimed_notes: bool,
+    pub redo: Option<Redo>,
+}
+
+/// Why the last computation of a step can't be committed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Redo {
+    /// It only pretended to send, to find out which notes to claim. Claiming them one by one as the step goes on could
+    /// leave two steps that have both sent something waiting for each other.
+    Rehearsed,
+    NotesChanged,
+}
+
+impl Outbox {
+    pub fn has_sent(&self) -> bool {
+        !self.sent.is_empty() || self.lock.is_some()
+    }
 }
 
 pub struct RealEffects<'a> {
@@ -56,7 +78,39 @@ impl Runs {
 impl<'a> RealEffects<'a> {
     pub(super) fn new(runs: &'a Runs, run: &'a Run, outbox: &'a mut Outbox) -> Self {
         outbox.overtaken = false;
+        outbox.redo = None;
+        outbox.reads.clear();
         Self { runs, run, outbox, asked: 0, busy_until: run.busy_until }
+    }
+
+    fn is_rehearsing(&self) -> bool {
+        self.outbox.redo == Some(Redo::Rehearsed)
+    }
+
+    /// Whether a notification has to wait for the next computation, since this one is a rehearsal from here on.
+    fn holds_back(&mut self, notification: &Notification) -> bool {
+        if self.outbox.plan.is_none() && self.would_send(notification) {
+            self.outbox.redo = Some(Redo::Rehearsed);
+        }
+        self.is_rehearsing()
+    }
+
+    fn would_send(&self, notification: &Notification) -> bool {
+        !self.run.preview && self.runs.channels.can_send(notification)
+    }
+
+    async fn claim_notes(&mut self, duration: Duration) -> Result<()> {
+        let mut footprint = self.outbox.plan.clone().unwrap_or_default();
+        footprint.reads.extend(self.outbox.reads.iter().cloned());
+        if footprint.is_empty() {
+            return Ok(());
+        }
+        if self.runs.claim_notes(self.run, footprint, duration + LEASE_MARGIN).await? {
+            self.outbox.has_claimed_notes = true;
+            return Ok(());
+        }
+        self.outbox.redo = Some(Redo::NotesChanged);
+        Err(Error::unavailable("another step has changed the notes"))
     }
 
     /// Tells other processes to wait, so that a retry that reaches one of them sends nothing.
@@ -78,11 +132,12 @@ impl<'a> RealEffects<'a> {
         if is_held { Ok(()) } else { Err(Error::unavailable("another call is working on this run")) }
     }
 
-    async fn deliver(&mut self, notification: &Notification) -> Result<Delivery> {
+    pub(super) async fn deliver(&mut self, notification: &Notification) -> Result<Delivery> {
         if self.run.preview {
             return Ok(Delivery::Shown);
         }
-        if self.runs.channels.can_send(notification) {
+        if self.would_send(notification) {
+            self.claim_notes(delivery::timeout(notification)).await?;
             self.lease(delivery::timeout(notification)).await?;
         }
         let delivery = self.runs.channels.send(notification).await;
@@ -97,18 +152,24 @@ type Effect<T> = std::result::Result<T, Unavailable>;
 
 impl Effects for RealEffects<'_> {
     async fn note(&mut self, key: &str) -> Effect<Option<Note>> {
-        Ok(self.runs.store.note(&self.run.owner, key).await.map_err(Error::from)?)
+        let note = self.runs.store.note(&self.run.owner, key).await.map_err(Error::from)?;
+        let version = note.as_ref().map_or(0, |note| note.version);
+        self.outbox.reads.insert(NoteRead::Key { key: key.to_owned(), version });
+        Ok(note)
     }
 
     async fn notes(&mut self, filter: &NoteFilter) -> Effect<Vec<Note>> {
+        let (store, owner) = (&self.runs.store, &self.run.owner);
+        let matching_versions = store.matching_note_versions(owner, filter).await.map_err(Error::from)?;
+        self.outbox.reads.insert(NoteRead::Search { filter: filter.clone(), matching_versions });
         let mut notes = Vec::new();
         let mut bytes = 0;
-        for key in self.runs.store.note_keys(&self.run.owner, filter).await.map_err(Error::from)? {
+        for key in store.note_keys(owner, filter).await.map_err(Error::from)? {
             // With this much the engine refuses the step, so there is no point in reading on.
             if bytes > limits::VARIABLES_BYTES {
                 break;
             }
-            let note = self.note(&key).await?.filter(|note| !note.deleted);
+            let note = self.note(&key).await?.filter(|note| !note.deleted && filter.matches(&key, &note.tags));
             bytes += note.as_ref().map_or(0, |note| note.value.len());
             notes.extend(note);
         }
@@ -125,6 +186,7 @@ impl Effects for RealEffects<'_> {
         let earlier = self.run.sent.get(position).filter(|it| it.is(notification) && it.delivery.reached_someone());
         let delivery = match earlier {
             Some(sent) => sent.delivery.clone(),
+            None if self.holds_back(notification) => return Ok(Delivery::Delivered),
             None => self.deliver(notification).await?,
         };
         self.outbox.sent.truncate(position);
@@ -142,8 +204,12 @@ impl Effects for RealEffects<'_> {
             "{workflow} needs your approval: {reason}\n\nPIN: {pin}\n\nGive the PIN to the agent, or approve at {}",
             self.runs.url(id)
         );
+        let notification = Notification::plain(text);
+        if self.holds_back(&notification) {
+            return Ok((Lock::new(String::new(), reason, None), Delivery::Delivered));
+        }
         // A channel's error could quote the message, and the agent reads the error.
-        let delivery = match self.deliver(&Notification::plain(text)).await? {
+        let delivery = match self.deliver(&notification).await? {
             Delivery::Partial(cause) => Delivery::Partial(cause.replace(&pin, "[PIN]")),
             Delivery::AllFailed(cause) => Delivery::AllFailed(cause.replace(&pin, "[PIN]")),
             other => other,
@@ -153,7 +219,7 @@ impl Effects for RealEffects<'_> {
     }
 
     async fn files_url(&mut self) -> Effect<Option<String>> {
-        if !self.runs.serves_http {
+        if !self.runs.serves_http || self.is_rehearsing() {
             return Ok(None);
         }
         let grant = Grant::Files { run: self.run.id.clone() };

@@ -2,6 +2,7 @@
 
 mod context;
 mod effects;
+mod notes;
 mod pace;
 mod pending;
 mod recording;

@@ -8,7 +8,7 @@ use super::Runs;
 use super::pending::PendingEvent;
 use crate::adapters::system;
 use crate::model::access::Caller;
-use crate::model::engine::{Effects, Notification, Refusal, Sent};
+use crate::model::engine::{Notification, Sent};
 use crate::model::error::Result;
 use crate::model::ids::RunId;
 use crate::model::run::{EventKind, Run};
@@ -42,7 +42,7 @@ impl Runs {
         let label = run.state.gate.as_deref().unwrap_or_default();
         let text = format!("Reminder: {} is still waiting for you: {label}\n{}", run.workflow, self.url(id));
         let notification = Notification::plain(text.clone());
-        let delivery = turn.effects(&run).notify(&notification).await.map_err(Refusal::Unavailable)?;
+        let delivery = turn.effects(&run).deliver(&notification).await?;
         let mut pending = PendingEvent::new(Run { remind_at: None, ..run }, EventKind::Reminded);
         pending.event.trail.sent.push(Sent { node: pending.event.node.clone(), text, delivery });
         turn.commit(&mut pending).await.map(drop)

@@ -8,14 +8,16 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
 use super::Runs;
-use super::effects::{Outbox, RealEffects};
+use super::context::StepContext;
+use super::effects::{Outbox, RealEffects, Redo};
 use super::pending::PendingEvent;
-use crate::adapters::store::{Columns, StartKey, Transition};
+use crate::adapters::store::{Columns, NoteChange, StartKey, Transition};
 use crate::adapters::system;
 use crate::model::access::Caller;
+use crate::model::engine::{Advance, Refusal};
 use crate::model::error::Result;
 use crate::model::ids::RunId;
-use crate::model::run::Run;
+use crate::model::run::{Footprint, Run};
 
 /// How often to look whether another process's lease has ended.
 pub const LEASE_POLL: Duration = Duration::from_millis(25);
@@ -34,6 +36,8 @@ pub struct Turn<'a> {
     /// The run's columns when it was last read.
     read: Option<Columns>,
     outbox: Outbox,
+    /// The context of the last computation, and the event that the run was at.
+    context: Option<(i64, Arc<StepContext>)>,
 }
 
 impl Runs {
@@ -45,7 +49,8 @@ impl Runs {
             mutex
         };
         // The turn exists before the wait, so that its entry is also removed when the wait is cut short.
-        let mut turn = Turn { runs: self, id: id.clone(), guard: None, read: None, outbox: Outbox::default() };
+        let mut turn =
+            Turn { runs: self, id: id.clone(), guard: None, read: None, outbox: Outbox::default(), context: None };
         turn.guard = Some(mutex.lock_owned().await);
         turn
     }
@@ -85,9 +90,27 @@ impl Turn<'_> {
         is_usable.then_some(run)
     }
 
+    /// Once something has been sent, the time and the playbooks stay as they were, so that it comes out the same again.
+    pub async fn context(&mut self, run: &Run) -> Result<Arc<StepContext>> {
+        let context = match self.context.take() {
+            Some((seq, earlier)) if seq == run.seq && self.outbox.has_sent() => earlier,
+            _ => Arc::new(self.runs.step_context(run).await?),
+        };
+        self.context = Some((run.seq, context.clone()));
+        Ok(context)
+    }
+
     /// The engine's effects for one computation of the step.
     pub fn effects<'e>(&'e mut self, run: &'e Run) -> RealEffects<'e> {
         RealEffects::new(self.runs, run, &mut self.outbox)
+    }
+
+    /// Takes note of a computation's result, and says whether it was a rehearsal or rests on notes that have changed.
+    pub fn must_compute_again(&mut self, result: &std::result::Result<Advance, Refusal>) -> bool {
+        let written = result.as_ref().map_or(&[][..], |advance| &advance.notes);
+        let was_rehearsal = self.outbox.redo == Some(Redo::Rehearsed);
+        self.outbox.plan = was_rehearsal.then(|| Footprint::new(self.outbox.reads.clone(), written));
+        self.outbox.redo.is_some()
     }
 
     /// Whether the last computation stopped because another process had taken the run.
@@ -100,12 +123,18 @@ impl Turn<'_> {
         &mut self.outbox.start_claim
     }
 
-    /// Gives `false` where the run has changed since it was read.
+    /// Gives `false` where the run or its notes have changed since they were read.
     pub async fn commit(&mut self, PendingEvent { run, event, notes }: &mut PendingEvent) -> Result<bool> {
         let settled = run.state.settle();
         if settled.is_some() {
             run.settled_at = Some(run.seq);
         }
+        let mut claims = None;
+        if !notes.is_empty() || self.outbox.has_claimed_notes {
+            // These lack the step's own claim, so the commit gives that up.
+            claims = Some(self.runs.claims_before_writing(&run.owner, Some(&run.id), notes).await?);
+        }
+        let notes = NoteChange { claims, reads: &self.outbox.reads, writes: notes };
         let transition = Transition { run, before: self.read.as_ref(), event, settled: settled.as_ref(), notes };
         let committed = self.runs.store.commit(transition).await?;
         if committed && run.is_running() {

@@ -182,7 +182,9 @@ fn commit(connection: &Connection, group: &mut Vec<Job>, queue: &mpsc::Receiver<
         }
         let mut held = true;
         for Statement { sql, params, is_guard } in statements {
-            if connection.prepare_cached(sql)?.execute(params_from_iter(params))? == 0 && *is_guard {
+            let (mut prepared, params) = (connection.prepare_cached(sql)?, params_from_iter(params));
+            let has_row = if prepared.readonly() { prepared.exists(params)? } else { prepared.execute(params)? > 0 };
+            if *is_guard && !has_row {
                 held = false;
                 break;
             }

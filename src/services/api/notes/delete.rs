@@ -20,7 +20,7 @@ impl Operation for DeleteNote {
             let last = GetNote { key: self.key.clone(), version: None }.perform(app, caller).await?;
             let version = last.version.saturating_add(1);
             let deletion = Note { value: String::new(), version, updated_at: system::now(), deleted: true, ..last };
-            if app.store.put_note(&caller.name, &deletion).await? {
+            if app.runs.put_note(&caller.name, &deletion).await? {
                 return Ok(());
             }
         }

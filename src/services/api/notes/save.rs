@@ -16,7 +16,7 @@ impl Operation for SaveNote {
         loop {
             let previous = app.store.note(&caller.name, &self.0.key).await?;
             let note = self.0.clone().after(previous.as_ref(), system::now());
-            if app.store.put_note(&caller.name, &note).await? {
+            if app.runs.put_note(&caller.name, &note).await? {
                 return Ok(note);
             }
         }

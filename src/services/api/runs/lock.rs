@@ -23,7 +23,7 @@ impl Operation for LockRun {
             run.ensure_running()?;
             let context = app.runs.step_context(&run).await?;
             let advance = context.engine.lock(&run.state, &self.reason, &mut turn.effects(&run)).await;
-            if turn.was_overtaken() {
+            if turn.must_compute_again(&advance) || turn.was_overtaken() {
                 continue;
             }
             let kind = EventKind::Locked { reason: words::clip(&self.reason, limits::RUN_NOTE_CHARS) };

@@ -112,10 +112,13 @@ impl StartRun {
         loop {
             let mut effects = turn.effects(&run);
             let first_step = context.engine.start(&self.variables, &mut effects);
-            let advance = app.runs.pace.compute(&run, Task::Start, input_bytes, first_step).await?;
+            let advance = app.runs.pace.compute(&run, Task::Start, input_bytes, first_step).await;
+            if turn.must_compute_again(&advance) {
+                continue;
+            }
             let variables = self.variables.clone();
             let kind = EventKind::Started { variables, version: run.version.clone(), commit: run.commit };
-            let mut pending = PendingEvent::advanced(run.clone(), kind, advance, &context, resolved.notice.clone())?;
+            let mut pending = PendingEvent::advanced(run.clone(), kind, advance?, &context, resolved.notice.clone())?;
             if turn.commit(&mut pending).await? {
                 // `runs prune` may have let go of the commit while no run was on it.
                 keep::keep(&app.deploy.site, run.commit).await?;

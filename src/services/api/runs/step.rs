@@ -45,14 +45,14 @@ impl Operation for Step {
                 return stored_reply(app, id, attempt, input).await.map(Stepped::Taken);
             }
             run.ensure_running()?;
-            let context = app.runs.step_context(&run).await?;
+            let context = turn.context(&run).await?;
             // An answer to a lock may hold the PIN, so the history doesn't keep it.
             let recorded_input = (!context.engine.is_locked(&run.state)).then_some(input);
             let mut effects = turn.effects(&run);
             let step = context.engine.step(&run.state, input, &mut effects);
             let result = app.runs.pace.compute(&run, task, input_bytes, step).await;
             match result {
-                _ if turn.was_overtaken() => {}
+                _ if turn.must_compute_again(&result) || turn.was_overtaken() => {}
                 Ok(advance) => {
                     let kind =
                         recorded_input.cloned().map_or(EventKind::Unlocked, |input| EventKind::Stepped { input });
