@@ -13,6 +13,7 @@ mod fitting;
 mod following;
 mod git_setups;
 mod layers;
+mod live_playbooks;
 mod moved_binary;
 mod notifications;
 mod operating;

@@ -61,7 +61,7 @@ fn live_playbooks_follow_the_deployment_and_pinned_ones_dont() {
 
     repo.remove("playbooks/rules.md").commit();
     repo.flowpin("status").says("missing-playbook");
-    repo.put("w", &saying("none")).commit();
+    repo.put("w", &saying("none")).write("flowpin.toml", "removedPlaybooks = \"placeholder\"\n").commit();
     client.answer(&runs[0], json!({})).says("[PLAYBOOK NOT AVAILABLE: rules]");
     let events = &client.session("history", &runs[0]).json()["events"];
     assert_eq!((&events[1]["playbooks"], &events[1]["playbooksCommit"]), (&json!({"rules": "1.0.1"}), &json!(edited)));

@@ -68,7 +68,9 @@ fn crossed_reads_are_ordered(flags: &str) {
     let (ab, ba) = ([save("a", "{{note:b}}a")], [save("b", "{{note:a}}b")]);
     let site = Site::with(&[("ab", &ab), ("ba", &ba)], flags);
     for _ in 0..5 {
-        ["a", "b"].map(|key| site.notes(json!({"action": "save", "key": key, "value": "-"})));
+        for key in ["a", "b"] {
+            site.notes(json!({"action": "save", "key": key, "value": "-"}));
+        }
         site.race(&["ab", "ba"]);
         let (a, b) = (site.note("a"), site.note("b"));
         assert!(a == format!("{b}a") || b == format!("{a}b"), "{a} {b}");

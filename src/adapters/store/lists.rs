@@ -15,6 +15,7 @@ const REMINDERS: usize = 100;
 pub struct RunFilter {
     pub owner: Option<String>,
     pub workflows: Vec<WorkflowId>,
+    pub commit: Option<CommitId>,
     pub statuses: Vec<RunStatus>,
     /// Only runs that wait for a person.
     pub waiting: bool,
@@ -26,9 +27,10 @@ impl RunFilter {
     pub(super) fn select(&self, columns: &str, rest: &str) -> Statement {
         let mut statement = sql!("");
         let mut conditions = vec![if self.waiting { "waiting = 1" } else { "TRUE" }.to_owned()];
-        let choices: [(&str, Vec<Cell>); 3] = [
+        let choices: [(&str, Vec<Cell>); 4] = [
             ("owner", self.owner.iter().map(Cell::from).collect()),
             ("workflow", self.workflows.iter().map(Cell::from).collect()),
+            ("commit_id", self.commit.into_iter().map(Cell::from).collect()),
             ("status", self.statuses.iter().map(|status| status.name().into()).collect()),
         ];
         for (column, values) in choices.into_iter().filter(|(_, values)| !values.is_empty()) {
@@ -72,6 +74,12 @@ impl Store {
     pub async fn runs_ended_before(&self, time: i64) -> Result<Vec<RunId>> {
         let select = sql!("SELECT id FROM runs WHERE status <> 'running' AND updated_at < ?1", time);
         self.database.scan(select).await?.iter().map(|row| row.text(0).map(RunId::from)).collect()
+    }
+
+    /// Each workflow that an open run is on, with the run's commit.
+    pub async fn workflows_of_open_runs(&self) -> Result<Vec<(CommitId, WorkflowId)>> {
+        let select = sql!("SELECT DISTINCT commit_id, workflow FROM runs WHERE status = 'running' ORDER BY commit_id");
+        self.database.scan(select).await?.iter().map(|row| Ok((row.commit(0)?, row.text(1)?.into()))).collect()
     }
 
     pub async fn commits_in_use(&self) -> Result<Vec<CommitId>> {

@@ -358,6 +358,7 @@ async fn no_list_of_runs_reads_the_whole_table() {
     let store = Store::scratch().unwrap();
     for bits in 0..16 {
         let filter = RunFilter {
+            commit: None,
             owner: (bits & 1 > 0).then(|| "ci".into()),
             workflows: if bits & 2 > 0 { vec!["a".into(), "b".into()] } else { Vec::new() },
             statuses: if bits & 4 > 0 { vec![RunStatus::Running] } else { Vec::new() },

@@ -9,8 +9,9 @@ use super::{Answer, output, program, source, variable};
 use crate::adapters::git::RefMove;
 use crate::adapters::hooks;
 use crate::model::error::{Error, Result};
+use crate::model::words;
 use crate::model::workflow::config::Level;
-use crate::services::api::{Admission, AdmitPush, Api, CheckFiles, DeployPush, InstallHooks, Push};
+use crate::services::api::{Admission, AdmitPush, Api, CheckFiles, DeployPush, InstallHooks, Push, Pushed};
 
 /// Diagnostics that a refused push prints.
 const SHOWN: usize = 50;
@@ -74,7 +75,7 @@ async fn pre_receive(place: &Place) -> Answer {
 
 async fn post_receive(place: &Place) -> Answer {
     hooks::renew(&place.repo()?, None);
-    let records = place.call(DeployPush(read_push()?)).await?;
+    let Pushed { records, reached } = place.call(DeployPush(read_push()?)).await?;
     for record in &records {
         record.releases().iter().for_each(|release| output::line(release.to_string()));
         if let Some(first) = record.refusal().and_then(|diagnostics| diagnostics.first()) {
@@ -86,6 +87,10 @@ async fn post_receive(place: &Place) -> Answer {
                 first.message
             ));
         }
+    }
+    if reached.runs > 0 {
+        let (runs, playbooks) = (words::count(reached.runs, "open run"), words::listed(&reached.playbooks, 10));
+        output::line(format!("reaches {runs} through live playbooks: {playbooks}"));
     }
     if let Some(last) = records.last().filter(|record| record.was_deployed()) {
         let has_releases = records.iter().any(|record| !record.releases().is_empty());

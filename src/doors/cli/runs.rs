@@ -77,7 +77,7 @@ fn print_run(ShownRun { details, history }: &ShownRun) {
         output::line(format!("{time} {}{arrival}", words::one_line(&event.kind.summary())));
         let sent = trail.sent.iter().map(|sent| format!("notification ({}): {}", sent.delivery.status(), sent.text));
         let gaps = trail.gaps.iter().map(|gap| format!("missing: {gap}"));
-        for remark in sent.chain(gaps).chain(trail.failures.iter().cloned()) {
+        for remark in sent.chain(gaps).chain(trail.fallback_notices()).chain(trail.failures.iter().cloned()) {
             output::line(format!("    {}", words::clip(&words::one_line(&remark), 200)));
         }
     }

@@ -42,12 +42,13 @@ pub fn entry(entry: &HistoryEntry) -> Value {
         "title": title,
         "value": value,
         "errors": errors,
-        "warnings": trail.failures.iter().cloned().chain(gaps).collect::<Vec<_>>(),
+        "warnings": trail.failures.iter().cloned().chain(gaps).chain(trail.fallback_notices()).collect::<Vec<_>>(),
         "node": node,
         "through": trail.visited.split_last().map(|(_, before)| words::listed(before, 12)),
         "notifications": trail.sent.iter().map(notification).collect::<Vec<_>>(),
         "step": entry.text.as_deref().map(|text| step(text, task.as_deref())),
         "playbooks": playbooks,
+        "playbookFallbacks": trail.playbook_fallbacks,
         "playbooksCommit": playbooks_commit,
     })
 }

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::playbooks::Live;
 use super::state::Variables;
 use super::{Context, Identity};
+use crate::model::workflow::Workflow;
 use crate::model::workflow::path::{ALL_VARIABLES, Bindings};
 use crate::model::workflow::template::{Sources, Template};
 use crate::model::workflow::value::{Found, Object};
-use crate::model::workflow::{Catalog, Workflow};
 
 pub struct View<'a> {
     pub run: &'a Identity,
@@ -51,25 +52,26 @@ pub fn all(workflow: &Workflow, variables: &Variables) -> Object {
 
 /// An owned [`View`] with notes and playbooks, since minijinja can't borrow.
 pub struct Snapshot {
-    run: Arc<Identity>,
+    context: Context,
+    live: Live,
     workflow: Arc<Workflow>,
     variables: Variables,
-    playbooks: Arc<Catalog>,
     notes: HashMap<String, Option<Arc<str>>>,
 }
 
 impl Snapshot {
     pub fn new(
         context: &Context,
+        live: &Live,
         workflow: &Arc<Workflow>,
         variables: &Variables,
         notes: &HashMap<String, Option<Arc<str>>>,
     ) -> Self {
         Self {
-            run: context.run.clone(),
+            context: context.clone(),
+            live: live.clone(),
             workflow: workflow.clone(),
             variables: variables.clone(),
-            playbooks: context.playbooks.clone(),
             notes: notes.clone(),
         }
     }
@@ -77,7 +79,7 @@ impl Snapshot {
 
 impl Bindings for Snapshot {
     fn get(&self, name: &str) -> Option<Found<'_>> {
-        View { run: &self.run, workflow: &self.workflow, variables: &self.variables, answer: None }.find(name)
+        View { run: &self.context.run, workflow: &self.workflow, variables: &self.variables, answer: None }.find(name)
     }
 }
 
@@ -87,7 +89,7 @@ impl Sources for Snapshot {
     }
 
     fn playbook(&self, name: &str) -> Option<Template> {
-        self.playbooks.playbook(name).map(|playbook| playbook.body.clone())
+        self.context.playbook(name, &self.live).map(|playbook| playbook.body.clone())
     }
 
     fn authored(&self, text: &str) -> Template {

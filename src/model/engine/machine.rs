@@ -1,6 +1,6 @@
 //! One step in progress: runs nodes until one pauses or the workflow ends.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -8,13 +8,14 @@ use serde_json::{Value, json};
 use super::bindings::{Snapshot, View};
 use super::effects::{Delivery, Effects, ForTelegram, Notification, Unavailable};
 use super::notes::Note;
+use super::playbooks::Live;
 use super::state::{Frame, State, Variables};
 use super::{Context, Outcome, Refusal, Sent, Trail};
 use crate::model::workflow::model::{Mapping, Notify, Subgraph, Text};
 use crate::model::workflow::path::{Path, Segment};
 use crate::model::workflow::template::{Gap, RenderError, Renderer};
 use crate::model::workflow::value::{self, Object, Variable};
-use crate::model::workflow::{Kind, Node, Workflow};
+use crate::model::workflow::{Kind, Node, Workflow, names};
 use crate::model::{limits, words};
 
 /// Why a node didn't finish.
@@ -38,6 +39,14 @@ pub(super) enum Next {
     /// Run the node that the innermost frame stands at.
     Enter,
     Done(Outcome),
+}
+
+/// One try at rendering, which hasn't entered the trail.
+pub(super) struct Rendered<T> {
+    pub result: Result<T, RenderError>,
+    pub gaps: BTreeSet<Gap>,
+    pub playbooks: BTreeSet<String>,
+    budget_spent: usize,
 }
 
 pub(super) struct Machine<'a, E> {
@@ -89,18 +98,31 @@ impl<'a, E: Effects> Machine<'a, E> {
         Ok(look(&View { run: &self.context.run, workflow, variables, answer }))
     }
 
+    pub async fn render<T>(&mut self, job: impl Fn(&Renderer) -> Result<T, RenderError> + Sync) -> Result<T, Stop> {
+        let Rendered { result, gaps, playbooks, budget_spent } = self.render_what_fits(&job).await?;
+        self.render_budget_spent = budget_spent;
+        self.trail.gaps.extend(gaps);
+        self.trail.playbooks.extend(playbooks);
+        result.map_err(|error| Stop::Limit(error.to_string()))
+    }
+
     /// Renders, fetching the notes that the rendering turns out to ask for.
-    pub async fn render<T>(&mut self, job: impl Fn(&Renderer) -> Result<T, RenderError>) -> Result<T, Stop> {
-        let mut notes = HashMap::new();
+    pub async fn try_rendering<T>(
+        &mut self,
+        live: &Live,
+        job: &(impl Fn(&Renderer) -> Result<T, RenderError> + Sync),
+    ) -> Result<Rendered<T>, Stop> {
+        let (mut notes, mut budget_spent) = (HashMap::new(), self.render_budget_spent);
         loop {
             let (workflow, _) = self.here()?;
-            let snapshot = self.view(None, |view| Snapshot::new(self.context, workflow, view.variables, &notes))?;
-            let renderer = Renderer::new(snapshot, self.render_budget_spent);
-            let result = job(&renderer).map_err(|error| Stop::Limit(error.to_string()))?;
-            self.render_budget_spent = renderer.spent();
+            let snapshot =
+                self.view(None, |view| Snapshot::new(self.context, live, workflow, view.variables, &notes))?;
+            let renderer = Renderer::new(snapshot, budget_spent);
+            let result = job(&renderer);
+            budget_spent = renderer.spent();
             let gaps = renderer.gaps();
-            let known = notes.len();
-            for gap in &gaps {
+            let (known, is_rendered) = (notes.len(), result.is_ok());
+            for gap in gaps.iter().filter(|_| is_rendered) {
                 match gap {
                     Gap::Note(key) if !notes.contains_key(key) => {
                         if notes.len() >= limits::NOTES_PER_STEP {
@@ -113,9 +135,8 @@ impl<'a, E: Effects> Machine<'a, E> {
                 }
             }
             if notes.len() == known {
-                self.trail.gaps.extend(gaps);
-                self.trail.playbooks.extend(renderer.playbooks());
-                return Ok(result);
+                let playbooks = renderer.playbooks().iter().map(|name| names::playbook(name).to_owned()).collect();
+                return Ok(Rendered { result, gaps, playbooks, budget_spent });
             }
         }
     }

@@ -8,6 +8,7 @@ mod lock;
 mod machine;
 mod notes;
 mod pause;
+mod playbooks;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -100,6 +101,9 @@ pub struct Trail {
     /// Key to version.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub notes_read: BTreeMap<String, u32>,
+    /// The live playbooks whose text came from the run's own commit instead, each with the reason.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub playbook_fallbacks: BTreeMap<String, String>,
     #[serde(skip)]
     pub playbooks: BTreeSet<String>,
     /// Each connection taken: the workflow, the node's position and the key.
@@ -167,7 +171,12 @@ impl Input {
 
 impl Trail {
     pub fn notices(&self) -> Vec<String> {
-        self.sent.iter().filter_map(Sent::notice).collect()
+        self.sent.iter().filter_map(Sent::notice).chain(self.fallback_notices()).collect()
+    }
+
+    pub fn fallback_notices(&self) -> impl Iterator<Item = String> {
+        let fallbacks = self.playbook_fallbacks.iter();
+        fallbacks.map(|(name, reason)| format!("the playbook `{name}` is given as in this run's own commit: {reason}"))
     }
 }
 
@@ -240,9 +249,10 @@ impl Context {
     }
 
     /// The current step again, with today's playbooks, notes and variables.
-    pub async fn show(&self, state: &State, effects: &mut impl Effects) -> Result<Prompt, Refusal> {
+    pub async fn show(&self, state: &State, effects: &mut impl Effects) -> Result<(Prompt, Trail), Refusal> {
         let mut machine = Machine::new(self, effects, state.clone());
-        machine.prompt().await.map_err(|stop| machine.refusal(stop))
+        let prompt = machine.prompt().await.map_err(|stop| machine.refusal(stop))?;
+        Ok((prompt, machine.trail))
     }
 
     /// Locks the run where it stands, on the agent's own request.

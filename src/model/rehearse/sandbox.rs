@@ -104,7 +104,8 @@ impl Sandbox {
             }
             Action::SetVariables(variables) => {
                 self.state = self.context.set_variables(&self.state, variables)?;
-                self.outcome = Outcome::Paused(without_waiting(self.context.show(&self.state, &mut self.effects))?);
+                let (prompt, _) = without_waiting(self.context.show(&self.state, &mut self.effects))?;
+                self.outcome = Outcome::Paused(prompt);
                 self.trail = engine::Trail::default();
                 return Ok(());
             }

@@ -38,6 +38,12 @@ impl Ledger {
         self.deployed().map(|record| record.commit)
     }
 
+    /// The commit that was in service when a record was appended.
+    pub fn deployed_before(&self, record: &Arc<Record>) -> Option<CommitId> {
+        let mut earlier = self.records().iter().rev().skip_while(|it| !Arc::ptr_eq(it, record)).skip(1);
+        earlier.find(|it| it.was_deployed()).map(|it| it.commit)
+    }
+
     /// The last commit that was seen on the branch, whether or not it deployed.
     pub fn tip(&self) -> Option<&Arc<Record>> {
         self.records.iter().rfind(|record| record.reached_the_branch())

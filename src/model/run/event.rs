@@ -27,7 +27,7 @@ pub struct Event {
     /// The playbooks in the step's text, with their versions.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub playbooks: BTreeMap<String, String>,
-    /// The commit that those playbooks came from.
+    /// The commit that those playbooks came from, other than the trail's fallbacks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub playbooks_commit: Option<CommitId>,
     /// The attempt id that this event used up.

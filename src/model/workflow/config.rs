@@ -15,6 +15,7 @@ const REMINDER_KEY: &str = "systemReminder";
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     pub breaking: Breaking,
+    pub removed_playbooks: RemovedPlaybooks,
     system_reminder: Option<String>,
     pub rules: BTreeMap<Spanned<String>, Level>,
 }
@@ -25,6 +26,16 @@ pub enum Breaking {
     #[default]
     Allow,
     Declare,
+}
+
+/// What an open run reads in place of a live playbook that has been removed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RemovedPlaybooks {
+    /// The text of the run's own commit.
+    #[default]
+    Pinned,
+    Placeholder,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -74,7 +85,7 @@ impl Config {
 
     pub fn parse(text: &str, faults: &Faults) -> Self {
         toml::from_str(text).unwrap_or_else(|error| {
-            let hint = "the file takes `breaking`, `systemReminder` and a `[rules]` table";
+            let hint = "the file takes `breaking`, `removedPlaybooks`, `systemReminder` and a `[rules]` table";
             faults.add(Flaw::Config, Place::Bytes(error.span().unwrap_or_default()), error.message(), hint);
             Self::default()
         })

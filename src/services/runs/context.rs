@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Runs;
 use crate::adapters::system;
-use crate::model::engine::{Context, Identity};
+use crate::model::engine::{Context, Identity, Trail};
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
 use crate::model::release::{Ledger, Unit};
@@ -18,7 +18,11 @@ pub struct StepContext {
 }
 
 impl StepContext {
-    pub fn playbook_version(&self, name: &str) -> String {
+    /// The version of a playbook that a step of the run has used.
+    pub fn playbook_version(&self, name: &str, run: &Run, trail: &Trail) -> String {
+        if trail.playbook_fallbacks.contains_key(name) {
+            return self.ledger.label(&Unit::playbook(name), run.commit, &self.engine.catalog);
+        }
         self.ledger.label(&Unit::playbook(name), self.playbooks_commit, &self.engine.playbooks)
     }
 }

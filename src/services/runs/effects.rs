@@ -7,7 +7,8 @@ use super::turn::LEASE_MARGIN;
 use super::{Runs, Task};
 use crate::adapters::store::StartKey;
 use crate::adapters::{delivery, system};
-use crate::model::engine::{Delivery, Effects, Lock, Note, NoteFilter, Notification, OutputFile, Prompt, Unavailable};
+use crate::model::engine::{Delivery, Effects, Lock, Note, NoteFilter, Notification, OutputFile, Prompt};
+use crate::model::engine::{Trail, Unavailable};
 use crate::model::error::{Error, Result};
 use crate::model::limits;
 use crate::model::run::{Footprint, NoteRead, Run};
@@ -60,7 +61,7 @@ pub struct RealEffects<'a> {
 
 impl Runs {
     /// The task that the run waits at, with today's playbooks, notes and variables. This changes no run.
-    pub async fn prompt(&self, run: &Run) -> Result<Prompt> {
+    pub async fn prompt(&self, run: &Run) -> Result<(Prompt, Trail)> {
         let engine = self.step_context(run).await?.engine;
         let mut outbox = Outbox::default();
         let mut effects = RealEffects::new(self, run, &mut outbox);

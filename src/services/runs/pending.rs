@@ -5,7 +5,6 @@ use crate::adapters::system;
 use crate::model::engine::{Advance, Note, Outcome, Trail};
 use crate::model::error::Result;
 use crate::model::run::{self, Event, EventKind, Run, RunStatus};
-use crate::model::workflow::names;
 use crate::model::{limits, words};
 
 /// How much of a task's text its event keeps apart, for lists of events.
@@ -57,8 +56,8 @@ impl PendingEvent {
         if let Some(note) = &trail.run_note {
             run.note = Some(words::clip(note, limits::RUN_NOTE_CHARS));
         }
-        let playbooks = trail.playbooks.iter().map(|name| names::playbook(name));
-        event.playbooks = playbooks.map(|name| (name.to_owned(), context.playbook_version(name))).collect();
+        let with_version = |name: &String| (name.clone(), context.playbook_version(name, &run, &trail));
+        event.playbooks = trail.playbooks.iter().map(with_version).collect();
         event.playbooks_commit = Some(context.playbooks_commit);
         let notices: Vec<String> = notice.into_iter().chain(trail.notices()).collect();
         event.reply = Some(run.header().step(&notices, &outcome));

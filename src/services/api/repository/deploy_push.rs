@@ -1,21 +1,35 @@
-//! The post-receive hook's work: deploys a push that has landed, and gives the records of its commits.
+//! The post-receive hook's work: deploys a push that has landed, and says what it has done.
 
 use std::sync::Arc;
 
 use crate::model::release::Record;
 use crate::services::api::prelude::*;
 use crate::services::deploy::Push;
+use crate::services::runs::Reached;
 
 pub struct DeployPush(pub Push);
 
+pub struct Pushed {
+    /// Those of the push's commits, oldest first.
+    pub records: Vec<Arc<Record>>,
+    pub reached: Reached,
+}
+
 impl Operation for DeployPush {
-    type Output = Vec<Arc<Record>>;
+    type Output = Pushed;
     const ACTION: &'static str = "pushing";
     const SCOPE: Scope = Scope::Author;
     const WORK: Work = Work::HeavyWrite;
     const NEEDS: Needs = Needs::Tags;
 
-    async fn perform(self, app: &App, _: &Caller) -> Result<Vec<Arc<Record>>> {
-        app.deploy.push_gate().deploy(&self.0).await
+    async fn perform(self, app: &App, _: &Caller) -> Result<Pushed> {
+        let records = app.deploy.push_gate().deploy(&self.0).await?;
+        let ledger = app.deploy.reconciler.last().ledger.clone();
+        let before = records.first().and_then(|first| ledger.deployed_before(first));
+        let reached = match before.zip(records.iter().rfind(|record| record.was_deployed())) {
+            Some((before, after)) => app.runs.reached_between(before, after.commit).await?,
+            None => Reached::default(),
+        };
+        Ok(Pushed { records, reached })
     }
 }

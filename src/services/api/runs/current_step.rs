@@ -18,6 +18,7 @@ impl Operation for GetCurrentStep {
             return Ok(app.store.reply(&run.id, last_step).await?.unwrap_or_default());
         }
         run.ensure_running()?;
-        Ok(run.header().step(&[], &Outcome::Paused(app.runs.prompt(&run).await?)))
+        let (prompt, trail) = app.runs.prompt(&run).await?;
+        Ok(run.header().step(&trail.notices(), &Outcome::Paused(prompt)))
     }
 }

@@ -29,6 +29,6 @@ impl RunSelection {
             None => Vec::new(),
         };
         let owner = caller.listed_owner().map(str::to_owned).or(self.owner.filter(|name| !name.is_empty()));
-        RunFilter { owner, workflows, statuses: self.statuses, waiting: self.waiting }
+        RunFilter { owner, workflows, commit: None, statuses: self.statuses, waiting: self.waiting }
     }
 }

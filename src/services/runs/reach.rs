@@ -1,0 +1,69 @@
+//! The open runs that a deploy reaches through their live playbooks.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::Runs;
+use crate::adapters::store::RunFilter;
+use crate::model::error::Result;
+use crate::model::ids::CommitId;
+use crate::model::run::RunStatus;
+use crate::model::workflow::Catalog;
+
+const RUNS_AT_ONCE: usize = 1_000;
+
+#[derive(Default)]
+pub struct Reached {
+    pub runs: usize,
+    /// The changed playbooks that those runs read.
+    pub playbooks: BTreeSet<String>,
+}
+
+impl Runs {
+    pub async fn reached_between(&self, before: CommitId, after: CommitId) -> Result<Reached> {
+        let catalogs = &self.deploy.site.catalogs;
+        let (before, after) = (catalogs.get(before).await?, catalogs.get(after).await?);
+        let changed = changed_playbooks(&before, &after);
+        let mut reached = Reached::default();
+        if changed.is_empty() {
+            return Ok(reached);
+        }
+        for (commit, name) in self.store.workflows_of_open_runs().await? {
+            let own = catalogs.get(commit).await?;
+            let Some(workflow) = own.workflow(&name) else { continue };
+            let mut read = after.playbooks_from(own.reach(workflow).playbooks.into_iter().collect());
+            read.retain(|name| changed.contains(name));
+            if read.is_empty() {
+                continue;
+            }
+            let statuses = vec![RunStatus::Running];
+            let filter = RunFilter { workflows: vec![name], commit: Some(commit), statuses, ..<_>::default() };
+            let runs = self.count_live(&filter).await?;
+            if runs > 0 {
+                reached.runs += runs;
+                reached.playbooks.extend(read.into_iter().map(str::to_owned));
+            }
+        }
+        Ok(reached)
+    }
+
+    /// Whether a run's playbooks are live is only in its body.
+    async fn count_live(&self, filter: &RunFilter) -> Result<usize> {
+        let (mut live, mut seen) = (0, 0);
+        loop {
+            let runs = self.store.runs(filter, RUNS_AT_ONCE, seen).await?;
+            live += runs.iter().filter(|run| run.live_playbooks).count();
+            seen += runs.len();
+            if runs.len() < RUNS_AT_ONCE {
+                return Ok(live);
+            }
+        }
+    }
+}
+
+/// Those whose text was edited, removed or added. One that comes back reaches the runs that had lost it.
+fn changed_playbooks<'a>(before: &'a Catalog, after: &'a Catalog) -> HashSet<&'a str> {
+    let text = |catalog: &'a Catalog, name| catalog.playbook(name).map(|playbook| playbook.body.source());
+    let files = before.differing(after).chain(after.differing(before));
+    let names = files.filter_map(|file| Some(file.playbook()?.name.as_str()));
+    names.filter(|name| text(before, name) != text(after, name)).collect()
+}
