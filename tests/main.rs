@@ -25,6 +25,8 @@ mod running;
 mod scenarios;
 mod shared_notes;
 mod silent_clients;
+#[cfg(target_os = "linux")]
+mod simulation;
 mod store_faults;
 mod story;
 mod support;

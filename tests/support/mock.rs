@@ -47,6 +47,10 @@ impl Mock {
         self.state.lock().unwrap().requests.clone()
     }
 
+    pub fn request_count(&self) -> usize {
+        self.state.lock().unwrap().requests.len()
+    }
+
     pub fn texts(&self) -> Vec<String> {
         self.requests().iter().map(|(_, body)| body["text"].as_str().unwrap().to_owned()).collect()
     }

@@ -1,0 +1,247 @@
+//! One round: everyone works at once until the kill, then the daemon restarts and the promises are checked.
+
+use std::thread::ScopedJoinHandle;
+
+use fastrand::Rng;
+
+use super::agents::{Counter, Impatient, Reader, Visitor};
+use super::checks;
+use super::daemon::Served;
+use super::editor::{Edit, Editor};
+use super::journal::Totals;
+use super::killer::{Fuse, Kill};
+use super::model::Model;
+use super::people::{Draft, Errand, Person, Road};
+use super::project::{Change, EDITED, GUIDED, LONER, NOTE, PLAIN};
+use super::world::World;
+use crate::support::*;
+
+const PEOPLE: usize = 3;
+/// The others fall behind meanwhile, which gives their next pull something to merge.
+const PEOPLE_AT_ONCE: usize = 2;
+const COUNTERS: usize = 3;
+/// What an agent does once the kill is near. Counting calls, and not time, bounds the cost of a round.
+const CALLS_NEAR_THE_KILL: usize = 2;
+
+/// All that the seed decides about a round. It is drawn first, so that no race changes what later rounds draw.
+struct Plan {
+    errands: Vec<(Errand, Road)>,
+    edits: Vec<Edit>,
+    visited: &'static str,
+    draft: Option<Draft>,
+    collects_garbage: bool,
+    kill: Kill,
+    prunes: bool,
+    pushes_first: bool,
+    lone_road: Road,
+    renews_reader: bool,
+    resumes_a_run: bool,
+}
+
+impl Plan {
+    fn draw(random: &mut Rng, world: &World, model: &Model) -> Self {
+        let layout = world.layout;
+        let mut errands: Vec<_> =
+            (0..PEOPLE_AT_ONCE).map(|_| (Errand::draw(random), Road::draw(random, layout))).collect();
+        if random.u8(..5) == 0 {
+            errands[0].0 = Errand::Force(random.usize(1..4));
+        }
+        let draw_edit = |random: &mut Rng| {
+            let workflow = if random.bool() { GUIDED } else { random.choice(PLAIN).unwrap() };
+            let version = model.draw_version(&mut random.fork(), workflow);
+            if random.u8(..3) == 0 { Edit::RollBack { workflow: workflow.to_owned(), version } } else { Edit::Reword }
+        };
+        let draft = Draft::draw(random, layout);
+        Self {
+            errands,
+            edits: (0..random.usize(1..3)).map(|_| draw_edit(random)).collect(),
+            visited: random.choice(PLAIN).unwrap(),
+            draft,
+            collects_garbage: random.u8(..8) == 0,
+            kill: Kill::draw(random, layout),
+            prunes: random.u8(..8) == 0,
+            pushes_first: random.bool() && draft != Some(Draft::Modified),
+            lone_road: Road::draw(random, layout),
+            renews_reader: random.u8(..3) == 0,
+            resumes_a_run: random.bool(),
+        }
+    }
+}
+
+pub struct Simulation<'w> {
+    world: &'w World,
+    totals: &'w Totals,
+    random: Rng,
+    served: Served,
+    model: Model,
+    people: Vec<Person<'w>>,
+    loner: Person<'w>,
+    editor: Editor<'w>,
+    counters: Vec<Counter>,
+    reader: Reader,
+    impatient: Impatient,
+    visitor: Visitor,
+}
+
+impl<'w> Simulation<'w> {
+    pub fn begin(world: &'w World, seed: u64, totals: &'w Totals) -> Self {
+        let (mut random, served, mut model) = (Rng::with_seed(seed), Served::start(world), Model::of(world));
+        let client = &served.client;
+        eventually("the first deploy", || client.get("/readyz").0 == 200);
+        checks::versions_hold(world, &served, &mut model);
+        client.call("notes", json!({"action": "save", "key": NOTE, "value": "Answers:"})).says(NOTE);
+        Self {
+            people: PLAIN[..PEOPLE].iter().map(|name| Person::join(world, name)).collect(),
+            loner: Person::join(world, LONER),
+            editor: Editor::join(world),
+            counters: (0..COUNTERS).map(|it| Counter::join(client, format!("agent{it}"), random.fork())).collect(),
+            reader: Reader::join(client),
+            impatient: Impatient::join(client, random.fork()),
+            visitor: Visitor::default(),
+            world,
+            totals,
+            random,
+            served,
+            model,
+        }
+    }
+
+    pub fn play_round(&mut self) {
+        self.world.journal.begin_round();
+        self.model.was_forced = false;
+        let plan = Plan::draw(&mut self.random, self.world, &self.model);
+        self.random.shuffle(&mut self.people);
+        let answered_before = self.answered_steps();
+
+        self.work_until_the_kill(&plan);
+        let has_stale_lock = self.survey_the_damage(&plan);
+        if plan.prunes {
+            self.world.prune();
+        }
+        self.served = Served::start(self.world);
+        self.check_the_repair(&plan, has_stale_lock);
+        let served = self.check_the_branch();
+        checks::deploy_log_is_true(&self.served, &mut self.model);
+        checks::versions_hold(self.world, &self.served, &mut self.model);
+        self.check_the_runs(&plan, &served);
+
+        self.model.served = Some(served);
+        self.totals.steps.add(self.answered_steps() - answered_before);
+    }
+
+    fn work_until_the_kill(&mut self, plan: &Plan) {
+        let (world, served, client, fuse) = (self.world, &self.served, &self.served.client, &Fuse::default());
+        if let Some(draft) = plan.draft {
+            draft.write(world);
+        }
+        std::thread::scope(|scope| {
+            let mut writers = Vec::new();
+            for (person, &(errand, road)) in self.people.iter_mut().zip(&plan.errands) {
+                writers.push(scope.spawn(move || drop(person.run(errand, road, served))));
+            }
+            writers.push(scope.spawn(|| {
+                for edit in &plan.edits {
+                    self.editor.run(edit, client);
+                }
+            }));
+            if plan.collects_garbage {
+                scope.spawn(|| world.collect_garbage());
+            }
+            for counter in &mut self.counters {
+                scope.spawn(move || call_around(fuse, || counter.step(world, client)));
+            }
+            scope.spawn(|| call_around(fuse, || self.reader.step(client)));
+            scope.spawn(|| call_around(fuse, || self.impatient.try_to_pass(world, client)));
+            scope.spawn(|| call_around(fuse, || self.visitor.visit(world, client, plan.visited)));
+            plan.kill.carry_out(world, served, fuse, || writers.iter().all(ScopedJoinHandle::is_finished));
+        });
+        if let Some(forge) = &world.forge {
+            forge.finish_exchanges();
+        }
+    }
+
+    /// Gives whether the kill left a lock file.
+    fn survey_the_damage(&mut self, plan: &Plan) -> bool {
+        let (locks, mut changes) = (self.world.lock_files(), self.world.uncommitted());
+        changes.retain(|line| plan.draft.is_none_or(|draft| draft.status_line() != *line));
+        self.world.journal.note(format!("the kill left the locks {locks:?} and the changes {changes:?}"));
+        self.totals.kills.add(true);
+        self.totals.left_a_lock.add(!locks.is_empty());
+        self.totals.left_a_half_updated_tree.add(!changes.is_empty());
+        self.update_the_model();
+        !locks.is_empty()
+    }
+
+    fn update_the_model(&mut self) {
+        let events = self.world.journal.take_news();
+        self.totals.count(&events);
+        self.model.learn(&events);
+    }
+
+    /// Gives the commit that is served.
+    fn check_the_branch(&mut self) -> String {
+        self.update_the_model();
+        checks::acknowledged_commits_are_on_the_branch(&mut self.model);
+        checks::newest_good_commit_is_served_whole(self.world, &self.served, &mut self.model)
+    }
+
+    /// Either a push or an edit may be the first to meet what the kill left. The push also mends a mirror's bad tip.
+    fn check_the_repair(&mut self, plan: &Plan, has_stale_lock: bool) {
+        self.check_the_branch();
+        let tip = self.model.history.tip();
+        let pushes_first = plan.pushes_first || !tip.is_good() || !tip.workflows.contains_key(EDITED);
+        self.write_alone(pushes_first, plan, has_stale_lock);
+        checks::work_tree_holds_only(self.world, plan.draft);
+        if let Some(draft) = plan.draft {
+            draft.discard(self.world);
+        }
+        self.check_the_branch();
+        self.write_alone(!pushes_first, plan, false);
+        checks::work_tree_holds_only(self.world, None);
+    }
+
+    fn write_alone(&mut self, is_push: bool, plan: &Plan, has_stale_lock: bool) {
+        if is_push {
+            let push = || self.loner.run(Errand::Afresh(Change::Reword), plan.lone_road, &self.served);
+            checks::lone_write_succeeds("push", has_stale_lock, push);
+        } else {
+            checks::lone_write_succeeds("edit", has_stale_lock, || self.editor.run(&Edit::Reword, &self.served.client));
+        }
+    }
+
+    fn check_the_runs(&mut self, plan: &Plan, served: &str) {
+        let (world, client) = (self.world, &self.served.client);
+        for counter in self.counters.iter_mut().filter(|counter| counter.is_cut_off()) {
+            counter.step(world, client).expect("the daemon answers");
+            self.totals.resent_steps.add(true);
+        }
+        checks::every_step_happened_once(client, &self.counters);
+        checks::note_has_every_answer_once(client, &self.counters);
+        checks::notifications_repeat_only_around_a_kill(world, &self.counters);
+        checks::lock_is_still_closed(client, &self.impatient);
+
+        // The first step may have been taken before the kill, and then gets the reply that was stored for it.
+        for _ in 0..2 {
+            self.reader.step(client).expect("the daemon answers");
+        }
+        checks::playbook_is_live_where_it_fits(&self.reader, served, &mut self.model);
+        if plan.renews_reader {
+            self.reader = Reader::join(client);
+        }
+        if plan.resumes_a_run {
+            self.visitor.resume_a_run(client, &mut self.random.fork());
+        }
+    }
+
+    fn answered_steps(&self) -> usize {
+        self.counters.iter().map(|counter| counter.answered.len()).sum()
+    }
+}
+
+/// One call as the round begins, when all agents race, and more when the kill is near. The first without an answer is
+/// the last.
+fn call_around(fuse: &Fuse, mut call: impl FnMut() -> Option<()>) -> Option<()> {
+    call()?;
+    fuse.wait_until_lit();
+    (0..CALLS_NEAR_THE_KILL).take_while(|_| !fuse.has_blown()).try_for_each(|_| call())
+}
