@@ -74,7 +74,10 @@ fn no_step_is_answered_into_a_deleted_store() {
     let daemon = repo.serve();
     let (client, step) = (daemon.client(), daemon.client().start("w"));
     delete_store(&repo);
-    client.answer(&step, json!({})).refuses("was deleted").refuses("restore a backup");
+    for _ in 0..2 {
+        let refusal = client.answer(&step, json!({})).refuses("was deleted").refuses("restore a backup");
+        assert!(refusal.text.starts_with("Error: "), "the agent has to get it as the tool's reply: {refusal:?}");
+    }
     assert_eq!(client.get("/readyz").0, 503);
     assert!(daemon.log().contains("was deleted"));
 }

@@ -87,6 +87,11 @@ pub async fn authenticate(State(server): ServerState, mut request: Request, next
             request.extensions_mut().insert(caller);
             next.run(request).await
         }
+        // An agent reads a tool's error, and never sees the body of a 503. Without a caller, every tool refuses.
+        Err(error) if request.uri().path() == "/mcp" && error.kind != ErrorKind::Unauthorized => {
+            request.extensions_mut().insert(error);
+            next.run(request).await
+        }
         Err(error) if request.uri().path().starts_with("/repo.git/") => super::git::refusal(&error),
         Err(error) => error.into_response(),
     }

@@ -77,13 +77,19 @@ impl From<Value> for Reply {
     }
 }
 
-/// Over HTTP the guard has said who is calling. Stdio has no request, and is local.
-fn caller(context: &RequestContext<RoleServer>) -> McpResult<Caller> {
+/// Over HTTP the guard has said who is calling, or why it can't tell. Stdio has no request, and is local.
+fn identify(context: &RequestContext<RoleServer>) -> Result<Caller> {
     let caller = match context.extensions.get::<axum::http::request::Parts>() {
-        Some(parts) => parts.extensions.get::<Caller>().cloned(),
-        None => Some(Caller::local()),
+        Some(parts) => parts.extensions.get::<Caller>().cloned().ok_or_else(|| {
+            parts.extensions.get::<Error>().cloned().unwrap_or_else(|| Error::bug("a request is outside the guard"))
+        })?,
+        None => Caller::local(),
     };
-    caller.map(|caller| caller.through(Door::Mcp)).ok_or_else(|| ErrorData::invalid_request("no caller", None))
+    Ok(caller.through(Door::Mcp))
+}
+
+fn caller(context: &RequestContext<RoleServer>) -> McpResult<Caller> {
+    identify(context).map_err(protocol_error)
 }
 
 /// For prompts and resources, which have no reply of their own to carry an error.
@@ -130,12 +136,12 @@ impl ServerHandler for Server {
             || ErrorData::invalid_params(format!("there is no tool `{}`", words::clip(&request.name, 60)), None);
         let tool = TOOLS.iter().find(|tool| tool.name == request.name).ok_or_else(unknown)?;
         let began = Instant::now();
-        let call =
-            Call { api: &self.api, caller: caller(&context)?, args: Args(request.arguments.unwrap_or_default()) };
-        let reply = catching_panics(call.answer(tool)).await;
+        let (caller, args) = (identify(&context), Args(request.arguments.unwrap_or_default()));
+        let name = caller.as_ref().map(|caller| caller.name.clone()).unwrap_or_default();
+        let reply = catching_panics(async { Call { api: &self.api, caller: caller?, args }.answer(tool).await }).await;
         let reply = reply.unwrap_or_else(|error| Reply { text: format!("Error: {error}"), refused: true });
         self.metrics.count_call(tool.name, reply.refused, began.elapsed());
-        tracing::debug!(tool = tool.name, caller = call.caller.name, refused = reply.refused, "tool call");
+        tracing::debug!(tool = tool.name, caller = name, refused = reply.refused, "tool call");
         let content = vec![ContentBlock::text(reply.text)];
         Ok(if reply.refused { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
     }
