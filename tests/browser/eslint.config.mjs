@@ -6,7 +6,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   {
-    files: ["src/console/**"],
+    files: ["src/doors/console/**"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-restricted-properties": [
