@@ -318,14 +318,16 @@ fn open_together(address: &Address) -> Vec<Result<Option<String>>> {
 
 /// Takes a store back to schema version 1, and then checks each way in which a migration can go.
 async fn migrations_run_once_and_whole(address: Address) {
-    let all_at_2 = || open_together(&address).into_iter().for_each(|it| assert_eq!(it.unwrap().as_deref(), Some("2")));
-    all_at_2();
+    let newest = Some(super::migrations::STEPS.len().to_string());
+    let all_are_current = || open_together(&address).into_iter().for_each(|it| assert_eq!(it.unwrap(), newest));
+    all_are_current();
     let store = Store::open(&address).await.unwrap();
     let execute = async |sql: &'static str| store.database.transact(vec![sql!(sql)]).await;
     commit(&store, &run("r", 0)).await;
     for sql in ["DROP INDEX runs_by_status", "DROP INDEX runs_by_owner", "DROP INDEX runs_by_workflow"] {
         execute(sql).await.unwrap();
     }
+    execute("DROP TABLE note_claims").await.unwrap();
     store.set_meta("schema", "1").await.unwrap();
 
     // The last index of the step is in its way, and the step leaves nothing of the others.
@@ -334,7 +336,7 @@ async fn migrations_run_once_and_whole(address: Address) {
     assert!(execute("DROP INDEX runs_by_status").await.is_err());
 
     execute("DROP INDEX runs_waiting").await.unwrap();
-    all_at_2();
+    all_are_current();
     assert_eq!(store.count_runs(&RunFilter::default()).await.unwrap(), 1);
 
     store.set_meta("schema", "99").await.unwrap();
