@@ -4,7 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::support::*;
 
-const LEVELS: [&str; 4] = ["anyone", "run", "author", "admin"];
+const LEVELS: [&str; 6] = ["anyone", "run", "author", "admin", "approve", "any token"];
+const APPROVE: usize = 4;
+
+/// Whether a token of the first level may do what the manual lists under the second.
+fn allows(level: usize, needed: usize) -> bool {
+    match LEVELS[needed] {
+        "anyone" => true,
+        "any token" => level > 0,
+        "approve" => matches!(LEVELS[level], "approve" | "admin"),
+        _ => level >= needed && level != APPROVE,
+    }
+}
 
 /// Each route and tool action that the manual names, with the position in [`LEVELS`] that it needs.
 fn documented() -> BTreeMap<String, usize> {
@@ -32,7 +43,9 @@ fn team() -> Team {
     let mut clients = vec![(daemon.client(), 0), (Client::new(&daemon.url, Some(&token("gone", "admin"))), 0)];
     assert_eq!(clients[1].0.get("/metrics").0, 200);
     repo.flowpin("token revoke gone").ok();
-    clients.extend((1..4).map(|level| (Client::new(&daemon.url, Some(&token(LEVELS[level], LEVELS[level]))), level)));
+    clients.extend(
+        (1..=APPROVE).map(|level| (Client::new(&daemon.url, Some(&token(LEVELS[level], LEVELS[level]))), level)),
+    );
     Team { repo, daemon, clients }
 }
 
@@ -58,7 +71,7 @@ fn every_route_gives_the_documented_access() {
     assert!(routes.len() > 30, "{routes:?}");
     assert_eq!(routes.iter().map(|(route, _)| pattern(route)).collect::<BTreeSet<_>>(), routed(&team.daemon));
     for (client, level) in &team.clients {
-        let run = if *level > 0 { client.start("w").id().to_owned() } else { "none".to_owned() };
+        let run = if allows(*level, 1) { client.start("w").id().to_owned() } else { "none".to_owned() };
         // The console's forms are refused without these two, whoever sends them.
         let cookie = ("Cookie", "flowpin_csrf=nonce");
         let page = client.http("GET", if *level > 0 { "/logout" } else { "/login" }, &[cookie], b"").1;
@@ -67,7 +80,7 @@ fn every_route_gives_the_documented_access() {
             let (method, path) = route.split_once(' ').unwrap();
             let path = path.replace("<run>", &run).replace("<id>", "w").replace("<name>", "p").replace("<secret>", "0");
             let path = path.replace("<target>", "main");
-            let fields = json!({"id": run, "revision": "main", "limit": 1, "olderThanSeconds": 9999, "target": "main", "name": "a b", "scope": "run"});
+            let fields = json!({"id": run, "revision": "main", "limit": 1, "olderThanSeconds": 9999, "target": "main", "name": "a b", "scope": "run", "to": "main", "idleSeconds": 9999});
             let form = format!("csrf={csrf}&lock=x&target=main&expected_commit=0000000&token=wrong");
             let (kind, body) = match method {
                 "POST" if path.starts_with("/api/") => ("application/json", fields.to_string()),
@@ -77,7 +90,7 @@ fn every_route_gives_the_documented_access() {
             let (status, text) = client.http(method, &path, &[("Content-Type", kind), cookie], body.as_bytes());
             // The webhook has a secret of its own, which isn't set here, and the sign-in form gets a wrong token.
             let denied = matches!(status, 401 | 403) && !["POST /webhook", "POST /login"].contains(&route.as_str());
-            assert_eq!(denied, level < needed, "{route} as {}: {status} {text}", LEVELS[*level]);
+            assert_eq!(denied, !allows(*level, **needed), "{route} as {}: {status} {text}", LEVELS[*level]);
             assert!(status < 500, "{route} as {}: {status} {text}", LEVELS[*level]);
             assert!(!text.contains("no such route") && !text.contains("not a valid operation"), "{route}: {text}");
         }
@@ -97,7 +110,7 @@ fn every_tool_action_gives_the_documented_access() {
             tools(client).iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect();
         for tool in &all {
             let name = tool["name"].as_str().unwrap();
-            assert_eq!(visible.contains(name), *level >= documented[name], "{name}");
+            assert_eq!(visible.contains(name), allows(*level, documented[name]), "{name}");
             for action in tool["inputSchema"]["properties"]["action"]["enum"].as_array().unwrap_or(&vec![json!("")]) {
                 let needed =
                     documented.get(&format!("{name} {}", action.as_str().unwrap())).unwrap_or(&documented[name]);
@@ -106,7 +119,7 @@ fn every_tool_action_gives_the_documented_access() {
                     json!({"action": action, "workflowId": "w", "version": "1.0.0", "name": "p", "dryRun": true}),
                 );
                 let denied = reply.text.contains("HTTP 401") || reply.text.contains("scope, and this token has");
-                assert_eq!(denied, level < needed, "{name} {action} as {}: {}", LEVELS[*level], reply.text);
+                assert_eq!(denied, !allows(*level, *needed), "{name} {action} as {}: {}", LEVELS[*level], reply.text);
                 assert!(!reply.text.contains("HTTP 5") && !reply.text.contains("a bug"), "{name} {action}: {reply:?}");
             }
         }
@@ -118,11 +131,11 @@ fn only_an_admin_reaches_another_owners_run_and_nobody_their_notes() {
     let team = team();
     let owner = Client::new(&team.daemon.url, Some(&team.repo.flowpin("token create owner --scope run").ok().line()));
     owner.call("notes", json!({"action": "save", "key": "mine", "value": "x"})).says("mine");
-    for (client, level) in &team.clients[2..] {
+    for (client, level) in &team.clients[2..5] {
         let run = owner.start("w");
         let fields = json!({
             "processId": run.id(), "executionId": run.id(), "parentExecutionId": run.id(), "id": run.id(), "workflowId": "w",
-            "note": "n", "reason": "r", "pin": "1", "variableName": "v", "variableValue": "1",
+            "note": "n", "seconds": 0, "reason": "r", "pin": "1", "variableName": "v", "variableValue": "1", "to": "gate",
         });
         let session = [
             "current_step",
@@ -132,14 +145,16 @@ fn only_an_admin_reaches_another_owners_run_and_nobody_their_notes() {
             "set-variable",
             "materialize",
             "migrate",
+            "rewind",
             "stop-execution",
         ];
-        let calls = [("step", ""), ("start", ""), ("lock", "status"), ("lock", "lock"), ("lock", "unlock")]
-            .into_iter()
-            .chain(session.map(|it| ("session", it)));
+        let calls =
+            [("step", ""), ("start", ""), ("lock", "status"), ("lock", "lock"), ("lock", "unlock"), ("lock", "wait")]
+                .into_iter()
+                .chain(session.map(|it| ("session", it)));
         let replies =
             calls.map(|(tool, action)| client.call(tool, with(fields.clone(), "/action", json!(action))).text);
-        let operations = ["run", "cancel", "migrate", "export"]
+        let operations = ["run", "cancel", "migrate", "export", "rewind"]
             .map(|name| client.http("POST", &format!("/api/{name}"), &[], fields.to_string().as_bytes()).1);
         for text in replies.chain(operations).chain([client.get(&format!("/runs/{}", run.id())).1]) {
             assert_eq!(text.contains("there is no run"), *level < 3, "as {}: {text}", LEVELS[*level]);

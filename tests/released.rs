@@ -92,6 +92,7 @@ fn the_same_holds_after_store_copy() {
     replay("tokens", store);
     finish_every_run(store);
     repeat_calls(store);
+    rewind_every_run(store);
     open_without_releasing(store);
 }
 
@@ -126,4 +127,41 @@ fn missing_tags_are_written_again_from_the_old_ledger() {
         let _daemon = repo.serve();
         assert_eq!(tags(), before);
     }
+}
+
+fn rewind_every_run(store: Store<'_>) {
+    for fixture in Fixture::all() {
+        let served = fixture.serve(store);
+        let json = |arguments: &[&str]| served.flowpin(&[arguments, &["--format", "json"]].concat()).ok().json();
+        let kinds =
+            json(&["audit"])["entries"].as_array().unwrap().iter().map(|it| it["kind"].clone()).collect::<Vec<_>>();
+        assert_eq!(kinds, ["stopped", "approved", "migrated"]);
+
+        for run in json(&["runs", "list"])["executions"].as_array().unwrap() {
+            let id = run["executionId"].as_str().unwrap();
+            let before = json(&["runs", "show", id]);
+            if run["status"] == "stopped" {
+                served
+                    .client("agent")
+                    .call("step", json!({"processId": id}))
+                    .refuses("agent stopped it: No longer needed");
+            }
+            let history = before["history"].as_array().unwrap();
+            if run["status"] == "running" && history.iter().all(|entry| entry["kind"] != "variables-set") {
+                json(&["runs", "rewind", id, "--to", run["currentNodeId"].as_str().unwrap()]);
+                let after = json(&["runs", "show", id]);
+                assert_eq!(
+                    likeness::losses(&before["variables"], &after["variables"], likeness::Lists::Same),
+                    [""; 0],
+                    "{run}"
+                );
+            }
+            assert_eq!(json(&["runs", "rewind", id, "--to", "0"])["currentNodeId"], history[0]["node"], "{run}");
+        }
+    }
+}
+
+#[test]
+fn old_runs_can_be_rewound_and_their_decisions_are_in_the_audit() {
+    rewind_every_run(Store::Sqlite);
 }

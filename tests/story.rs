@@ -7,13 +7,13 @@ use rmcp::{RoleClient, ServiceExt};
 
 use crate::support::*;
 
-type Agent = RunningService<RoleClient, ()>;
+pub type Agent = RunningService<RoleClient, ()>;
 
 async fn connect(daemon: &Daemon) -> Agent {
     ().serve(StreamableHttpClientTransport::from_uri(format!("{}/mcp", daemon.url))).await.unwrap()
 }
 
-async fn call(agent: &Agent, tool: &'static str, arguments: Value) -> Reply {
+pub async fn call(agent: &Agent, tool: &'static str, arguments: Value) -> Reply {
     let request = CallToolRequestParams::new(tool).with_arguments(arguments.as_object().unwrap().clone());
     let result = agent.call_tool(request).await.unwrap();
     Reply { text: result.content[0].as_text().unwrap().text.clone(), failed: result.is_error == Some(true) }

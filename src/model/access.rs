@@ -7,11 +7,13 @@ use super::error::{Error, ErrorKind, Result};
 /// The name of whoever calls without a token: on the command line, over stdio, or before any token exists.
 pub const LOCAL: &str = "local";
 
-/// What a token may do. Each scope includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// What a token may do. An author may also run, and an admin may do everything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
     Run,
+    /// To see and decide the locks that wait for one, and nothing else.
+    Approve,
     Author,
     Admin,
 }
@@ -48,14 +50,25 @@ pub struct Caller {
 }
 
 impl Scope {
-    pub const ALL: [Self; 3] = [Self::Run, Self::Author, Self::Admin];
+    pub const ALL: [Self; 4] = [Self::Run, Self::Approve, Self::Author, Self::Admin];
+
+    pub fn includes(self, other: Self) -> bool {
+        self == other || matches!((self, other), (Self::Admin, _) | (Self::Author, Self::Run))
+    }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Run => "run",
+            Self::Approve => "approve",
             Self::Author => "author",
             Self::Admin => "admin",
         }
+    }
+}
+
+impl Token {
+    pub fn can_own_runs(&self) -> bool {
+        !self.revoked && self.scope != Scope::Approve
     }
 }
 
@@ -84,7 +97,17 @@ impl Caller {
     }
 
     pub fn has(&self, scope: Scope) -> bool {
-        self.scope >= scope
+        self.scope.includes(scope)
+    }
+
+    /// The scope that it takes to stop or rewind a run that one can see. In the console, only an admin acts.
+    pub fn scope_to_steer(&self) -> Scope {
+        if self.door == Door::Console { Scope::Admin } else { Scope::Run }
+    }
+
+    /// Anyone else may be the agent whose run it is, whichever door it comes through.
+    pub fn is_admin_in_person(&self) -> bool {
+        self.has(Scope::Admin) && !self.is_agent()
     }
 
     /// `action` is the subject of the refusal, such as "rolling back".
@@ -98,12 +121,8 @@ impl Caller {
             .hint(format!("ask for `flowpin token create NAME --scope {}`", scope.name())))
     }
 
-    pub fn may_see_runs_of(&self, owner: &str) -> bool {
-        owner == self.name || self.has(Scope::Admin)
-    }
-
     /// The only owner whose runs this caller's lists hold. An agent's lists hold its own, even with an admin's token.
     pub fn listed_owner(&self) -> Option<&str> {
-        (self.is_agent() || !self.has(Scope::Admin)).then_some(&self.name)
+        (!self.is_admin_in_person() && self.scope != Scope::Approve).then_some(&self.name)
     }
 }

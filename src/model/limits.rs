@@ -25,6 +25,10 @@ pub const NOTE_BYTES: usize = 100 * 1024;
 pub const NOTE_TAGS: usize = 10;
 pub const NOTE_TAG_CHARS: usize = 50;
 pub const RUN_NOTE_CHARS: usize = 500;
+/// Of what a person says with a decision, a stop or a rewind.
+pub const REMARK_CHARS: usize = 10_000;
+/// How much of a lock's reason goes into messages and lists. Whoever decides is shown all of it.
+pub const LOCK_EXCERPT_CHARS: usize = 2_000;
 pub const PIN_TRIES: u8 = 5;
 /// Room for a whole workflow file sent as JSON text, in which every quote is escaped once more.
 pub const REQUEST_BYTES: usize = 2 * FILE_BYTES;

@@ -1,8 +1,10 @@
 //! The pure core: values in, values out. It does no I/O, reads no clock, and knows nothing of tokio.
 
 pub mod access;
+pub mod audit;
 pub mod change;
 pub mod check;
+pub mod decision;
 pub mod edit;
 pub mod engine;
 pub mod error;

@@ -9,6 +9,7 @@ use crate::model::run::{Run, RunStatus};
 
 /// The reminders that one look takes on.
 const REMINDERS: usize = 100;
+const VISITED_AT_ONCE: usize = 1_000;
 
 /// An empty list matches every run.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +20,10 @@ pub struct RunFilter {
     pub statuses: Vec<RunStatus>,
     /// Only runs that wait for a person.
     pub waiting: bool,
+    /// Only runs whose last event is no later than this.
+    pub idle_since: Option<i64>,
+    /// Only runs that are older than this one.
+    pub before: Option<RunId>,
 }
 
 impl RunFilter {
@@ -36,6 +41,12 @@ impl RunFilter {
         for (column, values) in choices.into_iter().filter(|(_, values)| !values.is_empty()) {
             let placeholders: Vec<String> = values.into_iter().map(|value| statement.bind(value)).collect();
             conditions.push(format!("{column} IN ({})", placeholders.join(", ")));
+        }
+        if let Some(time) = self.idle_since {
+            conditions.push(format!("updated_at <= {}", statement.bind(time)));
+        }
+        if let Some(id) = &self.before {
+            conditions.push(format!("id < {}", statement.bind(id)));
         }
         statement.sql = format!("SELECT {columns} FROM runs WHERE {} {rest}", conditions.join(" AND ")).into();
         statement
@@ -55,6 +66,18 @@ impl Store {
     /// Newest first, since run ids sort by time.
     pub async fn runs(&self, filter: &RunFilter, limit: usize, offset: usize) -> Result<Vec<Run>> {
         self.database.scan(filter.page(limit, offset)).await?.iter().map(runs::run).collect()
+    }
+
+    /// Shows each run to `visit`, newest first. This is for what only a run's body tells, and reads every one.
+    pub async fn visit_runs(&self, mut filter: RunFilter, mut visit: impl FnMut(Run)) -> Result<()> {
+        loop {
+            let runs = self.runs(&filter, VISITED_AT_ONCE, 0).await?;
+            filter.before = runs.get(VISITED_AT_ONCE - 1).map(|last| last.id.clone());
+            runs.into_iter().for_each(&mut visit);
+            if filter.before.is_none() {
+                return Ok(());
+            }
+        }
     }
 
     pub async fn count_runs(&self, filter: &RunFilter) -> Result<usize> {

@@ -1,5 +1,6 @@
 //! Everything that flowpin stores outside git, on SQLite or PostgreSQL.
 
+mod audit;
 mod copy;
 mod database;
 mod deadline;

@@ -1,7 +1,8 @@
 //! One run, and its events.
 
 use super::database::{Row, Statement, json, sql};
-use super::{NoteChange, Result, Store};
+use super::{NoteChange, Result, Store, audit};
+use crate::model::audit::Audited;
 use crate::model::engine::Settled;
 use crate::model::ids::{CommitId, RunId, WorkflowId};
 use crate::model::run::{Event, Run, RunStatus};
@@ -23,6 +24,7 @@ pub struct Transition<'a> {
 /// What lists find a run by. Most steps change none of it, and then leave the indexes alone.
 #[derive(Clone, PartialEq)]
 pub struct Columns {
+    owner: String,
     workflow: WorkflowId,
     commit: CommitId,
     status: RunStatus,
@@ -33,6 +35,7 @@ pub struct Columns {
 impl From<&Run> for Columns {
     fn from(run: &Run) -> Self {
         Self {
+            owner: run.owner.clone(),
             workflow: run.workflow.clone(),
             commit: run.commit,
             status: run.status,
@@ -71,22 +74,22 @@ fn write_run(run: &Run, before: Option<&Columns>) -> Result<Statement> {
                 .into();
         return Ok(statement.guard());
     }
-    let Columns { workflow, commit, status, waiting, remind_at } = columns;
+    let Columns { owner, workflow, commit, status, waiting, remind_at } = columns;
     statement.params.extend([
         (&workflow).into(),
         commit.into(),
         status.name().into(),
         waiting.into(),
         remind_at.into(),
+        (&owner).into(),
     ]);
     statement.sql = if run.seq == 0 {
-        statement.params.push((&run.owner).into());
         "INSERT INTO runs (id, seq, updated_at, body, workflow, commit_id, status, waiting, remind_at, owner, busy_until) \
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, 0) ON CONFLICT DO NOTHING"
             .into()
     } else {
         "UPDATE runs SET seq = ?2, updated_at = ?3, body = ?4, workflow = ?5, commit_id = ?6, status = ?7, waiting = ?8, \
-         remind_at = ?9, busy_until = 0 WHERE id = ?1 AND seq = ?2 - 1"
+         remind_at = ?9, owner = ?10, busy_until = 0 WHERE id = ?1 AND seq = ?2 - 1"
             .into()
     };
     Ok(statement.guard())
@@ -121,7 +124,10 @@ impl Store {
                           ON CONFLICT (run) DO UPDATE SET seq = ?2, body = ?3";
             statements.push(sql!(upsert, &run.id, run.seq, json(settled)?));
         }
-        statements.extend(notes.statements(&run.owner)?);
+        if let Some(audited) = Audited::of_event(run, event) {
+            statements.push(audit::insert(&audited)?);
+        }
+        statements.extend(notes.statements(run.notes_owner())?);
         self.database.transact(statements).await
     }
 
@@ -148,7 +154,10 @@ impl Store {
     }
 
     /// Also deletes the keys of runs that are gone, unless their claim is still fresh at `now`.
-    pub async fn delete_runs(&self, ids: &[RunId], now: i64) -> Result<()> {
+    pub async fn delete_runs(&self, ids: &[RunId], now: i64, audited: &Audited) -> Result<()> {
+        // The record comes first, so that a crash can't leave runs deleted without one.
+        self.make_room_for_deleting().await?;
+        self.add_to_audit(audited).await?;
         for ids in ids.chunks(DELETED_AT_ONCE) {
             let delete = |id: &RunId| {
                 [

@@ -5,8 +5,9 @@ use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 use super::database::{Row, json, sql};
-use super::{Result, Store};
+use super::{Result, Store, audit};
 use crate::model::access::Token;
+use crate::model::audit::Audited;
 
 /// The secrets are long and random, so a fast hash is enough.
 fn hash(secret: &str) -> String {
@@ -19,14 +20,16 @@ fn token(row: &Row) -> Result<Token> {
 
 impl Store {
     /// Gives `false` where a token of that name is in use.
-    pub async fn add_token(&self, secret: &str, token: &Token) -> Result<bool> {
+    pub async fn add_token(&self, secret: &str, token: &Token, audited: &Audited) -> Result<bool> {
         let insert = "INSERT INTO tokens (hash, name, revoked, body) VALUES (?1, ?2, 0, ?3) ON CONFLICT DO NOTHING";
-        self.database.transact(vec![sql!(insert, &hash(secret), &token.name, json(token)?).guard()]).await
+        self.database
+            .transact(vec![sql!(insert, &hash(secret), &token.name, json(token)?).guard(), audit::insert(audited)?])
+            .await
     }
 
-    pub async fn revoke_token(&self, name: &str) -> Result<bool> {
+    pub async fn revoke_token(&self, name: &str, audited: &Audited) -> Result<bool> {
         let update = sql!("UPDATE tokens SET revoked = 1 WHERE name = ?1 AND revoked = 0", name);
-        self.database.transact(vec![update.guard()]).await
+        self.database.transact(vec![update.guard(), audit::insert(audited)?]).await
     }
 
     pub async fn token(&self, secret: &str) -> Result<Option<Token>> {

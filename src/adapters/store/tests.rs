@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::*;
 use crate::model::access::{Scope, Token};
+use crate::model::audit::{Act, Audited};
 use crate::model::engine::{Draft, Frame, Note, NoteFilter, State};
 use crate::model::ids::CommitId;
 use crate::model::run::{Event, Run, RunStatus};
@@ -74,6 +75,10 @@ fn run(id: &str, seq: i64) -> Run {
         "state": {"frames": [{"workflow": "w", "node": "ask", "variables": {"recent": {"n": {"value": 1}}, "bytes": 5}}]},
     });
     serde_json::from_value(stored).unwrap()
+}
+
+fn audited() -> Audited {
+    Audited::OfSite { at: 1, by: "ci".into(), act: Act::Pruned { runs: 0 } }
 }
 
 fn note(key: &str, tags: &[&str], previous: Option<&Note>) -> Note {
@@ -156,7 +161,7 @@ async fn runs_are_filtered_counted_and_pruned(store: Store) {
     assert_eq!((store.runs_to_remind(99).await.unwrap().len(), store.runs_to_remind(100).await.unwrap().len()), (0, 1));
 
     assert!(store.runs_ended_before(5).await.unwrap().is_empty());
-    store.delete_runs(&store.runs_ended_before(6).await.unwrap(), 6).await.unwrap();
+    store.delete_runs(&store.runs_ended_before(6).await.unwrap(), 6, &audited()).await.unwrap();
     assert_eq!(
         (store.commits_in_use().await.unwrap(), store.events(&"c".into(), 0, 9).await.unwrap().len()),
         (vec![commit_id('1')], 0)
@@ -256,14 +261,14 @@ async fn the_ledger_takes_one_of_two_writers(store: Store) {
 
 async fn tokens_and_grants_end(store: Store) {
     let token = Token { name: "ci".into(), scope: Scope::Run, created_at: 1, revoked: false };
-    assert!(!store.has_tokens().await.unwrap() && store.add_token("one", &token).await.unwrap());
-    assert!(!store.add_token("two", &token).await.unwrap() && store.token("one").await.unwrap().is_some());
+    assert!(!store.has_tokens().await.unwrap() && store.add_token("one", &token, &audited()).await.unwrap());
+    assert!(!store.add_token("two", &token, &audited()).await.unwrap() && store.token("one").await.unwrap().is_some());
     assert!(
-        store.revoke_token("ci").await.unwrap()
+        store.revoke_token("ci", &audited()).await.unwrap()
             && store.token("one").await.unwrap().is_none()
             && store.has_tokens().await.unwrap()
     );
-    assert!(store.add_token("two", &token).await.unwrap());
+    assert!(store.add_token("two", &token, &audited()).await.unwrap());
 
     store.add_grant("s", &"what", 0, 10).await.unwrap();
     assert_eq!(
@@ -328,6 +333,7 @@ async fn migrations_run_once_and_whole(address: Address) {
         execute(sql).await.unwrap();
     }
     execute("DROP TABLE note_claims").await.unwrap();
+    execute("DROP TABLE audit").await.unwrap();
     store.set_meta("schema", "1").await.unwrap();
 
     // The last index of the step is in its way, and the step leaves nothing of the others.
@@ -361,6 +367,8 @@ async fn no_list_of_runs_reads_the_whole_table() {
     for bits in 0..16 {
         let filter = RunFilter {
             commit: None,
+            idle_since: None,
+            before: None,
             owner: (bits & 1 > 0).then(|| "ci".into()),
             workflows: if bits & 2 > 0 { vec!["a".into(), "b".into()] } else { Vec::new() },
             statuses: if bits & 4 > 0 { vec![RunStatus::Running] } else { Vec::new() },

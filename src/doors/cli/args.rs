@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use jiff::Timestamp;
 
+use crate::adapters::system;
 use crate::model::access::Scope;
 use crate::model::ids::{RunId, WorkflowId};
 use crate::model::run::RunStatus;
@@ -149,7 +151,7 @@ pub enum Command {
     },
     /// Restore a commit's workflows, or one workflow's version, as a new commit
     Rollback(Rollback),
-    /// List, show, cancel, move, export and prune runs
+    /// List, show, cancel, rewind, hand over, move, export and prune runs
     Runs {
         #[command(subcommand)]
         command: Option<RunsCommand>,
@@ -158,8 +160,32 @@ pub enum Command {
     },
     /// Open the lock that a run waits at
     Approve {
-        /// The run's id
-        run: RunId,
+        #[command(flatten)]
+        lock: WhichLock,
+        /// For the agent and the history
+        #[arg(long, value_name = "TEXT")]
+        comment: Option<String>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Say no to the lock that a run waits at
+    Decline {
+        #[command(flatten)]
+        lock: WhichLock,
+        /// Why, for the agent and the history
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// List who decided, rewound, handed over, stopped, moved, rolled back or pruned what, and the changes of tokens
+    Audit {
+        /// Only from this time on: an age such as 7d, a date in UTC, or a time such as 2026-03-01T09:00:00Z
+        #[arg(long, value_name = "TIME", value_parser = moment)]
+        since: Option<Timestamp>,
+        /// Only this many of the newest
+        #[arg(long, short = 'n')]
+        limit: Option<usize>,
         #[command(flatten)]
         output: Output,
     },
@@ -187,6 +213,15 @@ pub enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args)]
+pub struct WhichLock {
+    /// The run's id
+    pub run: RunId,
+    /// Refuse unless the run still waits at this lock [default: whichever it waits at]
+    #[arg(long, value_name = "ID")]
+    pub lock: Option<String>,
 }
 
 #[derive(Args)]
@@ -309,6 +344,12 @@ pub enum RunsCommand {
         /// Only runs that wait for a person
         #[arg(long)]
         waiting: bool,
+        /// Only open runs in which nothing has happened for this long, such as 7d
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        idle: Option<Duration>,
+        /// Only runs with this in their label or id, in any letter case
+        #[arg(long, value_name = "TEXT")]
+        search: Option<String>,
         /// At most this many [default: 50]
         #[arg(long, short = 'n')]
         limit: Option<usize>,
@@ -321,13 +362,48 @@ pub enum RunsCommand {
         /// The run's id
         run: RunId,
     },
-    /// Stop a run for good
+    /// Stop a run, or every idle one
     Cancel {
         /// The run's id
-        run: RunId,
-        /// Why, for its history
+        #[arg(required_unless_present = "idle", conflicts_with_all = ["idle", "workflow", "owner", "dry_run"])]
+        run: Option<RunId>,
+        /// Every open run in which nothing has happened for this long, such as 7d
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        idle: Option<Duration>,
+        /// With --idle, only runs of this workflow
+        #[arg(long, value_name = "ID")]
+        workflow: Option<WorkflowId>,
+        /// With --idle, only runs of this token
+        #[arg(long, value_name = "NAME")]
+        owner: Option<String>,
+        /// With --idle, only list them
+        #[arg(long)]
+        dry_run: bool,
+        /// Why, for the agent and the history
         #[arg(long)]
         reason: Option<String>,
+    },
+    /// Take a run back to an earlier task, with the variables as they were
+    Rewind {
+        /// The run's id
+        run: RunId,
+        /// A node, for the last time that it was asked, or the number of an entry in `runs show`
+        #[arg(long, value_name = "NODE")]
+        to: String,
+        /// Why, for the agent and the history
+        #[arg(long)]
+        reason: Option<String>,
+        /// Only say what would be undone, and what can't be
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Hand a run to another token. It keeps the notes that it has been using
+    Assign {
+        /// The run's id
+        run: RunId,
+        /// The token's name
+        #[arg(long, value_name = "NAME")]
+        to: String,
     },
     /// Move open runs to another commit, where they still fit
     Migrate {
@@ -447,6 +523,13 @@ fn duration(text: &str) -> Result<Duration, String> {
         Err(_) => humantime::parse_duration(text).ok(),
     };
     parsed.filter(|time| *time <= YEARS_100).ok_or_else(|| "write seconds, or a time such as 90s, 2h or 30d".to_owned())
+}
+
+/// A time, the start of a day in UTC, or an age.
+fn moment(text: &str) -> Result<Timestamp, String> {
+    let ago = || Timestamp::from_millisecond(system::ago(duration(text).ok()?)).ok();
+    let parsed = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok().or_else(ago);
+    parsed.ok_or_else(|| "write an age such as 7d, a date such as 2026-03-01, or 2026-03-01T09:00:00Z".to_owned())
 }
 
 #[cfg(test)]

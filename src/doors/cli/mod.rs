@@ -1,7 +1,9 @@
 //! The command-line door. Only this module reads the environment or prints.
 
 mod args;
+mod audit;
 mod checking;
+mod deciding;
 mod deploys;
 mod editing;
 mod hook;
@@ -112,7 +114,9 @@ async fn dispatch(place: &Place, command: Command) -> Answer {
         Command::Log { id, limit, output, .. } => deploys::releases(place, id, limit, output).await,
         Command::Rollback(options) => deploys::roll_back(place, options).await,
         Command::Runs { command, output } => runs::command(place, command, output).await,
-        Command::Approve { run, output } => runs::approve(place, run, output).await,
+        Command::Approve { lock, comment, output } => deciding::approve(place, lock, comment, output).await,
+        Command::Decline { lock, reason, output } => deciding::decline(place, lock, reason, output).await,
+        Command::Audit { since, limit, output } => audit::list(place, since, limit, output).await,
         Command::Token { command, output } => tokens::command(place, command, output).await,
         Command::Store(command) => store::command(place, command).await,
         Command::Hook { name } => hook::command(place, name).await,

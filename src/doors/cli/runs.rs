@@ -1,28 +1,44 @@
-//! `runs` and `approve`.
+//! `runs`.
 
 use super::args::{Output, Place, RunsCommand};
-use super::{Answer, output};
-use crate::model::error::Result;
-use crate::model::ids::RunId;
+use super::{Answer, deciding, output};
+use crate::model::error::{Error, Result};
 use crate::model::run::{HistoryEntry, RunSummary};
 use crate::model::words;
 use crate::services::api::{
-    Approve, ExportRun, ListRuns, MigrateRuns, Migration, PruneRuns, Pruned, RunSelection, ShowRun, ShownRun, StopRun,
+    AssignRun, ExportRun, ListRuns, MigrateRuns, Migration, PruneRuns, Pruned, RewindRun, Rewound, RunSelection,
+    ShowRun, ShownRun, StopIdleRuns, StopRun, StoppedRuns,
 };
 
 pub async fn command(place: &Place, command: Option<RunsCommand>, out: Output) -> Answer {
     match command {
         None => list(place, ListRuns { selection: RunSelection::default(), limit: None, offset: None }, out).await?,
-        Some(RunsCommand::List { workflow, status, owner, waiting, limit, offset }) => {
-            let selection = RunSelection { owner, workflow, statuses: status.into_iter().collect(), waiting };
+        Some(RunsCommand::List { workflow, status, owner, waiting, idle, search, limit, offset }) => {
+            let idle_seconds = idle.map(|idle| idle.as_secs());
+            let selection =
+                RunSelection { owner, workflow, statuses: status.into_iter().collect(), search, waiting, idle_seconds };
             list(place, ListRuns { selection, limit, offset }, out).await?;
         }
         Some(RunsCommand::Show { run }) => out.print(&place.ask(ShowRun { id: run }).await?, print_run),
-        Some(RunsCommand::Cancel { run, reason }) => {
-            let stopped = place.ask(StopRun { id: run, reason }).await?;
+        Some(RunsCommand::Cancel { run: Some(id), reason, .. }) => {
+            let stopped = place.ask(StopRun { id, reason }).await?;
             out.print(&stopped, |run| {
                 output::line(format!("Stopped {} at `{}`", run.execution_id, run.current_node_id))
             });
+        }
+        Some(RunsCommand::Cancel { run: None, idle, workflow, owner, dry_run, reason }) => {
+            let idle_seconds = idle.ok_or_else(|| Error::invalid("name a run, or pass `--idle`"))?.as_secs();
+            out.print(
+                &place.ask(StopIdleRuns { idle_seconds, workflow, owner, reason, dry_run }).await?,
+                print_stopped,
+            );
+        }
+        Some(RunsCommand::Rewind { run, to, reason, dry_run }) => {
+            out.print(&place.ask(RewindRun { id: run, to, reason, dry_run, seen_entries: None }).await?, print_rewound);
+        }
+        Some(RunsCommand::Assign { run, to }) => {
+            let assigned = place.ask(AssignRun { id: run, to }).await?;
+            out.print(&assigned, |run| output::line(format!("{} now belongs to {}", run.execution_id, run.owner)));
         }
         Some(RunsCommand::Migrate { run, workflow, to, dry_run }) => {
             let moved = place.ask(MigrateRuns { id: run, workflow, to: to.map(Into::into), dry_run }).await?;
@@ -37,14 +53,6 @@ pub async fn command(place: &Place, command: Option<RunsCommand>, out: Output) -
     Ok(true)
 }
 
-pub async fn approve(place: &Place, id: RunId, out: Output) -> Answer {
-    out.print(&place.ask(Approve { id, lock: None }).await?, |run| {
-        let reason = run.lock.as_ref().map(|lock| lock.reason.as_str()).unwrap_or_default();
-        output::line(format!("Approved: {reason}\nThe run goes on at the agent's next step."));
-    });
-    Ok(true)
-}
-
 async fn list(place: &Place, operation: ListRuns, out: Output) -> Result<()> {
     out.print(&place.ask(operation).await?, |list| {
         print_table(&list.executions);
@@ -56,6 +64,7 @@ async fn list(place: &Place, operation: ListRuns, out: Output) -> Result<()> {
 pub fn print_table(runs: &[RunSummary]) {
     output::table(runs.iter().map(|run| {
         let waiting = run.waiting_for.as_ref().map(|reason| format!("waits for a person: {reason}"));
+        let remarks: Vec<String> = run.note.iter().chain(&waiting).map(|text| words::clip(text, 80)).collect();
         [
             run.execution_id.to_string(),
             format!("{}@{}", run.workflow_id, run.version),
@@ -63,7 +72,7 @@ pub fn print_table(runs: &[RunSummary]) {
             run.current_node_id.clone(),
             run.owner.clone(),
             run.updated_at.clone(),
-            words::clip(&waiting.or(run.note.clone()).unwrap_or_default(), 80),
+            remarks.join("; "),
         ]
     }));
 }
@@ -71,15 +80,32 @@ pub fn print_table(runs: &[RunSummary]) {
 fn print_run(ShownRun { details, history }: &ShownRun) {
     print_table(std::slice::from_ref(&details.summary));
     output::line(format!("commit {}, {} playbooks\n", details.summary.commit, details.summary.playbooks));
-    for HistoryEntry { event, time, .. } in history {
+    if let Some(lock) = details.summary.closed_lock() {
+        output::line(format!("{}\n", deciding::request(&details.summary, lock)));
+    }
+    for HistoryEntry { event, time, undone, .. } in history {
         let trail = &event.trail;
         let arrival = if trail.visited.is_empty() { String::new() } else { format!(" → {}", event.node) };
-        output::line(format!("{time} {}{arrival}", words::one_line(&event.kind.summary())));
+        let undone = if *undone { " (undone)" } else { "" };
+        output::line(format!("#{} {time} {}{arrival}{undone}", event.seq, words::one_line(&event.summary())));
         let sent = trail.sent.iter().map(|sent| format!("notification ({}): {}", sent.delivery.status(), sent.text));
         let gaps = trail.gaps.iter().map(|gap| format!("missing: {gap}"));
         for remark in sent.chain(gaps).chain(trail.fallback_notices()).chain(trail.failures.iter().cloned()) {
             output::line(format!("    {}", words::clip(&words::one_line(&remark), 200)));
         }
+    }
+}
+
+fn print_stopped(StoppedRuns { executions, total, dry_run }: &StoppedRuns) {
+    print_table(executions);
+    output::line(format!("{} {}", if *dry_run { "Would stop" } else { "Stopped" }, words::count(*total, "run")));
+}
+
+fn print_rewound(Rewound { run, to, node, lasting, dry_run, .. }: &Rewound) {
+    let verb = if *dry_run { "Would rewind" } else { "Rewound" };
+    output::line(format!("{verb} {} to `{node}` (#{to})\n{lasting}", run.execution_id));
+    if let Some(lock) = run.closed_lock().filter(|_| !dry_run) {
+        output::line(format!("\n{}", deciding::request(run, lock)));
     }
 }
 

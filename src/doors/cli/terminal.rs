@@ -8,6 +8,7 @@ use super::args::Place;
 use super::source::Named;
 use super::{Answer, output};
 use crate::model::check::{self, Options};
+use crate::model::decision::{Choice, Decision};
 use crate::model::engine::{Delivery, Header, Refusal};
 use crate::model::error::{Error, Result};
 use crate::model::rehearse::{CapturedEffects, Sandbox};
@@ -15,7 +16,7 @@ use crate::model::workflow::config::Level;
 use crate::model::workflow::scenario::Action;
 
 const RUN_ID: &str = "terminal";
-const HELP: &str = "Answer with JSON, where an empty line is {}. Or type `teleport ID`, `approve`, `files` or `quit`.";
+const HELP: &str = "Answer with JSON, where an empty line is {}. Or type `teleport ID`, `approve`, `decline REASON`, `files` or `quit`.";
 
 pub async fn run(place: &Place, spec: &str, variables: Option<&str>) -> Answer {
     let Named { catalog, workflow, version, commit } = Named::find(place, spec).await?;
@@ -53,7 +54,9 @@ pub async fn run(place: &Place, spec: &str, variables: Option<&str>) -> Answer {
         };
         let result = match entry.split_once(' ') {
             Some(("teleport", id)) => sandbox.act(&Action::Teleport(id.trim().to_owned())),
-            _ if entry == "approve" => sandbox.act(&Action::Approve),
+            Some(("approve", comment)) => sandbox.act(&decide(Choice::Approved, Some(comment))),
+            Some(("decline", reason)) => sandbox.act(&decide(Choice::Declined, Some(reason))),
+            _ if entry == "approve" => sandbox.act(&decide(Choice::Approved, None)),
             _ if entry == "files" => match sandbox.files() {
                 Ok(files) => {
                     files.iter().for_each(|file| output::line(format!("--- {}\n{}", file.path, file.content)));
@@ -63,6 +66,10 @@ pub async fn run(place: &Place, spec: &str, variables: Option<&str>) -> Answer {
             },
             _ => sandbox.act(&Action::Answer(Value::String(entry))),
         };
+        if let Some(decline) = &sandbox.stopped {
+            output::line(format!("The run has stopped at `{}`: it was {decline}", sandbox.state.node()));
+            return Ok(false);
+        }
         match result {
             Ok(()) => show(&sandbox),
             Err(Refusal::Invalid { mismatches, schema }) => {
@@ -72,6 +79,10 @@ pub async fn run(place: &Place, spec: &str, variables: Option<&str>) -> Answer {
         }
     }
     Ok(true)
+}
+
+fn decide(choice: Choice, remark: Option<&str>) -> Action {
+    Action::Decide(Decision::rehearsed(choice, remark.map(|text| text.trim().to_owned())))
 }
 
 /// One line, or as many as a JSON value takes. Nothing at the end of the input.

@@ -16,7 +16,8 @@ use crate::model::error::{Error, ErrorKind};
 use crate::model::limits;
 use crate::services::api::Api;
 
-const FORM_BYTES: usize = 64 * 1024;
+/// Room for a reason at its limit in any script, with every byte escaped.
+const FORM_BYTES: usize = 128 * 1024;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";

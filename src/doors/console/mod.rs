@@ -2,17 +2,22 @@
 //!
 //! A handler gives a [`Page`](page::Page) of plain data. The [`gate`] around it knows the visitor, and renders it.
 
-mod actions;
+mod audit;
 mod compare;
 mod cookies;
+mod deciding;
 mod diff;
+mod fields;
+mod form;
 mod gate;
 mod home;
 mod markdown;
 mod page;
 mod playbooks;
+mod rollback;
 mod runs;
 mod sign_in;
+mod steering;
 mod timeline;
 mod visitor;
 mod workflows;
@@ -34,12 +39,20 @@ pub fn routes<S>(api: Api) -> Router<S> {
         .get("/compare", compare::show)
         .get("/runs", runs::list)
         .get("/runs/{id}", runs::show)
-        .get("/runs/{id}/approve", actions::confirm_approval)
-        .post("/runs/{id}/approve", actions::approve)
-        .get("/runs/{id}/stop", actions::confirm_stop)
-        .post("/runs/{id}/stop", actions::stop)
-        .get("/rollback", actions::confirm_rollback)
-        .post("/rollback", actions::roll_back)
+        .get("/runs/{id}/approve", deciding::show)
+        .post("/runs/{id}/approve", deciding::approve)
+        .post("/runs/{id}/decline", deciding::decline)
+        .get("/runs/{id}/stop", steering::confirm_stop)
+        .post("/runs/{id}/stop", steering::stop)
+        .get("/runs/{id}/rewind", steering::confirm_rewind)
+        .post("/runs/{id}/rewind", steering::rewind)
+        .get("/runs/{id}/assign", steering::confirm_assign)
+        .post("/runs/{id}/assign", steering::assign)
+        .get("/stop-idle", steering::confirm_stop_idle)
+        .post("/stop-idle", steering::stop_idle)
+        .get("/rollback", rollback::confirm)
+        .post("/rollback", rollback::roll_back)
+        .get("/audit", audit::show)
         .get("/playbooks", playbooks::list)
         .get("/playbooks/{*spec}", playbooks::show)
         .get("/logout", sign_in::confirm_sign_out)

@@ -24,6 +24,8 @@ macro_rules! templates {
 
 const TEMPLATES: &[(&str, &str)] = &templates![
     "approve",
+    "assign",
+    "audit",
     "base",
     "compare",
     "error",
@@ -33,10 +35,13 @@ const TEMPLATES: &[(&str, &str)] = &templates![
     "parts",
     "playbook",
     "playbooks",
+    "rewind",
     "rollback",
     "run",
     "runs",
+    "stale",
     "stop",
+    "stop-idle",
     "workflow"
 ];
 
@@ -68,6 +73,7 @@ impl Page {
                 "scope": caller.scope,
                 "local": caller.is_local(),
                 "author": caller.has(Scope::Author),
+                "approver": caller.has(Scope::Approve),
                 "admin": caller.has(Scope::Admin),
             })
         });

@@ -8,13 +8,15 @@ use serde_json::{Value, json};
 
 use super::page::{Page, Shown};
 use super::visitor::SignedIn;
-use super::{given, timeline};
+use super::{fields, given, timeline};
 use crate::adapters::threads::blocking;
+use crate::model::error::{Error, Result};
 use crate::model::graph::Picture;
-use crate::model::ids::RunId;
+use crate::model::ids::{RunId, WorkflowId};
 use crate::model::run::RunStatus;
 use crate::services::api::{
-    CountRuns, FindRun, FoundRun, GetRunDetails, GetRunHistory, GetRunPath, ListRuns, RunPath, RunSelection,
+    CountRuns, FindRun, FoundRun, GetRunHistory, GetRunPath, GetRunVariables, ListRuns, RunPath, RunSelection,
+    VariableScope,
 };
 
 const RUNS_PER_PAGE: usize = 50;
@@ -28,6 +30,8 @@ pub struct Listing {
     workflow: String,
     owner: String,
     status: Standing,
+    search: String,
+    idle: String,
     offset: u32,
 }
 
@@ -44,7 +48,7 @@ enum Standing {
 }
 
 impl Listing {
-    fn selection(&self) -> RunSelection {
+    fn selection(&self) -> Result<RunSelection> {
         let statuses = match self.status {
             Standing::Any => Vec::new(),
             Standing::Waiting | Standing::Running => vec![RunStatus::Running],
@@ -52,14 +56,24 @@ impl Listing {
             Standing::Stopped => vec![RunStatus::Stopped],
         };
         let waiting = self.status == Standing::Waiting;
-        RunSelection { owner: given(&self.owner), workflow: given(&self.workflow), statuses, waiting }
+        let idle_seconds = given::<String>(&self.idle).as_deref().map(idle_seconds).transpose()?;
+        let (owner, workflow, search) = (given(&self.owner), given(&self.workflow), given(&self.search));
+        Ok(RunSelection { owner, workflow, statuses, search, waiting, idle_seconds })
     }
+}
+
+pub fn idle_seconds(text: &str) -> Result<u64> {
+    let time = humantime::parse_duration(text.trim());
+    time.map(|time| time.as_secs())
+        .map_err(|_| Error::invalid("the idle time can't be read").hint("write one such as `7d` or `12h`"))
 }
 
 pub async fn list(user: SignedIn, Query(listing): Query<Listing>) -> Shown {
     let offset = Some(listing.offset as usize);
-    let runs = user.call(ListRuns { selection: listing.selection(), limit: Some(RUNS_PER_PAGE), offset }).await?;
-    let workflows: Vec<_> = user.call(CountRuns(RunSelection::default())).await?.into_keys().collect();
+    let runs = user.call(ListRuns { selection: listing.selection()?, limit: Some(RUNS_PER_PAGE), offset }).await?;
+    let counts = CountRuns(RunSelection::default());
+    let workflows: Vec<_> =
+        if user.permit(&counts).is_ok() { user.call(counts).await?.into_keys().collect() } else { Vec::new() };
     let data = json!({"runs": runs, "listing": listing, "perPage": RUNS_PER_PAGE, "workflows": workflows});
     Ok(Page::new("runs.html", data))
 }
@@ -70,6 +84,8 @@ pub struct Window {
     from: Option<u32>,
     /// How many entries a polling page knows of. While there are no more, it gets no content.
     seen: Option<usize>,
+    /// The subgraph to draw, in place of the run's own workflow.
+    graph: Option<WorkflowId>,
 }
 
 pub async fn show(user: SignedIn, Path(id): Path<RunId>, Query(window): Query<Window>) -> Shown<Response> {
@@ -80,27 +96,38 @@ pub async fn show(user: SignedIn, Path(id): Path<RunId>, Query(window): Query<Wi
     }
     let first = window.from.map_or(total.saturating_sub(ENTRIES_PER_PAGE), |from| total.min(from as usize));
     let end = total.min(first + ENTRIES_PER_PAGE);
-    let entries = user.call(GetRunHistory { id: id.clone(), limit: end - first, offset: first }).await?.items;
-    let variables = user.call(GetRunDetails(id.clone())).await?.variables;
-    let path = user.call(GetRunPath { id, events: total.saturating_sub(PATH_ENTRIES)..total }).await?;
+    // An answer is to the node of the entry before it.
+    let offset = first.saturating_sub(1);
+    let entries = user.call(GetRunHistory { id: id.clone(), limit: end - offset, offset }).await?.items;
+    let variables = user.call(GetRunVariables(id.clone())).await?;
+    let path =
+        user.call(GetRunPath { id, subgraph: window.graph, events: total.saturating_sub(PATH_ENTRIES)..total }).await?;
     let data = blocking(|| {
         json!({
             "path": path.map(|path| picture(&path, summary.status, total)),
             "run": summary,
-            "variables": timeline::pretty(&variables.into()),
-            "entries": entries.iter().map(timeline::entry).collect::<Vec<_>>(),
+            "scopes": variables.scopes.into_iter().map(scope).collect::<Vec<_>>(),
+            "output": variables.output.map(|output| fields::of(&output.into())),
+            "entries": timeline::entries(&entries).skip(first - offset).collect::<Vec<_>>(),
             "window": {"first": first, "end": end, "total": total, "size": ENTRIES_PER_PAGE},
         })
     });
     Ok(Page::new("run.html", data).into_response())
 }
 
-fn picture(RunPath { workflow, visited, last }: &RunPath, status: RunStatus, total: usize) -> Value {
+fn scope(VariableScope { workflow, set, defaults }: VariableScope) -> Value {
+    json!({"workflow": workflow, "set": fields::of(&set.into()), "defaults": fields::of(&defaults.into())})
+}
+
+fn picture(RunPath { workflow, visited, last, subgraphs, prefix }: &RunPath, status: RunStatus, total: usize) -> Value {
     let visited: Vec<&str> = visited.iter().map(String::as_str).collect();
     let current = if status == RunStatus::Running { last.as_deref() } else { None };
     json!({
         "graph": Picture::of(workflow).with_path(&visited, current).inline_svg(),
         "focus": last.as_deref().or(visited.last().copied()),
+        "workflow": workflow.name,
+        "subgraphs": subgraphs,
+        "prefix": prefix,
         "cutTo": (total > PATH_ENTRIES).then_some(PATH_ENTRIES),
     })
 }

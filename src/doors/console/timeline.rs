@@ -1,4 +1,4 @@
-//! One entry of a run's history, in the shape that the template walks.
+//! The entries of a run's history, in the shape that the template walks.
 
 use serde_json::{Value, json};
 
@@ -9,27 +9,36 @@ use crate::model::words;
 /// An answer or a step may have megabytes, and a page has many of them.
 const SHOWN_CHARS: usize = 30_000;
 
-pub fn entry(entry: &HistoryEntry) -> Value {
-    let Event { seq, kind, node, task, trail, playbooks, playbooks_commit, .. } = &entry.event;
+pub fn entries(entries: &[HistoryEntry]) -> impl Iterator<Item = Value> {
+    let nodes_before = std::iter::once(None).chain(entries.iter().map(|entry| Some(entry.event.node.as_str())));
+    entries.iter().zip(nodes_before).map(|(it, asked)| entry(it, asked))
+}
+
+/// `asked` is where the run stood before the entry.
+fn entry(entry: &HistoryEntry, asked: Option<&str>) -> Value {
+    let event @ Event { seq, kind, node, task, trail, playbooks, playbooks_commit, .. } = &entry.event;
+    let credited = |what: &str| format!("{what}{}", event.credit());
     let (style, title, value) = match kind {
         EventKind::Started { variables, .. } => {
-            ("started", kind.summary(), (!variables.is_empty()).then(|| pretty(&variables.clone().into())))
+            ("started", event.summary(), (!variables.is_empty()).then(|| pretty(&variables.clone().into())))
         }
-        EventKind::Stepped { input: Input::Answer(answer) } => {
-            ("answered", "answered".to_owned(), Some(pretty(answer)))
-        }
+        EventKind::Stepped { input: Input::Answer(answer) } => ("answered", credited("answered"), Some(pretty(answer))),
         EventKind::Rejected { input: Some(Input::Answer(answer)), .. } => {
-            ("rejected", "rejected".to_owned(), Some(pretty(answer)))
+            ("rejected", credited("rejected answer"), Some(pretty(answer)))
         }
-        EventKind::Rejected { .. } => ("rejected", "rejected".to_owned(), None),
+        EventKind::Rejected { .. } => ("rejected", credited("rejected call"), None),
         EventKind::VariablesSet { variables } => {
-            ("other", "variables set".to_owned(), Some(pretty(&variables.clone().into())))
+            ("other", credited("variables set"), Some(pretty(&variables.clone().into())))
         }
-        EventKind::Approved { .. } | EventKind::Unlocked => ("approved", kind.summary(), None),
-        EventKind::Locked { .. } => ("waiting", "locked by the agent".to_owned(), None),
-        EventKind::Stopped { .. } => ("stopped", kind.summary(), None),
-        _ => ("other", kind.summary(), None),
+        EventKind::Approved { .. } => ("approved", event.summary(), None),
+        EventKind::Declined { .. } => ("declined", event.summary(), None),
+        EventKind::Locked { .. } => ("waiting", credited("locked"), None),
+        EventKind::Rewound { .. } => ("rewound", event.summary(), None),
+        EventKind::Stopped { .. } => ("stopped", event.summary(), None),
+        _ => ("other", event.summary(), None),
     };
+    let is_about_the_task =
+        kind.lock().is_some() || matches!(kind, EventKind::Stepped { .. } | EventKind::Rejected { .. });
     let errors = match kind {
         EventKind::Rejected { errors, .. } => errors.as_slice(),
         _ => &[],
@@ -40,6 +49,9 @@ pub fn entry(entry: &HistoryEntry) -> Value {
         "time": entry.time,
         "kind": style,
         "title": title,
+        "about": asked.filter(|_| is_about_the_task),
+        "undone": entry.undone,
+        "isRewindTarget": entry.is_rewind_target,
         "value": value,
         "errors": errors,
         "warnings": trail.failures.iter().cloned().chain(gaps).chain(trail.fallback_notices()).collect::<Vec<_>>(),
@@ -53,7 +65,7 @@ pub fn entry(entry: &HistoryEntry) -> Value {
     })
 }
 
-pub fn pretty(value: &Value) -> String {
+fn pretty(value: &Value) -> String {
     words::clip(&format!("{value:#}"), SHOWN_CHARS)
 }
 

@@ -50,7 +50,7 @@ impl Visitor {
 /// A visitor who has signed in, or who needs no token.
 pub struct SignedIn {
     api: Api,
-    caller: Caller,
+    pub caller: Caller,
 }
 
 impl FromRequestParts<Api> for SignedIn {

@@ -122,8 +122,8 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> McpResult<ListToolsResult> {
         static BUILT: LazyLock<Vec<Tool>> = LazyLock::new(|| TOOLS.iter().map(Definition::tool).collect());
-        let scope = caller(&context)?.scope;
-        let allowed = TOOLS.iter().zip(BUILT.iter()).filter(|(definition, _)| definition.scope <= scope);
+        let caller = caller(&context)?;
+        let allowed = TOOLS.iter().zip(BUILT.iter()).filter(|(definition, _)| caller.has(definition.scope));
         Ok(ListToolsResult::with_all_items(allowed.map(|(_, tool)| tool.clone()).collect()))
     }
 

@@ -24,7 +24,11 @@ pub trait Effects: Send {
     fn notify(&mut self, notification: &Notification) -> impl Future<Output = Result<Delivery, Unavailable>> + Send;
 
     /// Makes a lock, and tells a person about it.
-    fn lock(&mut self, reason: String) -> impl Future<Output = Result<(Lock, Delivery), Unavailable>> + Send;
+    fn lock(
+        &mut self,
+        reason: String,
+        approvers: &[String],
+    ) -> impl Future<Output = Result<(Lock, Delivery), Unavailable>> + Send;
 
     /// A URL at which the files of the current node can be downloaded, where there is a server.
     fn files_url(&mut self) -> impl Future<Output = Result<Option<String>, Unavailable>> + Send;

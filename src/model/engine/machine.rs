@@ -253,10 +253,7 @@ impl<'a, E: Effects> Machine<'a, E> {
         let (_, node) = self.here()?;
         let stored = match &node.kind {
             Kind::Start | Kind::Route => return self.route(None),
-            Kind::Directive(_) | Kind::Lock { .. } | Kind::Materialize { .. } => {
-                self.arrive().await?;
-                return Ok(Next::Done(Outcome::Paused(self.prompt().await?)));
-            }
+            Kind::Directive(_) | Kind::Lock { .. } | Kind::Materialize { .. } => return self.pause().await,
             Kind::End { output } => return self.end(output.iter().map(|name| name.as_str()).collect()).await,
             Kind::Subgraph(subgraph) => return self.call(subgraph).await,
             Kind::Notify(notify) => return self.notify(node, notify).await,

@@ -28,11 +28,12 @@ pub use self::notes::{Draft, Note, NoteFilter};
 pub use self::pause::OutputFile;
 pub use self::state::{Frame, Settled, State};
 pub use self::text::Header;
-use crate::model::workflow::path::is_name;
+use crate::model::decision::Decision;
+use crate::model::workflow::path::Path;
 use crate::model::workflow::schema::Mismatch;
 use crate::model::workflow::template::Gap;
 use crate::model::workflow::value::{self, Object, Variable};
-use crate::model::workflow::{Catalog, Kind, Workflow};
+use crate::model::workflow::{Catalog, Kind, Node, Workflow};
 use crate::model::{limits, words};
 
 /// What doesn't change during a step.
@@ -98,7 +99,7 @@ pub struct Trail {
     /// Failures that an `error` connection took.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failures: Vec<String>,
-    /// Key to version.
+    /// Key to version, which may be that of a deletion.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub notes_read: BTreeMap<String, u32>,
     /// The live playbooks whose text came from the run's own commit instead, each with the reason.
@@ -109,6 +110,9 @@ pub struct Trail {
     /// Each connection taken: the workflow, the node's position and the key.
     #[serde(skip)]
     pub taken: Vec<(Arc<Workflow>, usize, String)>,
+    /// The decision on a lock that the step has acted on.
+    #[serde(skip)]
+    pub decision: Option<Decision>,
     #[serde(skip)]
     pub run_note: Option<String>,
     #[serde(skip)]
@@ -132,7 +136,7 @@ pub enum Refusal {
     Locked,
     /// The lock has counted the try, and has to be stored.
     #[error("{error}")]
-    Pin { error: PinError, lock: Lock },
+    Pin { error: PinError, lock: Box<Lock> },
     #[error("{0}")]
     Denied(String),
     #[error("node `{node}` failed: {cause}")]
@@ -154,6 +158,10 @@ impl Sent {
 }
 
 impl Input {
+    pub fn is_at_most_a_pin(answer: &Value) -> bool {
+        answer.as_object().is_some_and(|fields| fields.keys().all(|key| key == "pin"))
+    }
+
     /// An answer as a client sends it: perhaps as JSON text, and absent, null or blank for `{}`.
     pub fn answer(given: Value) -> Self {
         Self::Answer(match given {
@@ -171,7 +179,9 @@ impl Input {
 
 impl Trail {
     pub fn notices(&self) -> Vec<String> {
-        self.sent.iter().filter_map(Sent::notice).chain(self.fallback_notices()).collect()
+        let remarked = self.decision.iter().filter(|decision| decision.remark.is_some());
+        let decision = remarked.map(|decision| format!("the request was {decision}"));
+        decision.chain(self.sent.iter().filter_map(Sent::notice)).chain(self.fallback_notices()).collect()
     }
 
     pub fn fallback_notices(&self) -> impl Iterator<Item = String> {
@@ -203,8 +213,7 @@ fn check_variables(workflow: &Workflow, variables: &Object) -> Result<(), Refusa
             let within = |miss: Mismatch| [name.as_str(), &miss.field].join(".").trim_end_matches('.').to_owned();
             schema.mismatches(value).into_iter().map(|miss| Mismatch { field: within(miss.clone()), ..miss }).collect()
         }
-        None if workflow.defaults.contains_key(name) => Vec::new(),
-        None if workflow.registry.is_empty() && is_name(name) && workflow.node(name).is_none() => Vec::new(),
+        None if workflow.takes_at_start(name) => Vec::new(),
         None => {
             let hint = words::suggest(name, declared(), &format!("it has {}", words::listed(declared(), 12)));
             vec![Mismatch {
@@ -217,12 +226,23 @@ fn check_variables(workflow: &Workflow, variables: &Object) -> Result<(), Refusa
     if mismatches.is_empty() { Ok(()) } else { Err(Refusal::Invalid { mismatches, schema: None }) }
 }
 
+fn check_start_policy(workflow: &Workflow, variables: &Object) -> Result<(), Refusal> {
+    let Some(allowed) = &workflow.policy.start_variables else { return Ok(()) };
+    let listed = if allowed.is_empty() { "none".to_owned() } else { format!("only {}", words::listed(allowed, 12)) };
+    let message = format!("can't be set by the caller; `runtimePolicy.startVariables` allows {listed}");
+    let refused = variables.keys().filter(|name| !allowed.contains(name)).take(50);
+    let mismatches: Vec<_> =
+        refused.map(|name| Mismatch { field: words::clip(name, 100), message: message.clone() }).collect();
+    if mismatches.is_empty() { Ok(()) } else { Err(Refusal::Invalid { mismatches, schema: None }) }
+}
+
 impl Context {
     pub async fn start(&self, variables: &Object, effects: &mut impl Effects) -> Result<Advance, Refusal> {
         let name = &self.run.workflow;
         let workflow =
             self.catalog.workflow(name).ok_or_else(|| Refusal::Denied(format!("there is no workflow `{name}`")))?;
         check_variables(workflow, variables)?;
+        check_start_policy(workflow, variables)?;
         let mut machine = Machine::new(self, effects, State::default());
         let opened = machine.open(workflow);
         variables.iter().for_each(|(name, value)| machine.set(name, Variable::data(value.clone())));
@@ -241,11 +261,37 @@ impl Context {
         finish(machine, first).await
     }
 
-    /// Whether only a person can move the run on. A lock node holds until it is left, even once it is open.
+    fn node(&self, state: &State) -> Option<&Node> {
+        state.frames.last().and_then(|frame| self.catalog.workflow(&frame.workflow)?.node(&frame.node))
+    }
+
+    /// Whether the agent has to deal with a lock before anything else. A lock node holds until it is left, even once it
+    /// is open, and a decline until the agent has been told.
     pub fn is_locked(&self, state: &State) -> bool {
-        let node = state.frames.last().and_then(|frame| self.catalog.workflow(&frame.workflow)?.node(&frame.node));
-        state.lock.as_ref().is_some_and(Lock::is_closed)
-            || node.is_some_and(|node| matches!(node.kind, Kind::Lock { .. }))
+        state.lock.as_ref().is_some_and(|lock| lock.opened_by.is_none()) || self.node(state).is_some_and(Node::is_lock)
+    }
+
+    /// Whether an answer is to a lock, and not to the task behind it. An agent is told to answer its own lock with `{}`.
+    pub fn is_for_lock(&self, state: &State, answer: &Value) -> bool {
+        self.is_locked(state) || state.lock.is_some() && Input::is_at_most_a_pin(answer)
+    }
+
+    /// Whether the agent has locked the run itself, and has yet to be given its task again after the decision.
+    pub fn is_past_own_lock(&self, state: &State) -> bool {
+        state.lock.as_ref().is_some_and(|lock| !lock.is_closed()) && !self.node(state).is_some_and(Node::is_lock)
+    }
+
+    /// Whether the run is at a lock node that has no `declined` connection.
+    pub fn stops_on_decline(&self, state: &State) -> bool {
+        self.node(state).is_some_and(|node| node.is_lock() && node.edge("declined").is_none())
+    }
+
+    /// Comes to the task of an earlier state anew, so a lock there needs a new decision.
+    pub async fn ask_again(&self, state: &State, effects: &mut impl Effects) -> Result<Advance, Refusal> {
+        let state = State { frames: state.frames.clone(), ..State::default() };
+        let mut machine = Machine::new(self, effects, state);
+        let paused = machine.pause().await;
+        finish(machine, paused).await
     }
 
     /// The current step again, with today's playbooks, notes and variables.
@@ -261,7 +307,12 @@ impl Context {
         if self.is_locked(state) {
             return Err(Refusal::Denied("the run already has a lock".to_owned()));
         }
-        let prompt = match machine.close_lock(reason.to_owned()).await {
+        if reason.len() > limits::ANSWER_BYTES {
+            let most = limits::bytes(limits::ANSWER_BYTES);
+            return Err(Refusal::Denied(format!("the reason is larger than the limit of {most}")));
+        }
+        machine.state.declined = None;
+        let prompt = match machine.close_lock(reason.to_owned(), &[]).await {
             Ok(()) => machine.prompt().await,
             Err(stop) => Err(stop),
         };
@@ -289,7 +340,7 @@ impl Context {
         let frame = state.frames.last_mut().and_then(|frame| Some((self.catalog.workflow(&frame.workflow)?, frame)));
         let (workflow, frame) = frame.ok_or_else(|| Refusal::Denied("the run has no workflow".to_owned()))?;
         for (name, value) in variables {
-            let why = match workflow.writable.get(name) {
+            let why = match workflow.policy.writable.get(name) {
                 None => "`runtimePolicy.externalVariableWrites` doesn't list it".to_owned(),
                 Some(Some(nodes)) if !nodes.contains(&frame.node) => {
                     format!("that is allowed only at {}", words::listed(nodes, 10))
@@ -306,6 +357,18 @@ impl Context {
             return Err(Refusal::Denied(machine::variables_too_large()));
         }
         Ok(state)
+    }
+
+    /// The `finalOutput` of a state that stands at an end. Templates in defaults stay as they are written.
+    pub fn output(&self, state: &State) -> Object {
+        let (Some(frame), Some(Node { kind: Kind::End { output }, .. })) = (state.frames.last(), self.node(state))
+        else {
+            return Object::new();
+        };
+        let Some(workflow) = self.catalog.workflow(&frame.workflow) else { return Object::new() };
+        let view = bindings::View { run: &self.run, workflow, variables: &frame.variables, answer: None };
+        let value = |name: &str| Some((name.to_owned(), Path::parse(name)?.resolve(&view)?.value.into_owned()));
+        output.iter().filter_map(|name| value(name)).collect()
     }
 
     /// Every variable of a frame, defaults included.

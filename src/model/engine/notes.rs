@@ -95,7 +95,7 @@ impl<E: Effects> Machine<'_, E> {
             return Ok(None);
         }
         let note = self.effects.note(key).await?;
-        self.trail.notes_read.extend(note.iter().filter(|it| !it.deleted).map(|it| (it.key.clone(), it.version)));
+        self.trail.notes_read.extend(note.iter().map(|it| (it.key.clone(), it.version)));
         Ok(note)
     }
 

@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 
 use super::effects::{Effects, Notification};
 use super::machine::{Machine, Next, Stop};
-use super::{Outcome, Prompt, Refusal, Sent};
+use super::{Lock, Outcome, Prompt, Refusal, Sent};
+use crate::model::decision::Decision;
 use crate::model::workflow::Kind;
 use crate::model::workflow::model::{FileSpec, Text, unsafe_path};
 use crate::model::workflow::schema::Schema;
+use crate::model::workflow::value::Variable;
 use crate::model::{limits, words};
 
 static NOTHING: LazyLock<Schema> = LazyLock::new(Schema::of_nothing);
@@ -29,12 +31,17 @@ pub struct OutputFile {
 }
 
 impl<E: Effects> Machine<'_, E> {
+    pub async fn pause(&mut self) -> Result<Next, Stop> {
+        self.arrive().await?;
+        Ok(Next::Done(Outcome::Paused(self.prompt().await?)))
+    }
+
     /// What happens once for each arrival, and not again when the step is shown again.
-    pub async fn arrive(&mut self) -> Result<(), Stop> {
+    async fn arrive(&mut self) -> Result<(), Stop> {
         let (workflow, node) = self.here()?;
-        if let Kind::Lock { reason } = &node.kind {
+        if let Kind::Lock { reason, approvers } = &node.kind {
             let reason = self.text(reason).await?;
-            return self.close_lock(reason).await;
+            return self.close_lock(reason, approvers).await;
         }
         let Some(gate) = node.directive().and_then(|directive| directive.gate.as_ref()) else { return Ok(()) };
         if !self.view(None, |view| gate.when.as_ref().is_none_or(|when| when.holds(view)))? {
@@ -51,9 +58,9 @@ impl<E: Effects> Machine<'_, E> {
         Ok(())
     }
 
-    pub async fn close_lock(&mut self, reason: String) -> Result<(), Stop> {
-        let (lock, delivery) = self.effects.lock(words::clip(&reason, 2_000)).await?;
-        self.trail.sent.push(Sent::new(self.state.node(), &format!("Approval needed: {}", lock.reason), delivery));
+    pub async fn close_lock(&mut self, reason: String, approvers: &[String]) -> Result<(), Stop> {
+        let (lock, delivery) = self.effects.lock(reason, approvers).await?;
+        self.trail.sent.push(Sent::new(self.state.node(), &format!("Approval needed: {}", lock.excerpt()), delivery));
         self.state.lock = Some(lock);
         Ok(())
     }
@@ -61,18 +68,10 @@ impl<E: Effects> Machine<'_, E> {
     pub async fn prompt(&mut self) -> Result<Prompt, Stop> {
         let (workflow, node) = self.here()?;
         let id = &self.context.run.id;
+        self.trail.decision = self.trail.decision.take().or(self.state.declined.clone());
         let (task, criteria, schema) = match (&self.state.lock, &node.kind) {
             (Some(lock), _) if lock.is_closed() => {
-                let pin = match lock.tries_left() {
-                    0 => "",
-                    _ => " They were also sent a PIN: if they give it to you, answer with it. Never guess it.",
-                };
-                let task = format!(
-                    "Wait for a person to approve this: {}\n\nThe run is locked. Tell the user, who can approve it with \
-                     `flowpin approve {id}` or at {}. Don't approve it yourself. Once they have, answer with {{}}.{pin}",
-                    lock.reason, self.context.run.url,
-                );
-                (task, Some("A person has approved".to_owned()), Some(&*PIN))
+                (self.waiting_task(lock), Some("A person has approved".to_owned()), Some(&*PIN))
             }
             (_, Kind::Directive(directive)) => {
                 let task = self.text(&directive.task).await?;
@@ -92,7 +91,10 @@ impl<E: Effects> Machine<'_, E> {
                 );
                 (task, Some("Every file is written".to_owned()), None)
             }
-            _ => ("A person has approved. Answer with {} to go on.".to_owned(), None, None),
+            (lock, _) => match lock.as_ref().and_then(Lock::decision).filter(Decision::is_decline) {
+                Some(decline) => (format!("The request was {decline}\n\nAnswer with {{}} to go on."), None, None),
+                None => ("A person has approved. Answer with {} to go on.".to_owned(), None, None),
+            },
         };
         let workflows =
             self.state.frames.iter().rev().filter_map(|frame| self.context.catalog.workflow(&frame.workflow));
@@ -109,6 +111,27 @@ impl<E: Effects> Machine<'_, E> {
             reminder: reminder.or(self.context.catalog.default_reminder(workflow)).map(str::to_owned),
             teleports: if self.context.is_locked(&self.state) { Vec::new() } else { teleports.collect() },
         })
+    }
+
+    fn waiting_task(&self, lock: &Lock) -> String {
+        let run = &self.context.run;
+        let who = match &lock.approvers[..] {
+            [] => "Tell the user, who can".to_owned(),
+            names => format!("Tell the user that only {} can", words::listed(names, 10)),
+        };
+        let pin = match lock.tries_left() {
+            0 => "",
+            _ => " They were also sent a PIN: if they give it to you, answer with it. Never guess it.",
+        };
+        format!(
+            "Wait for a person to approve this: {}\n\nThe run is locked. {who} approve it with `flowpin approve {} --lock {}`, \
+             or approve or decline it at {}\n\nDon't decide it yourself. `lock` with action `wait` returns on their decision. \
+             Once they have decided, answer with {{}}.{pin}",
+            lock.excerpt(),
+            run.id,
+            lock.id,
+            lock.url(&run.url),
+        )
     }
 
     pub async fn files(&mut self, base: &Text, specs: &[FileSpec]) -> Result<Vec<OutputFile>, Stop> {
@@ -153,33 +176,48 @@ impl<E: Effects> Machine<'_, E> {
     /// Checks an answer against the pause that the run is at, and takes it in.
     pub async fn accept(&mut self, answer: &Value) -> Result<Result<Next, Stop>, Refusal> {
         let (_, node) = self.here().map_err(|stop| self.refusal(stop))?;
-        let locked = self.context.is_locked(&self.state);
+        let is_for_lock = self.context.is_for_lock(&self.state, answer);
         let own = node.directive().filter(|it| it.has_schema).map(|directive| &directive.schema);
-        let schema = if locked { Some(&*PIN) } else { own };
+        let schema = if is_for_lock { Some(&*PIN) } else { own };
         let mismatches = schema.unwrap_or(&NOTHING).mismatches(answer);
-        if !mismatches.is_empty() {
+        // Whatever the agent says after a decline, it is told of that before anything else.
+        if !mismatches.is_empty() && !self.state.lock.as_ref().is_some_and(Lock::is_declined) {
             return Err(Refusal::Invalid { mismatches, schema: schema.map(|schema| schema.text().to_owned()) });
         }
         if let Some(lock) = self.state.lock.as_mut().filter(|lock| lock.is_closed()) {
             let pin = answer.get("pin").map(|pin| pin.as_str().map_or_else(|| pin.to_string(), str::to_owned));
             if let Err(error) = lock.try_pin(&pin.ok_or(Refusal::Locked)?) {
-                return Err(Refusal::Pin { error, lock: lock.clone() });
+                return Err(Refusal::Pin { error, lock: Box::new(lock.clone()) });
             }
         }
-        let lock = self.state.lock.take();
-        if locked && !matches!(node.kind, Kind::Lock { .. }) {
+        let decision = self.state.lock.take().and_then(|lock| lock.decision());
+        self.trail.decision.clone_from(&decision);
+        if node.is_lock() {
+            return Ok(self.leave_lock(decision.ok_or(Refusal::Locked)?));
+        }
+        if is_for_lock {
             // The agent had put this lock on a node of another kind, which still waits for its own answer.
+            self.state.declined = decision.filter(Decision::is_decline);
             return Ok(self.prompt().await.map(|prompt| Next::Done(Outcome::Paused(prompt))));
         }
-        if locked && lock.is_none() {
-            return Err(Refusal::Locked);
-        }
+        self.state.declined = None;
         self.state.gate = None;
         if node.directive().is_none() {
             return Ok(self.route(None));
         }
         self.trail.run_note = answer["execution_note"].as_str().map(str::to_owned);
         Ok(self.store(answer.clone()).and_then(|()| self.route(answer.as_object().cloned())))
+    }
+
+    fn leave_lock(&mut self, decision: Decision) -> Result<Next, Stop> {
+        let (workflow, node) = self.here()?;
+        let (field, key) = if decision.is_decline() { ("reason", "declined") } else { ("comment", "unlocked") };
+        // Some workflows name a variable like their lock, and it has to keep its value.
+        if !workflow.declares(&node.id) {
+            let results = json!({"by": decision.by, field: decision.remark.unwrap_or_default()});
+            self.set(&node.id, Variable::data(results));
+        }
+        Ok(Next::Take(key.to_owned()))
     }
 
     /// Moves to a teleport of the innermost workflow that has it, leaving the subgraphs inside that one.
@@ -199,6 +237,7 @@ impl<E: Effects> Machine<'_, E> {
         self.state.frames[depth].node = id.to_owned();
         self.state.lock = None;
         self.state.gate = None;
+        self.state.declined = None;
         Ok(Next::Enter)
     }
 }

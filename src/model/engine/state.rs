@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::lock::Lock;
+use crate::model::decision::Decision;
 use crate::model::workflow::value::{self, Variable};
 
 /// Shared names and values make a copy cheap.
@@ -24,6 +25,9 @@ pub struct State {
     /// The label of the `humanGate` that the run waits at.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate: Option<String>,
+    /// The decline of the agent's own lock, which is shown with the task until that is answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declined: Option<Decision>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::model::decision::Choice;
 use crate::model::rehearse::{CapturedEffects, Sandbox};
 use crate::model::workflow::file::{Content, Role};
 use crate::model::workflow::scenario::Action;
@@ -186,7 +187,7 @@ fn only_an_approval_passes_a_lock_and_each_arrival_makes_a_new_one() {
         ] {
             run.refuses(action);
         }
-        run.act(&Action::Approve).unwrap();
+        run.act(&Action::Decide(Decision::rehearsed(Choice::Approved, None))).unwrap();
         assert_eq!(run.task(), "What?");
     }
 }

@@ -147,6 +147,7 @@ fn likelihood(node: &workflow::Node, key: &str) -> Likelihood {
         _ if !node.can_take(key) => Likelihood::Idle,
         "error" => Likelihood::Failure,
         "false" => Likelihood::Alternative,
+        "declined" if node.is_lock() => Likelihood::Alternative,
         _ => Likelihood::Main,
     }
 }
@@ -174,6 +175,7 @@ fn look(node: &workflow::Node) -> (Shape, &'static str) {
 fn detail(node: &workflow::Node) -> String {
     let parts: Vec<String> = match (&node.kind, node.routing.cases.as_slice()) {
         (Kind::Subgraph(subgraph), _) => vec![subgraph.child.inner.clone()],
+        (Kind::Lock { approvers, .. }, _) if !approvers.is_empty() => vec![approvers.join(", ")],
         (Kind::Invalid, _) => vec![node.type_name.clone()],
         (Kind::Route, []) => node.routing.expressions.iter().map(|statement| statement.source.clone()).collect(),
         (Kind::Route, [case]) => vec![case.when.to_string()],

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::sandbox::{CapturedEffects, Sandbox};
+use crate::model::decision::{Choice, Decision};
 use crate::model::engine::{Delivery, Note, Trail};
 use crate::model::workflow::Catalog;
 use crate::model::workflow::scenario::Action;
@@ -23,6 +24,8 @@ pub struct Recording {
 /// What one step of a real run read and did.
 #[derive(Default)]
 pub struct RecordedStep {
+    /// The number of its event.
+    pub seq: i64,
     pub trail: Trail,
     /// The notes that it read, in the versions that it read.
     pub notes: Vec<Note>,
@@ -48,13 +51,13 @@ pub enum DepartureKind {
 }
 
 impl RecordedStep {
-    fn prepare(&self, effects: &mut CapturedEffects) {
-        effects.notes.extend(self.notes.iter().map(|note| (note.key.clone(), note.clone())));
+    pub fn prepare(&self, effects: &mut CapturedEffects) {
+        effects.remember(&self.notes);
         effects.deliveries = self.trail.sent.iter().map(|sent| sent.delivery.clone()).collect();
     }
 
     /// A path is the same when it pauses or ends at the same node: the agent sees nothing of the nodes between.
-    fn detour(&self, sandbox: &Sandbox) -> Option<String> {
+    pub fn detour(&self, sandbox: &Sandbox) -> Option<String> {
         let was = self.trail.visited.last()?;
         let is = sandbox.state.node();
         let same = self.trail.visited.iter().zip(&sandbox.trail.visited).take_while(|(a, b)| a == b).last();
@@ -100,7 +103,10 @@ impl Recording {
         }
         let mut notes: Vec<Value> = Vec::new();
         // A key that holds the run's id was written by the run, and the scenario writes its own.
-        for note in recorded_steps().flat_map(|recorded| &recorded.notes).filter(|note| !note.key.contains(&self.id)) {
+        for note in recorded_steps()
+            .flat_map(|recorded| &recorded.notes)
+            .filter(|note| !note.deleted && !note.key.contains(&self.id))
+        {
             if !notes.iter().any(|known| known["key"] == note.key) {
                 notes.push(json!({"key": note.key, "value": note.value, "tags": note.tags}));
             }
@@ -118,7 +124,13 @@ impl Recording {
             let mut step = match action {
                 Action::Answer(answer) => json!({"input": answer}),
                 Action::Teleport(id) => json!({"teleportTo": id}),
-                Action::Approve => json!({"approve": true}),
+                Action::Decide(Decision { by, choice: Choice::Declined, remark }) => {
+                    json!({"decline": remark, "by": by})
+                }
+                Action::Decide(Decision { by, remark: Some(comment), .. }) => {
+                    json!({"approve": true, "comment": comment, "by": by})
+                }
+                Action::Decide(Decision { by, .. }) => json!({"approve": true, "by": by}),
                 Action::SetVariables(variables) => json!({"set": variables}),
             };
             if let Some(node) = recorded.trail.visited.last() {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 
-use crate::model::engine::{self, Advance, Context, Delivery, Effects, Identity, Input, Lock, Note, NoteFilter};
+use crate::model::decision::Decision;
+use crate::model::engine::{Advance, Context, Delivery, Effects, Identity, Input, Lock, Note, NoteFilter};
 use crate::model::engine::{Notification, Outcome, OutputFile, Refusal, State, Trail, Unavailable};
 use crate::model::workflow::Catalog;
 use crate::model::workflow::scenario::Action;
@@ -24,6 +25,10 @@ impl CapturedEffects {
         Self { notes: BTreeMap::new(), deliveries: VecDeque::new(), delivery }
     }
 
+    pub fn remember(&mut self, notes: &[Note]) {
+        self.notes.extend(notes.iter().map(|note| (note.key.clone(), note.clone())));
+    }
+
     fn deliver(&mut self) -> Delivery {
         self.deliveries.pop_front().unwrap_or_else(|| self.delivery.clone())
     }
@@ -35,15 +40,15 @@ impl Effects for CapturedEffects {
     }
 
     async fn notes(&mut self, filter: &NoteFilter) -> Result<Vec<Note>, Unavailable> {
-        Ok(self.notes.values().filter(|note| filter.matches(&note.key, &note.tags)).cloned().collect())
+        Ok(self.notes.values().filter(|note| !note.deleted && filter.matches(&note.key, &note.tags)).cloned().collect())
     }
 
     async fn notify(&mut self, _: &Notification) -> Result<Delivery, Unavailable> {
         Ok(self.deliver())
     }
 
-    async fn lock(&mut self, reason: String) -> Result<(Lock, Delivery), Unavailable> {
-        Ok((Lock::new("lock".to_owned(), reason, None), self.deliver()))
+    async fn lock(&mut self, reason: String, approvers: &[String]) -> Result<(Lock, Delivery), Unavailable> {
+        Ok((Lock::new("lock".to_owned(), reason, None).for_approvers(approvers), self.deliver()))
     }
 
     async fn files_url(&mut self) -> Result<Option<String>, Unavailable> {
@@ -58,6 +63,10 @@ pub struct Sandbox {
     pub outcome: Outcome,
     /// The trail of the last step that was accepted.
     pub trail: Trail,
+    /// The notes that it saved.
+    pub written: Vec<Note>,
+    /// The decline that has stopped the run.
+    pub stopped: Option<Decision>,
 }
 
 /// [`CapturedEffects`] never make the engine wait, so the engine's futures are done when first polled.
@@ -71,14 +80,18 @@ impl Sandbox {
         workflow: &str,
         id: &str,
         variables: &Object,
-        mut effects: CapturedEffects,
+        effects: CapturedEffects,
     ) -> Result<Self, Refusal> {
         let workflow = catalog.workflow(workflow).map_or(workflow, |found| &found.name).to_owned();
         let run = Arc::new(Identity { id: id.to_owned(), workflow, url: format!("/runs/{id}") });
         let context = Context { catalog: catalog.clone(), playbooks: catalog.clone(), run, now: 0 };
+        Self::start_in(context, variables, effects)
+    }
+
+    pub fn start_in(context: Context, variables: &Object, mut effects: CapturedEffects) -> Result<Self, Refusal> {
         let Advance { state, outcome, trail, notes } = without_waiting(context.start(variables, &mut effects))?;
-        effects.notes.extend(notes.into_iter().map(|note| (note.key.clone(), note)));
-        Ok(Self { context, effects, state, outcome, trail })
+        effects.remember(&notes);
+        Ok(Self { context, effects, state, outcome, trail, written: notes, stopped: None })
     }
 
     pub fn is_finished(&self) -> bool {
@@ -90,29 +103,36 @@ impl Sandbox {
     }
 
     pub fn act(&mut self, action: &Action) -> Result<(), Refusal> {
-        if self.is_finished() {
+        if self.is_finished() || self.stopped.is_some() {
             return Err(Refusal::Denied("the run has finished".to_owned()));
         }
+        self.written.clear();
         let input = match action {
             Action::Answer(answer) => Input::answer(answer.clone()),
             Action::Teleport(id) => Input::Teleport(id.clone()),
-            Action::Approve => {
+            Action::Decide(decision) => {
                 let lock =
                     self.state.lock.as_mut().ok_or_else(|| Refusal::Denied("the run is not locked".to_owned()))?;
-                lock.opened_by = Some("a person".to_owned());
+                lock.decide(decision);
+                if decision.is_decline() && self.context.stops_on_decline(&self.state) {
+                    self.stopped = Some(decision.clone());
+                    self.trail = Trail::default();
+                    return Ok(());
+                }
                 Input::answer(serde_json::Value::Null)
             }
             Action::SetVariables(variables) => {
                 self.state = self.context.set_variables(&self.state, variables)?;
                 let (prompt, _) = without_waiting(self.context.show(&self.state, &mut self.effects))?;
                 self.outcome = Outcome::Paused(prompt);
-                self.trail = engine::Trail::default();
+                self.trail = Trail::default();
                 return Ok(());
             }
         };
         let Advance { state, outcome, trail, notes } =
             without_waiting(self.context.step(&self.state, &input, &mut self.effects))?;
-        self.effects.notes.extend(notes.into_iter().map(|note| (note.key.clone(), note)));
+        self.effects.remember(&notes);
+        self.written = notes;
         self.state = state;
         self.outcome = outcome;
         self.trail = trail;

@@ -106,10 +106,18 @@ fn compare(name: &str, expect: &Expect, sandbox: &Sandbox, seen: &Seen) -> Resul
         (Some(false), true) => return differ("completed", format!("expected a pause, but the run ended at `{node}`")),
         _ => {}
     }
-    let text = seen.rejection.clone().unwrap_or_else(|| match &sandbox.outcome {
-        Outcome::Paused(prompt) => prompt.parts().join("\n\n"),
-        Outcome::Finished(output) => format!("{:#}", Value::Object(output.clone())),
-    });
+    match (expect.stopped, &sandbox.stopped) {
+        (Some(true), None) => return differ("stopped", format!("expected a stop, but the run is at `{node}`")),
+        (Some(false), Some(_)) => return differ("stopped", format!("the decline at `{node}` stopped the run")),
+        _ => {}
+    }
+    let text =
+        seen.rejection.clone().or(sandbox.stopped.as_ref().map(ToString::to_string)).unwrap_or_else(|| match &sandbox
+            .outcome
+        {
+            Outcome::Paused(prompt) => prompt.parts().join("\n\n"),
+            Outcome::Finished(output) => format!("{:#}", Value::Object(output.clone())),
+        });
     if let Some(part) = expect.contains.iter().find(|part| !text.contains(*part)) {
         return differ("contains", format!("expected {part:?} in the text, which is {:?}", words::clip(&text, 400)));
     }

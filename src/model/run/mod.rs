@@ -4,12 +4,16 @@ mod event;
 pub mod fit;
 mod footprint;
 mod report;
+pub mod rewind;
+mod steering;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::event::{Event, EventKind};
+pub use self::event::{Event, EventKind, LockMention};
 pub use self::footprint::{Claim, Footprint, NoteRead};
-pub use self::report::{HistoryEntry, RunSummary};
+pub use self::report::{HistoryEntry, LockSummary, RunSummary};
+use self::rewind::Rewind;
+pub use self::steering::{DecidedLock, Stop};
 use super::engine::{Header, Lock, Sent, State};
 use super::error::{Error, Result};
 use super::ids::{CommitId, RunId, WorkflowId};
@@ -19,8 +23,11 @@ use super::ids::{CommitId, RunId, WorkflowId};
 #[serde(rename_all = "camelCase")]
 pub struct Run {
     pub id: RunId,
-    /// The name of the token that started it.
+    /// The name of the token that started it, or that it was handed to.
     pub owner: String,
+    /// Oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_owners: Vec<String>,
     /// The workflow's name at `commit`.
     pub workflow: WorkflowId,
     /// A version, or the label of content that has none.
@@ -48,6 +55,14 @@ pub struct Run {
     /// What a step of the current attempt sent before it failed, so that a retry doesn't send it again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sent: Vec<Sent>,
+    /// Format 1 has this only in the history, where `Runs::find` looks it up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<Stop>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_decision: Option<DecidedLock>,
+    /// Oldest first, without those that a later one has undone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rewinds: Vec<Rewind>,
     /// The end of the lease of a process that is sending a notification for the next step.
     #[serde(skip)]
     pub busy_until: i64,
@@ -85,6 +100,10 @@ impl Run {
         if self.is_running() {
             return Ok(());
         }
+        if let Some(stop) = &self.stopped {
+            let error = Error::refused(format!("run {} is stopped, because {stop}", self.id));
+            return Err(error.hint("tell the user, and do no more work on it"));
+        }
         Err(Error::refused(format!("run {} is {}", self.id, self.status.name()))
             .hint("`session` with action `history` shows what happened, and `start` begins a new run"))
     }
@@ -95,21 +114,11 @@ impl Run {
     }
 
     /// What a person is being waited for, if one is.
-    pub fn waiting_for(&self) -> Option<&str> {
+    pub fn waiting_for(&self) -> Option<String> {
         if !self.is_running() {
             return None;
         }
-        let lock = self.state.lock.as_ref().filter(|lock| lock.is_closed());
-        lock.map(|lock| lock.reason.as_str()).or(self.state.gate.as_deref())
-    }
-
-    /// The lock that the run waits at, to be opened.
-    pub fn closed_lock(&mut self) -> Result<&mut Lock> {
-        self.ensure_running()?;
-        self.state.lock.as_mut().filter(|lock| lock.is_closed()).ok_or_else(|| {
-            Error::refused(format!("run {} has no closed lock", self.id))
-                .hint("`flowpin runs list --waiting` shows the runs that wait for a person")
-        })
+        self.state.lock.as_ref().filter(|lock| lock.is_closed()).map(Lock::excerpt).or(self.state.gate.clone())
     }
 
     /// The lines that say which run a step's text is about.

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Run, RunStatus};
+use super::{Event, Run, RunStatus, Stop};
+use crate::model::decision::Decision;
 use crate::model::ids::{CommitId, RunId, WorkflowId};
 use crate::model::words::timestamp;
 
@@ -24,6 +25,7 @@ pub struct RunSummary {
     /// The reason of a closed lock, or the label of a human gate.
     pub waiting_for: Option<String>,
     pub lock: Option<LockSummary>,
+    pub stopped: Option<Stop>,
     pub created_at: String,
     pub updated_at: String,
 }
@@ -35,6 +37,11 @@ pub struct LockSummary {
     pub reason: String,
     pub opened_by: Option<String>,
     pub pin_tries_left: u8,
+    /// Empty where anyone who may approve can decide.
+    #[serde(default)]
+    pub approvers: Vec<String>,
+    /// None while it is closed.
+    pub decision: Option<Decision>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +52,12 @@ pub struct HistoryEntry {
     /// The text that the agent was given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// A rewind has taken it back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undone: bool,
+    /// The run can be rewound to it.
+    #[serde(skip)]
+    pub is_rewind_target: bool,
 }
 
 impl From<&Run> for RunSummary {
@@ -55,6 +68,8 @@ impl From<&Run> for RunSummary {
                 reason: lock.reason.clone(),
                 opened_by: lock.opened_by.clone(),
                 pin_tries_left: lock.tries_left(),
+                approvers: lock.approvers.clone(),
+                decision: lock.decision(),
             }),
             _ => None,
         };
@@ -70,16 +85,24 @@ impl From<&Run> for RunSummary {
             parent_execution_id: run.parent.clone(),
             playbooks: if run.live_playbooks { "live" } else { "pinned" }.to_owned(),
             preview: run.preview,
-            waiting_for: run.waiting_for().map(str::to_owned),
+            waiting_for: run.waiting_for(),
             lock,
+            stopped: run.stopped.clone(),
             created_at: timestamp(run.created_at),
             updated_at: timestamp(run.updated_at),
         }
     }
 }
 
-impl From<Event> for HistoryEntry {
-    fn from(mut event: Event) -> Self {
-        Self { time: timestamp(event.at), text: event.reply.take(), event }
+impl RunSummary {
+    pub fn closed_lock(&self) -> Option<&LockSummary> {
+        self.lock.as_ref().filter(|lock| lock.decision.is_none())
+    }
+}
+
+impl HistoryEntry {
+    pub fn new(run: &Run, mut event: Event) -> Self {
+        let (undone, is_rewind_target) = (run.has_undone(&event), run.can_return_to(&event));
+        Self { time: timestamp(event.at), text: event.reply.take(), undone, is_rewind_target, event }
     }
 }

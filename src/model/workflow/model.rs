@@ -12,7 +12,7 @@ use super::condition::Condition;
 use super::declaration::Declaration;
 use super::expression::Statement;
 use super::fault::{Located, Pointer};
-use super::path::Path;
+use super::path::{Path, is_name};
 use super::schema::Schema;
 use super::template::Template;
 use super::value::{self, Variable};
@@ -47,8 +47,7 @@ pub struct Workflow {
     /// The value that each variable starts with, where it has one.
     pub defaults: IndexMap<String, Variable>,
     pub reminder: Option<String>,
-    /// What `session set-variable` may change, and at which nodes (none listed: at any).
-    pub writable: IndexMap<String, Option<Vec<String>>>,
+    pub policy: Policy,
     /// Defaults and string literals that hold tags, by their text.
     pub authored: IndexMap<String, Text>,
     /// The playbooks that its own texts name.
@@ -56,6 +55,16 @@ pub struct Workflow {
     /// The `graphId` of each subgraph node.
     pub calls: BTreeSet<String>,
     pub(super) digest: OnceLock<String>,
+}
+
+/// What may be done to a run from outside its graph.
+#[derive(Debug)]
+pub struct Policy {
+    /// What `session set-variable` may change, and at which nodes (none listed: at any).
+    pub writable: IndexMap<String, Option<Vec<String>>>,
+    /// The variables that the caller of `start` may set. Without the list, any.
+    pub start_variables: Option<Vec<String>>,
+    pub agent_rewinds: bool,
 }
 
 #[derive(Debug)]
@@ -106,6 +115,8 @@ pub enum Kind {
     Subgraph(Subgraph),
     Lock {
         reason: Text,
+        /// The names of the only tokens that may decide. Empty for any that may approve.
+        approvers: Vec<String>,
     },
     ReadNote {
         output: String,
@@ -245,7 +256,16 @@ impl Workflow {
     /// Whether a field that a node stores also becomes a global.
     pub fn becomes_global(&self, node: &Node, field: &str) -> bool {
         node.directive().is_some_and(|directive| directive.globals.iter().any(|name| name == field))
-            || !self.registry.contains_key(field) && !self.index.contains_key(field)
+            || !node.is_lock() && !self.registry.contains_key(field) && !self.index.contains_key(field)
+    }
+
+    pub fn declares(&self, name: &str) -> bool {
+        self.registry.contains_key(name) || self.defaults.contains_key(name)
+    }
+
+    /// Whether `start` takes a variable of this name, as far as the declarations go. Without a registry it takes any.
+    pub fn takes_at_start(&self, name: &str) -> bool {
+        self.declares(name) || self.registry.is_empty() && is_name(name) && self.node(name).is_none()
     }
 
     pub fn directives(&self) -> impl Iterator<Item = (&Node, &Directive)> {
@@ -312,6 +332,10 @@ impl Node {
         matches!(self.kind, Kind::End { .. })
     }
 
+    pub fn is_lock(&self) -> bool {
+        matches!(self.kind, Kind::Lock { .. })
+    }
+
     pub fn pauses(&self) -> bool {
         matches!(self.kind, Kind::Directive(_) | Kind::Lock { .. } | Kind::Materialize { .. })
     }
@@ -325,6 +349,7 @@ impl Node {
         let can_fail = !matches!(self.kind, Kind::Start | Kind::End { .. } | Kind::Lock { .. });
         key == self.routing.otherwise
             || key == "error" && can_fail
+            || key == "declined" && self.is_lock()
             || self.routing.cases.iter().any(|case| case.output.inner == key)
             || matches!(self.kind, Kind::Invalid)
     }

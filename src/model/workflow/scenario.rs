@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::fault::{Flaw, Located, Pointer};
 use super::parse::fields::{Faults, Fields};
 use super::value::Object;
+use crate::model::decision::{Choice, Decision};
 
 #[derive(Debug)]
 pub struct Scenario {
@@ -40,8 +41,8 @@ pub struct ScenarioStep {
 pub enum Action {
     Answer(Value),
     Teleport(String),
-    /// A person opens the lock, and the agent goes on.
-    Approve,
+    /// A person decides the lock, and the agent goes on.
+    Decide(Decision),
     SetVariables(Object),
 }
 
@@ -53,6 +54,7 @@ pub struct Expect {
     pub excludes: Vec<String>,
     pub rejected: bool,
     pub completed: Option<bool>,
+    pub stopped: Option<bool>,
     pub visited: Option<Vec<String>>,
     /// Path to value.
     pub variables: Object,
@@ -91,19 +93,25 @@ fn step(fields: &Fields<'_>) -> ScenarioStep {
     let mut actions = [
         fields.get("input").cloned().map(Action::Answer),
         fields.string("teleportTo").map(|id| Action::Teleport(id.to_owned())),
-        fields.flag("approve").then_some(Action::Approve),
+        fields.flag("approve").then(|| decision(fields, Choice::Approved, fields.string("comment"))),
+        fields.get("decline").map(|_| decision(fields, Choice::Declined, fields.string(fields.need("decline")))),
         fields.get("set").map(|_| Action::SetVariables(object(fields, "set"))),
     ]
     .into_iter()
     .flatten();
     let action = actions.next().unwrap_or(Action::Answer(Value::Null));
     if actions.next().is_some() {
-        let message = "a step takes only one of `input`, `teleportTo`, `approve` and `set`";
+        let message = "a step takes only one of `input`, `teleportTo`, `approve`, `decline` and `set`";
         fields.faults.add(Flaw::Shape, &fields.at, message, "make it two steps");
     }
     let step = ScenarioStep { at: fields.at.clone(), action, expect: expect(fields, "expect") };
     fields.finish_as(Flaw::Shape);
     step
+}
+
+fn decision(step: &Fields<'_>, choice: Choice, remark: Option<&str>) -> Action {
+    let unsigned = Decision::rehearsed(choice, remark.map(str::to_owned));
+    Action::Decide(Decision { by: step.string("by").map_or(unsigned.by, str::to_owned), ..unsigned })
 }
 
 fn expect(parent: &Fields<'_>, key: &'static str) -> Expect {
@@ -121,6 +129,7 @@ fn expect(parent: &Fields<'_>, key: &'static str) -> Expect {
         excludes: texts("excludes").unwrap_or_default(),
         rejected: fields.flag("rejected"),
         completed: fields.get("completed").map(|_| fields.flag("completed")),
+        stopped: fields.get("stopped").map(|_| fields.flag("stopped")),
         visited: texts("visited"),
         variables: object(&fields, "variables"),
         notifications: texts("notifications"),

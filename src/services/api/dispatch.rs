@@ -25,12 +25,14 @@ pub trait Operation: Sized + Send + 'static {
     const ACTION: &'static str;
     /// The least scope that may ask. Whether a run is the caller's own is checked when it is loaded.
     const SCOPE: Scope;
+    /// For reads of runs, of which an `approve` token finds only those that wait for it.
+    const ALSO_FOR_APPROVERS: bool = false;
     const WORK: Work;
     const NEEDS: Needs = Needs::Store;
 
     /// For an operation whose scope depends on its input, or on the door.
-    fn scope(&self, _caller: &Caller) -> Scope {
-        Self::SCOPE
+    fn scope(&self, caller: &Caller) -> Scope {
+        if Self::ALSO_FOR_APPROVERS && caller.scope == Scope::Approve { Scope::Approve } else { Self::SCOPE }
     }
 
     /// For an operation that may be a dry run.

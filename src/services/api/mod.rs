@@ -3,6 +3,7 @@
 //! An operation is one type in one file. Its fields are its input, and its [`Operation`] says who may ask, what it gives
 //! back and what it does. A door builds one, hands it to [`Api::call`], and words the output.
 
+mod audit;
 mod catalog;
 mod deploys;
 mod dispatch;
@@ -12,6 +13,7 @@ mod repository;
 mod runs;
 mod tokens;
 
+pub use self::audit::*;
 pub use self::catalog::*;
 pub use self::deploys::*;
 pub use self::dispatch::{Api, Operation, Remote};

@@ -51,7 +51,8 @@ impl Ticket {
         let ticket = Self { grant: store.grant(&secret, system::now()).await?.ok_or_else(gone)?, secret };
         // A grant ends with the token that asked for it.
         let caller = ticket.caller();
-        let still_allows = |token: &Token| token.name == caller.name && token.scope >= caller.scope && !token.revoked;
+        let still_allows =
+            |token: &Token| token.name == caller.name && token.scope.includes(caller.scope) && !token.revoked;
         if caller.is_local() || store.tokens().await?.iter().any(still_allows) { Ok(ticket) } else { Err(gone()) }
     }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::route::Route;
 use super::site::Site;
 use super::tags::{self, TagArchive};
-use crate::adapters::git::{self, Commit, Reader};
+use crate::adapters::git::{self, Author, Commit, Reader};
 use crate::adapters::system;
 use crate::model::check::{Diagnostic, rules};
 use crate::model::error::{Error, Result};
@@ -257,13 +257,15 @@ impl<'a> Walk<'a> {
 
 pub fn record(site: &Site, commit: &Commit, pusher: Option<&str>, verdict: Verdict) -> Arc<Record> {
     let line = |text: &str| words::clip(&words::one_line(text), 200);
+    // flowpin commits only for someone: the author of an edit or a rollback.
+    let committer = if commit.committer == Author::flowpin().name { &commit.author } else { &commit.committer };
     Arc::new(Record {
         commit: commit.id,
         subject: line(commit.message.lines().next().unwrap_or_default()),
         author: line(&commit.author),
         committed_at: commit.time.saturating_mul(1000),
         seen_at: system::now(),
-        pusher: line(pusher.unwrap_or(&commit.committer)),
+        pusher: line(pusher.unwrap_or(committer)),
         source: site.remote.clone(),
         verdict,
     })

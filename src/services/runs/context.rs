@@ -30,8 +30,13 @@ impl StepContext {
 impl Runs {
     /// The run on its own commit, for work that renders no text. This never waits for a deploy.
     pub async fn context(&self, run: &Run) -> Result<Context> {
-        let catalog = self.deploy.site.catalogs.get(run.commit).await?;
-        let identity = Identity { id: run.id.to_string(), workflow: run.workflow.to_string(), url: self.url(&run.id) };
+        self.context_at(run, run.commit, &run.workflow).await
+    }
+
+    /// The same on a commit that it was on before, where its workflow may have had another name.
+    pub(super) async fn context_at(&self, run: &Run, commit: CommitId, workflow: &str) -> Result<Context> {
+        let catalog = self.deploy.site.catalogs.get(commit).await?;
+        let identity = Identity { id: run.id.to_string(), workflow: workflow.to_owned(), url: self.url(&run.id) };
         Ok(Context { playbooks: catalog.clone(), catalog, run: Arc::new(identity), now: system::now() })
     }
 

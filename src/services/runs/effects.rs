@@ -153,14 +153,14 @@ type Effect<T> = std::result::Result<T, Unavailable>;
 
 impl Effects for RealEffects<'_> {
     async fn note(&mut self, key: &str) -> Effect<Option<Note>> {
-        let note = self.runs.store.note(&self.run.owner, key).await.map_err(Error::from)?;
+        let note = self.runs.store.note(self.run.notes_owner(), key).await.map_err(Error::from)?;
         let version = note.as_ref().map_or(0, |note| note.version);
         self.outbox.reads.insert(NoteRead::Key { key: key.to_owned(), version });
         Ok(note)
     }
 
     async fn notes(&mut self, filter: &NoteFilter) -> Effect<Vec<Note>> {
-        let (store, owner) = (&self.runs.store, &self.run.owner);
+        let (store, owner) = (&self.runs.store, self.run.notes_owner());
         let matching_versions = store.matching_note_versions(owner, filter).await.map_err(Error::from)?;
         self.outbox.reads.insert(NoteRead::Search { filter: filter.clone(), matching_versions });
         let mut notes = Vec::new();
@@ -195,19 +195,24 @@ impl Effects for RealEffects<'_> {
         Ok(delivery)
     }
 
-    async fn lock(&mut self, reason: String) -> Effect<(Lock, Delivery)> {
-        if let Some(made) = self.outbox.lock.clone().filter(|(lock, _)| lock.reason == reason) {
+    async fn lock(&mut self, reason: String, approvers: &[String]) -> Effect<(Lock, Delivery)> {
+        if let Some(made) =
+            self.outbox.lock.clone().filter(|(lock, _)| lock.reason == reason && lock.approvers == approvers)
+        {
             return Ok(made);
         }
+        let lock = Lock::new(hex::encode(system::random::<16>()?), reason, None).for_approvers(approvers);
         let pin = format!("{:06}", u64::from_le_bytes(system::random()?) % 1_000_000);
-        let Run { workflow, id, .. } = self.run;
-        let text = format!(
-            "{workflow} needs your approval: {reason}\n\nPIN: {pin}\n\nGive the PIN to the agent, or approve at {}",
-            self.runs.url(id)
-        );
-        let notification = Notification::plain(text);
+        let (workflow, request, url) = (&self.run.workflow, lock.excerpt(), lock.url(&self.runs.url(&self.run.id)));
+        let request = if request == lock.reason { request } else { format!("{request} (the link has the rest)") };
+        let notification = Notification::plain(match approvers {
+            [] => format!(
+                "{workflow} needs your approval: {request}\n\nPIN: {pin}\n\nGive the PIN to the agent, or decide at {url}"
+            ),
+            names => format!("{workflow} needs the approval of {}: {request}\n\nDecide at {url}", names.join(" or ")),
+        });
         if self.holds_back(&notification) {
-            return Ok((Lock::new(String::new(), reason, None), Delivery::Delivered));
+            return Ok((lock, Delivery::Delivered));
         }
         // A channel's error could quote the message, and the agent reads the error.
         let delivery = match self.deliver(&notification).await? {
@@ -215,7 +220,11 @@ impl Effects for RealEffects<'_> {
             Delivery::AllFailed(cause) => Delivery::AllFailed(cause.replace(&pin, "[PIN]")),
             other => other,
         };
-        let lock = Lock::new(hex::encode(system::random::<16>()?), reason, delivery.reached_someone().then_some(&pin));
+        let lock = if approvers.is_empty() && delivery.reached_someone() {
+            Lock::new(lock.id, lock.reason, Some(&pin))
+        } else {
+            lock
+        };
         Ok(self.outbox.lock.insert((lock, delivery)).clone())
     }
 

@@ -1,6 +1,7 @@
 //! What the operations on runs share: loading a run, and making a change to it durable and happen once.
 
 mod context;
+mod decisions;
 mod effects;
 mod notes;
 mod pace;
@@ -12,6 +13,7 @@ mod turn;
 
 use std::sync::Arc;
 
+pub use self::context::StepContext;
 use self::pace::Pace;
 pub use self::pace::Task;
 pub use self::pending::PendingEvent;
@@ -25,7 +27,7 @@ use crate::adapters::store::Store;
 use crate::model::access::Caller;
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::model::ids::RunId;
-use crate::model::run::{EventKind, Run};
+use crate::model::run::{Event, EventKind, Run, RunStatus, Stop};
 use crate::model::words;
 
 const CACHE_BYTES: u64 = 20 << 20;
@@ -78,10 +80,24 @@ impl Runs {
 
     /// A run without its settled variables. Another owner's run looks like no run at all.
     pub async fn find(&self, caller: &Caller, id: &RunId) -> Result<Run> {
-        self.store.run(id).await?.filter(|run| caller.may_see_runs_of(&run.owner)).ok_or_else(|| {
+        let mut run = self.store.run(id).await?.filter(|run| run.is_visible_to(caller)).ok_or_else(|| {
             Error::not_found(format!("there is no run `{}`", words::clip(id, 100)))
                 .hint("`session` with action `executions`, or `flowpin runs list`, shows the runs")
-        })
+        })?;
+        if run.status == RunStatus::Stopped && run.stopped.is_none() {
+            run.stopped = self.stop_in_history(&run).await?;
+        }
+        Ok(run)
+    }
+
+    async fn stop_in_history(&self, run: &Run) -> Result<Option<Stop>> {
+        for seq in (0..=run.seq).rev() {
+            let event = self.store.events(&run.id, seq, 1).await?.pop();
+            if let Some(Event { kind: EventKind::Stopped { reason }, by: Some(by), .. }) = event {
+                return Ok(Some(Stop { by, reason, declined: false }));
+            }
+        }
+        Ok(None)
     }
 
     /// A run with all its variables.
@@ -113,7 +129,7 @@ impl Runs {
         loop {
             let mut run = turn.load(caller).await?;
             let kind = change(&mut run)?;
-            let mut pending = PendingEvent::new(run, kind);
+            let mut pending = PendingEvent::new(run, kind, &caller.name);
             if turn.commit(&mut pending).await? {
                 return Ok(pending.run);
             }

@@ -25,7 +25,7 @@ impl Runs {
 
     /// Gives `false` where the step has to be computed again.
     pub(super) async fn claim_notes(&self, run: &Run, footprint: Footprint, lifetime: Duration) -> Result<bool> {
-        let Run { owner, id, .. } = run;
+        let (owner, id) = (run.notes_owner(), &run.id);
         let mut claims = self.claims_once_clear(owner, Some(id), &footprint).await?;
         let reads = footprint.reads.clone();
         claims.list.push(Claim { run: id.clone(), until: system::after(lifetime), footprint });

@@ -2,6 +2,7 @@
 
 use super::context::StepContext;
 use crate::adapters::system;
+use crate::model::decision::BY_PIN;
 use crate::model::engine::{Advance, Note, Outcome, Trail};
 use crate::model::error::Result;
 use crate::model::run::{self, Event, EventKind, Run, RunStatus};
@@ -18,7 +19,8 @@ pub struct PendingEvent {
 }
 
 impl PendingEvent {
-    pub fn new(mut run: Run, kind: EventKind) -> Self {
+    /// `by` is the name of whoever caused it.
+    pub fn new(mut run: Run, kind: EventKind, by: &str) -> Self {
         run.seq += 1;
         run.updated_at = system::now();
         run.busy_until = 0;
@@ -26,6 +28,8 @@ impl PendingEvent {
             seq: run.seq,
             at: run.updated_at,
             kind,
+            by: Some(by.to_owned()),
+            entered_by: None,
             node: run.state.node(),
             task: None,
             trail: Trail::default(),
@@ -41,11 +45,12 @@ impl PendingEvent {
     pub fn advanced(
         run: Run,
         kind: EventKind,
+        by: &str,
         Advance { state, outcome, trail, notes }: Advance,
         context: &StepContext,
         notice: Option<String>,
     ) -> Result<Self> {
-        let Self { mut run, mut event, .. } = Self::new(Run { state, sent: Vec::new(), ..run }, kind);
+        let Self { mut run, mut event, .. } = Self::new(Run { state, sent: Vec::new(), ..run }, kind, by);
         let used_attempt = std::mem::replace(&mut run.attempt, run::attempt_id(run.seq, &system::random::<6>()?));
         event.attempt = (!used_attempt.is_empty()).then_some(used_attempt);
         match &outcome {
@@ -63,6 +68,11 @@ impl PendingEvent {
         event.reply = Some(run.header().step(&notices, &outcome));
         event.trail = trail;
         Ok(Self { run, event, notes })
+    }
+
+    /// Credits the event to the lock's PIN, which its caller has only passed on.
+    pub fn credit_pin(&mut self) {
+        self.event.entered_by = self.event.by.replace(BY_PIN.to_owned());
     }
 
     pub fn into_reply(self) -> String {

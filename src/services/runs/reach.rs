@@ -9,8 +9,6 @@ use crate::model::ids::CommitId;
 use crate::model::run::RunStatus;
 use crate::model::workflow::Catalog;
 
-const RUNS_AT_ONCE: usize = 1_000;
-
 #[derive(Default)]
 pub struct Reached {
     pub runs: usize,
@@ -37,26 +35,14 @@ impl Runs {
             }
             let statuses = vec![RunStatus::Running];
             let filter = RunFilter { workflows: vec![name], commit: Some(commit), statuses, ..<_>::default() };
-            let runs = self.count_live(&filter).await?;
+            let mut runs = 0;
+            self.store.visit_runs(filter, |run| runs += usize::from(run.live_playbooks)).await?;
             if runs > 0 {
                 reached.runs += runs;
                 reached.playbooks.extend(read.into_iter().map(str::to_owned));
             }
         }
         Ok(reached)
-    }
-
-    /// Whether a run's playbooks are live is only in its body.
-    async fn count_live(&self, filter: &RunFilter) -> Result<usize> {
-        let (mut live, mut seen) = (0, 0);
-        loop {
-            let runs = self.store.runs(filter, RUNS_AT_ONCE, seen).await?;
-            live += runs.iter().filter(|run| run.live_playbooks).count();
-            seen += runs.len();
-            if runs.len() < RUNS_AT_ONCE {
-                return Ok(live);
-            }
-        }
     }
 }
 

@@ -43,7 +43,7 @@ impl Runs {
         let text = format!("Reminder: {} is still waiting for you: {label}\n{}", run.workflow, self.url(id));
         let notification = Notification::plain(text.clone());
         let delivery = turn.effects(&run).deliver(&notification).await?;
-        let mut pending = PendingEvent::new(Run { remind_at: None, ..run }, EventKind::Reminded);
+        let mut pending = PendingEvent::new(Run { remind_at: None, ..run }, EventKind::Reminded, "flowpin");
         pending.event.trail.sent.push(Sent { node: pending.event.node.clone(), text, delivery });
         turn.commit(&mut pending).await.map(drop)
     }

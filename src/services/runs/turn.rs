@@ -85,7 +85,7 @@ impl Turn<'_> {
     /// be refused without a commit, so a locked run is never recalled.
     pub fn recall(&mut self, caller: &Caller, attempt: &str) -> Option<Run> {
         let run = self.runs.recent.get(&self.id)?;
-        let is_usable = run.attempt == attempt && run.state.lock.is_none() && caller.may_see_runs_of(&run.owner);
+        let is_usable = run.attempt == attempt && run.state.lock.is_none() && run.is_visible_to(caller);
         self.read = Some(Columns::from(&run));
         is_usable.then_some(run)
     }
@@ -132,7 +132,7 @@ impl Turn<'_> {
         let mut claims = None;
         if !notes.is_empty() || self.outbox.has_claimed_notes {
             // These lack the step's own claim, so the commit gives that up.
-            claims = Some(self.runs.claims_before_writing(&run.owner, Some(&run.id), notes).await?);
+            claims = Some(self.runs.claims_before_writing(run.notes_owner(), Some(&run.id), notes).await?);
         }
         let notes = NoteChange { claims, reads: &self.outbox.reads, writes: notes };
         let transition = Transition { run, before: self.read.as_ref(), event, settled: settled.as_ref(), notes };

@@ -5,8 +5,12 @@
 use super::error::{Error, Result, damaged};
 
 /// A step's number is its position, from 1. The SQL is written once, with PostgreSQL's `BYTEA` for bytes.
-pub const STEPS: &[&str] =
-    &[include_str!("0001_tables.sql"), include_str!("0002_run_lists.sql"), include_str!("0003_note_claims.sql")];
+pub const STEPS: &[&str] = &[
+    include_str!("0001_tables.sql"),
+    include_str!("0002_run_lists.sql"),
+    include_str!("0003_note_claims.sql"),
+    include_str!("0004_audit.sql"),
+];
 
 pub const CREATE_META: &str = "CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, body TEXT NOT NULL)";
 pub const READ_VERSION: &str = "SELECT body FROM meta WHERE name = 'schema'";

@@ -1,7 +1,8 @@
-// What the pages gain from a script: a graph to pan, zoom and search, a run that updates, and relative times.
+// What the pages gain from a script: a graph to pan, zoom and search, pages that update, and relative times.
 // Every page can be read, and every action taken, without it.
 
 const POLL_MS = 1500;
+const REFRESH_MS = 3000;
 const ZOOM_STEP = 1.25;
 const LARGEST_ZOOM = 2.5;
 /** Below this, the text on a node is too small to read. */
@@ -43,6 +44,8 @@ class Viewer {
     this.search = one(root, "input", HTMLInputElement);
     this.svg = one(root, "svg", SVGSVGElement);
     this.scale = 1;
+    /** What the page writes before the ids of this graph's nodes, where it is a subgraph. */
+    this.prefix = root.dataset.prefix ?? "";
     /** @type {string | undefined} */
     this.selected = undefined;
     this.listenToPointer();
@@ -104,7 +107,7 @@ class Viewer {
   select(/** @type {string | undefined} */ id) {
     this.selected = id;
     const node = this.node(id);
-    const about = all(document, "[data-about]", HTMLElement).filter((element) => element.dataset.about === id);
+    const about = all(document, "[data-about]", HTMLElement).filter((element) => id !== undefined && element.dataset.about === this.prefix + id);
     for (const element of document.querySelectorAll(".selected")) element.classList.remove("selected");
     for (const element of [node, ...about]) element?.classList.add("selected");
     history.replaceState(null, "", id === undefined ? location.pathname + location.search : `#node-${encodeURIComponent(id)}`);
@@ -141,7 +144,7 @@ class Viewer {
     const nodes = this.nodes;
     const found = new Set([
       ...nodes.filter((node) => holds(node.dataset.node)),
-      ...nodes.filter((node) => holds(node.textContent) || mentioned.has(node.dataset.node)),
+      ...nodes.filter((node) => holds(node.textContent) || mentioned.has(this.prefix + node.dataset.node)),
     ]);
     for (const node of nodes) node.classList.toggle("match", found.has(node));
     this.port.classList.toggle("searching", wanted !== "");
@@ -262,6 +265,39 @@ function linkedNode(/** @type {string} */ fragment) {
   }
 }
 
+/** Puts a region in the place of its old self, with what the reader has opened or focused still so. */
+function swap(/** @type {HTMLElement} */ region) {
+  const old = document.getElementById(region.id);
+  for (const details of all(region, "details[id]", HTMLDetailsElement)) {
+    details.open = document.getElementById(details.id)?.hasAttribute("open") ?? false;
+  }
+  if (!old || old.isEqualNode(region)) return;
+  const focused = old.contains(document.activeElement) ? document.activeElement?.getAttribute("href") : undefined;
+  old.replaceWith(region);
+  all(region, "a", HTMLElement).find((link) => link.getAttribute("href") === focused)?.focus({ preventScroll: true });
+}
+
+/** Keeps the whole page current. While the daemon doesn't answer, it says how old the page is. */
+async function refresh() {
+  const notice = Object.assign(document.createElement("p"), { className: "banner is-error", role: "status" });
+  let loaded = new Date();
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    if (document.hidden) continue;
+    const response = await fetch(location.href).catch(() => undefined);
+    const html = response?.ok ? await response.text().catch(() => undefined) : undefined;
+    if (html === undefined) {
+      notice.textContent = `This page is as it was at ${loaded.toLocaleTimeString()}, and can't be updated just now.`;
+      one(document, "main", HTMLElement).prepend(notice);
+      continue;
+    }
+    const page = new DOMParser().parseFromString(html, "text/html");
+    showTimes(page);
+    swap(one(page, "main", HTMLElement));
+    loaded = new Date();
+  }
+}
+
 /**
  * Polls a run until it ends. Entries are only ever appended, so what the reader has opened or scrolled to stays.
  * @param {HTMLElement} timeline
@@ -282,10 +318,9 @@ async function watch(timeline, viewer) {
     ({ end, total, status } = fresh.dataset);
     document.title = page.title;
     showTimes(page);
-    for (const region of all(page, "[data-live]", HTMLElement)) {
-      const old = document.getElementById(region.id);
-      if (!old?.isEqualNode(region)) old?.replaceWith(region);
-    }
+    // A rewind also changes the entries before it.
+    if (appends && fresh.querySelector(".is-rewound")) location.reload();
+    for (const region of all(page, "[data-live]", HTMLElement)) swap(region);
     for (const port of all(page, ".viewport", HTMLElement)) viewer?.update(port);
     if (appends) timeline.append(...fresh.children);
     if (appends && atBottom) side.scrollTop = side.scrollHeight;
@@ -295,7 +330,9 @@ async function watch(timeline, viewer) {
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
     if (document.hidden) continue;
     const seen = appends ? end : total;
-    const response = await fetch(`${location.pathname}?from=${seen}&seen=${seen}`).catch(() => undefined);
+    const query = new URLSearchParams(location.search);
+    for (const name of ["from", "seen"]) query.set(name, seen ?? "0");
+    const response = await fetch(`${location.pathname}?${query}`).catch(() => undefined);
     const html = response?.ok ? await response.text().catch(() => undefined) : undefined;
     const refused = response !== undefined && response.status >= 400 && response.status < 500;
     connection.hidden = html !== undefined;
@@ -326,3 +363,4 @@ showTimes(document);
 setInterval(() => showTimes(document), 30_000);
 const [viewer] = all(document, ".viewer", HTMLElement).map((root) => new Viewer(root));
 for (const timeline of all(document, "#timeline", HTMLElement)) void watch(timeline, viewer);
+if (document.querySelector("[data-refreshes]")) void refresh();

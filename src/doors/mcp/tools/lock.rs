@@ -1,9 +1,11 @@
 //! The `lock` tool.
 
+use std::time::Duration;
+
 use super::prelude::*;
 use super::session::list_runs;
 use crate::model::run::RunSummary;
-use crate::services::api::{FindRun, LockRun, RunSelection, Unlock};
+use crate::services::api::{FindRun, LockRun, RunSelection, Unlock, WaitForDecision};
 
 pub const TOOL: Definition = Definition {
     name: "lock",
@@ -13,7 +15,12 @@ pub const TOOL: Definition = Definition {
     actions: Action::TABLE,
     required: &["action"],
     arguments: &[
-        &[EXECUTION, ("reason", Text, "What the person is to approve"), ("pin", Text, "From the user. Never guess")],
+        &[
+            EXECUTION,
+            ("reason", Text, "What the person is to approve"),
+            ("pin", Text, "From the user. Never guess"),
+            ("seconds", Number, "The longest wait; default 25, at most 50"),
+        ],
         PAGING,
     ],
     handle: |call| Box::pin(handle(call)),
@@ -23,6 +30,7 @@ actions! {
     Status = "status": "(executionId)",
     List = "list": "your locked runs",
     Lock = "lock": "ask for an approval (executionId, reason)",
+    Wait = "wait": "returns on a decision, or after a while (executionId, seconds)",
     Unlock = "unlock": "(executionId, pin)",
 }
 
@@ -32,15 +40,23 @@ async fn handle(call: &Call<'_>) -> Result<Reply> {
         Action::Status => status(call.ask(FindRun(args.run_id()?)).await?.summary).into(),
         Action::List => list_runs(call, RunSelection { waiting: true, ..RunSelection::default() }).await?,
         Action::Lock => call.ask(LockRun { id: args.run_id()?, reason: args.need("reason")? }).await?.into(),
-        Action::Unlock => {
-            let mut opened = status(call.ask(Unlock { id: args.run_id()?, pin: args.need("pin")? }).await?);
-            opened["next"] = "call `session` with action `current_step`".into();
-            opened.into()
+        Action::Wait => {
+            let patience = args.number("seconds")?.map(|seconds| Duration::from_secs(seconds as u64));
+            status(call.ask(WaitForDecision { id: args.run_id()?, patience }).await?).into()
         }
+        Action::Unlock => status(call.ask(Unlock { id: args.run_id()?, pin: args.need("pin")? }).await?).into(),
     })
 }
 
-fn status(RunSummary { execution_id, lock, .. }: RunSummary) -> Value {
-    let locked = lock.as_ref().is_some_and(|lock| lock.opened_by.is_none());
-    json!({"executionId": execution_id, "locked": locked, "lock": lock})
+fn status(run: RunSummary) -> Value {
+    let locked = run.closed_lock().is_some();
+    let next = match &run.stopped {
+        Some(stop) => format!("the run is stopped, because {stop}; tell the user, and do no more work on it"),
+        None if locked => "nobody has decided yet; call `lock` with action `wait`".to_owned(),
+        None => "call `session` with action `current_step`".to_owned(),
+    };
+    let RunSummary { execution_id, status, lock, stopped, .. } = run;
+    json!({
+        "executionId": execution_id, "status": status, "locked": locked, "lock": lock, "stopped": stopped, "next": next,
+    })
 }

@@ -4,8 +4,8 @@ use super::prelude::*;
 use crate::adapters::threads::heavy;
 use crate::model::run::RunStatus;
 use crate::services::api::{
-    GetCurrentStep, GetRunDetails, GetRunFiles, GetRunHistory, ListRuns, MigrateRuns, RunSelection, SetRunVariable,
-    StopRun, UpdateRunNote,
+    GetCurrentStep, GetRunDetails, GetRunFiles, GetRunHistory, ListRuns, MigrateRuns, RewindRun, RunSelection,
+    SetRunVariable, StopRun, UpdateRunNote,
 };
 
 pub const TOOL: Definition = Definition {
@@ -24,9 +24,9 @@ pub const TOOL: Definition = Definition {
             ("note", Text, "The run's new label"),
             ("variableName", Text, "The variable to set"),
             ("variableValue", Text, "Its value; JSON text for anything but a string"),
-            ("to", Text, "A version, range, commit or branch; default: deployed"),
-            ("dryRun", Flag, "Only say whether it fits"),
-            ("reason", Text, "Why the run is stopped"),
+            ("to", Text, "migrate: a version, commit or branch. rewind: a node, or a history seq"),
+            ("dryRun", Flag, "Only say what would happen"),
+            ("reason", Text, "Why"),
         ],
         PAGING,
     ],
@@ -43,6 +43,7 @@ actions! {
     SetVariable = "set-variable": "where the workflow allows it (variableName, variableValue)",
     Materialize = "materialize": "the files that the task asks for",
     Migrate = "migrate": "move to another commit, if the user asks (to, dryRun)",
+    Rewind = "rewind": "go back to an earlier task (to, reason, dryRun)",
     StopExecution = "stop-execution": "end it for good (reason)",
 }
 
@@ -79,6 +80,12 @@ async fn handle(call: &Call<'_>) -> Result<Reply> {
             let migration = call.ask(migrate).await?.migrations.pop();
             Reply { text: json!(migration).to_string(), refused: migration.is_some_and(|it| !it.problems.is_empty()) }
         }
+        Action::Rewind => {
+            let (id, to, reason) = (args.run_id()?, args.need("to")?, args.text("reason")?);
+            let rewound =
+                call.ask(RewindRun { id, to, reason, dry_run: args.is_set("dryRun")?, seen_entries: None }).await?;
+            if rewound.dry_run { json!(rewound).into() } else { rewound.step.into() }
+        }
         Action::StopExecution => {
             json!(call.ask(StopRun { id: args.run_id()?, reason: args.text("reason")? }).await?).into()
         }
@@ -99,7 +106,7 @@ fn selection(args: &Args) -> Result<RunSelection> {
         });
     }
     let waiting = asked.iter().all(|name| name == "locked");
-    Ok(RunSelection { workflow: args.id("workflowId")?, statuses, waiting, owner: None })
+    Ok(RunSelection { workflow: args.id("workflowId")?, statuses, waiting, ..RunSelection::default() })
 }
 
 pub async fn list_runs(call: &Call<'_>, selection: RunSelection) -> Result<Reply> {

@@ -61,11 +61,31 @@ fn policy(before: &Workflow, after: &Workflow) -> Vec<Reason> {
         (Some(Some(wide)), Some(narrow)) => BTreeSet::from_iter(narrow).is_subset(&wide.iter().collect()),
         _ => false,
     };
-    let lost = before.writable.iter().filter(|(name, nodes)| !covers(after.writable.get(*name), nodes));
-    let gained = after.writable.iter().filter(|(name, nodes)| !covers(before.writable.get(*name), nodes));
+    let lost = before.policy.writable.iter().filter(|(name, nodes)| !covers(after.policy.writable.get(*name), nodes));
+    let gained = after.policy.writable.iter().filter(|(name, nodes)| !covers(before.policy.writable.get(*name), nodes));
     let lost = lost.map(|(name, _)| Bump::Major.because(format!("`set-variable` can set `{name}` at fewer nodes")));
     let gained = gained.map(|(name, _)| Bump::Minor.because(format!("`set-variable` can set `{name}` at more nodes")));
-    or_else(lost.chain(gained).collect(), || Bump::Patch.because("restated `runtimePolicy`"))
+    let mut reasons: Vec<Reason> = lost.chain(gained).collect();
+    reasons.extend(start_variables(before, after));
+    match (before.policy.agent_rewinds, after.policy.agent_rewinds) {
+        (true, false) => reasons.push(Bump::Major.because("an agent may no longer rewind")),
+        (false, true) => reasons.push(Bump::Minor.because("an agent may now rewind")),
+        _ => {}
+    }
+    or_else(reasons, || Bump::Patch.because("restated `runtimePolicy`"))
+}
+
+fn start_variables(before: &Workflow, after: &Workflow) -> Option<Reason> {
+    let only_in = |one: &Workflow, other: &Workflow| match (&one.policy.start_variables, &other.policy.start_variables)
+    {
+        (_, None) => false,
+        (Some(names), Some(others)) => names.iter().any(|name| !others.contains(name)),
+        (None, Some(others)) => one.registry.is_empty() || one.declarations.iter().any(|it| !others.contains(&it.name)),
+    };
+    if only_in(before, after) {
+        return Some(Bump::Major.because("`start` can set fewer variables"));
+    }
+    only_in(after, before).then(|| Bump::Minor.because("`start` can set more variables"))
 }
 
 fn or_else(reasons: Vec<Reason>, fallback: impl FnOnce() -> Reason) -> Vec<Reason> {

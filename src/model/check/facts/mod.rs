@@ -14,13 +14,13 @@ use std::collections::HashSet;
 use self::names::{Lookup, Names};
 pub use self::project::{Project, subgraphs};
 use self::steps::Step;
+use crate::model::workflow::Workflow;
 use crate::model::workflow::fault::Pointer;
 use crate::model::workflow::flow::graph::Graph;
 use crate::model::workflow::flow::reads::{self, Read};
 use crate::model::workflow::flow::routes::Routes;
 use crate::model::workflow::flow::writes::Writes;
 use crate::model::workflow::path::Path;
-use crate::model::workflow::{Kind, Workflow};
 
 pub struct Facts<'a> {
     pub project: &'a Project<'a>,
@@ -86,8 +86,7 @@ impl<'a> Facts<'a> {
 
     /// Whether a run stops at this node until a person acts.
     pub fn waits_for_person(&self, node: usize) -> bool {
-        matches!(self.workflow.nodes[node].kind, Kind::Lock { .. })
-            || self.step(node).is_some_and(Step::involves_person)
+        self.workflow.nodes[node].is_lock() || self.step(node).is_some_and(Step::involves_person)
     }
 
     /// `a → b → … → y → z`.

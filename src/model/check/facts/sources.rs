@@ -58,7 +58,7 @@ fn latest<'a>(facts: &Facts<'a>, node: usize, name: &str) -> Option<Source<'a>> 
         writes.rfind(|(written, _)| *written == name).map(|(_, written)| (writer, written))
     })?;
     let is_certain =
-        writer.directive().is_some_and(|it| it.schema.requires(name)) && !workflow.writable.contains_key(name);
+        writer.directive().is_some_and(|it| it.schema.requires(name)) && !workflow.policy.writable.contains_key(name);
     if is_certain { source(written) } else { None }
 }
 

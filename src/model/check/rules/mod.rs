@@ -2,6 +2,7 @@
 
 mod approval_without_wait;
 mod bulky_variable;
+mod caller_skips_lock;
 mod check_and_fix;
 mod connection_on_end;
 mod copied_data;
@@ -113,6 +114,7 @@ pub static RULES: &[&Rule] = &[
     &field_misses_variable::RULE,
     &maybe_undefined_name::RULE,
     &gate_in_autonomous_mode::RULE,
+    &caller_skips_lock::RULE,
     &unused_variable::RULE,
     &default_breaks_schema::RULE,
     &implicit_loop::RULE,

@@ -157,7 +157,7 @@ fn variables<'a>(facts: &Facts<'_>, needs: &'a [Need<'a>]) -> Vec<Candidate<'a>>
     let has_value = |name: &str| {
         workflow.defaults.get(name).is_some_and(|default| !default.value.is_null())
             || BUILT_IN_NAMES.contains(&name)
-            || workflow.writable.contains_key(name)
+            || workflow.policy.writable.contains_key(name)
             || facts.is_supplied(name)
     };
     let mut by_name: IndexMap<&str, Vec<&Need<'_>>> = IndexMap::new();
@@ -170,8 +170,7 @@ fn variables<'a>(facts: &Facts<'_>, needs: &'a [Need<'a>]) -> Vec<Candidate<'a>>
         // A condition on an input is an option that is off unless the caller turns it on.
         let needs = needs.into_iter().filter(|need| !(is_input && need.is_of_condition()));
         let readers = needs.filter_map(|need| Some((need.node, need.read?))).collect();
-        let is_declared = workflow.registry.contains_key(name) || workflow.defaults.contains_key(name);
-        (is_declared || !is_input).then_some(Candidate { name, watched, readers })
+        (workflow.declares(name) || !is_input).then_some(Candidate { name, watched, readers })
     };
     by_name.into_iter().filter(|(name, _)| !has_value(name)).filter_map(variable).collect()
 }

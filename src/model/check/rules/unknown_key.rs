@@ -30,7 +30,8 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             let place = Place::Key(node.at().key("connections").key(key));
             if out.wants(&place) {
                 let outputs = node.routing.cases.iter().map(|case| case.output.as_str());
-                let known = outputs.chain([node.routing.otherwise, "error"]).filter(|key| node.can_take(key));
+                let known =
+                    outputs.chain([node.routing.otherwise, "error", "declined"]).filter(|key| node.can_take(key));
                 let hint = words::suggest(key, known.clone(), &format!("it can take {}", words::listed(known, 8)));
                 out.add(place, format!("`{}` never takes the connection `{key}`", node.id), hint);
             }

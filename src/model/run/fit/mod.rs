@@ -17,7 +17,7 @@ use crate::model::workflow::{Catalog, Kind, Workflow};
 pub fn has_lock(catalog: &Catalog, name: &str) -> bool {
     let Some(workflow) = catalog.workflow(name) else { return false };
     let workflows = catalog.reach(workflow).workflows.into_values().chain([workflow]);
-    workflows.flat_map(|workflow| &workflow.nodes).any(|node| matches!(node.kind, Kind::Lock { .. }))
+    workflows.flat_map(|workflow| &workflow.nodes).any(|node| node.is_lock())
 }
 
 /// What stands against continuing the state on the new catalog. Follows renamed workflows in the state.

@@ -14,7 +14,7 @@ pub struct Graph {
 
 /// Whether the agent may jump to a teleport while the run is at this node.
 pub fn can_teleport(node: &Node) -> bool {
-    node.pauses() && !matches!(node.kind, Kind::Lock { .. })
+    node.pauses() && !node.is_lock()
 }
 
 /// The connections that a node must have.

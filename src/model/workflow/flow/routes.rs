@@ -109,7 +109,7 @@ impl<'a> Routes<'a> {
         let leaves = workflow.nodes.iter().flat_map(|node| &node.routing.cases).flat_map(|case| case.when.leaves());
         for (path, literal) in leaves.filter_map(subject) {
             // `set-variable` can change such a value between any two tests.
-            if workflow.writable.contains_key(&path.root) {
+            if workflow.policy.writable.contains_key(&path.root) {
                 continue;
             }
             let Some(key) = key(path) else { continue };
@@ -226,6 +226,9 @@ impl<'a> Routes<'a> {
             remaining = remaining.and_then(|state| self.assume(&case.when, false, state, given));
         }
         take(node.routing.otherwise, remaining);
+        if node.is_lock() {
+            take("declined", Some(after));
+        }
         let only_computes = matches!(node.kind, Kind::Directive(_) | Kind::Route);
         let can_fail = if only_computes { !node.routing.expressions.is_empty() } else { node.can_take("error") };
         if can_fail {

@@ -51,6 +51,7 @@ impl<'a> Writes<'a> {
 pub fn fields(node: &Node) -> Vec<(&str, Written<'_>)> {
     let mut fields: Vec<_> = match node.directive() {
         Some(directive) => answer_fields(&directive.schema),
+        None if node.is_lock() => ["by", "comment", "reason"].map(|name| (name, Written::Unknown)).into(),
         None => node.fields().into_iter().map(|(name, _)| (name, Written::Unknown)).collect(),
     };
     fields.extend(node.error_field().map(|name| (name, Written::Unknown)));

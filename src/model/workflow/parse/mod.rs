@@ -3,6 +3,7 @@
 mod condition;
 pub mod fields;
 mod node;
+mod policy;
 
 use std::collections::HashMap;
 
@@ -15,13 +16,13 @@ use self::fields::{Faults, Fields};
 pub use self::node::DISPLAY_KEYS;
 use super::declaration::{self, Declaration};
 use super::expression::Expr;
-use super::fault::{Flaw, Located, Place, Pointer, SyntaxError};
+use super::fault::{Flaw, Located, Pointer, SyntaxError};
 use super::model::{Kind, Node, Text, Workflow};
 use super::names;
 use super::schema::Schema;
 use super::template::Template;
-use super::value::{self, Variable, entries};
-use crate::model::{limits, words};
+use super::value::{Variable, entries};
+use crate::model::limits;
 
 const SCHEMA_VERSION: u64 = 1;
 
@@ -77,9 +78,9 @@ fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
         teleports: (0..nodes.len()).filter(|index| nodes[*index].is_teleport()).collect(),
         registry,
         defaults: defaults.into_iter().map(|(name, (_, default))| (name.to_owned(), default.clone())).collect(),
+        policy: policy::read(top, &declarations),
         declarations,
         reminder: top.string("systemReminder").map(str::to_owned),
-        writable: writable(top),
         authored,
         playbooks,
         calls: calls.collect(),
@@ -185,35 +186,4 @@ fn authored<'a>(defaults: Vec<(Pointer, &'a Value)>, nodes: &'a [Node], faults: 
         }
     }
     texts
-}
-
-fn writable(top: &Fields<'_>) -> IndexMap<String, Option<Vec<String>>> {
-    let Some(policy) = top.object("runtimePolicy") else { return IndexMap::new() };
-    let writes = policy.object("externalVariableWrites");
-    policy.finish();
-    let Some(writes) = writes else { return IndexMap::new() };
-    let is_node = |id: &str| value::items(&top.value["nodes"]).iter().any(|node| node["id"] == id);
-    let entry = |(name, rule): (&String, &Value)| {
-        let rule = Fields::of(rule, writes.at.key(name), top.faults)?;
-        if top.value["variableRegistry"].get(name).is_none() {
-            let hint = words::suggest(
-                name,
-                entries(&top.value["variableRegistry"]).map(|(name, _)| name.as_str()),
-                "declare it",
-            );
-            top.faults.add(
-                Flaw::Shape,
-                Place::Key(rule.at.clone()),
-                format!("`{name}` is not in `variableRegistry`"),
-                hint,
-            );
-        }
-        let nodes = rule.get("allowedNodeIds").map(|_| rule.strings("allowedNodeIds"));
-        for id in nodes.iter().flatten().filter(|id| !is_node(id)) {
-            top.faults.add(Flaw::Shape, &id.at, format!("there is no node `{}`", id.inner), "name a node that pauses");
-        }
-        rule.finish();
-        Some((name.clone(), nodes.map(|nodes| nodes.into_iter().map(|id| id.inner).collect())))
-    };
-    entries(writes.value).filter_map(entry).collect()
 }

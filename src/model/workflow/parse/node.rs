@@ -12,6 +12,7 @@ use crate::model::workflow::condition::Condition;
 use crate::model::workflow::expression::Statement;
 use crate::model::workflow::fault::{Flaw, Located, Place, Pointer};
 use crate::model::workflow::model::*;
+use crate::model::workflow::names;
 use crate::model::workflow::path::{Path, Segment, is_name};
 use crate::model::workflow::schema::Schema;
 use crate::model::workflow::template::Template;
@@ -181,7 +182,7 @@ impl Reader<'_> {
                 let outputs = self.mapping("outputMapping");
                 Kind::Subgraph(Subgraph { child: fields.located(fields.need("graphId"))?, inputs, outputs })
             }
-            "lock" => Kind::Lock { reason: self.needed(fields, "reason") },
+            "lock" => Kind::Lock { reason: self.needed(fields, "reason"), approvers: self.approvers() },
             "read-note" => Kind::ReadNote {
                 filter: self.note_query("filter", &["keyPattern", "keySearch"]),
                 single: fields.flag("singleMode"),
@@ -243,6 +244,23 @@ impl Reader<'_> {
             gate,
             hint,
         }))
+    }
+
+    fn approvers(&self) -> Vec<String> {
+        let fields = self.fields;
+        if fields.get("approvers").is_none() {
+            return Vec::new();
+        }
+        let approvers = fields.strings(fields.need("approvers"));
+        for name in approvers.iter().filter(|name| !names::is_valid(name)) {
+            fields.faults.add(
+                Flaw::Shape,
+                &name.at,
+                format!("`{}` can't be the name of a token", name.inner),
+                names::RULE,
+            );
+        }
+        approvers.into_iter().map(|name| name.inner).collect()
     }
 
     fn gate(&self, fields: &Fields<'_>) -> HumanGate {

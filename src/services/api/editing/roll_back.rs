@@ -2,10 +2,12 @@
 
 use crate::adapters::git::Author;
 use crate::model::access::Door;
+use crate::model::audit::Act;
 use crate::model::edit::{Destination, restore};
 use crate::model::pin::Target;
 use crate::model::release::Unit;
 use crate::model::run::RunSummary;
+use crate::services::api::audit::audited;
 use crate::services::api::prelude::*;
 use crate::services::api::{ListRuns, RunSelection};
 use crate::services::authoring::{Committed, Terms};
@@ -73,8 +75,12 @@ impl Operation for RollBack {
 
         let user = if caller.is_local() { app.repo.user() } else { None };
         let author = user.unwrap_or_else(|| Author::named(&caller.name));
-        let reason = destination.message.as_deref().unwrap_or_default();
-        let message = Some(format!("Restored from commit {commit} by {}. {reason}", author.name));
+        let reason = destination.message.clone();
+        let message = Some(format!(
+            "Restored from commit {commit} by {}. {}",
+            author.name,
+            reason.as_deref().unwrap_or_default()
+        ));
         let destination = Destination { message, ..destination };
         // A person's rollback goes straight to the deploy branch. An agent's is reviewed like its other edits.
         let branch = match caller.is_agent() {
@@ -85,6 +91,10 @@ impl Operation for RollBack {
         let terms = Terms { author, branch, destination: &destination, may_change_others };
         let committed =
             app.authoring.commit(terms, |now| restore::plan(&old, now.catalog(), unit.as_ref(), &description)).await?;
+        if let Some(commit) = committed.commit {
+            let act = Act::RolledBack { target: description, commit, branch: committed.branch.clone(), reason };
+            app.store.add_to_audit(&audited(caller, act)).await?;
+        }
         let runs = runs_on_withdrawn_versions(app, caller, &committed).await?;
         Ok(RolledBack { committed, runs })
     }

@@ -1,14 +1,15 @@
-//! Opens the lock that a run waits at. The next step is left to the agent, which has to see it.
+//! Opens the lock that a run waits at.
 
-use crate::model::run::{EventKind, Run, RunSummary};
+use crate::model::decision::Choice;
+use crate::model::run::RunSummary;
 use crate::services::api::prelude::*;
 
 #[derive(Serialize, Deserialize)]
 pub struct Approve {
     pub id: RunId,
-    /// The id of the lock that the person saw.
-    #[serde(skip)]
+    /// The id of the lock that the person was asked about. Without it, whichever is closed.
     pub lock: Option<String>,
+    pub comment: Option<String>,
 }
 
 impl Remote for Approve {
@@ -18,19 +19,11 @@ impl Remote for Approve {
 impl Operation for Approve {
     type Output = RunSummary;
     const ACTION: &'static str = "approving a lock";
-    const SCOPE: Scope = Scope::Admin;
+    const SCOPE: Scope = Scope::Approve;
     const WORK: Work = Work::Write;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<RunSummary> {
-        let approve = |run: &mut Run| {
-            let lock = run.closed_lock()?;
-            if self.lock.as_ref().is_some_and(|seen| *seen != lock.id) {
-                let error = Error::refused("the run has moved on to another lock");
-                return Err(error.hint("read its reason, and approve again"));
-            }
-            lock.opened_by = Some(caller.name.clone());
-            Ok(EventKind::Approved { by: caller.name.clone() })
-        };
-        Ok(RunSummary::from(&app.runs.amend(caller, &self.id, approve).await?))
+        let comment = super::remark(self.comment.as_deref())?;
+        Ok(RunSummary::from(&app.runs.decide(caller, &self.id, self.lock.as_deref(), Choice::Approved, comment).await?))
     }
 }

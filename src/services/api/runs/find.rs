@@ -15,6 +15,7 @@ impl Operation for FindRun {
     type Output = FoundRun;
     const ACTION: &'static str = "reading a run";
     const SCOPE: Scope = Scope::Run;
+    const ALSO_FOR_APPROVERS: bool = true;
     const WORK: Work = Work::Read;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<FoundRun> {

@@ -1,7 +1,7 @@
 //! A page of runs, newest first.
 
 use super::RunSelection;
-use crate::model::run::RunSummary;
+use crate::model::run::{Run, RunSummary};
 use crate::services::api::prelude::*;
 
 const DEFAULT_LIMIT: usize = 50;
@@ -28,12 +28,29 @@ impl Operation for ListRuns {
     type Output = RunList;
     const ACTION: &'static str = "listing runs";
     const SCOPE: Scope = Scope::Run;
+    const ALSO_FOR_APPROVERS: bool = true;
     const WORK: Work = Work::HeavyRead;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<RunList> {
+        let search = self.selection.search.as_deref().unwrap_or_default().trim().to_lowercase();
         let filter = self.selection.filter(app, caller).await;
-        let runs = app.store.runs(&filter, self.limit.unwrap_or(DEFAULT_LIMIT), self.offset.unwrap_or(0)).await?;
-        let total = app.store.count_runs(&filter).await?;
-        Ok(RunList { executions: runs.iter().map(RunSummary::from).collect(), total })
+        let (limit, offset) = (self.limit.unwrap_or(DEFAULT_LIMIT), self.offset.unwrap_or(0));
+        if search.is_empty() && caller.scope != Scope::Approve {
+            let executions = app.store.runs(&filter, limit, offset).await?.iter().map(RunSummary::from).collect();
+            return Ok(RunList { executions, total: app.store.count_runs(&filter).await? });
+        }
+        let mut list = RunList { executions: Vec::new(), total: 0 };
+        let sift = |run: Run| {
+            let is_found =
+                run.id.contains(&search) || run.note.as_ref().is_some_and(|it| it.to_lowercase().contains(&search));
+            if is_found && run.is_visible_to(caller) {
+                if list.total >= offset && list.executions.len() < limit {
+                    list.executions.push(RunSummary::from(&run));
+                }
+                list.total += 1;
+            }
+        };
+        app.store.visit_runs(filter, sift).await?;
+        Ok(list)
     }
 }

@@ -27,7 +27,7 @@ impl Operation for LockRun {
                 continue;
             }
             let kind = EventKind::Locked { reason: words::clip(&self.reason, limits::RUN_NOTE_CHARS) };
-            let mut pending = PendingEvent::advanced(run, kind, advance?, &context, None)?;
+            let mut pending = PendingEvent::advanced(run, kind, &caller.name, advance?, &context, None)?;
             if turn.commit(&mut pending).await? {
                 return Ok(pending.into_reply());
             }

@@ -1,8 +1,10 @@
 //! Moves open runs to another commit, where what they have done so far still fits.
 
 use super::RunSelection;
+use crate::model::engine::State;
 use crate::model::pin::{Pin, WorkflowSpec};
 use crate::model::run::{EventKind, Run, fit};
+use crate::model::workflow::Catalog;
 use crate::services::api::prelude::*;
 use crate::services::deploy::{Resolved, keep};
 use crate::services::runs::PendingEvent;
@@ -108,7 +110,6 @@ impl MigrateRuns {
             }
             keep::keep(&app.deploy.site, target.commit).await?;
             let kind = EventKind::Migrated {
-                by: caller.name.clone(),
                 from_version: run.version.clone(),
                 from_commit: run.commit,
                 version: target.version.clone(),
@@ -116,7 +117,7 @@ impl MigrateRuns {
             };
             let Resolved { workflow, version, commit, preview, .. } = target;
             let moved = Run { workflow: workflow.name.clone(), version, commit, preview, ..run };
-            if turn.commit(&mut PendingEvent::new(moved, kind)).await? {
+            if turn.commit(&mut PendingEvent::new(moved, kind, &caller.name)).await? {
                 // `runs prune` may have let go of the commit while no run was on it.
                 keep::keep(&app.deploy.site, commit).await?;
                 return Ok(migration);
@@ -125,19 +126,24 @@ impl MigrateRuns {
     }
 }
 
-/// What stands against the move. This also renames the workflows in the run's state to what they are called there.
 async fn problems(app: &App, caller: &Caller, run: &mut Run, target: &Resolved) -> Result<Vec<String>> {
     let context = app.runs.context(run).await?;
     let is_locked = context.is_locked(&run.state);
-    let mut problems = fit::misfits(&mut run.state, &context.catalog, &target.catalog);
+    let mut problems = obstacles(caller, &mut run.state, &context.catalog, &target.catalog);
     if is_locked {
         problems.push("the run is at a lock, and can move once it is past it".to_owned());
     }
-    // A detour through a version without the lock would get around it, so it takes someone who could approve it anyway.
-    let has_lock =
-        fit::has_lock(&context.catalog, &run.workflow) || fit::has_lock(&target.catalog, &target.workflow.name);
-    if has_lock && (caller.is_agent() || !caller.has(Scope::Admin)) {
+    Ok(problems)
+}
+
+/// What stands against the caller's moving a state. This also renames its workflows to what they are called there.
+pub(super) fn obstacles(caller: &Caller, state: &mut State, from: &Catalog, to: &Catalog) -> Vec<String> {
+    let has_lock = |catalog, state: &State| state.frames.first().is_some_and(|it| fit::has_lock(catalog, &it.workflow));
+    let had_lock = has_lock(from, state);
+    let mut problems = fit::misfits(state, from, to);
+    // A detour through a version without the lock would get around it.
+    if (had_lock || has_lock(to, state)) && !caller.is_admin_in_person() {
         problems.push("the workflow has a lock, so only an admin's `flowpin runs migrate` moves its runs".to_owned());
     }
-    Ok(problems)
+    problems
 }

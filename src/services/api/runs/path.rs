@@ -1,4 +1,4 @@
-//! The path that a run has taken through the workflow that it started. A subgraph is one node there.
+//! The path that a run has taken through the workflow that it started, or through one of its subgraphs.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ const EVENTS_AT_ONCE: usize = 25;
 
 pub struct GetRunPath {
     pub id: RunId,
+    pub subgraph: Option<WorkflowId>,
     /// The events to take the path from.
     pub events: Range<usize>,
 }
@@ -21,25 +22,37 @@ pub struct RunPath {
     pub visited: Vec<String>,
     /// The node that the run stands at, or ended at.
     pub last: Option<String>,
+    /// All that the run's workflow calls.
+    pub subgraphs: Vec<WorkflowId>,
+    /// What the history writes before the ids of this workflow's nodes.
+    pub prefix: String,
 }
 
 impl Operation for GetRunPath {
     type Output = Option<RunPath>;
     const ACTION: &'static str = "reading a run";
     const SCOPE: Scope = Scope::Run;
+    const ALSO_FOR_APPROVERS: bool = true;
     const WORK: Work = Work::HeavyRead;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Option<RunPath>> {
         let run = app.runs.find(caller, &self.id).await?;
         let catalog = app.deploy.site.catalogs.get(run.commit).await?;
-        let Some(workflow) = catalog.workflow(&run.workflow).cloned() else { return Ok(None) };
+        let Some(root) = catalog.workflow(&run.workflow) else { return Ok(None) };
+        let subgraphs = catalog.reach(root).workflows;
+        let subgraph = self.subgraph.and_then(|name| subgraphs.get(name.as_str()).copied());
+        let workflow = subgraph.unwrap_or(root).clone();
+        let prefix = subgraph.map(|it| format!("{}/", it.name)).unwrap_or_default();
         let mut visited = Vec::new();
         for first in self.events.clone().step_by(EVENTS_AT_ONCE) {
             let count = EVENTS_AT_ONCE.min(self.events.end - first);
             let events = app.store.events(&run.id, first.try_into().unwrap_or(i64::MAX), count).await?;
-            let nodes = events.into_iter().flat_map(|event| event.trail.visited);
-            visited.extend(nodes.filter(|id| workflow.node(id).is_some()));
+            let nodes = events.iter().filter(|event| !run.has_undone(event)).flat_map(|event| &event.trail.visited);
+            let own = nodes.filter_map(|id| id.strip_prefix(&prefix)).filter(|id| workflow.node(id).is_some());
+            visited.extend(own.map(str::to_owned));
         }
-        Ok(Some(RunPath { workflow, visited, last: run.state.frames.first().map(|frame| frame.node.clone()) }))
+        let last = run.state.frames.iter().find(|frame| *workflow.name == frame.workflow).map(|it| it.node.clone());
+        let subgraphs = subgraphs.into_keys().map(WorkflowId::from).collect();
+        Ok(Some(RunPath { workflow, visited, last, subgraphs, prefix }))
     }
 }

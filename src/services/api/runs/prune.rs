@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use crate::adapters::system;
+use crate::model::audit::Act;
+use crate::services::api::audit::audited;
 use crate::services::api::prelude::*;
 use crate::services::deploy::keep;
 
@@ -34,11 +36,11 @@ impl Operation for PruneRuns {
     const SCOPE: Scope = Scope::Admin;
     const WORK: Work = Work::HeavyWrite;
 
-    async fn perform(self, app: &App, _: &Caller) -> Result<Pruned> {
+    async fn perform(self, app: &App, caller: &Caller) -> Result<Pruned> {
         let ended = app.store.runs_ended_before(system::ago(Duration::from_secs(self.older_than_seconds))).await?;
         let mut commits = 0;
         if !self.dry_run {
-            app.store.delete_runs(&ended, system::now()).await?;
+            app.store.delete_runs(&ended, system::now(), &audited(caller, Act::Pruned { runs: ended.len() })).await?;
             commits = keep::release_unused(&app.deploy.site).await?;
             app.store.shrink().await?;
         }

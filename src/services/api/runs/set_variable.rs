@@ -36,7 +36,8 @@ impl Operation for SetRunVariable {
                 (Err(Refusal::Invalid { .. }), Some(as_json)) => set(as_json)?,
                 (result, _) => result?,
             };
-            let mut pending = PendingEvent::new(Run { state, ..run }, EventKind::VariablesSet { variables });
+            let mut pending =
+                PendingEvent::new(Run { state, ..run }, EventKind::VariablesSet { variables }, &caller.name);
             if turn.commit(&mut pending).await? {
                 return Ok(());
             }

@@ -24,6 +24,7 @@ impl Operation for ShowRun {
     type Output = ShownRun;
     const ACTION: &'static str = "reading a run";
     const SCOPE: Scope = Scope::Run;
+    const ALSO_FOR_APPROVERS: bool = true;
     const WORK: Work = Work::HeavyRead;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<ShownRun> {

@@ -89,6 +89,7 @@ impl StartRun {
         let run = Run {
             id,
             owner: caller.name.clone(),
+            former_owners: Vec::new(),
             workflow: resolved.workflow.name.clone(),
             version: resolved.version,
             commit: resolved.commit,
@@ -104,6 +105,9 @@ impl StartRun {
             updated_at: 0,
             remind_at: None,
             sent: Vec::new(),
+            stopped: None,
+            last_decision: None,
+            rewinds: Vec::new(),
             busy_until: 0,
             state: State::default(),
         };
@@ -118,7 +122,8 @@ impl StartRun {
             }
             let variables = self.variables.clone();
             let kind = EventKind::Started { variables, version: run.version.clone(), commit: run.commit };
-            let mut pending = PendingEvent::advanced(run.clone(), kind, advance?, &context, resolved.notice.clone())?;
+            let mut pending =
+                PendingEvent::advanced(run.clone(), kind, &caller.name, advance?, &context, resolved.notice.clone())?;
             if turn.commit(&mut pending).await? {
                 // `runs prune` may have let go of the commit while no run was on it.
                 keep::keep(&app.deploy.site, run.commit).await?;

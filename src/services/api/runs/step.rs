@@ -1,10 +1,11 @@
 //! Answers a run's current task, and gives the next one.
 
-use crate::model::engine::{self, Input, Refusal};
-use crate::model::run::{self, EventKind, Run};
+use crate::model::decision::Decision;
+use crate::model::engine::{self, Advance, Input, Lock, Refusal};
+use crate::model::run::{self, EventKind, LockMention, Run};
 use crate::model::workflow::value;
 use crate::services::api::prelude::*;
-use crate::services::runs::{PendingEvent, Task};
+use crate::services::runs::{PendingEvent, StepContext, Task};
 
 const HOW_TO_RECOVER: &str = "call `session` with action `current_step` to get the current step and its attempt id";
 
@@ -42,28 +43,30 @@ impl Operation for Step {
                 None => turn.load(caller).await?,
             };
             if let Some(attempt) = attempt.as_ref().filter(|attempt| **attempt != run.attempt) {
+                run.ensure_not_rewound_since(attempt)?;
                 return stored_reply(app, id, attempt, input).await.map(Stepped::Taken);
             }
             run.ensure_running()?;
             let context = turn.context(&run).await?;
             // An answer to a lock may hold the PIN, so the history doesn't keep it.
-            let recorded_input = (!context.engine.is_locked(&run.state)).then_some(input);
+            let recorded_input = match input {
+                Input::Answer(answer) if context.engine.is_for_lock(&run.state, answer) => None,
+                _ => Some(input),
+            };
             let mut effects = turn.effects(&run);
             let step = context.engine.step(&run.state, input, &mut effects);
             let result = app.runs.pace.compute(&run, task, input_bytes, step).await;
             match result {
                 _ if turn.must_compute_again(&result) || turn.was_overtaken() => {}
                 Ok(advance) => {
-                    let kind =
-                        recorded_input.cloned().map_or(EventKind::Unlocked, |input| EventKind::Stepped { input });
-                    let mut pending = PendingEvent::advanced(run, kind, advance, &context, None)?;
+                    let mut pending = taken(run, recorded_input, caller, advance, &context)?;
                     if turn.commit(&mut pending).await? {
                         return Ok(Stepped::Taken(pending.into_reply()));
                     }
                 }
                 Err(refusal @ (Refusal::Unavailable(_) | Refusal::Locked)) => return Err(refusal.into()),
                 Err(refusal) => {
-                    let (mut pending, text) = rejection(run, recorded_input, refusal);
+                    let (mut pending, text) = rejection(run, recorded_input, caller, refusal);
                     if turn.commit(&mut pending).await? {
                         return Ok(Stepped::Rejected(text));
                     }
@@ -71,6 +74,29 @@ impl Operation for Step {
             }
         }
     }
+}
+
+/// Without an input, it is the step that moves on from a lock.
+fn taken(
+    mut run: Run,
+    input: Option<&Input>,
+    caller: &Caller,
+    advance: Advance,
+    context: &StepContext,
+) -> Result<PendingEvent> {
+    let came_with_pin = run.state.lock.as_ref().is_some_and(Lock::is_closed);
+    if came_with_pin {
+        run.decide(Decision::by_pin(), caller.door, false)?;
+    }
+    let kind = match input {
+        Some(input) => EventKind::Stepped { input: input.clone() },
+        None => EventKind::Unlocked { lock: run.state.lock.as_ref().map(LockMention::of).unwrap_or_default() },
+    };
+    let mut pending = PendingEvent::advanced(run, kind, &caller.name, advance, context, None)?;
+    if came_with_pin {
+        pending.credit_pin();
+    }
+    Ok(pending)
 }
 
 /// The reply that an attempt got when it was first sent.
@@ -86,9 +112,7 @@ async fn stored_reply(app: &App, id: &RunId, attempt: &str, input: &Input) -> Re
     let is_same_input = match (&event.kind, input) {
         (EventKind::Stepped { input: Input::Answer(first) }, Input::Answer(again)) => value::same(first, again),
         (EventKind::Stepped { input: first }, again) => first == again,
-        (EventKind::Unlocked, Input::Answer(again)) => {
-            again.as_object().is_some_and(|fields| fields.keys().all(|key| key == "pin"))
-        }
+        (EventKind::Unlocked { .. }, Input::Answer(again)) => Input::is_at_most_a_pin(again),
         _ => false,
     };
     match event.reply {
@@ -98,7 +122,7 @@ async fn stored_reply(app: &App, id: &RunId, attempt: &str, input: &Input) -> Re
 }
 
 /// The record of a refused step, which leaves the run's place and attempt id as they were, and the text for the agent.
-fn rejection(mut run: Run, input: Option<&Input>, refusal: Refusal) -> (PendingEvent, String) {
+fn rejection(mut run: Run, input: Option<&Input>, caller: &Caller, refusal: Refusal) -> (PendingEvent, String) {
     let mut errors = vec![refusal.to_string()];
     let mut sent = Vec::new();
     let mut text = None;
@@ -107,7 +131,7 @@ fn rejection(mut run: Run, input: Option<&Input>, refusal: Refusal) -> (PendingE
             errors = mismatches.iter().map(ToString::to_string).collect();
             text = Some(run.header().rejection(mismatches, schema.as_deref()));
         }
-        Refusal::Pin { lock, .. } => run.state.lock = Some(lock.clone()),
+        Refusal::Pin { lock, .. } => run.state.lock = Some(Lock::clone(lock)),
         Refusal::Failed { sent: before_failing, .. } if !before_failing.is_empty() => {
             sent.clone_from(before_failing);
             run.sent.clone_from(before_failing);
@@ -115,7 +139,8 @@ fn rejection(mut run: Run, input: Option<&Input>, refusal: Refusal) -> (PendingE
         Refusal::Failed { .. } | Refusal::Locked | Refusal::Denied(_) | Refusal::Unavailable(_) => {}
     }
     let is_storable = |input: &&Input| !matches!(input, Input::Answer(it) if engine::within_limits(it).is_err());
-    let mut pending = PendingEvent::new(run, EventKind::Rejected { input: input.filter(is_storable).cloned(), errors });
+    let mut pending =
+        PendingEvent::new(run, EventKind::Rejected { input: input.filter(is_storable).cloned(), errors }, &caller.name);
     pending.event.trail.sent = sent;
     (pending, text.unwrap_or_else(|| Error::from(refusal).to_string()))
 }

@@ -1,8 +1,7 @@
-//! Stops a run for good.
+//! Stops a run.
 
-use crate::model::access::Door;
 use crate::model::limits;
-use crate::model::run::{EventKind, Run, RunStatus, RunSummary};
+use crate::model::run::{EventKind, Run, RunSummary, Stop};
 use crate::services::api::prelude::*;
 
 #[derive(Serialize, Deserialize)]
@@ -21,19 +20,21 @@ impl Operation for StopRun {
     const SCOPE: Scope = Scope::Run;
     const WORK: Work = Work::Write;
 
-    /// In the console, only an admin acts.
     fn scope(&self, caller: &Caller) -> Scope {
-        if caller.door == Door::Console { Scope::Admin } else { Self::SCOPE }
+        caller.scope_to_steer()
     }
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<RunSummary> {
-        let reason = self.reason.map(|reason| words::clip(&reason, limits::RUN_NOTE_CHARS));
-        let stop = |run: &mut Run| {
-            run.ensure_running()?;
-            run.status = RunStatus::Stopped;
-            run.remind_at = None;
-            Ok(EventKind::Stopped { by: caller.name.clone(), reason: reason.clone() })
-        };
-        Ok(RunSummary::from(&app.runs.amend(caller, &self.id, stop).await?))
+        // An agent has to be able to stop, however much it has to say.
+        let reason = self.reason.map(|reason| words::clip(&reason, limits::REMARK_CHARS));
+        Ok(RunSummary::from(&app.runs.amend(caller, &self.id, |run| Self::stop(run, caller, reason.clone())).await?))
+    }
+}
+
+impl StopRun {
+    pub(super) fn stop(run: &mut Run, caller: &Caller, reason: Option<String>) -> Result<EventKind> {
+        run.ensure_running()?;
+        run.stop(Stop { by: caller.name.clone(), reason: reason.clone(), declined: false });
+        Ok(EventKind::Stopped { reason })
     }
 }

@@ -2,7 +2,9 @@
 
 use crate::adapters::system;
 use crate::model::access::{LOCAL, Token};
+use crate::model::audit::Act;
 use crate::model::workflow::names;
+use crate::services::api::audit::audited;
 use crate::services::api::prelude::*;
 
 #[derive(Serialize, Deserialize)]
@@ -30,7 +32,7 @@ impl Operation for CreateToken {
     const WORK: Work = Work::Write;
     const NEEDS: Needs = Needs::NewStore;
 
-    async fn perform(self, app: &App, _: &Caller) -> Result<CreatedToken> {
+    async fn perform(self, app: &App, caller: &Caller) -> Result<CreatedToken> {
         let Self { name, scope } = self;
         if !names::is_valid(&name) || name == LOCAL {
             let hint = if name == LOCAL { "that name stands for callers without a token" } else { names::RULE };
@@ -40,7 +42,8 @@ impl Operation for CreateToken {
         }
         let secret = format!("fp_{}", system::secret()?);
         let token = Token { name: name.clone(), scope, created_at: system::now(), revoked: false };
-        if !app.store.add_token(&secret, &token).await? {
+        let record = audited(caller, Act::TokenCreated { name: name.clone(), scope });
+        if !app.store.add_token(&secret, &token, &record).await? {
             let hint = format!("to replace it and keep its runs, first run `flowpin token revoke {name}`");
             return Err(Error::refused(format!("a token named `{name}` exists")).hint(hint));
         }

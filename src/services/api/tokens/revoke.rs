@@ -1,5 +1,7 @@
 //! Ends a token at once.
 
+use crate::model::audit::Act;
+use crate::services::api::audit::audited;
 use crate::services::api::prelude::*;
 
 #[derive(Serialize, Deserialize)]
@@ -22,8 +24,9 @@ impl Operation for RevokeToken {
     const SCOPE: Scope = Scope::Admin;
     const WORK: Work = Work::Write;
 
-    async fn perform(self, app: &App, _: &Caller) -> Result<RevokedToken> {
-        if !app.store.revoke_token(&self.name).await? {
+    async fn perform(self, app: &App, caller: &Caller) -> Result<RevokedToken> {
+        let record = audited(caller, Act::TokenRevoked { name: self.name.clone() });
+        if !app.store.revoke_token(&self.name, &record).await? {
             let message = format!("no token named `{}` is in use", self.name);
             return Err(Error::not_found(message).hint("`flowpin token list` shows them"));
         }

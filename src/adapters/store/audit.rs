@@ -1,0 +1,31 @@
+//! The audit log. Nothing deletes from it.
+
+use super::database::{Statement, json, sql};
+use super::{Result, Store};
+use crate::model::audit::Audited;
+
+/// For the transaction that does what is recorded.
+pub(super) fn insert(audited: &Audited) -> Result<Statement> {
+    let (id, at, seq) = match audited {
+        Audited::OfRun { run, event, .. } => (format!("{run}/{}", event.seq), event.at, event.seq),
+        Audited::OfSite { at, .. } => (uuid::Uuid::now_v7().to_string(), *at, i64::MAX),
+    };
+    Ok(sql!("INSERT INTO audit (id, at, seq, body) VALUES (?1, ?2, ?3, ?4)", &id, at, seq, json(audited)?))
+}
+
+impl Store {
+    pub async fn add_to_audit(&self, audited: &Audited) -> Result<()> {
+        self.database.transact(vec![insert(audited)?]).await.map(drop)
+    }
+
+    /// Newest first.
+    pub async fn audit(&self, since: i64, limit: usize, offset: usize) -> Result<Vec<Audited>> {
+        let select = "SELECT body FROM audit WHERE at >= ?1 ORDER BY at DESC, seq DESC, id DESC LIMIT ?2 OFFSET ?3";
+        self.database.scan(sql!(select, since, limit, offset)).await?.iter().map(|row| row.json(0)).collect()
+    }
+
+    pub async fn count_audit(&self, since: i64) -> Result<usize> {
+        let select = sql!("SELECT COUNT(*) FROM audit WHERE at >= ?1", since);
+        self.database.scan(select).await?.iter().map(|row| row.count(0)).sum()
+    }
+}

@@ -1,0 +1,28 @@
+//! What becomes of a form that can't be acted on any more.
+//!
+//! Each action has a page that says what will happen, and a POST that holds it to that. The second tap of a double tap
+//! finds the action done, so each handler first looks whether its refusal only means that.
+
+use axum::response::{IntoResponse, Redirect, Response};
+use serde_json::json;
+
+use super::page::{self, Page, Shown};
+use crate::doors::web::status_of;
+use crate::model::error::{Error, ErrorKind};
+use crate::model::ids::RunId;
+
+pub fn run_page(id: &RunId) -> String {
+    format!("/runs/{}", page::url(id))
+}
+
+pub fn go_to(path: &str) -> Shown<Response> {
+    Ok(Redirect::to(path).into_response())
+}
+
+/// Says what stands in the way, keeps what was `typed`, and links `back`. The hint is left out, since it is for a
+/// terminal or an agent.
+pub fn turned_down(error: Error, typed: &str, back: &str) -> Shown<Response> {
+    let is_stale = error.kind == ErrorKind::Refused;
+    let data = json!({"why": error.message, "diagnostics": error.diagnostics, "isStale": is_stale, "typed": typed, "back": back});
+    Ok((status_of(&error), Page::new("stale.html", data)).into_response())
+}

@@ -1,0 +1,120 @@
+//! Who decided or changed what. These records are kept apart from the runs, so they outlive a prune.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::access::Scope;
+use super::engine::Trail;
+use super::ids::{CommitId, RunId, WorkflowId};
+use super::run::{Event, EventKind, Run};
+use super::words;
+use super::workflow::value::Object;
+
+/// This is a stored format: add to it, and rename nothing.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Audited {
+    OfRun { run: RunId, workflow: WorkflowId, event: Box<Event> },
+    OfSite { at: i64, by: String, act: Act },
+}
+
+/// What is done to the site as a whole.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Act {
+    /// `target` is in words, such as `review to 1.2.0`.
+    RolledBack {
+        target: String,
+        commit: CommitId,
+        branch: String,
+        reason: Option<String>,
+    },
+    Pruned {
+        runs: usize,
+    },
+    TokenCreated {
+        name: String,
+        scope: Scope,
+    },
+    TokenRevoked {
+        name: String,
+    },
+}
+
+/// Its JSON is public.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AuditEntry {
+    pub time: String,
+    pub by: String,
+    pub execution_id: Option<RunId>,
+    pub workflow_id: Option<WorkflowId>,
+    pub summary: String,
+    /// The `kind`, and the fields of that kind.
+    #[serde(flatten)]
+    pub details: Object,
+}
+
+impl Audited {
+    /// The record of an event, if it is of a kind that is audited. It holds none of the agent's answers.
+    pub fn of_event(run: &Run, event: &Event) -> Option<Self> {
+        let kind = match &event.kind {
+            EventKind::Unlocked { lock } if event.entered_by.is_some() => {
+                EventKind::Approved { lock: lock.clone(), comment: None }
+            }
+            EventKind::Approved { .. }
+            | EventKind::Declined { .. }
+            | EventKind::Rewound { .. }
+            | EventKind::Assigned { .. }
+            | EventKind::Stopped { .. }
+            | EventKind::Migrated { .. } => event.kind.clone(),
+            _ => return None,
+        };
+        let event = Box::new(Event { kind, task: None, trail: Trail::default(), reply: None, ..event.clone() });
+        Some(Self::OfRun { run: run.id.clone(), workflow: run.workflow.clone(), event })
+    }
+}
+
+impl Act {
+    fn summary(&self, by: &str) -> String {
+        match self {
+            Self::RolledBack { target, commit, branch, reason } => {
+                let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+                format!("rolled back {target} by {by}, in commit {} on {branch}{reason}", commit.short())
+            }
+            Self::Pruned { runs } => format!("{} pruned by {by}", words::count(*runs, "run")),
+            Self::TokenCreated { name, scope } => format!("token {name} ({}) created by {by}", scope.name()),
+            Self::TokenRevoked { name } => format!("token {name} revoked by {by}"),
+        }
+    }
+}
+
+impl From<Audited> for AuditEntry {
+    fn from(audited: Audited) -> Self {
+        let fields = |value: serde_json::Value| value.as_object().cloned().unwrap_or_default();
+        match audited {
+            Audited::OfRun { run, workflow, event } => {
+                let mut details = fields(json!(event.kind));
+                details.extend(event.entered_by.iter().map(|name| ("enteredBy".to_owned(), json!(name))));
+                let request = event.kind.lock().and_then(|lock| lock.request.as_ref());
+                let request = request.map(|request| format!(" (asked: {request})")).unwrap_or_default();
+                Self {
+                    time: words::timestamp(event.at),
+                    summary: format!("{}{request}", event.summary()),
+                    by: event.by.unwrap_or_default(),
+                    execution_id: Some(run),
+                    workflow_id: Some(workflow),
+                    details,
+                }
+            }
+            Audited::OfSite { at, by, act } => Self {
+                time: words::timestamp(at),
+                summary: act.summary(&by),
+                by,
+                execution_id: None,
+                workflow_id: None,
+                details: fields(json!(act)),
+            },
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Going back to a task that a run was given earlier.
+//!
+//! A run stores only its newest state. An earlier one is found by giving the engine the recorded answers again, with the
+//! notes, deliveries and commits that the history names. So steps pay nothing for this, and old runs can be rewound too.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Event, EventKind, Run, RunStatus, fit};
+use crate::model::engine::{Context, Delivery, Lock, Note, Refusal, State};
+use crate::model::error::{Error, Result};
+use crate::model::rehearse::{CapturedEffects, RecordedStep, Recording, Sandbox};
+use crate::model::words;
+use crate::model::workflow::Catalog;
+
+/// This is a stored format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rewind {
+    /// The number of its own event.
+    pub seq: i64,
+    /// The event that it went back to. What lies between the two is undone.
+    pub to: i64,
+    pub node: String,
+    pub by: String,
+    pub reason: Option<String>,
+}
+
+impl std::fmt::Display for Rewind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} has rewound this run to `{}`", self.by, self.node)?;
+        self.reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
+    }
+}
+
+/// The run as it was at an earlier event.
+pub struct Retraced {
+    pub state: State,
+    /// The files of the commit that it was on.
+    pub catalog: Arc<Catalog>,
+    /// What the run has saved since.
+    pub later_notes: Vec<Note>,
+}
+
+impl Run {
+    fn is_within_a_rewind(&self, seq: i64) -> bool {
+        self.rewinds.iter().any(|rewind| rewind.to < seq && seq < rewind.seq)
+    }
+
+    /// A rewind leaves the run's owner, label and commit as they are.
+    pub fn has_undone(&self, event: &Event) -> bool {
+        use EventKind::{Assigned, Migrated, NoteUpdated, Rewound};
+        let is_lasting = matches!(event.kind, Assigned { .. } | Migrated { .. } | NoteUpdated { .. } | Rewound { .. });
+        !is_lasting && self.is_within_a_rewind(event.seq)
+    }
+
+    /// Whether the run can be rewound to this event: one at which it came to a task, and that isn't undone.
+    pub fn can_return_to(&self, event: &Event) -> bool {
+        let is_arrival = !event.trail.visited.is_empty() && !self.is_within_a_rewind(event.seq);
+        let is_the_end = self.status == RunStatus::Completed && super::issuing_event(&self.attempt) == Some(event.seq);
+        is_arrival && !is_the_end
+    }
+
+    /// The event that `to` means: the last at which that node was asked, or the task that was open at that entry.
+    pub fn rewind_target<'e>(&self, events: &'e [Event], to: &str) -> Result<&'e Event> {
+        let asks = || events.iter().rev().filter(|event| self.can_return_to(event));
+        let in_subgraph = |event: &&Event| event.node.split_once('/').is_some_and(|(_, node)| node == to);
+        if let Some(event) = asks().find(|event| event.node == to).or_else(|| asks().find(in_subgraph)) {
+            return Ok(event);
+        }
+        let shown = words::clip(to, 100);
+        let Ok(seq) = to.strip_prefix('#').unwrap_or(to).parse::<i64>() else {
+            let mut nodes: Vec<&str> = asks().map(|event| event.node.as_str()).collect();
+            nodes.sort_unstable();
+            nodes.dedup();
+            let hint =
+                words::suggest(to, nodes.iter().copied(), &format!("it was asked {}", words::listed(&nodes, 12)));
+            return Err(Error::not_found(format!("on its way here, this run was not asked `{shown}`")).hint(hint));
+        };
+        if self.is_within_a_rewind(seq) {
+            return Err(Error::refused(format!("entry {seq} has been undone by an earlier rewind"))
+                .hint("name an entry that wasn't"));
+        }
+        let found = asks().find(|event| event.seq <= seq).filter(|_| seq <= self.seq);
+        found.ok_or_else(|| {
+            Error::not_found(format!("no task was open at entry {seq} of this run"))
+                .hint(format!("the history's entries are numbered from 0 to {}", self.seq))
+        })
+    }
+
+    /// An agent must not use a rewind to get out of what a person or the workflow has said.
+    pub fn ensure_agent_may_rewind(&self, undone: &[&Event], target: &Event, catalog: &Catalog) -> Result<()> {
+        let refused = |why: &str| Err(Error::refused(why).hint("tell the user; an admin can rewind it"));
+        if self.status == RunStatus::Stopped {
+            return self.ensure_running();
+        }
+        if self.state.lock.as_ref().is_some_and(Lock::is_closed) {
+            return refused("the run waits at a closed lock, which an agent can't rewind out of");
+        }
+        if undone.iter().any(|event| matches!(event.kind, EventKind::Declined { .. })) {
+            return refused("this would undo a person's decline, which an agent can't do");
+        }
+        let nodes = undone.iter().flat_map(|event| &event.trail.visited).chain([&target.node]);
+        let subgraphs = nodes.filter_map(|node| Some(node.split_once('/')?.0));
+        let mut workflows = subgraphs.chain([self.workflow.as_str()]).filter_map(|name| catalog.workflow(name));
+        match workflows.find(|workflow| !workflow.policy.agent_rewinds) {
+            Some(workflow) => {
+                refused(&format!("`{}` forbids an agent's rewinds in its `runtimePolicy`", workflow.name))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn note_rewind(&mut self, rewind: Rewind) {
+        self.rewinds.retain(|earlier| earlier.to < rewind.to);
+        self.rewinds.push(rewind);
+    }
+
+    /// The rewind that has led to the run's current task.
+    pub fn fresh_rewind(&self) -> Option<&Rewind> {
+        self.rewinds.last().filter(|rewind| super::issuing_event(&self.attempt) == Some(rewind.seq))
+    }
+
+    /// An answer to a task from before a rewind must neither count nor get the reply that it once got.
+    pub fn ensure_not_rewound_since(&self, attempt: &str) -> Result<()> {
+        match self.rewinds.last().zip(super::issuing_event(attempt)) {
+            Some((rewind, issued)) if issued < rewind.seq => {
+                Err(Error::refused(format!("attempt `{}` is void, because {rewind}", words::clip(attempt, 60)))
+                    .hint("call `session` with action `current_step`, and do that task"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Takes the recorded steps again. `context_of` gives the commit and the playbooks that a step had.
+pub fn retrace(recording: &Recording, to: i64, context_of: impl Fn(&RecordedStep) -> Context) -> Result<Retraced> {
+    let lost = |step: &RecordedStep, why: String| {
+        Error::refused(format!("the run can't be rewound, because entry {} doesn't repeat: {why}", step.seq))
+    };
+    let refused = |step, refusal: Refusal| lost(step, refusal.to_string());
+    let start = &recording.start;
+    let mut effects = CapturedEffects::new(Delivery::Delivered);
+    start.prepare(&mut effects);
+    let mut sandbox =
+        Sandbox::start_in(context_of(start), &recording.variables, effects).map_err(|it| refused(start, it))?;
+    let mut retraced =
+        Retraced { state: sandbox.state.clone(), catalog: sandbox.context.catalog.clone(), later_notes: Vec::new() };
+    for (action, step) in &recording.steps {
+        let context = context_of(step);
+        if !Arc::ptr_eq(&context.catalog, &sandbox.context.catalog) {
+            // The run was migrated here, which renames the workflows in its state.
+            fit::misfits(&mut sandbox.state, &sandbox.context.catalog, &context.catalog);
+        }
+        sandbox.context = context;
+        sandbox.effects.notes.clear();
+        step.prepare(&mut sandbox.effects);
+        sandbox.act(action).map_err(|it| refused(step, it))?;
+        if let Some(detour) = step.detour(&sandbox) {
+            return Err(lost(step, format!("it {detour}")));
+        }
+        if step.seq == to {
+            retraced.state = sandbox.state.clone();
+            retraced.catalog = sandbox.context.catalog.clone();
+        } else if step.seq > to {
+            retraced.later_notes.append(&mut sandbox.written);
+        }
+    }
+    Ok(retraced)
+}

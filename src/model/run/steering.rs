@@ -1,0 +1,118 @@
+//! Who may see a run and decide its lock, and what people have done to it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{EventKind, LockMention, Run, RunStatus};
+use crate::model::access::{Caller, Door, Scope};
+use crate::model::decision::{Choice, Decision};
+use crate::model::engine::Lock;
+use crate::model::error::{Error, ErrorKind, Result};
+use crate::model::words;
+
+/// This is a stored format, and its JSON is public.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub by: String,
+    pub reason: Option<String>,
+    /// Whether it was by declining a lock that has no `declined` connection.
+    pub declined: bool,
+}
+
+/// This is a stored format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DecidedLock {
+    /// The lock's id.
+    pub lock: String,
+    #[serde(flatten)]
+    pub decision: Decision,
+    pub door: Door,
+}
+
+impl std::fmt::Display for Stop {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.by, if self.declined { "declined its lock" } else { "stopped it" })?;
+        self.reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
+    }
+}
+
+impl Run {
+    pub fn is_visible_to(&self, caller: &Caller) -> bool {
+        match caller.scope {
+            Scope::Admin => true,
+            Scope::Approve => self.lock_to_decide(caller, None).is_ok(),
+            Scope::Run | Scope::Author => self.owner == caller.name,
+        }
+    }
+
+    /// A run keeps its first owner's notes when it changes hands.
+    pub fn notes_owner(&self) -> &str {
+        self.former_owners.first().unwrap_or(&self.owner)
+    }
+
+    /// The closed lock, if the caller may decide it. `meant` is the id of the lock that the caller was asked about.
+    pub fn lock_to_decide(&self, caller: &Caller, meant: Option<&str>) -> Result<&Lock> {
+        if let Some(DecidedLock { decision, .. }) = meant.and_then(|meant| self.decision_on(meant)) {
+            let is_at_another = self.is_running() && self.state.lock.as_ref().is_some_and(Lock::is_closed);
+            let since = if is_at_another { "; the run now waits at another lock" } else { "" };
+            return Err(Error::refused(format!("this lock has already been {decision}{since}")));
+        }
+        self.ensure_running()?;
+        let lock = self.state.lock.as_ref().filter(|lock| lock.is_closed()).ok_or_else(|| self.no_closed_lock())?;
+        if meant.is_some_and(|meant| meant != lock.id) {
+            let error = Error::refused("the run has moved on to another lock");
+            return Err(error.hint(format!("read its reason first: `flowpin runs show {}`", self.id)));
+        }
+        let forbidden = |message: String| Error::new(ErrorKind::Forbidden, message);
+        match &lock.approvers[..] {
+            [] => Ok(lock),
+            _ if self.owner == caller.name || self.former_owners.contains(&caller.name) => {
+                Err(forbidden("this lock names its approvers, so whoever has owned the run can't decide it".into()))
+            }
+            names if names.contains(&caller.name) => Ok(lock),
+            names => Err(forbidden(format!("this lock is decided only by {}", words::listed(names, 10)))
+                .hint("one of them signs in to the console, or sets FLOWPIN_TOKEN and passes `--server`")),
+        }
+    }
+
+    /// The run remembers only its last decision.
+    pub fn decision_on(&self, lock: &str) -> Option<&DecidedLock> {
+        self.last_decision.as_ref().filter(|decided| decided.lock == lock)
+    }
+
+    pub fn no_closed_lock(&self) -> Error {
+        Error::refused(format!("run {} has no closed lock", self.id))
+            .hint("`flowpin runs list --waiting` shows the runs that wait for a person")
+    }
+
+    /// Decides the run's lock. `is_dead_end` says that a decline leaves the run nowhere to go.
+    pub fn decide(&mut self, decision: Decision, door: Door, is_dead_end: bool) -> Result<EventKind> {
+        let Some(closed) = &mut self.state.lock else { return Err(self.no_closed_lock()) };
+        closed.decide(&decision);
+        let lock = LockMention::of(closed);
+        self.last_decision = Some(DecidedLock { lock: closed.id.clone(), decision: decision.clone(), door });
+        let Decision { by, choice, remark } = decision;
+        Ok(match choice {
+            Choice::Approved => EventKind::Approved { lock, comment: remark },
+            Choice::Declined => {
+                if is_dead_end {
+                    self.stop(Stop { by, reason: remark.clone(), declined: true });
+                }
+                EventKind::Declined { lock, reason: remark.unwrap_or_default(), stopped: is_dead_end }
+            }
+        })
+    }
+
+    pub fn stop(&mut self, stop: Stop) {
+        self.status = RunStatus::Stopped;
+        self.remind_at = None;
+        self.stopped = Some(stop);
+    }
+
+    pub fn hand_over(&mut self, to: &str) -> EventKind {
+        let from = std::mem::replace(&mut self.owner, to.to_owned());
+        if !self.former_owners.contains(&from) {
+            self.former_owners.push(from.clone());
+        }
+        EventKind::Assigned { from, to: to.to_owned() }
+    }
+}

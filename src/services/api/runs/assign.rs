@@ -1,0 +1,44 @@
+//! Hands a run to another token.
+
+use crate::model::access::LOCAL;
+use crate::model::run::{Run, RunSummary};
+use crate::services::api::prelude::*;
+
+#[derive(Serialize, Deserialize)]
+pub struct AssignRun {
+    pub id: RunId,
+    /// The name of a token.
+    pub to: String,
+}
+
+impl Remote for AssignRun {
+    const NAME: &'static str = "assign";
+}
+
+impl Operation for AssignRun {
+    type Output = RunSummary;
+    const ACTION: &'static str = "handing a run over";
+    const SCOPE: Scope = Scope::Admin;
+    const WORK: Work = Work::Write;
+
+    async fn perform(self, app: &App, caller: &Caller) -> Result<RunSummary> {
+        let tokens = app.store.tokens().await?;
+        let owners = || tokens.iter().filter(|token| token.can_own_runs()).map(|token| token.name.as_str());
+        if self.to != LOCAL && !owners().any(|name| name == self.to) {
+            let message = format!("no token named `{}` is in use that can take steps", words::clip(&self.to, 100));
+            return Err(Error::not_found(message).hint(words::suggest(
+                &self.to,
+                owners(),
+                "`flowpin token list` shows them",
+            )));
+        }
+        let hand_over = |run: &mut Run| {
+            run.ensure_running()?;
+            if run.owner == self.to {
+                return Err(Error::refused(format!("the run belongs to {} already", self.to)));
+            }
+            Ok(run.hand_over(&self.to))
+        };
+        Ok(RunSummary::from(&app.runs.amend(caller, &self.id, hand_over).await?))
+    }
+}

@@ -1,0 +1,33 @@
+//! Says no to the lock that a run waits at.
+
+use crate::model::decision::Choice;
+use crate::model::run::RunSummary;
+use crate::services::api::prelude::*;
+
+#[derive(Serialize, Deserialize)]
+pub struct Decline {
+    pub id: RunId,
+    /// As for [`Approve`](super::Approve).
+    pub lock: Option<String>,
+    #[serde(default)]
+    pub reason: String,
+}
+
+impl Remote for Decline {
+    const NAME: &'static str = "decline";
+}
+
+impl Operation for Decline {
+    type Output = RunSummary;
+    const ACTION: &'static str = "declining a lock";
+    const SCOPE: Scope = Scope::Approve;
+    const WORK: Work = Work::Write;
+
+    async fn perform(self, app: &App, caller: &Caller) -> Result<RunSummary> {
+        let Some(reason) = super::remark(Some(&self.reason))? else {
+            return Err(Error::invalid("a decline needs a reason").hint("say what the agent should do differently"));
+        };
+        let run = app.runs.decide(caller, &self.id, self.lock.as_deref(), Choice::Declined, Some(reason)).await?;
+        Ok(RunSummary::from(&run))
+    }
+}

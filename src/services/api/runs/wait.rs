@@ -1,0 +1,37 @@
+//! Waits until a run's lock is decided or the run is stopped, and at most for a while.
+
+use std::time::{Duration, Instant};
+
+use crate::model::run::RunSummary;
+use crate::services::api::prelude::*;
+
+/// Many MCP clients give a call up after 60 seconds, and some proxies after 30.
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(25);
+const LONGEST_PATIENCE: Duration = Duration::from_secs(50);
+/// The decision may come through another process, so the store is the only place to see it.
+const POLL: Duration = Duration::from_millis(200);
+
+pub struct WaitForDecision {
+    pub id: RunId,
+    pub patience: Option<Duration>,
+}
+
+impl Operation for WaitForDecision {
+    type Output = RunSummary;
+    const ACTION: &'static str = "reading a run";
+    const SCOPE: Scope = Scope::Run;
+    const WORK: Work = Work::Read;
+
+    async fn perform(self, app: &App, caller: &Caller) -> Result<RunSummary> {
+        let deadline = Instant::now() + self.patience.unwrap_or(DEFAULT_PATIENCE).min(LONGEST_PATIENCE);
+        let mut awaited = None;
+        loop {
+            let run = RunSummary::from(&app.runs.find(caller, &self.id).await?);
+            let Some(lock) = run.closed_lock() else { return Ok(run) };
+            if *awaited.get_or_insert_with(|| lock.id.clone()) != lock.id || Instant::now() >= deadline {
+                return Ok(run);
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+}
