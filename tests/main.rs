@@ -27,6 +27,7 @@ mod shared_notes;
 mod silent_clients;
 #[cfg(target_os = "linux")]
 mod simulation;
+mod steering;
 mod store_faults;
 mod story;
 mod support;
