@@ -1,9 +1,7 @@
 import assert from "node:assert/strict";
-import { after, before, test } from "node:test";
-import { Daemon, launch } from "./harness.mjs";
-
-/** If any page takes this for markup, it has an element of the class `injected`. */
-const MARKUP = `"><img class="injected" src="x" onerror="alert(1)"><script class="injected">alert(1)</script>`;
+import { test } from "node:test";
+import { Daemon } from "./harness.mjs";
+import { MARKUP, assertInert, follow, node, press, sharedBrowser, texts } from "./pages.mjs";
 
 const PLAYBOOK = `# House style
 
@@ -42,40 +40,16 @@ function release({ manner = "carefully", announce = false } = {}) {
   return { metadata: { name: "Release", version: "1.0.0", description: `Ships. ${MARKUP}` }, nodes };
 }
 
-let browser;
-before(async () => (browser = await launch()));
-after(() => browser?.close());
+const openPage = sharedBrowser();
 
-/** A daemon that has released 1.0.0 and 1.1.0, and a page that fails the test on any fault. */
-async function setUp(t, options) {
+/** A daemon that has released 1.0.0 and 1.1.0, and a page on it. */
+function setUp(t, options) {
   const daemon = new Daemon();
-  const context = await browser.newContext(options);
-  const faults = [];
-  t.after(async () => {
-    await context.close();
-    await daemon.stop();
-    assert.deepEqual(faults, []);
-  });
   daemon.commit("Add the release", { "workflows/release.json": release(), "playbooks/style.md": PLAYBOOK });
   daemon.commit(`Announce ${MARKUP}`, { "workflows/release.json": release({ manner: "quickly", announce: true }) });
-  await daemon.start();
-
-  const page = await context.newPage();
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(daemon.url) || faults.push(request.url()));
-  return { daemon, page, open: (path) => page.goto(daemon.url + path) };
+  return openPage(t, daemon, options);
 }
 
-async function assertInert(place) {
-  assert.ok((await place.textContent()).includes(MARKUP), "the markup is shown as text");
-  assert.equal(await place.page().locator(".injected").count(), 0);
-}
-
-const node = (page, id) => page.locator(`svg [data-node="${id}"]`);
-const texts = (page, selector) => page.locator(selector).allTextContents();
-const follow = (page, name) => page.getByRole("link", { name }).first().click();
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 const post = (fields, token) => ({ method: "POST", body: new URLSearchParams(fields), token });
 
 test("a workflow opens as a graph whose nodes can be read, found and zoomed", async (t) => {

@@ -89,8 +89,8 @@ export class Daemon {
   }
 
   /** Starts a run, and gives its id. */
-  async begin(workflowId, token) {
-    const text = await this.call("start", { workflowId }, token);
+  async begin(workflowId, token, note) {
+    const text = await this.call("start", { workflowId, note }, token);
     assert.match(text, /^Process ID: /);
     return text.split(/\s/)[2];
   }

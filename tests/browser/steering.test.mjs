@@ -1,0 +1,209 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Daemon } from "./harness.mjs";
+import { MARKUP, assertInert, follow, node, press, sharedBrowser, texts } from "./pages.mjs";
+
+const PHONE = { viewport: { width: 375, height: 700 } };
+const PLAN = `${"Take one more careful step.\n".repeat(120)}DROP TABLE users`;
+
+const ask = (id, next) => ({
+  id,
+  type: "agent-directive",
+  directive: `Do ${id}.`,
+  inputSchema: { type: "object", properties: { said: { type: "string" }, risks: { type: "array" } } },
+  connections: { success: next },
+});
+
+function workflow(nodes, { version = "1.0.0", ...more } = {}) {
+  const start = { id: "start", type: "start", connections: { default: nodes[0].id } };
+  const end = { id: "shipped", type: "end", finalOutput: ["said"] };
+  return { metadata: { name: "Sample", version, description: "A sample" }, nodes: [start, ...nodes, end], ...more };
+}
+
+const NODES = [
+  ask("diagnose", "fix"),
+  ask("fix", "gate"),
+  { id: "gate", type: "lock", reason: "Run this: {{said}}", connections: { unlocked: "verify", declined: "fix" } },
+  { id: "verify", type: "subgraph", graphId: "checks", inputMapping: {}, outputMapping: {}, connections: { success: "shipped" } },
+];
+
+const openPage = sharedBrowser();
+
+function setUp(t, options) {
+  const daemon = new Daemon();
+  const variableRegistry = { manual: { type: "string", default: "A long default. ".repeat(3000) } };
+  daemon.commit("Add the repair", {
+    "workflows/repair.json": workflow(NODES, { variableRegistry }),
+    "workflows/checks.json": workflow([ask("lint", "smoke"), ask("smoke", "shipped")]),
+  });
+  return openPage(t, daemon, options);
+}
+
+/** A run that waits at the lock. */
+async function locked(daemon, token, label) {
+  const id = await daemon.begin("repair", token, label);
+  await daemon.step(id, { said: "the cause" }, token);
+  await daemon.step(id, { said: PLAN, risks: [{ what: `two\nlines ${MARKUP}` }] }, token);
+  return id;
+}
+
+/** Sends the page's form twice at once, and gives where each answer leads. */
+async function doubleTap(page, daemon) {
+  const form = page.locator("main form");
+  const fields = await form.evaluate((it) => [...new FormData(it)].map(([name, value]) => [name, String(value)]));
+  const action = await form.evaluate((it) => it.action);
+  const cookie = (await page.context().cookies()).map(({ name, value }) => `${name}=${value}`).join("; ");
+  const send = () => daemon.fetch(action.slice(daemon.url.length), { method: "POST", headers: { cookie }, body: new URLSearchParams(fields) });
+  return (await Promise.all([send(), send()])).map((response) => response.headers.get("location") ?? response.status);
+}
+
+const kinds = (daemon) => JSON.parse(daemon.flowpin("audit", "--format", "json")).entries.map((entry) => entry.kind);
+
+test("an approver on a phone reads the whole request, declines it and then approves", async (t) => {
+  const { daemon, page, open } = await setUp(t, PHONE);
+  const [agent, lead] = [["agent", "run"], ["lead", "approve"]].map(([name, scope]) => daemon.flowpin("token", "create", name, "--scope", scope));
+  const id = await locked(daemon, agent, "Login bug");
+  await open("/");
+  await page.getByLabel("Token").fill(lead);
+  await press(page, "Sign in");
+  assert.match(await page.locator("#waiting").innerText(), /Login bug[^]*Run this/);
+  await follow(page, "Approve or decline");
+
+  assert.ok((await page.locator("form .banner").innerText()).endsWith("DROP TABLE users"));
+  assert.deepEqual(await texts(page, ".answer[open] dt"), ["said", "risks › 1 › what"]);
+  assert.match(await page.locator(".answer[open]").innerText(), /two\nlines/);
+  await assertInert(page.locator(".answer[open]"));
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), PHONE.viewport.width);
+
+  await press(page, "Decline");
+  assert.equal(await page.locator("textarea:invalid").count(), 1, "a decline needs a reason");
+  await page.getByLabel("Reason").fill("Keep the users");
+  await press(page, "Decline");
+  assert.equal(await page.locator("h1").innerText(), "You have declined this");
+  assert.match(await daemon.step(id, {}, agent), /declined by lead: Keep the users[^]*Do fix/);
+
+  await follow(page, "See what waits");
+  await page.getByText("No run is waiting").waitFor();
+  await daemon.step(id, { said: "a backup" }, agent);
+  // Home has to bring the link by itself.
+  await follow(page, "Approve or decline");
+  await press(page, "Approve");
+  assert.equal(await page.locator("h1").innerText(), "You have approved this");
+});
+
+test("a double tap acts once, and both taps lead to the success page", async (t) => {
+  const { daemon, page, open } = await setUp(t);
+  daemon.commit("Reword", { "workflows/checks.json": workflow([ask("lint", "smoke"), { ...ask("smoke", "shipped"), directive: "New" }]) });
+  const id = await locked(daemon);
+  const run = `/runs/${id}`;
+  for (const [path, success] of [[`${run}/approve`, run], [`${run}/rewind?to=fix`, run], [`${run}/stop`, run], ["/rollback?target=checks@1.0.0", "/"]]) {
+    await open(path);
+    assert.deepEqual(await doubleTap(page, daemon), [success, success], path);
+  }
+  assert.deepEqual(kinds(daemon), ["approved", "rewound", "stopped", "rolled-back"]);
+});
+
+test("a stale page says what changed, keeps what was typed, and links back", async (t) => {
+  const { daemon, page, open } = await setUp(t);
+  const send = async (path, meanwhile, button) => {
+    await open(path);
+    await page.getByLabel("Reason").fill(MARKUP);
+    await meanwhile();
+    await press(page, button);
+    assert.equal(await page.getByLabel("What you wrote").inputValue(), MARKUP);
+    const said = await page.locator("main").innerText();
+    assert.doesNotMatch(said, /session|expectedCommit|flowpin /);
+    await follow(page, "Look again");
+    return said;
+  };
+  const id = await locked(daemon);
+  assert.match(await send(`/runs/${id}/approve`, () => daemon.flowpin("approve", id), "Decline"), /already been approved by local/i);
+  assert.match(await send(`/runs/${id}/rewind?to=fix`, () => daemon.step(id, {}), "Rewind"), /moved on since this page/i);
+  const finish = async () => [await daemon.step(id, {}), await daemon.step(id, {})];
+  assert.match(await send(`/runs/${id}/stop`, finish, "Stop the run"), /is completed/);
+  assert.equal(page.url(), `${daemon.url}/runs/${id}`);
+
+  daemon.commit("Shorten", { "workflows/checks.json": workflow([ask("lint", "shipped")]) });
+  const push = () => daemon.commit("Add a readme", { "README.md": "Hello." });
+  assert.match(await send("/rollback?target=checks@1.0.0", push, "Roll back"), /someone has pushed/i);
+  assert.equal(await page.getByLabel("Reason").inputValue(), MARKUP);
+});
+
+test("the variables come by scope with what was set first, and a subgraph can be opened", async (t) => {
+  const { daemon, page, open } = await setUp(t);
+  const id = await locked(daemon);
+  daemon.flowpin("approve", id);
+  await daemon.step(id, {});
+  await daemon.step(id, { said: "no warnings" });
+  await open(`/runs/${id}`);
+  const [side, handle] = await Promise.all(["#side", ".variables > summary"].map((it) => page.locator(it).boundingBox()));
+  assert.ok(handle.y >= side.y, "the variables stay in reach while the timeline is at its end");
+  await page.locator(".variables > summary").click();
+  const shown = await page.locator("#variables").innerText();
+  assert.match(shown, /^Set in the subgraph checks[^]*no warnings[^]*Set in repair[^]*the cause[^]*Defaults of repair/);
+  assert.doesNotMatch(shown, /A long default/);
+
+  await follow(page, "subgraph checks");
+  await node(page, "smoke").and(page.locator(".current")).waitFor();
+  await node(page, "lint").click();
+  assert.match(await page.locator(".deed.selected").innerText(), /no warnings/);
+  await daemon.step(id, {});
+  await page.locator(".banner.is-completed").waitFor();
+  assert.equal(await node(page, "smoke").count(), 1, "the subgraph stays open while the run moves");
+});
+
+test("a node selects its own answer, and the heading says how the run ended", async (t) => {
+  const { daemon, page, open } = await setUp(t);
+  const id = await locked(daemon);
+  await open(`/runs/${id}`);
+  await node(page, "fix").click();
+  const selected = (await texts(page, ".timeline .selected")).join();
+  assert.match(selected, /Do fix[^]*DROP TABLE/);
+  assert.doesNotMatch(selected, /the cause/);
+
+  daemon.flowpin("runs", "cancel", id, "--reason", "Wrong database");
+  await page.locator("#standing .is-stopped", { hasText: /Stopped by local at gate[^]*Wrong database/ }).waitFor();
+  await follow(page, "Rewind to fix");
+  await press(page, "Rewind");
+  assert.equal(await page.locator(".timeline > .undone").count(), 2);
+  await daemon.step(id, { said: "a safer plan" });
+  daemon.flowpin("approve", id);
+  for (let step = 0; step < 3; step++) await daemon.step(id, {});
+  await page.locator("#standing .is-completed", { hasText: /Completed at shipped[^]*a safer plan/ }).waitFor();
+});
+
+test("on a phone the newest entry comes first", async (t) => {
+  const { daemon, page, open } = await setUp(t, PHONE);
+  await open(`/runs/${await locked(daemon)}`);
+  const tops = await page.locator(".timeline > li, .viewer").evaluateAll((all) => all.map((it) => it.getBoundingClientRect().top));
+  const [graph, ...entries] = tops;
+  assert.deepEqual(entries, entries.toSorted((a, b) => b - a));
+  assert.ok(entries.at(-1) < PHONE.viewport.height && entries[0] < graph);
+});
+
+test("runs are found, handed over and stopped when idle, and the audit page says so", async (t) => {
+  const { daemon, page, open } = await setUp(t);
+  const [admin] = [["root", "admin"], ["relief", "run"]].map(([name, scope]) => daemon.flowpin("token", "create", name, "--scope", scope));
+  await page.setExtraHTTPHeaders({ authorization: `Bearer ${admin}` });
+  const id = await locked(daemon, admin, `Ремонт ${MARKUP}`);
+  await daemon.begin("repair", admin, "Another");
+  for (const text of ["рЕМОНТ", id.slice(-8).toUpperCase()]) {
+    await open("/runs");
+    await page.getByLabel("Label or id").fill(text);
+    await press(page, "Filter");
+    await assertInert(page.locator(".rows > li"));
+  }
+  await follow(page, "repair");
+  await follow(page, "Hand over");
+  await press(page, "Hand over");
+  assert.match(await page.locator("#standing").innerText(), /owned by relief/);
+
+  await open("/runs?idle=0s");
+  await follow(page, "Stop these runs");
+  await page.getByLabel("Reason").fill(MARKUP);
+  await press(page, "Stop the runs");
+  assert.equal(await page.locator(".rows .is-stopped").count(), 2);
+  await follow(page, "Audit");
+  assert.deepEqual(await texts(page, ".rows .tag"), ["stopped", "stopped", "assigned", "token-created", "token-created"]);
+  await assertInert(page.locator(".rows"));
+});
