@@ -39,11 +39,11 @@ impl Reserve<'_> {
         let held = size(&self.path());
         if held > wanted {
             self.shrink_to(wanted);
-        } else if held < wanted && self.free_bytes() >= wanted - held + BASE_BYTES {
-            let grow = |file| Ok(rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, wanted)?);
-            if let Err(error) = File::options().create(true).append(true).open(self.path()).and_then(grow) {
-                tracing::debug!(%error, "could not set disk space aside");
-            }
+        } else if held < wanted
+            && self.free_bytes() >= wanted - held + BASE_BYTES
+            && let Err(error) = self.grow_to(wanted)
+        {
+            tracing::debug!(%error, "could not set disk space aside");
         }
     }
 
@@ -66,6 +66,16 @@ impl Reserve<'_> {
     /// Whether the database could grow by all that is in the log.
     pub fn has_room_for_log(&self) -> bool {
         self.free_bytes() >= self.log_bytes()
+    }
+
+    fn grow_to(&self, bytes: u64) -> std::io::Result<()> {
+        let is_new = !self.path().exists();
+        let file = File::options().create(true).append(true).open(self.path())?;
+        if is_new {
+            // Whoever may write the store may spend its reserve, whatever the daemon's umask.
+            file.set_permissions(self.database.metadata()?.permissions())?;
+        }
+        Ok(rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, bytes)?)
     }
 
     fn shrink_to(&self, bytes: u64) {
