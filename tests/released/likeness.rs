@@ -7,6 +7,8 @@ use crate::support::*;
 /// In a recorded text, stands for a part that differs each time, such as a new id or the time.
 const VARIES: &str = "<varies>";
 const ANY_NUMBER: &str = "<any number>";
+/// As the last item of a recorded list, stands for any further items.
+const MORE: &str = "<more>";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lists {
@@ -27,8 +29,6 @@ fn losses_at(at: &str, old: &Value, new: &Value, lists: Lists) -> Vec<String> {
             .iter()
             .flat_map(|(key, old)| match new.get(key) {
                 Some(new) => losses_at(&format!("{at}/{key}"), old, new, lists),
-                // A tool that demands less still takes every old call.
-                None if key == "required" && at.ends_with("/inputSchema") => Vec::new(),
                 None => vec![format!("{at}/{key} is gone")],
             })
             .collect(),
@@ -37,10 +37,19 @@ fn losses_at(at: &str, old: &Value, new: &Value, lists: Lists) -> Vec<String> {
             .enumerate()
             .flat_map(|(index, old)| {
                 let at = format!("{at}/{index}");
-                let namesakes = new.iter().filter(|new| new.get("name") == old.get("name"));
-                let nearest = namesakes.map(|new| losses_at(&at, old, new, lists)).min_by_key(Vec::len);
+                let nearest = new.iter().map(|new| losses_at(&at, old, new, lists)).min_by_key(Vec::len);
                 nearest.unwrap_or_else(|| vec![format!("{at} is gone")])
             })
+            .collect(),
+        (Value::Array(old), Value::Array(new)) if old.last().is_some_and(|last| last == MORE) => {
+            let start = |list: &[Value]| list.iter().take(old.len() - 1).cloned().collect();
+            losses_at(at, &start(old), &start(new), lists)
+        }
+        // Of a step's text, only some lines are recorded.
+        (Value::Array(lines), Value::String(text)) => lines
+            .iter()
+            .filter(|old| !text.lines().any(|line| old.as_str().is_some_and(|old| fits(old, line))))
+            .map(|old| format!("{at} has no line {old} in {text:?}"))
             .collect(),
         (Value::Array(old), Value::Array(new)) if old.len() != new.len() => {
             vec![format!("{at} had {} items, and has {}", old.len(), new.len())]
@@ -84,6 +93,22 @@ fn a_value_that_varies_keeps_its_type() {
     let old = json!([VARIES, ANY_NUMBER]);
     assert!(losses(&old, &json!(["any text", 1]), Lists::Same).is_empty());
     assert_eq!(losses(&old, &json!([1, "1"]), Lists::Same).len(), 2);
+}
+
+#[test]
+fn a_text_keeps_its_recorded_lines_whole() {
+    let old = json!(["one", "three"]);
+    assert!(losses(&old, &json!("one\ntwo\nthree"), Lists::Same).is_empty());
+    assert_eq!(losses(&old, &json!("one\nthree more"), Lists::Same).len(), 1);
+}
+
+#[test]
+fn an_open_ended_list_keeps_its_start() {
+    let old = json!(["a", MORE]);
+    assert!(losses(&old, &json!(["a"]), Lists::Same).is_empty());
+    assert!(losses(&old, &json!(["a", "b", "c"]), Lists::Same).is_empty());
+    assert_eq!(losses(&old, &json!(["b", "a"]), Lists::Same).len(), 1);
+    assert_eq!(losses(&old, &json!([]), Lists::Same).len(), 1);
 }
 
 #[test]

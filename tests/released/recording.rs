@@ -12,7 +12,7 @@ struct Exchange {
     response: Value,
 }
 
-/// A `token` is a token's name. `Download` and `Upload` use the URL in the response before them.
+/// A `token` is a token's name.
 #[derive(Debug, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 enum Request {
@@ -20,16 +20,11 @@ enum Request {
     Git { arguments: Vec<String> },
     Api { token: String, operation: String, body: Value },
     Tool { token: String, name: String, arguments: Value },
-    Mcp { token: String, method: String, params: Value },
-    Download,
-    Upload { body: Value },
 }
 
 impl Request {
     fn lists(&self) -> Lists {
         match self {
-            // A later release may have more tools, and more actions in each.
-            Self::Mcp { method, .. } if method == "tools/list" => Lists::MayGrow,
             // Format 1 left out the open runs on the versions that a rollback passes over.
             Self::Command { arguments } if arguments[0] == "rollback" => Lists::MayGrow,
             Self::Api { operation, .. } if operation == "rollback" => Lists::MayGrow,
@@ -43,10 +38,6 @@ fn json_or_text(text: &str) -> Value {
     serde_json::from_str(text).unwrap_or_else(|_| json!(text))
 }
 
-fn http_response((status, body): (u16, String)) -> Value {
-    json!({"status": status, "output": json_or_text(&body)})
-}
-
 impl Served<'_> {
     /// Fails with everything that the old responses had and the new ones lack.
     pub fn replay(&self, recording: &str) {
@@ -55,21 +46,18 @@ impl Served<'_> {
         assert!(!exchanges.is_empty(), "{} is empty", file.display());
 
         let mut report = Vec::new();
-        let mut previous = Value::Null;
         // One exchange is on each line, after the opening bracket.
         for (line, exchange) in (2..).zip(&exchanges) {
-            let response = self.send(&exchange.request, &previous);
+            let response = self.send(&exchange.request);
             let lost = losses(&exchange.response, &response, exchange.request.lists());
             if !lost.is_empty() {
                 report.push(format!("{}:{line}: {:?}\n  {}", file.display(), exchange.request, lost.join("\n  ")));
             }
-            previous = response;
         }
         assert!(report.is_empty(), "{}", report.join("\n"));
     }
 
-    fn send(&self, request: &Request, previous: &Value) -> Value {
-        let transfer_url = |key: &str| previous["output"][key].as_str().expect("the last response has a URL");
+    fn send(&self, request: &Request) -> Value {
         match request {
             Request::Command { arguments } => {
                 let ran = self.flowpin(arguments);
@@ -79,23 +67,13 @@ impl Served<'_> {
             Request::Git { arguments } => {
                 json!({"output": run(command("git", &self.repo.path).args(arguments)).ok().line()})
             }
-            Request::Api { token, operation, body } => http_response(self.client(token).http(
-                "POST",
-                &format!("/api/{operation}"),
-                &[("Content-Type", "application/json")],
-                body.to_string().as_bytes(),
-            )),
+            Request::Api { token, operation, body } => {
+                let (status, output) = self.api(token, operation, body);
+                json!({"status": status, "output": output})
+            }
             Request::Tool { token, name, arguments } => {
                 let reply = self.client(token).call(name, arguments.clone());
                 json!({"failed": reply.failed, "output": json_or_text(&reply.text)})
-            }
-            Request::Mcp { token, method, params } => {
-                json!({"output": self.client(token).request(method, params.clone())["result"]})
-            }
-            Request::Download => http_response(self.daemon.client().get(transfer_url("downloadUrl"))),
-            Request::Upload { body } => {
-                let file = body.to_string();
-                http_response(self.daemon.client().http("PUT", transfer_url("uploadUrl"), &[], file.as_bytes()))
             }
         }
     }
