@@ -14,6 +14,7 @@ mod crashes;
 mod deploy_branch;
 mod deploys;
 mod editor;
+mod errors;
 mod fairness;
 mod faults;
 mod figures;

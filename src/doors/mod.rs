@@ -9,3 +9,4 @@ mod mcp;
 mod metrics;
 mod times;
 mod web;
+mod wording;

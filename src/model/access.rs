@@ -2,21 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::error::{Error, ErrorKind, Result};
+use super::error::{Code, Error, ErrorKind, Next, Result};
+pub use super::scope::Scope;
 
 /// The name of whoever calls without a token: on the command line, over stdio, or before any token exists.
 pub const LOCAL: &str = "local";
-
-/// What a token may do. An author may also run, and an admin may do everything.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Scope {
-    Run,
-    /// To see and decide the locks that wait for one, and nothing else.
-    Approve,
-    Author,
-    Admin,
-}
 
 /// A token without its secret. This is a stored format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,23 +42,6 @@ pub struct Caller {
     pub door: Door,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub channel: Option<String>,
-}
-
-impl Scope {
-    pub const ALL: [Self; 4] = [Self::Run, Self::Approve, Self::Author, Self::Admin];
-
-    pub fn includes(self, other: Self) -> bool {
-        self == other || matches!((self, other), (Self::Admin, _) | (Self::Author, Self::Run))
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Run => "run",
-            Self::Approve => "approve",
-            Self::Author => "author",
-            Self::Admin => "admin",
-        }
-    }
 }
 
 impl Token {
@@ -122,8 +95,7 @@ impl Caller {
         }
         let message =
             format!("{action} needs the `{}` scope, and this token has `{}`", scope.name(), self.scope.name());
-        Err(Error::new(ErrorKind::Forbidden, message)
-            .hint(format!("ask for `flowpin token create NAME --scope {}`", scope.name())))
+        Err(Error::new(ErrorKind::Forbidden, message).code(Code::MissingScope).next(Next::AskForScope(scope)))
     }
 
     /// The only owner whose runs this caller's lists hold. An agent's lists hold its own, even with an admin's token.

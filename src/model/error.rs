@@ -1,26 +1,25 @@
-//! The one error that reaches a door: what went wrong, and what to do next. Doors turn it into a status or an exit code.
+//! The one error that reaches a door: what went wrong, and what to do next. Each door words it in its own terms.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::check::{self, Diagnostic};
+use super::check::Diagnostic;
 use super::engine::{Refusal, Unavailable};
+use super::ids::RunId;
+use super::scope::Scope;
 use super::words;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Its JSON is public.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Error {
     pub kind: ErrorKind,
+    pub code: Code,
     pub message: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub hint: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub next: Option<Next>,
     pub diagnostics: Vec<Diagnostic>,
-    #[serde(skip)]
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -40,9 +39,84 @@ pub enum ErrorKind {
     Internal,
 }
 
+/// What a program matches on. These names are public, and `docs/errors.md` says what each means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Code {
+    MissingScope,
+    NotAnApprover,
+    WorkflowNotFound,
+    PlaybookNotFound,
+    PinNotFound,
+    NoteNotFound,
+    RunNotFound,
+    AmbiguousRun,
+    RunEnded,
+    RunStopped,
+    RunRewound,
+    RunLocked,
+    StaleAttempt,
+    InvalidAnswer,
+    StepFailed,
+    WrongPin,
+    LockDecided,
+    NoClosedLock,
+    OtherLock,
+    CannotRewind,
+    KeyReused,
+    StaleRevision,
+    CheckFailed,
+    NameTaken,
+    NeedsConfirmation,
+    /// For an error that no caller would treat apart from the others of its kind.
+    #[serde(untagged)]
+    General(ErrorKind),
+}
+
+/// What the caller can do about an error. `doors/wording.rs` says it in the terms of each door. Its JSON is public.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "step", content = "about", rename_all = "kebab-case")]
+pub enum Next {
+    SendToken,
+    AskForScope(Scope),
+    ListTokens,
+    ListWorkflows,
+    ListNotes,
+    ListRuns,
+    ListWaitingRuns,
+    ListReminders,
+    ShowRun(RunId),
+    /// Of a run that has ended.
+    ReadHistory(RunId),
+    ReadCurrentStep,
+    ReadRevisions,
+    /// Do no more work on a run that was stopped.
+    LeaveRun,
+    AskAdminToRewind,
+    /// Have one of the people that a lock names decide it.
+    AskApprover,
+    PrepareAgain,
+    AskForUrl,
+    /// Agree that a rollback changes other workflows too.
+    Confirm,
+    Overwrite,
+    UpdateScenarios,
+    DropProposal,
+    /// Words that suit every door through which the error can leave.
+    #[serde(skip)]
+    Advice(String),
+}
+
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, diagnostics: Vec::new(), source: None }
+        Self {
+            kind,
+            code: Code::General(kind),
+            message: message.into(),
+            next: None,
+            diagnostics: Vec::new(),
+            source: None,
+        }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -75,8 +149,16 @@ impl Error {
         move |error| Self::unavailable(format!("could not {verb} `{}`: {error}", path.display())).caused_by(error)
     }
 
-    pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+    pub fn code(self, code: Code) -> Self {
+        Self { code, ..self }
+    }
+
+    pub fn next(self, next: Next) -> Self {
+        Self { next: Some(next), ..self }
+    }
+
+    pub fn hint(self, advice: impl Into<String>) -> Self {
+        self.next(Next::Advice(advice.into()))
     }
 
     pub fn with_diagnostics(self, diagnostics: Vec<Diagnostic>) -> Self {
@@ -87,25 +169,23 @@ impl Error {
         Self { source: Some(Arc::new(source)), ..self }
     }
 
-    /// The message and the hint, without the diagnostics.
-    pub fn one_line(&self) -> String {
-        match &self.hint {
-            Some(hint) => format!("{}; {hint}", self.message),
-            None => self.message.clone(),
+    /// The next step, where it needs no door to word it.
+    pub fn advice(&self) -> Option<&str> {
+        match &self.next {
+            Some(Next::Advice(advice)) => Some(advice),
+            _ => None,
         }
+    }
+
+    /// The message and the advice, for a log or as a part of another text.
+    pub fn one_line(&self) -> String {
+        self.advice().map_or_else(|| self.message.clone(), |advice| format!("{}; {advice}", self.message))
     }
 }
 
 impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.message)?;
-        if let Some(hint) = &self.hint {
-            write!(f, "\nhint: {hint}")?;
-        }
-        if !self.diagnostics.is_empty() {
-            write!(f, "\n\n{}", check::format::text(&self.diagnostics, None, false).trim_end())?;
-        }
-        Ok(())
+        f.write_str(&self.one_line())
     }
 }
 
@@ -124,6 +204,7 @@ impl From<Error> for Unavailable {
 
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
+        const WAIT: &str = "tell the user, and wait for them to approve";
         let message = refusal.to_string();
         match refusal {
             Refusal::Unavailable(Unavailable(cause)) => match cause.downcast::<Self>() {
@@ -131,12 +212,11 @@ impl From<Refusal> for Error {
                 Ok(error) => error.hint("nothing was changed; repeat the same call later"),
                 Err(_) => Self::unavailable(message),
             },
-            Refusal::Invalid { .. } => Self::invalid(format!("VALIDATION ERROR: {message}")),
-            Refusal::Locked | Refusal::Pin { .. } => {
-                Self::refused(message).hint("tell the user, and wait for them to approve")
-            }
+            Refusal::Invalid { .. } => Self::invalid(format!("VALIDATION ERROR: {message}")).code(Code::InvalidAnswer),
+            Refusal::Locked => Self::refused(message).code(Code::RunLocked).hint(WAIT),
+            Refusal::Pin { .. } => Self::refused(message).code(Code::WrongPin).hint(WAIT),
             Refusal::Denied(_) => Self::refused(message),
-            Refusal::Failed { .. } => Self::refused(message).hint(
+            Refusal::Failed { .. } => Self::refused(message).code(Code::StepFailed).hint(
                 "the step was not taken; if no other answer avoids this, tell the user that the workflow needs a fix",
             ),
         }
@@ -151,13 +231,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_source_is_kept_and_stays_out_of_the_json() {
+    fn the_source_is_kept() {
         let error = Error::io("read", Path::new("file"))(io::ErrorKind::PermissionDenied.into());
         let source = error.source().and_then(|source| source.downcast_ref::<io::Error>());
         assert_eq!(source.map(io::Error::kind), Some(io::ErrorKind::PermissionDenied));
-        let expected =
-            serde_json::json!({"kind": "unavailable", "message": "could not read `file`: permission denied"});
-        assert_eq!(serde_json::json!(error), expected);
     }
 
     #[test]

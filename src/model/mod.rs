@@ -19,6 +19,7 @@ pub mod proposal;
 pub mod rehearse;
 pub mod release;
 pub mod run;
+mod scope;
 pub mod symbols;
 pub mod words;
 pub mod workflow;

@@ -108,6 +108,6 @@ mod tests {
     #[test]
     fn a_folder_as_the_remote_needs_the_address() {
         let error = Address::of(Kind::Gitea, "/srv/acme/a.git", None).unwrap_err();
-        assert_eq!(error.hint.as_deref(), Some("pass `--forge-url`"));
+        assert_eq!(error.advice(), Some("pass `--forge-url`"));
     }
 }

@@ -32,6 +32,7 @@ use tracing_subscriber::EnvFilter;
 use self::args::{Cli, Command, Format, Place};
 use crate::adapters::git::Repo;
 use crate::adapters::threads::catching_panics;
+use crate::doors::wording::Reader;
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::services::init;
 
@@ -67,7 +68,7 @@ fn exit_code(code: Result<u8>) -> ExitCode {
     match code.and_then(|code| output::finish().map(|()| code)) {
         Ok(code) => code.into(),
         Err(error) => {
-            output::aside(format!("error: {error}"));
+            output::aside(format!("error: {}", Reader::Terminal.text(&error)));
             ExitCode::from(if error.kind == ErrorKind::Refused { 1 } else { 2 })
         }
     }

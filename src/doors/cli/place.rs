@@ -10,6 +10,7 @@ use super::{output, variable};
 use crate::adapters::git::{self, ProjectPath, Repo};
 use crate::adapters::store::Address;
 use crate::adapters::web;
+use crate::doors::wording::{Reader, Worded};
 use crate::model::error::{Error, Result};
 use crate::model::words;
 use crate::services::api::{Api, Needs, Operation, Overrides, Remote};
@@ -74,7 +75,7 @@ impl Place {
     /// For a command that means a daemon's runs or tokens.
     pub fn warn_if_unserved_clone(&self) {
         if let Some(slip) = self.unserved_clone() {
-            output::aside(format!("note: {slip}"));
+            output::aside(format!("note: {}", Reader::Terminal.text(&slip)));
         }
     }
 
@@ -98,7 +99,7 @@ impl Place {
 async fn ask_server<O: Remote>(server: &str, operation: &O) -> Result<O::Output> {
     #[derive(Deserialize)]
     struct Failure {
-        error: Error,
+        error: Worded,
     }
 
     let url = format!("{}/api/{}", server.trim_end_matches('/'), O::NAME);
@@ -124,6 +125,6 @@ async fn ask_server<O: Remote>(server: &str, operation: &O) -> Result<O::Output>
     if status.is_success() {
         serde_json::from_slice(&body).map_err(foreign)
     } else {
-        Err(serde_json::from_slice(&body).map_or_else(foreign, |Failure { error }| error))
+        Err(serde_json::from_slice(&body).map_or_else(foreign, |Failure { error }| error.into()))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::args::Place;
 use super::{output, variable};
-use crate::model::error::{Error, Result};
+use crate::model::error::{Code, Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::pin::WorkflowSpec;
 use crate::model::release::verdict;
@@ -74,7 +74,9 @@ impl Named {
                 verdict::document(file)?;
             }
             let hint = words::suggest_or_list(id, catalog.workflows().map(|(_, it)| it.name.as_str()));
-            return Err(Error::not_found(format!("there is no workflow `{id}`")).hint(hint));
+            return Err(Error::not_found(format!("there is no workflow `{id}`"))
+                .code(Code::WorkflowNotFound)
+                .hint(hint));
         };
         Ok(Self { version: workflow.declared.to_string(), commit: files.commit(), catalog: files.catalog, workflow })
     }

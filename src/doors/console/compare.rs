@@ -13,6 +13,7 @@ use super::visitor::SignedIn;
 use super::{diff, given};
 use crate::adapters::threads::blocking;
 use crate::doors::web::status_of;
+use crate::doors::wording::Reader;
 use crate::model::change::{Change, files};
 use crate::model::error::Result;
 use crate::model::graph::Picture;
@@ -44,7 +45,7 @@ pub async fn show(user: SignedIn, Query(mut request): Query<Request>) -> Shown<R
     let (status, mut data) = match comparison(&user, &request).await {
         Ok(data) => (StatusCode::OK, data),
         // The form stays, so that a wrong version can be corrected.
-        Err(error) => (status_of(&error), json!({"error": error})),
+        Err(error) => (status_of(&error), json!({"error": Reader::Console.json(&error)})),
     };
     data["workflows"] = json!(user.call(ListWorkflows::default()).await?);
     data["releases"] = json!(releases.iter().map(|it| &it.version).collect::<BTreeSet<_>>());

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::page::{self, Page, Shown};
 use crate::doors::web::status_of;
-use crate::model::error::{Error, ErrorKind};
+use crate::doors::wording::Reader;
+use crate::model::error::Error;
 use crate::model::ids::RunId;
 
 pub fn run_page(id: &RunId) -> String {
@@ -23,10 +24,9 @@ pub fn go_to(path: &str) -> Shown<Response> {
     Ok(Redirect::to(path).into_response())
 }
 
-/// Says what stands in the way, keeps what was `typed`, and links `back`. The hint is left out, since it is for a
-/// terminal or an agent.
-pub fn turned_down(error: Error, typed: &str, back: &str) -> Shown<Response> {
-    let is_stale = error.kind == ErrorKind::Refused;
-    let data = json!({"why": error.message, "diagnostics": error.diagnostics, "isStale": is_stale, "typed": typed, "back": back});
+/// Says what stands in the way, keeps what was `typed`, and links `back`. That link is the next step here.
+pub fn turned_down(mut error: Error, typed: &str, back: &str) -> Shown<Response> {
+    error.next = None;
+    let data = json!({"error": Reader::Console.json(&error), "typed": typed, "back": back});
     Ok((status_of(&error), Page::new("stale.html", data)).into_response())
 }

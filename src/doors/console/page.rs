@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::visitor::Visitor;
 use crate::doors::web::status_of;
+use crate::doors::wording::Reader;
 use crate::model::access::Scope;
 use crate::model::error::{Error, Result};
 use crate::model::words;
@@ -110,7 +111,7 @@ impl From<Error> for Failure {
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let status = status_of(&self.0);
-        (status, Page::new("error.html", json!({"error": self.0}))).into_response()
+        (status, Page::new("error.html", json!({"error": Reader::Console.json(&self.0)}))).into_response()
     }
 }
 

@@ -15,6 +15,7 @@ use tokio_util::io::{ReaderStream, StreamReader};
 use super::{Server, ServerState, guard};
 use crate::adapters::git;
 use crate::doors::web::{Routes, header_text, status_of};
+use crate::doors::wording::Reader;
 use crate::model::access::Caller;
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::services::api::{GitProcess, GitService, ServeGit};
@@ -42,7 +43,7 @@ pub fn refusal(error: &Error) -> Response {
     let status = if error.kind == ErrorKind::Refused { StatusCode::FORBIDDEN } else { status_of(error) };
     let challenge =
         (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Basic realm=\"flowpin\"")]);
-    (status, challenge, format!("{error}\n")).into_response()
+    (status, challenge, Reader::Terminal.text(error) + "\n").into_response()
 }
 
 async fn list_refs(

@@ -8,13 +8,33 @@ use axum::response::{IntoResponse, Response};
 
 use super::ServerState;
 use crate::adapters::system;
-use crate::doors::web::header_text;
+use crate::doors::web::{error_response, header_text};
+use crate::doors::wording::Reader;
 use crate::model::engine::OutputFile;
 use crate::model::error::{Error, Result};
 use crate::model::workflow::syntax::Syntax;
 use crate::services::api::{Committed, Download, Downloaded, Upload};
 
-pub async fn download(State(server): ServerState, method: Method, Path(secret): Path<String>) -> Result<Response> {
+/// It is an agent that was given the URL.
+pub struct Failure(Error);
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        error_response(self.0, Reader::Agent)
+    }
+}
+
+pub async fn download(
+    State(server): ServerState,
+    method: Method,
+    Path(secret): Path<String>,
+) -> Result<Response, Failure> {
     let api = &server.daemon.api;
     let ticket = api.redeem(secret).await?;
     let (kind, bytes) = match api.call(&ticket.caller(), Download { ticket, is_peek: method == Method::HEAD }).await? {
@@ -46,16 +66,16 @@ pub async fn upload(
     State(server): ServerState,
     Path(secret): Path<String>,
     request: Request,
-) -> Result<Json<Committed>> {
+) -> Result<Json<Committed>, Failure> {
     let api = &server.daemon.api;
     let ticket = api.redeem(secret).await?;
     let bytes =
         file_of(request).await.map_err(|cause| Error::invalid(format!("could not read the upload: {cause}")))?;
-    api.call(&ticket.caller(), Upload { ticket, bytes: bytes.into() }).await.map(Json)
+    Ok(Json(api.call(&ticket.caller(), Upload { ticket, bytes: bytes.into() }).await?))
 }
 
 /// The body, or the first file of a multipart form.
-async fn file_of(request: Request) -> std::result::Result<Bytes, String> {
+async fn file_of(request: Request) -> Result<Bytes, String> {
     if !header_text(request.headers(), header::CONTENT_TYPE).is_some_and(|kind| kind.starts_with("multipart/form-data"))
     {
         return Bytes::from_request(request, &()).await.map_err(|error| error.body_text());

@@ -22,6 +22,7 @@ pub use self::endpoint::Endpoint;
 use self::lists::OfferedAction;
 pub use self::lists::ToolList;
 use super::metrics::Metrics;
+use super::wording::Reader;
 use crate::adapters::threads::catching_panics;
 use crate::model::access::{Caller, Door};
 use crate::model::error::{Error, ErrorKind, Result};
@@ -91,7 +92,7 @@ impl<T: Into<Value>> From<T> for Reply {
 
 impl Reply {
     fn of_error(error: &Error) -> Self {
-        Self::from(format!("Error: {error}")).refused_if(true)
+        Self::from(format!("Error: {}", Reader::Agent.text(error))).refused_if(true)
     }
 
     fn refused_if(self, refused: bool) -> Self {
@@ -148,10 +149,11 @@ fn caller(context: &RequestContext<RoleServer>) -> McpResult<Caller> {
 
 /// For prompts and resources, which have no reply of their own to carry an error.
 fn protocol_error(error: Error) -> ErrorData {
+    let text = Reader::Agent.text(&error);
     match error.kind {
-        ErrorKind::Internal => ErrorData::internal_error(error.to_string(), None),
-        ErrorKind::Unauthorized | ErrorKind::Forbidden => ErrorData::invalid_request(error.to_string(), None),
-        _ => ErrorData::invalid_params(error.to_string(), None),
+        ErrorKind::Internal => ErrorData::internal_error(text, None),
+        ErrorKind::Unauthorized | ErrorKind::Forbidden => ErrorData::invalid_request(text, None),
+        _ => ErrorData::invalid_params(text, None),
     }
 }
 

@@ -5,6 +5,7 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use serde_json::json;
 
+use crate::doors::wording::Reader;
 use crate::model::error::{Error, ErrorKind};
 
 pub fn status_of(error: &Error) -> StatusCode {
@@ -19,11 +20,16 @@ pub fn status_of(error: &Error) -> StatusCode {
     }
 }
 
+pub fn error_response(error: Error, reader: Reader) -> Response {
+    let challenge =
+        (error.kind == ErrorKind::Unauthorized).then_some([(header::WWW_AUTHENTICATE, "Bearer realm=\"flowpin\"")]);
+    let body = Json(json!({"error": reader.json(&error)}));
+    // For a browser, the console makes a page of the extension.
+    (status_of(&error), challenge, Extension(error), body).into_response()
+}
+
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let challenge =
-            (self.kind == ErrorKind::Unauthorized).then_some([(header::WWW_AUTHENTICATE, "Bearer realm=\"flowpin\"")]);
-        // For a browser, the console makes a page of the extension.
-        (status_of(&self), challenge, Extension(self.clone()), Json(json!({"error": self}))).into_response()
+        error_response(self, Reader::Program)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{FileChange, Plan, Tree, rename, replace, variables};
-use crate::model::error::{Error, Result};
+use crate::model::error::{Code, Error, Next, Result};
 use crate::model::ids::WorkflowId;
 use crate::model::release::verdict;
 use crate::model::workflow::file::{Content, Role, decode};
@@ -172,6 +172,7 @@ fn find<'a>(base: &'a dyn Tree, id: &WorkflowId) -> Result<(&'a File, &'a Workfl
         _ => {
             let names = base.catalog().workflow_names();
             Err(Error::not_found(format!("there is no workflow `{}`", words::clip(id, 100)))
+                .code(Code::WorkflowNotFound)
                 .hint(words::suggest_or_list(id, names)))
         }
     }
@@ -203,11 +204,12 @@ fn add(base: &dyn Tree, id: &WorkflowId, document: &Value, overwrite: bool, synt
     let unreadable = namesakes.find(|file| !file.is_foreign());
     let path = unreadable.map_or_else(|| path_with(syntax.extension()), |file| file.path.clone());
     if base.catalog().file(&path).is_some_and(|file| file.is_foreign()) {
-        return Err(Error::refused(format!("`{path}` exists, and is no workflow")).hint("take another id"));
+        return Err(Error::refused(format!("`{path}` exists, and is no workflow"))
+            .code(Code::NameTaken)
+            .hint("take another id"));
     }
     if base.catalog().workflow(id).is_some() || unreadable.is_some() && !overwrite {
-        return Err(Error::refused(format!("a workflow `{id}` exists"))
-            .hint("edit it, pass `overwrite: true`, or take another id"));
+        return Err(Error::refused(format!("a workflow `{id}` exists")).code(Code::NameTaken).next(Next::Overwrite));
     }
     let id = document["slug"].as_str().unwrap_or(id).to_owned();
     let text = change::rewrite(Syntax::of(&path), "", document);

@@ -45,7 +45,7 @@ mod prelude {
 
     pub(super) use super::dispatch::{Operation, Remote, Work};
     pub(super) use crate::model::access::{Caller, Scope};
-    pub(super) use crate::model::error::{Error, Result};
+    pub(super) use crate::model::error::{Code, Error, Next, Result};
     pub(super) use crate::model::ids::{CommitId, RunId, WorkflowId};
     pub(super) use crate::model::words;
     pub(super) use crate::services::app::{App, Needs};

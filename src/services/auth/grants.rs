@@ -8,7 +8,7 @@ use crate::adapters::store::Store;
 use crate::adapters::system;
 use crate::model::access::{Caller, Token};
 use crate::model::edit::Destination;
-use crate::model::error::{Error, Result};
+use crate::model::error::{Error, Next, Result};
 use crate::model::ids::{CommitId, RunId, WorkflowId};
 
 /// What a URL allows. This is a stored format.
@@ -79,6 +79,5 @@ impl Ticket {
 }
 
 pub fn gone() -> Error {
-    Error::not_found("this URL has expired or has been used")
-        .hint("ask for a new one, with `token` or with `session` action `current_step`")
+    Error::not_found("this URL has expired or has been used").next(Next::AskForUrl)
 }

@@ -8,7 +8,7 @@ use crate::adapters::git::Repo;
 use crate::adapters::store::Store;
 use crate::adapters::threads::blocking;
 use crate::model::access::Caller;
-use crate::model::error::{Error, ErrorKind, Result};
+use crate::model::error::{Error, ErrorKind, Next, Result};
 
 /// Says that the repository has had tokens. It is in git's configuration, so that it outlives flowpin's folder. This is
 /// a stored format.
@@ -52,8 +52,7 @@ impl Auth {
             None if requires_token => {
                 let message =
                     if secret.is_some() { "this token is unknown or revoked" } else { "this daemon needs a token" };
-                let hint = "send `Authorization: Bearer <token>`, give it to git as the password, or set FLOWPIN_TOKEN";
-                Err(Error::new(ErrorKind::Unauthorized, message).hint(hint))
+                Err(Error::new(ErrorKind::Unauthorized, message).next(Next::SendToken))
             }
             None => Ok(Caller::local()),
         }

@@ -20,7 +20,7 @@ use crate::model::access::Caller;
 use crate::model::change::{Bump, report};
 use crate::model::check::{Diagnostic, rules};
 use crate::model::edit::{self, Destination, Plan, Tree};
-use crate::model::error::{Error, Result};
+use crate::model::error::{Code, Error, Next, Result};
 use crate::model::ids::{CommitId, HashPrefix};
 use crate::model::proposal::PROPOSALS;
 use crate::model::release::{Release, verdict};
@@ -271,10 +271,10 @@ impl Authoring {
 /// The releases of a plan that may be committed.
 fn accept(judgement: Judgement, plan: &Plan, terms: &Terms<'_>) -> Result<Vec<Arc<Release>>> {
     if judgement.is_refusal() {
-        let mut refusal = Error::refused("the change doesn't pass the check, and nothing was written");
+        let mut refusal =
+            Error::refused("the change doesn't pass the check, and nothing was written").code(Code::CheckFailed);
         if judgement.diagnostics.iter().any(|diagnostic| diagnostic.rule == rules::SCENARIO_FAILED.id) {
-            refusal = refusal
-                .hint("`manage` reads scenarios with `get-scenarios`, and an edit takes new ones as `scenarios`");
+            refusal = refusal.next(Next::UpdateScenarios);
         }
         return Err(refusal.with_diagnostics(judgement.diagnostics));
     }
@@ -283,7 +283,8 @@ fn accept(judgement: Judgement, plan: &Plan, terms: &Terms<'_>) -> Result<Vec<Ar
     if !terms.may_change_others && !others.is_empty() {
         let others = words::listed(others, 20);
         return Err(Error::refused(format!("this also changes {others}, which use what `{}` needs restored", plan.id))
-            .hint("pass `--yes` (`confirm: true` over MCP) to go ahead; `--dry-run` shows the whole effect"));
+            .code(Code::NeedsConfirmation)
+            .next(Next::Confirm));
     }
     Ok(judgement.releases)
 }
@@ -294,6 +295,7 @@ fn ensure_expected(commit: CommitId, expected: Option<&str>) -> Result<()> {
         return Ok(());
     }
     Err(Error::refused(format!("the branch is at {commit}, not at expectedCommit `{}`", words::clip(expected, 64)))
+        .code(Code::StaleRevision)
         .hint(format!("read `<id>@{commit}`, and repeat the edit with that commit")))
 }
 
@@ -302,6 +304,7 @@ fn ensure_revision(revision: usize, expected: Option<usize>) -> Result<()> {
         None => Ok(()),
         Some(expected) => {
             Err(Error::refused(format!("WORKFLOW_REVISION_CONFLICT: it is at revision {revision}, not {expected}"))
+                .code(Code::StaleRevision)
                 .hint("read it again, and repeat the edit with the `revision` of that reply"))
         }
     }

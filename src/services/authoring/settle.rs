@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Authoring;
 use super::land::{self, NewCommit};
 use crate::adapters::git::{self, Author, Turn};
-use crate::model::error::{Error, Result};
+use crate::model::error::{Code, Error, Next, Result};
 use crate::model::ids::{CommitId, HashPrefix};
 use crate::model::proposal::{Proposal, State};
 use crate::model::words;
@@ -47,7 +47,7 @@ impl Authoring {
         let proposal = self.proposals.find(name).await?;
         if expected.is_some_and(|hash| !HashPrefix::parse(hash).is_some_and(|it| proposal.commit.starts_with(&it))) {
             let message = format!("`{}` has changed, and is at {} now", proposal.branch, proposal.commit.short());
-            return Err(Error::refused(message).hint("review it again"));
+            return Err(Error::refused(message).code(Code::StaleRevision).hint("review it again"));
         }
         Ok(proposal)
     }
@@ -59,8 +59,7 @@ impl Authoring {
         let Proposal { branch, commit: head, subject, outlook, pull_request, .. } =
             self.as_reviewed(name, expected).await?;
         if outlook.state == State::Merged {
-            return Err(Error::refused(format!("`{branch}` is in `{deploy_branch}` already"))
-                .hint("`flowpin proposals drop` deletes the branch"));
+            return Err(Error::refused(format!("`{branch}` is in `{deploy_branch}` already")).next(Next::DropProposal));
         }
         let tip = snapshot.tip.ok_or_else(|| snapshot.obstacle())?;
         let assessment = Assessment::of(&self.deploy, tip, head, Manner::ByNode).await?;

@@ -8,7 +8,7 @@ use super::snapshot::Snapshot;
 use super::{keep, tags};
 use crate::adapters::threads::blocking;
 use crate::model::access::{Caller, Scope};
-use crate::model::error::{Error, ErrorKind, Result};
+use crate::model::error::{Code, Error, ErrorKind, Result};
 use crate::model::ids::CommitId;
 use crate::model::pin::{Pin, PinForm, WorkflowSpec};
 use crate::model::release::{Release, Unit, verdict};
@@ -125,7 +125,7 @@ impl Snapshot {
             all => format!("{hint}; the channels are {}", words::listed(all.iter().map(|channel| &channel.name), 8)),
         };
         let [id, pin] = [unit.id.as_str(), pin.as_str()].map(|text| words::clip(text, 100));
-        Error::not_found(format!("`{id}` has no release, commit or branch `{pin}`")).hint(hint)
+        Error::not_found(format!("`{id}` has no release, commit or branch `{pin}`")).code(Code::PinNotFound).hint(hint)
     }
 
     fn was_deployed(&self, located: &Located) -> bool {
@@ -164,6 +164,7 @@ impl Snapshot {
             let id = words::clip(&spec.id, 100);
             let there = catalog.workflow_names();
             return Err(Error::not_found(format!("there is no workflow `{id}` at commit {}", located.commit.short()))
+                .code(Code::WorkflowNotFound)
                 .hint(words::suggest_or_list(&spec.id, there)));
         };
         let notice = match &located.road {
@@ -195,7 +196,7 @@ impl Snapshot {
         let diagnostics = blocking(|| verdict::examine(&resolved.catalog, Level::Error, None));
         if verdict::has_errors(&diagnostics) {
             let message = format!("commit {} doesn't pass the check", resolved.commit.short());
-            return Err(Error::refused(message).with_diagnostics(diagnostics));
+            return Err(Error::refused(message).code(Code::CheckFailed).with_diagnostics(diagnostics));
         }
         Ok(resolved)
     }

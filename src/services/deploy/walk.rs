@@ -206,8 +206,8 @@ impl<'a> Walk<'a> {
             Ok(catalog) => Ok((catalog.clone(), self.judge(&catalog, Subject::Commit(commit), Level::Error)?)),
             // It will never be readable, so it must not hold up the commits after it.
             Err(error @ git::Error::TooManyFiles) => {
-                let Error { message, hint, .. } = error.into();
-                let hint = hint.unwrap_or_default();
+                let error = Error::from(error);
+                let (message, hint) = (error.message.as_str(), error.advice().unwrap_or_default());
                 let diagnostic = Diagnostic::about(&rules::OVER_LIMIT, Level::Error, "workflows", message, hint);
                 Ok((Arc::default(), Judgement::without_releases([diagnostic])))
             }

@@ -32,7 +32,9 @@ impl Operation for ReadPlaybook {
         let catalog = app.deploy.site.catalogs.get(located.commit).await?;
         let playbook = catalog.playbook(&name).ok_or_else(|| {
             let hint = words::suggest_or_list(&name, catalog.outlines(Role::Playbook).map(|it| it.name.as_str()));
-            Error::not_found(format!("there is no playbook `{}`", words::clip(&name, 100))).hint(hint)
+            Error::not_found(format!("there is no playbook `{}`", words::clip(&name, 100)))
+                .code(Code::PlaybookNotFound)
+                .hint(hint)
         })?;
         let users = catalog.outlines(Role::Workflow).filter(|it| catalog.names_reached(it).1.contains(&*name));
         Ok(FoundPlaybook {

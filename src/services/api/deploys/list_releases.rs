@@ -35,7 +35,7 @@ impl Operation for ListReleases {
         let unit = snapshot.unit(&id);
         if snapshot.ledger.history(&unit).is_none() {
             let message = format!("`{}` has no releases", words::clip(&id, 100));
-            return Err(Error::not_found(message).hint("`flowpin status` lists the ids"));
+            return Err(Error::not_found(message).next(Next::ListWorkflows));
         }
         Ok(Releases { releases: log::releases_of(&snapshot.ledger, &unit).into_iter().take(limit).collect() })
     }

@@ -49,6 +49,7 @@ impl Operation for GetStats {
         if versions.is_empty() && snapshot.ledger.history(&Unit::workflow(&id)).is_none() {
             let deployed = snapshot.workflows();
             return Err(Error::not_found(format!("there is no workflow `{}`", words::clip(&id, 100)))
+                .code(Code::WorkflowNotFound)
                 .hint(words::suggest_or_list(&id, deployed.iter().map(|workflow| workflow.id.as_str()))));
         }
 

@@ -25,5 +25,6 @@ impl Operation for GetNote {
 
 pub(super) fn no_such_note(key: &str) -> Error {
     Error::not_found(format!("there is no such note or version: `{}`", words::clip(key, 120)))
-        .hint("action `list` shows the notes")
+        .code(Code::NoteNotFound)
+        .next(Next::ListNotes)
 }

@@ -51,8 +51,8 @@ impl Operation for CreateToken {
         let token = Token { name: name.clone(), scope, created_at: system::now(), revoked: false, channel };
         let record = audited(caller, Act::TokenCreated { name: name.clone(), scope });
         if !app.store.add_token(&secret, &token, &record).await? {
-            let hint = format!("to replace it and keep its runs, first run `flowpin token revoke {name}`");
-            return Err(Error::refused(format!("a token named `{name}` exists")).hint(hint));
+            let hint = "to replace it and keep its runs, first revoke it";
+            return Err(Error::refused(format!("a token named `{name}` exists")).code(Code::NameTaken).hint(hint));
         }
         app.auth.require_token_from_now_on();
         Ok(CreatedToken { token: secret, name, scope })

@@ -28,7 +28,7 @@ impl Operation for RevokeToken {
         let record = audited(caller, Act::TokenRevoked { name: self.name.clone() });
         if !app.store.revoke_token(&self.name, &record).await? {
             let message = format!("no token named `{}` is in use", self.name);
-            return Err(Error::not_found(message).hint("`flowpin token list` shows them"));
+            return Err(Error::not_found(message).next(Next::ListTokens));
         }
         Ok(RevokedToken { revoked: self.name })
     }
