@@ -30,6 +30,42 @@ fn a_slip_does_no_harm() {
     assert_eq!(client.call("list", json!({"sort": "name"})).json()["ignoredArguments"], json!(["sort"]));
 }
 
+#[test]
+fn arguments_that_contradict_each_other_are_refused() {
+    let repo = Repo::with(&saying("a"));
+    repo.put("w", &saying("b")).commit();
+    let head = repo.put("w", &saying("c")).commit();
+    let daemon = repo.serve();
+    let client = daemon.client();
+    let run = client.start("w");
+    for (arguments, why) in [
+        (json!({"action": "rollback", "workflowId": "w@1.0.0", "version": "1.0.1"}), "two versions"),
+        (json!({"action": "rollback", "workflowId": "w@1.0.0", "revision": 2}), "two versions"),
+        (json!({"action": "rollback", "workflowId": "w", "version": "1.0.0", "revision": 2}), "two versions"),
+        (json!({"action": "get-revision", "workflowId": "w@1.0.0", "revision": 2}), "takes no pin"),
+        (json!({"action": "history", "workflowId": "w", "version": "1.0.0"}), "takes no pin"),
+        (json!({"action": "edit", "workflowId": "w@1.0.0", "changes": {"metadata": {"name": "N"}}}), "takes no pin"),
+        (json!({"action": "get", "workflowId": "w@1.0.0", "branch": "idea"}), "both a pin and a proposal"),
+        (json!({"action": "validate", "workflow": saying("d"), "changes": {"removeNodes": ["one"]}}), "not both"),
+        (
+            json!({"action": "move-node", "workflowId": "w", "nodeId": "one", "targetIndex": 2, "afterNodeId": "two"}),
+            "not both",
+        ),
+    ] {
+        client.call("manage", arguments).refuses(why);
+    }
+    let session = |arguments| client.call("session", with(arguments, "/executionId", json!(run.id())));
+    session(json!({"action": "execution_context", "names": ["a"], "variables": ["b"]})).refuses("the two differ");
+    session(json!({"action": "await-user", "resolve": true, "options": ["yes"]})).refuses("not both");
+    client.call("start", json!({"workflowId": "w", "startAttemptId": "x"})).refuses("send only `startAttemptId`");
+    client.call("help", json!({"topic": ["writing", "format"]})).refuses("one topic at a time");
+    repo.flowpin("rollback w@1.0.0 --workflow other").exits(2).says("two workflows");
+    assert_eq!(repo.head(), head);
+
+    let agreeing = json!({"action": "rollback", "workflowId": "w@1.0.0", "version": "1.0.0", "revision": 1});
+    assert_eq!(client.call("manage", agreeing).json()["changed"], true);
+}
+
 /// A call of every action of every tool, in an order in which each works. `RUN` stands for a run's id.
 fn calls() -> Vec<(&'static str, Value)> {
     let of = |tool, usual: Value, own: Value| {

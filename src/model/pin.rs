@@ -5,7 +5,6 @@ use std::fmt;
 use semver::{Version, VersionReq};
 use serde::{Deserialize, Serialize};
 
-use super::error::{Error, Result};
 use super::ids::{HashPrefix, WorkflowId};
 use super::workflow::{names, parse};
 
@@ -115,13 +114,13 @@ impl From<&str> for PlaybookSpec {
 }
 
 impl Serialize for WorkflowSpec {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
 }
 
 impl<'de> Deserialize<'de> for WorkflowSpec {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(String::deserialize(deserializer)?.as_str().into())
     }
 }
@@ -129,16 +128,6 @@ impl<'de> Deserialize<'de> for WorkflowSpec {
 impl WorkflowSpec {
     pub fn release(id: &str, version: &Version) -> Self {
         Self { id: id.into(), pin: Some(version.into()) }
-    }
-
-    /// The id of a workflow that is to be changed.
-    pub fn for_edit(self) -> Result<WorkflowId> {
-        match self.pin {
-            None => Ok(self.id),
-            Some(_) => {
-                Err(Error::invalid("an edit takes no pin").hint("name the workflow alone, and a proposal in `branch`"))
-            }
-        }
     }
 }
 

@@ -1,21 +1,13 @@
 //! What a tool is made of.
 
+use std::sync::LazyLock;
+
 use futures_util::future::BoxFuture;
 
-use self::Type::{Flag, Number, Text};
+use super::args::{Argument, Slots};
 use super::{Call, Reply};
 use crate::model::access::Scope;
 use crate::model::error::Result;
-
-#[derive(Clone, Copy)]
-pub enum Type {
-    Text,
-    Number,
-    Flag,
-    Object,
-    Texts,
-    OneOf(&'static [&'static str]),
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
@@ -25,95 +17,112 @@ pub enum Effect {
     Destroys,
 }
 
-/// Its name, its type and its description.
-pub type Argument = (&'static str, Type, &'static str);
-
 pub struct Definition {
     pub name: &'static str,
     /// The least scope that sees the tool. Each operation has its own besides.
     pub scope: Scope,
     pub effect: Effect,
     pub description: &'static str,
-    /// With only one, the tool has no `action` argument. The first is the default, unless `action` is required.
-    pub actions: &'static [ActionInfo],
-    pub required: &'static [&'static str],
-    pub arguments: &'static [&'static [Argument]],
+    /// With only one, the tool has no `action` argument. A first one that is named like the tool is the default.
+    pub actions: &'static LazyLock<Vec<ActionInfo>>,
     /// Whether a reply may be a step or a file, which can't be paged.
     pub has_long_replies: bool,
-    pub handle: for<'a> fn(&'a Call<'a>) -> BoxFuture<'a, Result<Reply>>,
+    pub handle: for<'a> fn(&'a Call<'a>, Slots) -> BoxFuture<'a, Result<Reply>>,
 }
 
-/// One action of a tool. Its handler sees only the arguments that are named here.
-#[derive(Clone, Copy)]
 pub struct ActionInfo {
     pub name: &'static str,
-    /// Names with blanks between them: those that its description lists, and those that most of the tool's actions take.
-    own: &'static str,
-    usual: &'static str,
-    about: &'static str,
+    pub about: &'static str,
     pub writes: bool,
+    pub arguments: Vec<Argument>,
+    /// How many of the arguments its description lists.
+    pub listed: usize,
 }
 
-pub const fn reads(name: &'static str, own: &'static str, usual: &'static str, about: &'static str) -> ActionInfo {
-    ActionInfo { name, own, usual, about, writes: false }
+/// An action under the name that it has in one of the lists.
+pub struct OfferedAction {
+    pub name: &'static str,
+    pub tool: &'static Definition,
+    pub info: &'static ActionInfo,
 }
 
-pub const fn writes(name: &'static str, own: &'static str, usual: &'static str, about: &'static str) -> ActionInfo {
-    ActionInfo { name, own, usual, about, writes: true }
-}
-
-pub const PAGING: &[Argument] =
-    &[("limit", Number, "Most items in the reply"), ("offset", Number, "The last reply's nextOffset")];
-pub const WRITING: &[Argument] = &[
-    ("branch", Text, "Commit to proposals/<branch>, for a person to merge"),
-    ("expectedCommit", Text, "Refuse unless the branch is still at this commit"),
-    ("expectedRevision", Number, "Refuse unless it still has the revision that you read"),
-    ("dryRun", Flag, "Show the result and write nothing"),
-    ("message", Text, "Why, for the commit message"),
-];
-pub const EXECUTION: Argument = ("executionId", Text, "The run's Process ID");
-
-/// The values of a tool's `action` argument.
-pub trait Actions: Copy + 'static {
-    const ALL: &'static [Self];
-    /// In the same order.
-    const TABLE: &'static [ActionInfo];
-}
-
-/// Declares a tool's `Action` enum. A handler matches on it, so an action without one doesn't compile.
+/// Declares a tool's `enum Action`, whose variants hold the arguments, and its `ACTIONS`, which describe them.
+///
+/// A field `node_id` is the argument `nodeId`, which one action of the tool describes. An action's description lists the
+/// fields before the `;`. Those after it are the ones that most of the tool's actions take.
 macro_rules! actions {
-    ($($variant:ident = $info:expr,)*) => {
-        #[derive(Clone, Copy)]
+    ($($variant:ident = $effect:ident($name:literal $(, $about:literal)?) {
+        $($own:ident: $own_type:ty $(= $own_about:literal)?),* $(,)?
+        $(; $($usual:ident: $usual_type:ty $(= $usual_about:literal)?),* $(,)?)?
+    })*) => {
         enum Action {
-            $($variant,)*
+            $($variant { $($own: $own_type,)* $($($usual: $usual_type,)*)? },)*
         }
 
-        impl Actions for Action {
-            const ALL: &'static [Self] = &[$(Self::$variant),*];
-            const TABLE: &'static [ActionInfo] = &[$($info),*];
+        static ACTIONS: std::sync::LazyLock<Vec<ActionInfo>> = std::sync::LazyLock::new(|| vec![$({
+            let arguments = &mut Vec::new();
+            $(<$own_type>::declare(stringify!($own), concat!($($own_about)?), arguments);)*
+            let listed = arguments.len();
+            $($(<$usual_type>::declare(stringify!($usual), concat!($($usual_about)?), arguments);)*)?
+            let (about, writes) = (concat!($($about)?), actions!(@$effect));
+            ActionInfo { name: $name, about, writes, arguments: std::mem::take(arguments), listed }
+        }),*]);
+
+        impl Action {
+            fn of(call: &Call<'_>, mut slots: Slots) -> Result<Self> {
+                match call.action {
+                    $($name => Ok(Self::$variant {
+                        $($own: Field::read(&mut slots)?,)* $($($usual: Field::read(&mut slots)?,)*)?
+                    }),)*
+                    _ => Err(Error::bug("an action is not its tool's")),
+                }
+            }
         }
     };
+    (@reads) => { false };
+    (@writes) => { true };
 }
 pub(super) use actions;
 
-impl ActionInfo {
-    pub fn arguments(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
-        self.own.split_ascii_whitespace().chain(self.usual.split_ascii_whitespace())
-    }
+/// Declares arguments that several actions take together, as a new struct or as the fields of one that exists.
+macro_rules! group {
+    ($(#[$doc:meta])* $vis:vis struct $name:ident { $($field:ident: $type:ty $(= $about:literal)?),* $(,)? }) => {
+        $(#[$doc])*
+        $vis struct $name {
+            $(pub $field: $type,)*
+        }
+        group!(impl $name { $($field: $type $(= $about)?),* });
+    };
+    (impl $name:ident { $($field:ident: $type:ty $(= $about:literal)?),* $(,)? }) => {
+        impl Field for $name {
+            fn declare(_: &str, _: &'static str, arguments: &mut Vec<Argument>) {
+                $(<$type>::declare(stringify!($field), concat!($($about)?), arguments);)*
+            }
 
+            fn read(slots: &mut Slots) -> Result<Self> {
+                Ok(Self { $($field: Field::read(slots)?,)* })
+            }
+        }
+    };
+}
+pub(super) use group;
+
+impl ActionInfo {
     pub fn takes(&self, name: &str) -> bool {
-        self.arguments().any(|taken| taken == name)
+        self.arguments.iter().any(|argument| argument.name == name)
     }
 
     /// What it does, and then its own arguments in brackets.
     pub fn description(&self) -> String {
-        let own = if self.own.is_empty() { String::new() } else { format!("({})", self.own.replace(' ', ", ")) };
+        let own: Vec<_> = self.arguments.iter().take(self.listed).map(|argument| argument.name.as_str()).collect();
+        let own = if own.is_empty() { String::new() } else { format!("({})", own.join(", ")) };
         format!("{} {own}", self.about).trim().to_owned()
     }
 }
 
 impl Definition {
+    /// Those of each action, so some come several times.
     pub fn arguments(&self) -> impl Iterator<Item = &'static Argument> + use<> {
-        self.arguments.iter().copied().flatten()
+        self.actions.iter().flat_map(|action| &action.arguments)
     }
 }

@@ -4,9 +4,10 @@ use std::sync::{Arc, LazyLock};
 
 use rmcp::model::{MetaObject, Tool, ToolAnnotations};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::definition::{ActionInfo, Argument, Definition, Effect, Type};
+use super::args::{Argument, Type};
+use super::definition::{Definition, Effect, OfferedAction};
 use super::spelling::is_spelled;
 use super::tools::{self, TOOLS};
 use crate::model::access::Caller;
@@ -30,21 +31,14 @@ pub struct Offer {
     pub name: &'static str,
     pub description: &'static str,
     effect: Effect,
-    pub required: &'static [&'static str],
     /// For the arguments that its parts describe in different words.
-    own_arguments: &'static [Argument],
+    own_arguments: &'static [(&'static str, &'static str)],
     pub actions: Vec<OfferedAction>,
-}
-
-pub struct OfferedAction {
-    pub name: &'static str,
-    pub tool: &'static Definition,
-    pub info: &'static ActionInfo,
 }
 
 impl ToolList {
     pub(super) fn offers(self) -> &'static [Offer] {
-        static SEPARATE: LazyLock<Vec<Offer>> = LazyLock::new(|| TOOLS.iter().map(Offer::of).collect());
+        static SEPARATE: LazyLock<Vec<Offer>> = LazyLock::new(|| TOOLS.into_iter().map(Offer::of).collect());
         static GROUPED: LazyLock<Vec<Offer>> = LazyLock::new(|| {
             let rest = [&tools::notes::TOOL, &tools::playbooks::TOOL, &tools::help::TOOL].map(Offer::of);
             [execution(), workflow()].into_iter().chain(rest).collect()
@@ -93,12 +87,11 @@ fn execution() -> Offer {
                       lock, use this. Most actions take executionId.",
         // Codex would otherwise ask the user at every step. No action deletes anything: an admin can rewind even a stop.
         effect: Effect::Adds,
-        required: &["action"],
         own_arguments: &[
-            ("workflowId", Type::Text, "<id>; to start, also <id>@<version, channel, commit or branch>"),
-            ("note", Type::Text, "A short label to find the run by"),
-            ("reason", Type::Text, "Why, or what the person is to approve"),
-            ("idempotencyKey", Type::Text, "Repeating a call with the same key does nothing twice"),
+            ("workflowId", "<id>; to start, also <id>@<version, channel, commit or branch>"),
+            ("note", "A short label to find the run by"),
+            ("reason", "Why, or what the person is to approve"),
+            ("idempotencyKey", "Repeating a call with the same key does nothing twice"),
         ],
         actions: parts.into_iter().flat_map(OfferedAction::all_of).map(renamed).collect(),
     }
@@ -111,7 +104,6 @@ fn workflow() -> Offer {
         description: "List, read and write workflows; every write is a checked commit. Where a text names the tool list, \
                       manage or token, use this. Read `help` topic `writing` first. Most actions take workflowId.",
         effect: Effect::Destroys,
-        required: &["action"],
         own_arguments: &[],
         actions: parts.into_iter().flat_map(OfferedAction::all_of).collect(),
     }
@@ -125,8 +117,8 @@ impl OfferedAction {
 
 impl Offer {
     fn of(tool: &'static Definition) -> Self {
-        let Definition { name, description, effect, required, .. } = *tool;
-        Self { name, description, effect, required, own_arguments: &[], actions: OfferedAction::all_of(tool).collect() }
+        let Definition { name, description, effect, .. } = *tool;
+        Self { name, description, effect, own_arguments: &[], actions: OfferedAction::all_of(tool).collect() }
     }
 
     /// The action that a call asks for.
@@ -144,10 +136,22 @@ impl Offer {
                     &choice(),
                 ))
             }),
-            None => {
-                let default = self.actions.first().filter(|_| !self.required.contains(&"action"));
-                default.ok_or_else(|| Error::invalid("`action` is required here").hint(choice()))
-            }
+            None => self.default_action().ok_or_else(|| Error::invalid("`action` is required here").hint(choice())),
+        }
+    }
+
+    fn default_action(&self) -> Option<&OfferedAction> {
+        self.actions.first().filter(|first| first.name == self.name)
+    }
+
+    /// The arguments that every call needs.
+    fn required(&self) -> Vec<&'static str> {
+        let is_needed = |name: &&str| {
+            self.actions.iter().all(|action| action.info.arguments.iter().any(|it| it.is_required && it.name == *name))
+        };
+        match self.default_action() {
+            Some(action) => action.info.arguments.iter().map(|it| it.name.as_str()).filter(is_needed).collect(),
+            None => vec!["action"],
         }
     }
 
@@ -156,11 +160,12 @@ impl Offer {
     }
 
     /// Each once, and only those of the actions that the caller may use.
-    pub fn arguments_for(&self, caller: &Caller) -> Vec<&'static Argument> {
-        let mut arguments: Vec<&Argument> = Vec::new();
-        for argument in self.actions_for(caller).into_iter().flat_map(|action| action.tool.arguments()) {
-            if arguments.iter().all(|known| known.0 != argument.0) {
-                arguments.push(self.own_arguments.iter().find(|own| own.0 == argument.0).unwrap_or(argument));
+    pub fn arguments_for(&self, caller: &Caller) -> Vec<Argument> {
+        let mut arguments: Vec<Argument> = Vec::new();
+        for argument in self.actions_for(caller).into_iter().flat_map(|action| &action.info.arguments) {
+            if !argument.about.is_empty() && arguments.iter().all(|known| known.name != argument.name) {
+                let own = self.own_arguments.iter().find(|(name, _)| *name == argument.name);
+                arguments.push(Argument { about: own.map_or(argument.about, |own| own.1), ..argument.clone() });
             }
         }
         arguments
@@ -177,22 +182,19 @@ impl Offer {
             description
                 .extend(actions.iter().map(|action| format!("\n- {}: {}", action.name, action.info.description())));
         }
-        for (name, kind, about) in self.arguments_for(caller) {
-            let mut property = match kind {
-                Type::Text => json!({"type": "string"}),
-                Type::Number => json!({"type": "integer"}),
-                Type::Flag => json!({"type": "boolean"}),
-                Type::Object => json!({"type": "object"}),
-                Type::Texts => json!({"type": "array", "items": {"type": "string"}}),
-                Type::OneOf(options) => json!({"type": "string", "enum": options}),
-            };
-            property["description"] = Value::from(*about);
-            properties.insert((*name).to_owned(), property);
+        for Argument { name, kind, about, .. } in self.arguments_for(caller) {
+            let mut property = json!({"type": type_name(kind), "description": about});
+            match kind {
+                Type::Texts => property["items"] = json!({"type": "string"}),
+                Type::OneOf(options) => property["enum"] = json!(options),
+                _ => {}
+            }
+            properties.insert(name, property);
         }
         let mut schema =
             Object::from_iter([("type".to_owned(), json!("object")), ("properties".to_owned(), properties.into())]);
-        if !self.required.is_empty() {
-            schema.insert("required".to_owned(), json!(self.required));
+        if let required @ [_, ..] = self.required().as_slice() {
+            schema.insert("required".to_owned(), json!(required));
         }
         let only_reads = actions.iter().all(|action| !action.info.writes);
         let hints =
@@ -204,6 +206,16 @@ impl Offer {
         } else {
             tool
         })
+    }
+}
+
+fn type_name(kind: Type) -> &'static str {
+    match kind {
+        Type::Text | Type::Workflow | Type::Any | Type::OneOf(_) => "string",
+        Type::Number => "integer",
+        Type::Flag => "boolean",
+        Type::Object => "object",
+        Type::Texts => "array",
     }
 }
 
@@ -232,7 +244,7 @@ mod tests {
     }
 
     #[test]
-    fn both_lists_have_every_action_once_and_every_argument_is_described_and_taken() {
+    fn both_lists_have_every_action_once_and_every_argument_has_one_description_and_type() {
         let all = |list: ToolList| {
             let actions = list.offers().iter().flat_map(|offer| &offer.actions);
             let mut all: Vec<_> = actions.map(|action| (action.tool.name, action.info.name)).collect();
@@ -251,8 +263,11 @@ mod tests {
             }
         }
         for tool in TOOLS {
-            let taken: std::collections::BTreeSet<_> = tool.actions.iter().flat_map(ActionInfo::arguments).collect();
-            assert_eq!(taken, tool.arguments().map(|argument| argument.0).collect(), "{}", tool.name);
+            let offered = Offer::of(tool).arguments_for(&Caller::local());
+            for Argument { name, kind, about, .. } in tool.arguments() {
+                let agrees = |it: &Argument| type_name(it.kind) == type_name(*kind) && ["", it.about].contains(about);
+                assert!(offered.iter().any(|it| it.name == *name && agrees(it)), "{} {name}", tool.name);
+            }
         }
     }
 
@@ -268,17 +283,15 @@ mod tests {
                 );
             }
             page += "\n| Argument | Type | Meaning |\n| --- | --- | --- |\n";
-            for (name, kind, description) in tool.arguments() {
+            let offer = Offer::of(tool);
+            for Argument { name, kind, about, .. } in offer.arguments_for(&Caller::local()) {
                 let kind = match kind {
-                    Type::Text => "string".to_owned(),
-                    Type::Number => "integer".to_owned(),
-                    Type::Flag => "boolean".to_owned(),
-                    Type::Object => "object".to_owned(),
                     Type::Texts => "strings".to_owned(),
-                    Type::OneOf(options) => words::listed(*options, 9),
+                    Type::OneOf(options) => words::listed(options, 9),
+                    other => type_name(other).to_owned(),
                 };
-                let required = if tool.required.contains(name) { ", required" } else { "" };
-                page += &format!("| `{name}` | {kind}{required} | {} |\n", description.replace('<', "\\<"));
+                let required = if offer.required().contains(&name.as_str()) { ", required" } else { "" };
+                page += &format!("| `{name}` | {kind}{required} | {} |\n", about.replace('<', "\\<"));
             }
         }
         crate::doors::manual::assert_current("mcp", &page);

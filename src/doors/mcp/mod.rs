@@ -17,10 +17,10 @@ use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler};
 use serde_json::{Value, json};
 
-use self::args::Args;
+use self::definition::OfferedAction;
 pub use self::endpoint::Endpoint;
-use self::lists::OfferedAction;
 pub use self::lists::ToolList;
+use self::spelling::{Sorted, Strays};
 use super::metrics::Metrics;
 use super::wording::Reader;
 use crate::adapters::threads::catching_panics;
@@ -69,7 +69,8 @@ struct Call<'a> {
     api: &'a Api,
     caller: Caller,
     list: ToolList,
-    args: Args,
+    action: &'static str,
+    strays: Strays,
 }
 
 impl Call<'_> {
@@ -125,10 +126,11 @@ impl Server {
     async fn answer(&self, caller: Caller, action: &OfferedAction, sent: Object) -> Result<Reply> {
         // An action that the caller isn't shown is refused before its arguments are read.
         caller.require(action.tool.scope, format_args!("the `{}` tool", action.tool.name))?;
-        let args = spelling::sort(sent, action.tool, action.info, action.name)?;
-        let call = Call { api: &self.api, caller, list: self.list, args };
-        let reply = (action.tool.handle)(&call).await.unwrap_or_else(|error| Reply::of_error(&error));
-        Ok(reply.ignoring(&call.args.ignored))
+        let Sorted { slots, strays } = spelling::sort(sent, action)?;
+        let call = Call { api: &self.api, caller, list: self.list, action: action.info.name, strays };
+        let reply =
+            (action.tool.handle)(&call, slots.into_iter()).await.unwrap_or_else(|error| Reply::of_error(&error));
+        Ok(reply.ignoring(&call.strays.ignored))
     }
 }
 

@@ -3,8 +3,24 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::args::{Argument, Field, Slots};
+use super::definition::group;
+use crate::model::error::Result;
 use crate::model::limits;
 use crate::model::workflow::value;
+
+group! {
+    pub struct Page {
+        limit: Option<usize> = "Most items in the reply",
+        offset: Option<usize> = "The last reply's nextOffset",
+    }
+}
+
+impl Page {
+    pub fn or_limit(self, default: usize) -> Paging {
+        Paging { offset: self.offset.unwrap_or(0), limit: self.limit.unwrap_or(default).min(1_000) }
+    }
+}
 
 /// The part of a list that a call asks for. A reply is `{<key>: […], total, nextOffset?}`.
 #[derive(Clone, Copy)]
@@ -44,12 +60,14 @@ impl Paging {
             fitting.push(item);
         }
         let next = self.offset.saturating_add(fitting.len());
-        let mut reply = json!({key: fitting, "total": total});
-        if next < total {
-            reply["nextOffset"] = next.into();
-        }
-        reply
+        joined(json!({key: fitting, "total": total}), (next < total).then(|| json!({"nextOffset": next})))
     }
+}
+
+/// One object with the fields of both. Where both have a field, the second's counts.
+pub fn joined(first: impl Serialize, second: impl Serialize) -> Value {
+    let fields = |part| if let Value::Object(fields) = part { fields } else { <_>::default() };
+    [json!(first), json!(second)].into_iter().flat_map(fields).collect()
 }
 
 /// The value, with its largest parts cut until it is within about `budget` bytes. A cut says so in place.
@@ -84,8 +102,8 @@ pub fn fit(mut value: Value, budget: usize) -> Value {
 }
 
 /// A stretch of a long text from a byte offset, and the offset of the next one.
-pub fn text_page(text: &str, offset: usize) -> (&str, Option<usize>) {
-    let start = text.floor_char_boundary(offset);
+pub fn text_page(text: &str, offset: Option<usize>) -> (&str, Option<usize>) {
+    let start = text.floor_char_boundary(offset.unwrap_or(0));
     // The page may become a JSON string, and then its escapes count.
     let cost = |c: char| match c {
         '"' | '\\' | '\n' | '\r' | '\t' => 2,
@@ -99,4 +117,12 @@ pub fn text_page(text: &str, offset: usize) -> (&str, Option<usize>) {
     });
     let end = past_the_page.map(|(length, _)| start + length);
     (&text[start..end.unwrap_or(text.len())], end)
+}
+
+/// The same as a text that says how to read on.
+pub fn long_text(text: &str, offset: Option<usize>) -> String {
+    match text_page(text, offset) {
+        (page, None) => page.to_owned(),
+        (page, Some(next)) => format!("{page}\n\n[There is more: repeat the call with offset {next}.]"),
+    }
 }

@@ -5,8 +5,8 @@
 
 use serde_json::Value;
 
-use super::args::Args;
-use super::definition::{ActionInfo, Definition, Type};
+use super::args::{Slot, Type};
+use super::definition::OfferedAction;
 use crate::model::error::{Error, Result};
 use crate::model::words;
 use crate::model::workflow::value::{Object, entries};
@@ -30,6 +30,7 @@ const OTHER_NAMES: &[(&str, &str)] = &[
     ("nodeId", "node"),
     ("variableName", "name variable"),
     ("variableValue", "value"),
+    ("names", "variables"),
     ("taskTitle", "title"),
     ("reminderText", "text reminder"),
     ("name", "playbook playbookName"),
@@ -41,6 +42,8 @@ const OTHER_NAMES: &[(&str, &str)] = &[
     ("limit", "pageSize"),
     ("offset", "nextOffset"),
 ];
+/// Other names that can mean nothing else, so they count also beside the argument itself.
+const UNMISTAKABLE: [&str; 3] = ["executionId", "processId", "variables"];
 /// These hold a write back or send it elsewhere, so a write that can't honour one is refused.
 const SAFEGUARDS: [&str; 5] = ["dryRun", "branch", "expectedCommit", "expectedRevision", "action"];
 /// These say which version is meant, which belongs behind the `@` of a `workflowId`.
@@ -64,137 +67,137 @@ fn is_filler(value: &Value, kind: Option<Type>) -> bool {
     match (value, kind) {
         (Value::Null, _) => true,
         (Value::Object(fields), _) => fields.is_empty(),
-        (Value::String(text), Some(Type::Text | Type::OneOf(_))) => text.trim().is_empty(),
+        (Value::String(text), Some(Type::Text | Type::Workflow | Type::Any | Type::OneOf(_))) => text.trim().is_empty(),
         (Value::String(text), Some(Type::Object)) => ["", "{}"].contains(&text.trim()),
         (Value::String(text), _) => ["", "0", "false", "[]", "{}"].contains(&text.trim()),
         // An answer may be any value, and the number of a history's entry may stand for a text.
-        (_, Some(Type::Object)) | (Value::Number(_), Some(Type::Text)) => false,
+        (_, Some(Type::Object)) | (Value::Number(_), Some(Type::Text | Type::Workflow | Type::Any)) => false,
         (Value::Number(number), _) => number.as_f64() == Some(0.0),
         (Value::Bool(flag), _) => !flag,
         (Value::Array(items), _) => items.iter().all(|item| item == ""),
     }
 }
 
-struct Sorter {
-    tool: &'static Definition,
-    action: &'static ActionInfo,
-    args: Args,
+pub struct Sorted {
+    pub slots: Vec<Slot>,
+    pub strays: Strays,
 }
 
-/// `called` is the action's name in the list at hand.
-pub fn sort(sent: Object, tool: &'static Definition, action: &'static ActionInfo, called: &str) -> Result<Args> {
-    let mut sorter = Sorter { tool, action, args: Args::of_action(action) };
+/// The names that nothing takes: those with a value, and those with an empty one.
+#[derive(Default)]
+pub struct Strays {
+    pub ignored: Vec<String>,
+    pub empty: Vec<String>,
+}
+
+pub fn sort(sent: Object, action: &OfferedAction) -> Result<Sorted> {
+    let mut slots: Vec<_> =
+        action.info.arguments.iter().map(|argument| Slot { argument, given: None, filler: None }).collect();
     let mut others = Vec::new();
     for (key, value) in sent {
-        let is_this_action = is_spelled(&key, "action") && value.as_str().is_some_and(|it| is_spelled(it, called));
-        match action.arguments().find(|name| is_spelled(&key, name)) {
-            Some(name) => sorter.take(name, &key, value)?,
+        let is_this_action = is_spelled(&key, "action") && value.as_str().is_some_and(|it| is_spelled(it, action.name));
+        match slots.iter_mut().find(|slot| is_spelled(&key, &slot.argument.name)) {
+            Some(slot) => take(slot, &key, value)?,
             None if is_this_action || ALWAYS_MET.iter().any(|name| is_spelled(&key, name)) => {}
             None => others.push((key, value)),
         }
     }
-    let mut strays = Vec::new();
+    let (mut strays, mut left_over) = (Strays::default(), Vec::new());
     for (key, value) in others {
-        match sorter.meant_by(&key, &value) {
-            Some(name) => sorter.take(name, &key, value)?,
-            None if is_filler(&value, None) => sorter.args.empty_strays.push(key),
-            None => strays.push((key, value)),
+        match slots.iter_mut().find(|slot| is_meant(slot, &key, &value)) {
+            Some(slot) => take(slot, &key, value)?,
+            None if is_filler(&value, None) => strays.empty.push(key),
+            None => left_over.push((key, value)),
         }
     }
-    for (key, value) in strays {
-        sorter.stray(key, &value)?;
+    for (key, value) in left_over {
+        if let Some(spec) = workflow_of(&mut slots).filter(|_| PINS.iter().any(|name| is_spelled(&key, name))) {
+            add_pin(spec, &key, &value)?;
+            continue;
+        }
+        if action.info.writes {
+            refuse_if_lost(action, &slots, &key, &value)?;
+        }
+        strays.ignored.push(key);
     }
-    Ok(sorter.args)
+    Ok(Sorted { slots, strays })
 }
 
-impl Sorter {
-    fn kind(&self, name: &str) -> Option<Type> {
-        self.tool.arguments().find(|argument| argument.0 == name).map(|argument| argument.1)
+fn take(slot: &mut Slot, key: &str, value: Value) -> Result<()> {
+    let name = &slot.argument.name;
+    if is_filler(&value, Some(slot.argument.kind)) {
+        slot.filler.get_or_insert(value);
+    } else if slot.given.as_ref().is_none_or(|given| *given == value) {
+        slot.given = Some(value);
+    } else {
+        let message = format!("`{}` is another name of `{name}`, and the two differ", words::clip(key, 60));
+        return Err(Error::invalid(message).hint(format!("send only `{name}`")));
     }
+    Ok(())
+}
 
-    fn take(&mut self, name: &str, key: &str, value: Value) -> Result<()> {
-        if is_filler(&value, self.kind(name)) {
-            self.args.fillers.entry(name).or_insert(value);
-        } else if *self.args.given.entry(name).or_insert_with(|| value.clone()) != value {
-            let message = format!("`{}` is another name of `{name}`, and the two differ", words::clip(key, 60));
-            return Err(Error::invalid(message).hint(format!("send only `{name}`")));
+/// Whether a key is another name of this argument. Where that is given too, the key may mean something else.
+fn is_meant(slot: &Slot, key: &str, value: &Value) -> bool {
+    let fits = match slot.argument.kind {
+        Type::Any => true,
+        _ if is_filler(value, None) => false,
+        Type::Text | Type::Workflow => value.is_string() || value.is_number(),
+        // `result: false` may well be a field of the answer.
+        Type::Object => value.is_object() || value.is_string(),
+        _ => true,
+    };
+    let is_open = slot.given.is_none() || UNMISTAKABLE.iter().any(|name| is_spelled(key, name));
+    fits && is_open && is_called(key, &slot.argument.name)
+}
+
+/// The text of the `workflowId`, where the action has one that a pin may follow.
+fn workflow_of(slots: &mut [Slot]) -> Option<&mut String> {
+    let is_it = |slot: &&mut Slot| slot.argument.kind == Type::Workflow && slot.argument.name == "workflowId";
+    match &mut slots.iter_mut().find(is_it)?.given {
+        Some(Value::String(spec)) => Some(spec),
+        _ => None,
+    }
+}
+
+fn add_pin(spec: &mut String, key: &str, value: &Value) -> Result<()> {
+    let pin = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+    match spec.split_once('@') {
+        None if pin == "latest" => {}
+        None => *spec = format!("{spec}@{pin}"),
+        Some((_, own)) if own == pin => {}
+        Some(_) => {
+            let message = format!("`workflowId` has a pin already, and `{key}` names another");
+            return Err(Error::invalid(message).hint("send only `workflowId`, as `<id>@<version>`"));
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// The argument that a key is another name of. Where that is given too, the key may mean something else.
-    fn meant_by(&self, key: &str, value: &Value) -> Option<&'static str> {
-        let is_run_id = ["executionId", "processId"].iter().any(|name| is_spelled(key, name));
-        let fits = |name: &str| match self.kind(name) {
-            _ if ["value", "variableValue"].contains(&name) => true,
-            _ if is_filler(value, None) => false,
-            Some(Type::Text) => value.is_string() || value.is_number(),
-            // `result: false` may well be a field of the answer.
-            Some(Type::Object) => value.is_object() || value.is_string(),
-            _ => true,
+fn refuse_if_lost(action: &OfferedAction, slots: &[Slot], key: &str, value: &Value) -> Result<()> {
+    let shown = words::clip(key, 60);
+    let refuse = |why: String, hint: String| Err(Error::invalid(format!("{why}, so nothing was done")).hint(hint));
+    if let Some(safeguard) = SAFEGUARDS.iter().find(|name| is_called(key, name)) {
+        return match action.info.takes(safeguard) {
+            true => refuse(format!("`{shown}` is not an argument"), format!("send only `{safeguard}`")),
+            false => refuse(
+                format!("`{}` can't honour `{shown}`", action.info.name),
+                "leave it out if the call is meant to take effect as it is".to_owned(),
+            ),
         };
-        let is_open = |name: &str| is_run_id || !self.args.given.contains_key(name);
-        self.action.arguments().find(|name| is_called(key, name) && fits(name) && is_open(name))
     }
-
-    fn stray(&mut self, key: String, value: &Value) -> Result<()> {
-        if PINS.iter().any(|name| is_spelled(&key, name)) && self.add_pin(&key, value)? {
-            return Ok(());
-        }
-        if self.action.writes {
-            self.refuse_if_lost(&key, value)?;
-        }
-        self.args.ignored.push(key);
-        Ok(())
+    let name = |slot: &Slot| slot.argument.name.as_str();
+    let is_wrapped = |(inner, value): &(&String, &Value)| {
+        !is_filler(value, None) && slots.iter().map(name).chain(["dryRun"]).any(|name| is_spelled(inner, name))
+    };
+    if let Some((inner, _)) = entries(value).find(is_wrapped) {
+        return refuse(format!("`{inner}` stands inside `{shown}`"), "send it as an argument of its own".to_owned());
     }
-
-    /// Gives `false` where the action has no workflow to pin.
-    fn add_pin(&mut self, key: &str, value: &Value) -> Result<bool> {
-        // The list of runs takes a workflow's name alone.
-        let spec = self.args.given.get_mut("workflowId").filter(|_| self.tool.name != "session");
-        let Some(Value::String(spec)) = spec else { return Ok(false) };
-        let pin = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
-        match spec.split_once('@') {
-            None if pin == "latest" => {}
-            None => *spec = format!("{spec}@{pin}"),
-            Some((_, own)) if own == pin => {}
-            Some(_) => {
-                let message = format!("`workflowId` has a pin already, and `{key}` names another");
-                return Err(Error::invalid(message).hint("send only `workflowId`, as `<id>@<version>`"));
-            }
-        }
-        Ok(true)
-    }
-
-    fn refuse_if_lost(&self, key: &str, value: &Value) -> Result<()> {
-        let shown = words::clip(key, 60);
-        let refuse = |why: String, hint: String| Err(Error::invalid(format!("{why}, so nothing was done")).hint(hint));
-        if let Some(safeguard) = SAFEGUARDS.iter().find(|name| is_called(key, name)) {
-            return match self.action.takes(safeguard) {
-                true => refuse(format!("`{shown}` is not an argument"), format!("send only `{safeguard}`")),
-                false => refuse(
-                    format!("`{}` can't honour `{shown}`", self.action.name),
-                    "leave it out if the call is meant to take effect as it is".to_owned(),
-                ),
-            };
-        }
-        let is_wrapped = |(inner, value): &(&String, &Value)| {
-            !is_filler(value, None) && self.action.arguments().chain(["dryRun"]).any(|name| is_spelled(inner, name))
-        };
-        if let Some((inner, _)) = entries(value).find(is_wrapped) {
-            return refuse(
-                format!("`{inner}` stands inside `{shown}`"),
-                "send it as an argument of its own".to_owned(),
-            );
-        }
-        let is_known = self.tool.arguments().any(|argument| is_spelled(key, argument.0));
-        let absent = self.action.arguments().filter(|name| !self.args.given.contains_key(*name));
-        let is_typo_of =
-            |name: &&str| !is_known && strsim::osa_distance(&key.to_lowercase(), &name.to_lowercase()) <= 2;
-        match words::nearest(key, absent).filter(is_typo_of) {
-            Some(near) => refuse(format!("`{shown}` is not an argument"), format!("did you mean `{near}`?")),
-            None => Ok(()),
-        }
+    let is_known = action.tool.arguments().any(|argument| is_spelled(key, &argument.name));
+    let absent = slots.iter().filter(|slot| slot.given.is_none()).map(name);
+    let is_typo_of = |name: &&str| !is_known && strsim::osa_distance(&key.to_lowercase(), &name.to_lowercase()) <= 2;
+    match words::nearest(key, absent).filter(is_typo_of) {
+        Some(near) => refuse(format!("`{shown}` is not an argument"), format!("did you mean `{near}`?")),
+        None => Ok(()),
     }
 }
 
@@ -208,13 +211,15 @@ mod tests {
     fn sorted(list: ToolList, tool: &str, sent: &Value) -> Result<(Value, Vec<String>)> {
         let sent = sent.as_object().unwrap();
         let action = list.offer(tool).unwrap().action(sent)?;
-        sort(sent.clone(), action.tool, action.info, action.name).map(|args| (args.given.into(), args.ignored))
+        let Sorted { slots, strays } = sort(sent.clone(), action)?;
+        let given = slots.into_iter().filter_map(|slot| Some((slot.argument.name.clone(), slot.given?)));
+        Ok((given.collect(), strays.ignored))
     }
 
     /// A real value of a type, and the fillers.
     fn samples(kind: Type) -> (Value, Vec<Value>) {
         match kind {
-            Type::Text | Type::OneOf(_) => (json!("a"), vec![json!(""), json!(" ")]),
+            Type::Text | Type::Workflow | Type::Any | Type::OneOf(_) => (json!("a"), vec![json!(""), json!(" ")]),
             Type::Number => (json!(2), vec![json!(0), json!("0")]),
             Type::Flag => (json!(true), vec![json!(false), json!("false")]),
             Type::Object => (json!({"a": 1}), vec![json!({}), json!("{}")]),
@@ -231,21 +236,27 @@ mod tests {
             for (offer, action) in
                 list.offers().iter().flat_map(|offer| offer.actions.iter().map(move |it| (offer, it)))
             {
-                let taken = || action.tool.arguments().filter(|argument| action.info.takes(argument.0));
-                let expected: Value = taken().map(|(name, kind, _)| (*name, samples(*kind).0)).collect();
+                let taken = || action.info.arguments.iter();
+                let expected: Value = taken().map(|it| (&it.name, samples(it.kind).0)).collect();
                 let spellings: [&dyn Fn(&str) -> String; 3] =
                     [&|it| words(it, "_").to_lowercase(), &|it| words(it, "-").to_lowercase(), &|it| it.to_uppercase()];
                 for (round, spell) in spellings.into_iter().enumerate() {
                     let offered = offer.arguments_for(&crate::model::access::Caller::local());
                     let filler = |kind| samples(kind).1.get(round).cloned().unwrap_or_default();
-                    let mut sent: Value = offered.iter().map(|(name, kind, _)| (*name, filler(*kind))).collect();
+                    let mut sent: Value = offered.iter().map(|it| (&it.name, filler(it.kind))).collect();
                     sent[spell("action")] = spell(action.name).into();
                     assert_eq!(sorted(list, offer.name, &sent).unwrap(), (json!({}), vec![]), "{sent}");
-                    taken().for_each(|(name, kind, _)| sent[spell(name)] = samples(*kind).0);
+                    taken().for_each(|it| sent[spell(&it.name)] = samples(it.kind).0);
                     assert_eq!(sorted(list, offer.name, &sent).unwrap(), (expected.clone(), vec![]), "{sent}");
                 }
             }
         }
+    }
+
+    #[test]
+    fn other_names_are_those_of_arguments() {
+        let arguments = || crate::doors::mcp::tools::TOOLS.iter().flat_map(|tool| tool.arguments());
+        OTHER_NAMES.iter().for_each(|(name, _)| assert!(arguments().any(|it| it.name == *name), "{name}"));
     }
 
     #[test]

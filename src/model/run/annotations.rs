@@ -36,6 +36,7 @@ pub struct Question {
     pub options: Vec<String>,
 }
 
+#[derive(Clone)]
 pub enum Annotation {
     Title(String),
     Parent(Option<RunId>),

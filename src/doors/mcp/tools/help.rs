@@ -5,23 +5,36 @@ use crate::doors::manual;
 use crate::doors::mcp::instructions;
 use crate::model::check;
 
-pub const TOOL: Definition = Definition {
+pub static TOOL: Definition = Definition {
     name: "help",
     scope: Scope::Run,
     effect: Effect::Adds,
     description: "Read flowpin's manual. Without a topic, lists the topics.",
-    actions: &[reads("help", "topic offset", "", "")],
-    required: &[],
-    arguments: &[&[
-        ("topic", Text, "A page such as writing or format, or a rule's id"),
-        ("offset", Number, "Where to read on"),
-    ]],
+    actions: &ACTIONS,
     has_long_replies: false,
-    handle: |call| Box::pin(handle(call)),
+    handle: |call, slots| Box::pin(handle(call, slots)),
 };
 
-async fn handle(call: &Call<'_>) -> Result<Reply> {
-    let Some(topic) = call.args.texts("topic")?.and_then(|topics| topics.into_iter().next()) else {
+actions! {
+    Help = reads("help") {
+        topic: Option<Topic> = "A page such as writing or format, or a rule's id",
+        offset: Option<usize> = "Where to read on",
+    }
+}
+
+/// Moira's `help` also takes a list.
+struct Topic(String);
+
+typed! {
+    Topic: Type::Text => |name, given| match <[String; 1]>::try_from(Vec::from_json(name, given)?) {
+        Ok([topic]) => Ok(Self(topic)),
+        Err(_) => Err(Error::invalid("`help` gives one topic at a time")),
+    };
+}
+
+async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
+    let Action::Help { topic, offset } = Action::of(call, slots)?;
+    let Some(Topic(topic)) = topic else {
         let line = |(name, text): (&str, &str)| {
             format!("\n- {name}: {}", text.lines().next().unwrap_or_default().trim_start_matches("# "))
         };
@@ -36,5 +49,5 @@ async fn handle(call: &Call<'_>) -> Result<Reply> {
         let hint = words::suggest(&name, topics(), &format!("the topics are {}", words::listed(topics(), 30)));
         Error::not_found(format!("there is no topic `{}`", words::clip(&topic, 60))).hint(hint)
     })?;
-    Ok(call.args.long_text(&text)?.into())
+    Ok(long_text(&text, offset).into())
 }

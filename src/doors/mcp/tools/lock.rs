@@ -7,45 +7,36 @@ use super::session::list_runs;
 use crate::model::run::RunSummary;
 use crate::services::api::{FindRun, LockRun, RunSelection, Unlock, WaitForDecision};
 
-pub const TOOL: Definition = Definition {
+pub static TOOL: Definition = Definition {
     name: "lock",
     scope: Scope::Run,
     effect: Effect::Adds,
     description: "A locked run waits for a person. Only they can approve it or give you its PIN.",
-    actions: Action::TABLE,
-    required: &["action"],
-    arguments: &[
-        &[
-            EXECUTION,
-            ("reason", Text, "What the person is to approve"),
-            ("pin", Text, "From the user. Never guess"),
-            ("seconds", Number, "The longest wait; default 25, at most 50"),
-        ],
-        PAGING,
-    ],
+    actions: &ACTIONS,
     has_long_replies: true,
-    handle: |call| Box::pin(handle(call)),
+    handle: |call, slots| Box::pin(handle(call, slots)),
 };
 
 actions! {
-    Status = reads("status", "executionId", "", ""),
-    List = reads("list", "", "limit offset", "your locked runs"),
-    Lock = writes("lock", "reason", "executionId", "ask for an approval"),
-    Wait = reads("wait", "seconds", "executionId", "returns on a decision, or after a while"),
-    Unlock = writes("unlock", "pin", "executionId", ""),
+    Status = reads("status") { execution_id: RunId = "The run's Process ID" }
+    List = reads("list", "your locked runs") { ; page: Page }
+    Lock = writes("lock", "ask for an approval") { reason: String = "What the person is to approve"; execution_id: RunId }
+    Wait = reads("wait", "returns on a decision, or after a while") {
+        seconds: Option<usize> = "The longest wait; default 25, at most 50"; execution_id: RunId
+    }
+    Unlock = writes("unlock") { pin: String = "From the user. Never guess"; execution_id: RunId }
 }
 
-async fn handle(call: &Call<'_>) -> Result<Reply> {
-    let args = &call.args;
-    Ok(match args.action()? {
-        Action::Status => status(call.ask(FindRun(args.run_id()?)).await?.summary).into(),
-        Action::List => list_runs(call, RunSelection { waiting: true, ..RunSelection::default() }).await?,
-        Action::Lock => call.ask(LockRun { id: args.run_id()?, reason: args.need("reason")? }).await?.into(),
-        Action::Wait => {
-            let patience = args.number("seconds")?.map(|seconds| Duration::from_secs(seconds as u64));
-            status(call.ask(WaitForDecision { id: args.run_id()?, patience }).await?).into()
+async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
+    Ok(match Action::of(call, slots)? {
+        Action::Status { execution_id } => status(call.ask(FindRun(execution_id)).await?.summary).into(),
+        Action::List { page } => list_runs(call, RunSelection { waiting: true, ..<_>::default() }, page).await?.into(),
+        Action::Lock { execution_id: id, reason } => call.ask(LockRun { id, reason }).await?.into(),
+        Action::Wait { execution_id: id, seconds } => {
+            let patience = seconds.map(|seconds| Duration::from_secs(seconds as u64));
+            status(call.ask(WaitForDecision { id, patience }).await?).into()
         }
-        Action::Unlock => status(call.ask(Unlock { id: args.run_id()?, pin: args.need("pin")? }).await?).into(),
+        Action::Unlock { execution_id: id, pin } => status(call.ask(Unlock { id, pin }).await?).into(),
     })
 }
 

@@ -8,7 +8,6 @@ pub mod manage;
 pub mod notes;
 pub mod playbooks;
 mod reading;
-mod revisions;
 pub mod session;
 pub mod start;
 pub mod step;
@@ -17,31 +16,31 @@ mod writing;
 
 use super::definition::Definition;
 
-pub const TOOLS: &[Definition] = &[
-    list::TOOL,
-    start::TOOL,
-    step::TOOL,
-    session::TOOL,
-    notes::TOOL,
-    lock::TOOL,
-    manage::TOOL,
-    playbooks::TOOL,
-    token::TOOL,
-    help::TOOL,
+pub static TOOLS: [&Definition; 10] = [
+    &list::TOOL,
+    &start::TOOL,
+    &step::TOOL,
+    &session::TOOL,
+    &notes::TOOL,
+    &lock::TOOL,
+    &manage::TOOL,
+    &playbooks::TOOL,
+    &token::TOOL,
+    &help::TOOL,
 ];
 
 /// What nearly every tool needs.
 mod prelude {
     pub(super) use serde_json::{Value, json};
 
-    pub(super) use crate::doors::mcp::args::Args;
-    pub(super) use crate::doors::mcp::definition::Type::{Flag, Number, Text, Texts};
-    pub(super) use crate::doors::mcp::definition::{
-        ActionInfo, Actions, Definition, EXECUTION, Effect, PAGING, Type, WRITING, actions, reads, writes,
-    };
-    pub(super) use crate::doors::mcp::paging::{Paging, fit};
+    pub(super) use crate::doors::mcp::args::*;
+    pub(super) use crate::doors::mcp::definition::{ActionInfo, Definition, Effect, actions, group};
+    pub(super) use crate::doors::mcp::paging::*;
     pub(super) use crate::doors::mcp::{Call, Reply};
     pub(super) use crate::model::access::Scope;
     pub(super) use crate::model::error::{Error, Result};
+    pub(super) use crate::model::ids::{RunId, WorkflowId};
+    pub(super) use crate::model::pin::{Pin, WorkflowSpec};
+    pub(super) use crate::model::workflow::value::Object;
     pub(super) use crate::model::{limits, words};
 }

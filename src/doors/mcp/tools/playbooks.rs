@@ -3,89 +3,85 @@
 use std::time::Duration;
 
 use super::prelude::*;
-use super::writing::{self, COMMITTING};
+use super::writing;
 use crate::adapters::threads::heavy;
-use crate::doors::mcp::paging::text_page;
-use crate::model::edit::Edit;
 use crate::model::edit::playbook::PlaybookEdit;
+use crate::model::edit::{Destination, Edit};
 use crate::model::pin::{PlaybookSpec, Target};
 use crate::model::release::Unit;
 use crate::model::workflow::names;
 use crate::services::api::{ListPlaybooks, ReadPlaybook};
 
-pub const TOOL: Definition = Definition {
+pub static TOOL: Definition = Definition {
     name: "playbooks",
     scope: Scope::Author,
     effect: Effect::Destroys,
     description: "Markdown that workflows include with {{playbook:name}}. Every write is a checked commit.",
-    actions: Action::TABLE,
-    required: &["action"],
-    arguments: &[
-        &[
-            ("name", Text, "<name> or @<owner>/<name>"),
-            ("content", Text, "The whole text"),
-            ("description", Text, "One line on what it is for"),
-            ("version", Text, "A version, commit or branch"),
-            ("from", Text, "The older version"),
-            ("to", Text, "The newer version; default: deployed"),
-        ],
-        WRITING,
-        PAGING,
-    ],
+    actions: &ACTIONS,
     has_long_replies: false,
-    handle: |call| Box::pin(heavy(handle(call))),
+    handle: |call, slots| Box::pin(heavy(handle(call, slots))),
 };
 
 actions! {
-    List = reads("list", "", "limit offset", "all of them"),
-    Get = reads("get", "name version", "offset", ""),
-    Save = writes("save", "name content description", COMMITTING, ""),
-    Delete = writes("delete", "name", COMMITTING, ""),
-    History = reads("history", "name", "limit offset", ""),
-    Compare = reads("compare", "name from to", "offset", ""),
-    Restore = writes("restore", "name version", COMMITTING, ""),
+    List = reads("list", "all of them") { ; page: Page }
+    Get = reads("get") {
+        name: Name = "<name> or @<owner>/<name>", version: Option<Pin> = "A version, commit or branch"; offset: Option<usize>
+    }
+    Save = writes("save") {
+        name: Name, content: String = "The whole text", description: Option<String> = "One line on what it is for";
+        destination: Destination
+    }
+    Delete = writes("delete") { name: Name; destination: Destination }
+    History = reads("history") { name: Name; page: Page }
+    Compare = reads("compare") {
+        name: Name, from: Pin = "The older version", to: Option<Pin> = "The newer version; default: deployed";
+        offset: Option<usize>
+    }
+    Restore = writes("restore") { name: Name, version: Pin; destination: Destination }
 }
 
-async fn handle(call: &Call<'_>) -> Result<Reply> {
-    let args = &call.args;
-    let name = || args.need("name").map(|name| names::playbook(&name).to_owned());
-    let read = async |pin| call.ask(ReadPlaybook(PlaybookSpec { id: name()?, pin })).await;
-    match args.action()? {
-        Action::List => Ok(args.paging(100)?.of_all("playbooks", &call.ask(ListPlaybooks).await?).into()),
-        Action::Get => {
-            let found = read(args.id("version")?).await?;
-            let (content, next) = text_page(&found.body, args.number("offset")?.unwrap_or(0));
-            Ok(Reply::from(json!({
-                "name": name()?,
+struct Name(String);
+
+typed! {
+    Name: Type::Text => |name, given| Ok(Self(names::playbook(&String::from_json(name, given)?).to_owned()));
+}
+
+async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
+    let read = |name: &str, pin| call.ask(ReadPlaybook(PlaybookSpec { id: name.to_owned(), pin }));
+    Ok(Reply::from(match Action::of(call, slots)? {
+        Action::List { page } => page.or_limit(100).of_all("playbooks", &call.ask(ListPlaybooks).await?),
+        Action::Get { name: Name(name), version, offset } => {
+            let found = read(&name, version).await?;
+            let (content, next) = text_page(&found.body, offset);
+            json!({
+                "name": name,
                 "version": found.version,
                 "commit": found.commit,
                 "description": found.description,
                 "usedBy": found.used_by,
                 "content": content,
                 "nextOffset": next,
-            })))
+            })
         }
-        Action::Save => {
-            let name = name()?;
-            let save =
-                PlaybookEdit::Save { name, content: args.need("content")?, description: args.text("description")? };
-            writing::commit(call, Edit::Playbook(save)).await
+        Action::Save { name: Name(name), content, description, destination } => {
+            writing::commit(call, Edit::Playbook(PlaybookEdit::Save { name, content, description }), destination)
+                .await?
         }
-        Action::Delete => writing::commit(call, Edit::Playbook(PlaybookEdit::Delete { name: name()? })).await,
-        Action::History => writing::history(call, Unit::playbook(&name()?).key()).await,
-        Action::Compare => {
-            let before = read(Some(args.need_id("from")?)).await?;
-            let after = read(args.id("to")?).await?;
+        Action::Delete { name: Name(name), destination } => {
+            writing::commit(call, Edit::Playbook(PlaybookEdit::Delete { name }), destination).await?
+        }
+        Action::History { name: Name(name), page } => writing::history(call, Unit::playbook(&name).key(), page).await?,
+        Action::Compare { name: Name(name), from, to, offset } => {
+            let (before, after) = (read(&name, Some(from)).await?, read(&name, to).await?);
             let lines =
                 similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&before.body, &after.body);
             let diff =
                 lines.unified_diff().missing_newline_hint(false).header(&before.version, &after.version).to_string();
-            let diff = args.long_text(&diff)?;
-            Ok(json!({"name": name()?, "from": before.version, "to": after.version, "diff": diff}).into())
+            json!({"name": name, "from": before.version, "to": after.version, "diff": long_text(&diff, offset)})
         }
-        Action::Restore => {
-            let name = Some(Unit::playbook(&name()?).key());
-            writing::roll_back(call, Target { name, pin: args.need_id("version")? }, false).await
+        Action::Restore { name: Name(name), version: pin, destination } => {
+            writing::roll_back(call, Target { name: Some(Unit::playbook(&name).key()), pin }, false, destination)
+                .await?
         }
-    }
+    }))
 }

@@ -6,10 +6,8 @@ use crate::model::workflow::{Node, Workflow};
 
 const DEFAULT_LIMIT: usize = 1_000;
 
-pub type View = fn(&Workflow, &Args) -> Result<Value>;
-
-pub fn whole(workflow: &Workflow, args: &Args) -> Result<Value> {
-    let paging = args.paging(DEFAULT_LIMIT)?;
+pub fn whole(workflow: &Workflow, page: Page) -> Value {
+    let paging = page.or_limit(DEFAULT_LIMIT);
     // The first page carries everything but the nodes, and so has room for fewer of them.
     let rest = match paging.offset {
         0 => fit(without(&workflow.document, "nodes"), limits::PAGE_BYTES * 3 / 4),
@@ -17,56 +15,48 @@ pub fn whole(workflow: &Workflow, args: &Args) -> Result<Value> {
     };
     let room = limits::PAGE_BYTES - rest.to_string().len().min(limits::PAGE_BYTES * 7 / 8);
     let nodes = workflow.nodes.iter().skip(paging.offset).take(paging.limit).map(|node| workflow.source(node));
-    let mut reply = paging.within(room, "nodes", nodes, workflow.nodes.len());
-    for (key, value) in entries(&rest) {
-        reply[key] = value.clone();
-    }
-    Ok(reply)
+    joined(paging.within(room, "nodes", nodes, workflow.nodes.len()), rest)
 }
 
-pub fn structure(workflow: &Workflow, args: &Args) -> Result<Value> {
+pub fn structure(workflow: &Workflow, page: Page) -> Value {
     let outlines = workflow.nodes.iter().map(|node| outline(workflow, node));
-    let mut reply = args.paging(DEFAULT_LIMIT)?.of_all("nodes", outlines);
-    reply["metadata"] = fit(workflow.document["metadata"].clone(), 2_000);
-    Ok(reply)
+    let metadata = fit(workflow.document["metadata"].clone(), 2_000);
+    joined(page.or_limit(DEFAULT_LIMIT).of_all("nodes", outlines), json!({"metadata": metadata}))
 }
 
-pub fn node(workflow: &Workflow, args: &Args) -> Result<Value> {
-    Ok(json!({"node": fit(source(workflow, &args.need("nodeId")?)?.clone(), limits::PAGE_BYTES)}))
+pub fn node(workflow: &Workflow, id: &str) -> Result<Value> {
+    Ok(json!({"node": fit(source(workflow, id)?.clone(), limits::PAGE_BYTES)}))
 }
 
-pub fn nodes(workflow: &Workflow, args: &Args) -> Result<Value> {
-    let ids = args.texts("nodeIds")?.ok_or_else(|| Error::invalid("`nodeIds` is required here"))?;
+pub fn nodes(workflow: &Workflow, ids: &[String], page: Page) -> Result<Value> {
     let nodes = ids.iter().take(limits::NODES).map(|id| source(workflow, id)).collect::<Result<Vec<_>>>()?;
-    Ok(args.paging(DEFAULT_LIMIT)?.of_all("nodes", nodes))
+    Ok(page.or_limit(DEFAULT_LIMIT).of_all("nodes", nodes))
 }
 
-pub fn node_list(workflow: &Workflow, args: &Args) -> Result<Value> {
-    let kind = args.text("typeFilter")?;
+pub fn node_list(workflow: &Workflow, kind: Option<String>, page: Page) -> Value {
     let nodes = workflow.nodes.iter().filter(|node| kind.as_ref().is_none_or(|kind| *kind == node.type_name));
     let briefs = nodes.map(|node| {
         let preview = node.texts.first().map(|text| words::clip(&words::one_line(text.source()), 100));
         json!({"id": node.id, "type": node.type_name, "preview": preview})
     });
-    Ok(args.paging(DEFAULT_LIMIT)?.of_all("nodes", briefs))
+    page.or_limit(DEFAULT_LIMIT).of_all("nodes", briefs)
 }
 
-pub fn search(workflow: &Workflow, args: &Args) -> Result<Value> {
-    let query = args.need("query")?.to_lowercase();
+pub fn search(workflow: &Workflow, query: &str, page: Page) -> Value {
+    let query = query.to_lowercase();
     let found = workflow.nodes.iter().filter_map(|node| matches_in(workflow, node, &query));
-    Ok(args.paging(DEFAULT_LIMIT)?.of_all("nodes", found))
+    page.or_limit(DEFAULT_LIMIT).of_all("nodes", found)
 }
 
-pub fn variable_list(workflow: &Workflow, args: &Args) -> Result<Value> {
+pub fn variable_list(workflow: &Workflow, page: Page) -> Value {
     let unregistered = workflow.defaults.keys().filter(|name| !workflow.registry.contains_key(*name));
     let variables = workflow.registry.keys().chain(unregistered).filter_map(|name| declaration(workflow, name));
-    Ok(args.paging(DEFAULT_LIMIT)?.of_all("variables", variables.map(|variable| fit(variable, 1_000))))
+    page.or_limit(DEFAULT_LIMIT).of_all("variables", variables.map(|variable| fit(variable, 1_000)))
 }
 
-pub fn variable(workflow: &Workflow, args: &Args) -> Result<Value> {
-    let name = args.need("variableName")?;
-    let found = declaration(workflow, &name).ok_or_else(|| {
-        Error::not_found(format!("`{}` is not declared", words::clip(&name, 100))).hint("`list-variables` shows them")
+pub fn variable(workflow: &Workflow, name: &str) -> Result<Value> {
+    let found = declaration(workflow, name).ok_or_else(|| {
+        Error::not_found(format!("`{}` is not declared", words::clip(name, 100))).hint("`list-variables` shows them")
     })?;
     Ok(fit(found, limits::PAGE_BYTES))
 }

@@ -1,140 +1,157 @@
 //! The `session` tool.
 
-use super::annotating::{self, expected};
+use super::annotating::{self, Guarded, Reminded};
 use super::prelude::*;
+use super::start::Parent;
 use crate::adapters::threads::heavy;
-use crate::model::run::{Annotation, Expected, RunStatus};
+use crate::model::run::{Annotation, Question, RunStatus};
 use crate::services::api::{
     GetCurrentStep, GetDeclaredVariables, GetRunDetails, GetRunFiles, GetRunHistory, GetRunProgress, ListRuns,
     MigrateRuns, RewindRun, RunSelection, SetRunVariable, StopRun, UpdateRunNote,
 };
 
-pub const TOOL: Definition = Definition {
+pub static TOOL: Definition = Definition {
     name: "session",
     scope: Scope::Run,
     effect: Effect::Destroys,
     description: "Find, resume and control your runs. All but the first two actions take executionId.",
-    actions: Action::TABLE,
-    required: &["action"],
-    arguments: &[
-        &[
-            EXECUTION,
-            ("status", Texts, "running (default), waiting, locked, completed, stopped, failed or all"),
-            ("workflowId", Text, "Only runs of this workflow"),
-            ("search", Text, "Text to find"),
-            ("names", Texts, "Only these variables"),
-            ("variables", Texts, "The same as names"),
-            ("note", Text, "The run's new label"),
-            ("variableName", Text, "The variable to set"),
-            ("variableValue", Text, "Its value; JSON text for anything but a string"),
-            ("to", Text, "migrate: a version, commit or branch. rewind: a node, or a history seq"),
-            ("dryRun", Flag, "Only say what would happen"),
-            ("reason", Text, "Why"),
-        ],
-        annotating::ARGUMENTS,
-        PAGING,
-    ],
+    actions: &ACTIONS,
     has_long_replies: true,
-    handle: |call| Box::pin(heavy(handle(call))),
+    handle: |call, slots| Box::pin(heavy(handle(call, slots))),
 };
 
-const REMINDING: &str = "executionId expectedRevision expectedRemindersRevision";
-
 actions! {
-    User = reads("user", "", "", "who you are"),
-    Executions = reads("executions", "status workflowId search", "limit offset", "list runs"),
-    CurrentStep = reads("current_step", "", "executionId", "the task to resume at"),
-    ExecutionContext = reads("execution_context", "names", "executionId variables", "state, variables and revisions"),
-    History = reads("history", "", "executionId limit offset", "what happened"),
-    Progress = reads("progress", "", "executionId", "its stages and plan"),
-    Variables = reads("variables", "names", "executionId limit offset", "which you may set"),
-    SetVariable = writes("set-variable", "variableName variableValue", "executionId expectedRevision expectedContextRevision", ""),
-    UpdateNote = writes("update-note", "note", "executionId", ""),
-    UpdateTaskTitle = writes("update-task-title", "taskTitle", "executionId expectedRevision expectedTaskIdentityRevision", ""),
-    SetParent = writes("set-parent", "parentExecutionId", "executionId expectedRevision expectedParentRevision", ""),
-    AwaitUser = writes("await-user", "question options resolve", "executionId", "notify the user of a question"),
-    Reminders = reads("reminders", "reminderStatus search", "executionId limit offset", "shown to you at the end"),
-    AddReminder = writes("add-reminder", "reminderText idempotencyKey", REMINDING, ""),
-    UpdateReminder = writes("update-reminder", "reminderId reminderText", REMINDING, ""),
-    RemoveReminder = writes("remove-reminder", "reminderId", REMINDING, ""),
-    Materialize = reads("materialize", "", "executionId offset", "the files that the task asks for"),
-    Migrate = writes("migrate", "to dryRun", "executionId", "move to another commit, if the user asks"),
-    Rewind = writes("rewind", "to reason dryRun", "executionId", "go back to an earlier task"),
-    StopExecution = writes("stop-execution", "reason", "executionId expectedRevision", "end it for good"),
+    User = reads("user", "who you are") {}
+    Executions = reads("executions", "list runs") {
+        status: Option<Vec<String>> = "running (default), waiting, locked, completed, stopped, failed or all",
+        workflow_id: Option<String> = "Only runs of this workflow",
+        search: Option<String> = "Text to find";
+        page: Page
+    }
+    CurrentStep = reads("current_step", "the task to resume at") { ; execution_id: RunId = "The run's Process ID" }
+    ExecutionContext = reads("execution_context", "state, variables and revisions") {
+        names: Option<Vec<String>> = "Only these variables. `variables` is another name of this"; execution_id: RunId
+    }
+    History = reads("history", "what happened") { ; execution_id: RunId, page: Page }
+    Progress = reads("progress", "its stages and plan") { ; execution_id: RunId }
+    Variables = reads("variables", "which you may set") { names: Option<Vec<String>>; execution_id: RunId, page: Page }
+    SetVariable = writes("set-variable") {
+        variable_name: String = "The variable to set",
+        variable_value: Value = "Its value; JSON text for anything but a string";
+        run: Guarded, expected_context_revision: Option<String> = "From metadataRevisions"
+    }
+    UpdateNote = writes("update-note") { note: MayBeEmpty<String> = "The run's new label"; execution_id: RunId }
+    UpdateTaskTitle = writes("update-task-title") {
+        task_title: String = "What the run is about, for headings";
+        run: Guarded, expected_task_identity_revision: Option<String> = "From metadataRevisions"
+    }
+    SetParent = writes("set-parent") {
+        parent_execution_id: Parent = "A run, or \"none\"";
+        run: Guarded, expected_parent_revision: Option<String> = "From metadataRevisions"
+    }
+    AwaitUser = writes("await-user", "notify the user of a question") {
+        question: Option<String> = "The user answers in your chat",
+        options: Option<Vec<String>> = "Up to 4 answers",
+        resolve: bool = "Close the question; your next step does too";
+        execution_id: RunId
+    }
+    Reminders = reads("reminders", "shown to you at the end") {
+        reminder_status: Option<String> = "active or cancelled", search: Option<String>; execution_id: RunId, page: Page
+    }
+    AddReminder = writes("add-reminder") {
+        reminder_text: String = "What to do after the run", idempotency_key: Option<String> = "A repeat adds nothing";
+        run: Reminded
+    }
+    UpdateReminder = writes("update-reminder") { reminder_id: String = "From reminders", reminder_text: String; run: Reminded }
+    RemoveReminder = writes("remove-reminder") { reminder_id: String; run: Reminded }
+    Materialize = reads("materialize", "the files that the task asks for") { ; execution_id: RunId, offset: Option<usize> }
+    Migrate = writes("migrate", "move to another commit, if the user asks") {
+        to: Option<Pin> = "migrate: a version, commit or branch. rewind: a node, or a history seq",
+        dry_run: bool = "Only say what would happen";
+        execution_id: RunId
+    }
+    Rewind = writes("rewind", "go back to an earlier task") {
+        to: String, reason: Option<String> = "Why", dry_run: bool; execution_id: RunId
+    }
+    StopExecution = writes("stop-execution", "end it for good") { reason: Option<String>; run: Guarded }
 }
 
-async fn handle(call: &Call<'_>) -> Result<Reply> {
-    let args = &call.args;
-    Ok(match args.action()? {
-        Action::User => json!({"name": call.caller.name, "scope": call.caller.scope}).into(),
-        Action::Executions => list_runs(call, selection(args)?).await?,
-        Action::CurrentStep => call.ask(GetCurrentStep(args.run_id()?)).await?.into(),
-        Action::ExecutionContext => {
-            let mut details = call.ask(GetRunDetails(args.run_id()?)).await?;
-            if let Some(names) = args.texts("names")?.or(args.texts("variables")?) {
-                details.variables.retain(|name, _| names.contains(name));
-            }
-            fit(json!(details), limits::PAGE_BYTES).into()
+async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
+    Ok(Reply::from(match Action::of(call, slots)? {
+        Action::User {} => json!({"name": call.caller.name, "scope": call.caller.scope}),
+        Action::Executions { status, workflow_id, search, page } => {
+            list_runs(call, selection(status, workflow_id, search)?, page).await?
         }
-        Action::History => history(call).await?,
-        Action::Progress => {
-            let found = call.ask(GetRunProgress(args.run_id()?)).await?;
-            let mut reply = json!(found);
-            reply["source"] = if found.progress.is_some() { "trace" } else { "metadata" }.into();
-            fit(reply, limits::PAGE_BYTES).into()
+        Action::CurrentStep { execution_id } => call.ask(GetCurrentStep(execution_id)).await?.into(),
+        Action::ExecutionContext { names, execution_id } => {
+            let mut details = call.ask(GetRunDetails(execution_id)).await?;
+            details.variables.retain(|name, _| names.as_ref().is_none_or(|names| names.contains(name)));
+            fit(json!(details), limits::PAGE_BYTES)
         }
-        Action::Variables => variables(call).await?,
-        Action::UpdateTaskTitle => annotating::title(call).await?,
-        Action::SetParent => annotating::parent(call).await?,
-        Action::AwaitUser => annotating::question(call).await?,
-        Action::Reminders => annotating::reminders(call).await?,
-        Action::AddReminder => {
-            let (text, key) = (args.need("reminderText")?, args.text("idempotencyKey")?);
-            annotating::reminder(call, Annotation::AddFollowUp { text, key }).await?
+        Action::History { execution_id, page } => history(call, execution_id, page).await?,
+        Action::Progress { execution_id } => {
+            let found = call.ask(GetRunProgress(execution_id)).await?;
+            let source = if found.progress.is_some() { "trace" } else { "metadata" };
+            fit(joined(found, json!({"source": source})), limits::PAGE_BYTES)
         }
-        Action::UpdateReminder => {
-            let (id, text) = (args.need("reminderId")?, args.need("reminderText")?);
-            annotating::reminder(call, Annotation::RewordFollowUp { id, text }).await?
+        Action::Variables { names, execution_id, page } => {
+            let found = call.ask(GetDeclaredVariables(execution_id)).await?;
+            let asked = found.variables.iter().filter(|it| names.as_ref().is_none_or(|names| names.contains(&it.name)));
+            let revisions = json!({"revision": found.revision, "contextRevision": found.context_revision});
+            joined(page.or_limit(100).of_all("variables", asked), revisions)
         }
-        Action::RemoveReminder => {
-            annotating::reminder(call, Annotation::CancelFollowUp { id: args.need("reminderId")? }).await?
+        Action::UpdateTaskTitle { task_title, run, expected_task_identity_revision: part } => {
+            annotating::annotate(call, run, part, Annotation::Title(task_title)).await?
         }
-        Action::UpdateNote => {
-            let id = args.run_id()?;
-            let note = args.need_value("note")?.as_str().ok_or_else(|| Error::invalid("`note` must be a string"))?;
-            json!(call.ask(UpdateRunNote { id, note: note.to_owned() }).await?).into()
+        Action::SetParent { parent_execution_id: Parent(parent), run, expected_parent_revision: part } => {
+            annotating::annotate(call, run, part, Annotation::Parent(parent)).await?
         }
-        Action::SetVariable => {
-            let id = args.run_id()?;
-            let name = args.need("variableName")?;
-            let mut reply = json!({"executionId": id, "variableName": name, "set": true});
-            let (value, expected) =
-                (args.need_value("variableValue")?.clone(), expected(args, "expectedContextRevision")?);
-            reply["contextRevision"] = call.ask(SetRunVariable { id, name, value, expected }).await?.into();
-            reply.into()
+        Action::AwaitUser { resolve: false, question, options, execution_id } => {
+            let question = Question::new(&question.ok_or_else(|| missing("question"))?, &options.unwrap_or_default())?;
+            annotating::ask(call, execution_id, question).await?
         }
-        Action::Materialize => files(call).await?,
-        Action::Migrate => {
-            let id = Some(args.run_id()?);
-            let migrate = MigrateRuns { id, workflow: None, to: args.id("to")?, dry_run: args.is_set("dryRun")? };
+        Action::AwaitUser { resolve: true, question: None, options: None, execution_id } => {
+            annotating::annotate(call, Guarded { execution_id, expected_revision: None }, None, Annotation::Answered)
+                .await?
+        }
+        Action::AwaitUser { .. } => return Err(not_both("question", "resolve")),
+        Action::Reminders { reminder_status, search, execution_id, page } => {
+            annotating::reminders(call, execution_id, reminder_status, search, page).await?
+        }
+        Action::AddReminder { reminder_text: text, idempotency_key: key, run } => {
+            run.change(call, Annotation::AddFollowUp { text, key }).await?
+        }
+        Action::UpdateReminder { reminder_id: id, reminder_text: text, run } => {
+            run.change(call, Annotation::RewordFollowUp { id, text }).await?
+        }
+        Action::RemoveReminder { reminder_id: id, run } => run.change(call, Annotation::CancelFollowUp { id }).await?,
+        Action::UpdateNote { note: MayBeEmpty(note), execution_id: id } => {
+            json!(call.ask(UpdateRunNote { id, note }).await?)
+        }
+        Action::SetVariable { variable_name: name, variable_value: value, run, expected_context_revision: part } => {
+            let (id, expected) = run.expecting(part);
+            let revision = call.ask(SetRunVariable { id: id.clone(), name: name.clone(), value, expected }).await?;
+            json!({"executionId": id, "variableName": name, "set": true, "contextRevision": revision})
+        }
+        Action::Materialize { execution_id, offset } => files(call, execution_id, offset.unwrap_or(0)).await?,
+        Action::Migrate { to, dry_run, execution_id } => {
+            let migrate = MigrateRuns { id: Some(execution_id), workflow: None, to, dry_run };
             let migration = call.ask(migrate).await?.migrations.pop();
-            Reply::from(json!(migration)).refused_if(migration.is_some_and(|it| !it.problems.is_empty()))
+            return Ok(Reply::from(json!(migration)).refused_if(migration.is_some_and(|it| !it.problems.is_empty())));
         }
-        Action::Rewind => {
-            let (id, to, reason) = (args.run_id()?, args.need("to")?, args.text("reason")?);
-            let rewound =
-                call.ask(RewindRun { id, to, reason, dry_run: args.is_set("dryRun")?, seen_entries: None }).await?;
-            if rewound.dry_run { json!(rewound).into() } else { rewound.step.into() }
+        Action::Rewind { to, reason, dry_run, execution_id: id } => {
+            let rewound = call.ask(RewindRun { id, to, reason, dry_run, seen_entries: None }).await?;
+            if rewound.dry_run { json!(rewound) } else { rewound.step.into() }
         }
-        Action::StopExecution => {
-            let expected = Expected { revision: args.number("expectedRevision")?, part: None };
-            json!(call.ask(StopRun { id: args.run_id()?, reason: args.text("reason")?, expected }).await?).into()
+        Action::StopExecution { reason, run } => {
+            let (id, expected) = run.expecting(None);
+            json!(call.ask(StopRun { id, reason, expected }).await?)
         }
-    })
+    }))
 }
 
-fn selection(args: &Args) -> Result<RunSelection> {
-    let asked = args.texts("status")?.unwrap_or(vec!["running".to_owned()]);
+fn selection(status: Option<Vec<String>>, workflow: Option<String>, search: Option<String>) -> Result<RunSelection> {
+    let asked = status.unwrap_or(vec!["running".to_owned()]);
     let only_failed = asked.iter().all(|name| name == "failed");
     let mut statuses = Vec::new();
     for name in &asked {
@@ -150,49 +167,29 @@ fn selection(args: &Args) -> Result<RunSelection> {
     }
     let waiting = asked.iter().all(|name| name == "locked");
     let marks = only_failed.then(|| "gone wrong".to_owned()).into_iter().collect();
-    Ok(RunSelection {
-        workflow: args.id("workflowId")?,
-        search: args.text("search")?,
-        statuses,
-        waiting,
-        marks,
-        ..RunSelection::default()
-    })
+    Ok(RunSelection { workflow: workflow.map(Into::into), search, statuses, waiting, marks, ..RunSelection::default() })
 }
 
-pub async fn list_runs(call: &Call<'_>, selection: RunSelection) -> Result<Reply> {
-    let paging = call.args.paging(20)?;
+pub async fn list_runs(call: &Call<'_>, selection: RunSelection, page: Page) -> Result<Value> {
+    let paging = page.or_limit(20);
     let list = call.ask(ListRuns { selection, limit: Some(paging.limit), offset: Some(paging.offset) }).await?;
-    Ok(paging.of_page("executions", &list.executions, list.total).into())
+    Ok(paging.of_page("executions", &list.executions, list.total))
 }
 
-async fn variables(call: &Call<'_>) -> Result<Reply> {
-    let mut found = call.ask(GetDeclaredVariables(call.args.run_id()?)).await?;
-    if let Some(names) = call.args.texts("names")? {
-        found.variables.retain(|variable| names.contains(&variable.name));
-    }
-    let mut reply = call.args.paging(100)?.of_all("variables", &found.variables);
-    reply["revision"] = found.revision.into();
-    reply["contextRevision"] = found.context_revision.into();
-    Ok(reply.into())
-}
-
-async fn history(call: &Call<'_>) -> Result<Reply> {
-    let id = call.args.run_id()?;
-    let paging = call.args.paging(100)?;
+async fn history(call: &Call<'_>, id: RunId, page: Page) -> Result<Value> {
+    let paging = page.or_limit(100);
     let mut page = call.ask(GetRunHistory { id, limit: paging.limit, offset: paging.offset }).await?;
     // The agent has seen the texts.
     for entry in &mut page.items {
         entry.text = None;
         entry.event.task = None;
     }
-    Ok(paging.of_page("events", &page.items, page.total).into())
+    Ok(paging.of_page("events", &page.items, page.total))
 }
 
 /// A file is never cut, since the agent has to write it exactly.
-async fn files(call: &Call<'_>) -> Result<Reply> {
-    let files = call.ask(GetRunFiles(call.args.run_id()?)).await?;
-    let offset = call.args.number("offset")?.unwrap_or(0);
+async fn files(call: &Call<'_>, id: RunId, offset: usize) -> Result<Value> {
+    let files = call.ask(GetRunFiles(id)).await?;
     let mut bytes = 0;
     let fitting = files.iter().skip(offset).take_while(|file| {
         let is_first = bytes == 0;
@@ -201,5 +198,5 @@ async fn files(call: &Call<'_>) -> Result<Reply> {
     });
     let page: Vec<_> = fitting.collect();
     let next = Some(offset.saturating_add(page.len())).filter(|next| *next < files.len());
-    Ok(json!({"files": page, "total": files.len(), "nextOffset": next}).into())
+    Ok(json!({"files": page, "total": files.len(), "nextOffset": next}))
 }

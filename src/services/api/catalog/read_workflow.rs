@@ -7,7 +7,7 @@ use crate::services::deploy::Resolved;
 
 pub struct ReadWorkflow {
     pub spec: WorkflowSpec,
-    /// A proposal to read from, if it is open and the spec has no pin of its own.
+    /// A proposal to read from, if it is open.
     pub proposal: Option<String>,
 }
 
@@ -19,9 +19,14 @@ impl Operation for ReadWorkflow {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Resolved> {
         let Self { mut spec, proposal } = self;
-        if let (None, Some(proposal)) = (&spec.pin, proposal) {
+        if let Some(proposal) = proposal {
             let branch = app.authoring.proposal(&proposal)?;
-            spec.pin = blocking(|| app.proposals.unmerged_head(&branch))?.is_some().then(|| branch.into());
+            if spec.pin.as_ref().is_some_and(|pin| pin.branch() != branch) {
+                return Err(Error::invalid("this names both a pin and a proposal to read from").hint("name only one"));
+            }
+            if spec.pin.is_none() && blocking(|| app.proposals.unmerged_head(&branch))?.is_some() {
+                spec.pin = Some(branch.into());
+            }
         }
         app.deploy.reconciler.up_to_date().await.workflow(&spec, caller).await
     }

@@ -15,6 +15,13 @@ pub struct Releases {
     pub releases: Vec<LoggedRelease>,
 }
 
+impl Releases {
+    /// Of all the releases of one unit, each with its [revision](crate::model::release::Ledger::revision).
+    pub fn numbered(&self) -> impl Iterator<Item = (usize, &LoggedRelease)> {
+        (1..=self.releases.len()).rev().zip(&self.releases)
+    }
+}
+
 impl Remote for ListReleases {
     const NAME: &'static str = "log";
 }

@@ -73,6 +73,9 @@ impl Operation for RollBack {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<RolledBack> {
         let Self { target, workflow, confirmed, destination } = self;
+        if target.name.as_ref().zip(workflow.as_ref()).is_some_and(|(one, other)| one != other) {
+            return Err(Error::invalid("this names two workflows to roll back").hint("name only one"));
+        }
         let snapshot = app.deploy.reconciler.reconcile().await.untroubled()?;
         let (commit, unit) = match target.name.or(workflow) {
             Some(name) => {
