@@ -32,16 +32,7 @@ pub async fn catching_panics<T>(work: impl Future<Output = Result<T>>) -> Result
     AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|payload| Err(panic_error(payload)))
 }
 
-/// For the loader of a [`Lazy`](crate::model::lazy::Lazy): does the work, and on a failure unwinds to the nearest
-/// [`catching_panics`], which gives that error.
-pub fn loading<T>(work: impl FnOnce() -> Result<T>) -> T {
-    blocking(work).unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)))
-}
-
 pub fn panic_error(payload: Box<dyn Any + Send>) -> Error {
-    if let Some(error) = payload.downcast_ref::<Error>() {
-        return error.clone();
-    }
     let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
     Error::bug(format!("flowpin panicked: {}", text.unwrap_or("no message")))
 }

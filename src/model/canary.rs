@@ -10,9 +10,9 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::release::Ledger;
+use super::release::Head;
 use super::run::Arm;
-use super::workflow::Catalog;
+use super::workflow::Inventory;
 use super::workflow::channels::{Channel, Entry};
 
 const TIMES_AS_OFTEN: [f64; 3] = [2.0, 4.0, 8.0];
@@ -55,20 +55,20 @@ impl Rollout {
     }
 
     /// The terms of the rollouts that one catalog has, and the one before it hasn't.
-    pub fn begun(before: &Catalog, after: &Catalog) -> Vec<String> {
-        let all = |catalog: &Catalog| -> Vec<String> {
-            catalog.channels().entries().filter_map(|(channel, entry)| Self::terms(channel, entry)).collect()
+    pub fn begun(before: &Inventory, after: &Inventory) -> Vec<String> {
+        let all = |files: &Inventory| -> Vec<String> {
+            files.channels().entries().filter_map(|(channel, entry)| Self::terms(channel, entry)).collect()
         };
         let known = all(before);
         all(after).into_iter().filter(|terms| !known.contains(terms)).collect()
     }
 
     /// The rollout of an entry of the deployed commit. One that is dropped and added again is a new one.
-    pub fn of(channel: &Channel, entry: &Entry, ledger: &Ledger) -> Option<Self> {
+    pub fn of(channel: &Channel, entry: &Entry, head: &Head) -> Option<Self> {
         let (terms, canary) = Self::terms(channel, entry).zip(entry.canary.as_ref())?;
-        let began = ledger.chain().iter().rfind(|record| record.rollouts.contains(&terms));
+        let began = head.rollouts.get(&terms);
         Some(Self {
-            id: format!("{terms} since {}", began.map(|record| record.commit.short()).unwrap_or_default()),
+            id: format!("{terms} since {}", began.map(|commit| commit.short()).unwrap_or_default()),
             channel: channel.name.clone(),
             workflow: entry.workflow.clone(),
             stable: entry.version.number.clone(),

@@ -10,6 +10,7 @@ use super::engine::{Refusal, Unavailable};
 use super::ids::RunId;
 use super::scope::Scope;
 use super::words;
+use super::workflow::Unreadable;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -199,6 +200,12 @@ impl std::error::Error for Error {
 impl From<Error> for Unavailable {
     fn from(error: Error) -> Self {
         Self(Box::new(error))
+    }
+}
+
+impl From<Unreadable> for Error {
+    fn from(file: Unreadable) -> Self {
+        Self::unavailable(file.to_string()).hint("fetch it again from a clone that has it; `git fsck` shows the damage")
     }
 }
 

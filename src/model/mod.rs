@@ -12,7 +12,6 @@ pub mod error;
 pub mod figures;
 pub mod graph;
 pub mod ids;
-pub mod lazy;
 pub mod limits;
 pub mod pin;
 pub mod proposal;

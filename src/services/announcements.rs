@@ -58,13 +58,15 @@ impl Announcer<'_> {
 
     async fn refusal(&self) -> Result<()> {
         let App { deploy, repo, settings, .. } = self.app;
-        let ledger = deploy.reconciler.last().ledger.clone();
-        let Some((record, diagnostics)) = ledger.tip().and_then(|record| Some((record, record.refusal()?))) else {
+        let snapshot = deploy.reconciler.last();
+        let Some((record, diagnostics)) =
+            snapshot.head().tip.as_ref().and_then(|record| Some((record, record.refusal()?)))
+        else {
             return Ok(());
         };
         // A replica that lacks the commit leaves this to the one that saw it.
         let Ok(files) = repo.reader().project_tree(record.commit) else { return Ok(()) };
-        let live = ledger.deployed_commit().map(CommitId::short);
+        let live = snapshot.head().deployed_commit().map(CommitId::short);
         // Later commits elsewhere in the repository are refused for the same files, which is no news.
         let news = format!("{files} after {}", live.as_deref().unwrap_or("nothing"));
         let lines = [

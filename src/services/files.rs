@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::app::Overrides;
-use super::deploy::{Compiler, emptiness};
+use super::deploy::{catalog_of, emptiness, listing};
 use super::settings::Settings;
 use crate::adapters::disk;
 use crate::adapters::git::Repo;
@@ -33,16 +33,13 @@ pub enum Standing {
 impl Files {
     pub fn at_revision(repo: Repo, revision: &str) -> Result<Self> {
         let commit = repo.reader().revision(revision)?;
-        let catalog = Compiler::default().commit(&repo.reader(), commit)?;
+        let catalog = catalog_of(&listing(&repo.reader(), commit)?, &repo)?;
         Ok(Self { catalog, standing: Standing::Committed(repo, commit) })
     }
 
     /// `index` names an index file other than the usual one.
     pub fn staged(repo: Repo, index: Option<&Path>) -> Result<Self> {
-        let catalog = {
-            let reader = repo.reader();
-            Compiler::default().entries(repo.staged(index)?, |id| reader.blob(id))?
-        };
+        let catalog = catalog_of(&repo.staged(index)?, &repo)?;
         Ok(Self { catalog, standing: Standing::Staged(repo) })
     }
 

@@ -51,7 +51,7 @@ pub async fn copy_to_postgres(repo: Repo, overrides: &Overrides, url: &str) -> R
         catalogs.share(commit).await?;
     }
     let counts = source.copy_to(&target.store).await?;
-    if let Some(deployed) = target.deploy.reconciler.recorded().await.deployed_commit() {
+    if let Some(deployed) = target.deploy.reconciler.recorded().await?.deployed_commit() {
         catalogs.share(deployed).await?;
     }
     if target.store.has_records_after(0).await? {

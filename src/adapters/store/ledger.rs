@@ -10,24 +10,18 @@ use super::{Error, Result, Store, damaged};
 const BRANCH: &str = "branch";
 const PROJECT: &str = "project";
 
-/// Reads the ledger without waiting for a task, for callers that can't.
-pub struct LedgerReader(Store);
-
-impl LedgerReader {
-    pub fn first<T: DeserializeOwned>(&self, count: usize) -> Result<Vec<T>> {
-        let reading = self.0.database.lookup(sql!("SELECT body FROM ledger WHERE seq < ?1 ORDER BY seq", count));
+impl Store {
+    /// The first records, without a wait. Only SQLite can give any that way.
+    pub fn first_of_ledger<T: DeserializeOwned>(&self, count: usize) -> Result<Vec<T>> {
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        let reading = self.database.lookup(sql!("SELECT body FROM ledger WHERE seq < ?1 ORDER BY seq", count));
         let rows = reading.now_or_never().ok_or(Error::Busy)??;
         if rows.len() < count {
             return Err(damaged("the ledger has lost records"));
         }
         rows.iter().map(|row| row.json(0)).collect()
-    }
-}
-
-impl Store {
-    /// Only SQLite answers a lookup at once.
-    pub fn ledger_reader(&self) -> Option<LedgerReader> {
-        (!self.is_shared()).then(|| LedgerReader(self.clone()))
     }
 
     /// The records after the first `known`.

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::args::{Check, CheckFormat, Place, Test, TestFormat};
 use super::source::{self, root_of};
 use super::{Answer, output};
-use crate::model::check::{self, Diagnostic, Options};
+use crate::model::check::{self, Diagnostic};
 use crate::model::error::{Error, Result};
 use crate::model::rehearse::{Coverage, Uncovered, scenario};
 use crate::model::release::verdict;
@@ -139,7 +139,7 @@ pub fn test(place: &Place, options: &Test) -> Answer {
     let files = place.files(options.rev.as_deref())?;
     source::warn_if_empty(&files);
     let catalog = files.catalog;
-    let errors = check::run(&catalog, Options { floor: Level::Error, passed: None });
+    let errors = check::run(&catalog, Level::Error);
     if verdict::has_errors(&errors) {
         return Err(Error::refused("the files have errors, so no scenario was run")
             .hint("`flowpin check` shows them in place")
@@ -171,8 +171,8 @@ pub fn test(place: &Place, options: &Test) -> Answer {
     let outcomes: Vec<Outcome<'_>> = outcomes.collect();
     let tested = catalog
         .workflows()
-        .filter(|(_, it)| options.names.is_empty() || outcomes.iter().any(|outcome| it.answers_to(outcome.workflow)));
-    let coverage: Vec<Uncovered> = tested.map(|(_, workflow)| coverage.of(workflow)).collect();
+        .filter(|it| options.names.is_empty() || outcomes.iter().any(|outcome| it.answers_to(outcome.workflow)));
+    let coverage: Vec<Uncovered> = tested.map(|workflow| coverage.of(workflow)).collect();
     let failures: Vec<Diagnostic> = outcomes.iter().filter_map(|outcome| outcome.failure.clone()).collect();
     let failed = failures.len();
     let passed = outcomes.len() - failed;

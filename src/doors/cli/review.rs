@@ -35,7 +35,7 @@ fn review_files(a: &Path, b: &Path) -> Result<Review> {
     let [before, after] = [workflow_file(a)?, workflow_file(b)?];
     let comparison = change::compare_files(&before, &after);
     let [before, after] = [before, after].map(|file| Arc::new(Catalog::new(vec![file])));
-    let examine = |catalog| verdict::examine(catalog, Level::Warning, None);
+    let examine = |catalog| verdict::examine(catalog, Level::Warning);
     let diagnostics = verdict::brought(&examine(&before), examine(&after), &after);
     Ok(Review { comparison, diagnostics, after: Files { catalog: after, standing: Standing::Loose } })
 }
@@ -116,7 +116,7 @@ async fn traffic(place: &Place, operation: GetTraffic) -> Vec<String> {
 
 async fn replay_on(place: &Place, files: &Files, workflows: Option<Vec<WorkflowId>>, limit: usize) -> Result<Replays> {
     match (place.server(), files.commit()) {
-        (None, _) => place.call(ReplayOnFiles { catalog: files.catalog.clone(), workflows, limit }).await,
+        (None, _) => place.call(ReplayOnFiles { inventory: files.catalog.inventory.clone(), workflows, limit }).await,
         (Some(_), Some(commit)) => place.ask(Replay { revision: commit.to_string(), workflows, limit }).await,
         (Some(_), None) => {
             Err(Error::invalid("a daemon can replay only a commit that it has").hint("push a branch, and name it"))

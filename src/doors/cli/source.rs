@@ -73,7 +73,7 @@ impl Named {
             for file in catalog.files().iter().filter(|file| file.role == Role::Workflow && stem(&file.path) == id) {
                 verdict::document(file)?;
             }
-            let hint = words::suggest_or_list(id, catalog.workflows().map(|(_, it)| it.name.as_str()));
+            let hint = words::suggest_or_list(id, catalog.workflow_names());
             return Err(Error::not_found(format!("there is no workflow `{id}`"))
                 .code(Code::WorkflowNotFound)
                 .hint(hint));

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::args::Place;
 use super::source::Named;
 use super::{Answer, output};
-use crate::model::check::{self, Options};
+use crate::model::check;
 use crate::model::decision::{Choice, Decision};
 use crate::model::engine::{Delivery, Header, Refusal};
 use crate::model::error::{Error, Result};
@@ -29,7 +29,7 @@ pub async fn run(place: &Place, spec: &str, variables: Option<&str>) -> Answer {
             .chain([workflow.name.as_str()])
             .filter_map(|name| catalog.workflow_file(name));
         let used: Vec<_> = used.map(|file| &file.path).collect();
-        let mut errors = check::run(&catalog, Options { floor: Level::Error, passed: None });
+        let mut errors = check::run(&catalog, Level::Error);
         errors.retain(|error| used.contains(&&error.path));
         if !errors.is_empty() {
             return Err(Error::refused(format!("`{}` doesn't pass the check", workflow.name)).with_diagnostics(errors));

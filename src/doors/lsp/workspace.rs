@@ -10,7 +10,7 @@ use url::Url;
 use super::lines::Lines;
 use crate::model::error::Result;
 use crate::model::workflow::file::{Body, Content, FILES, FOLDERS, Role, is_searched};
-use crate::model::workflow::{Catalog, File};
+use crate::model::workflow::{File, InMemory};
 use crate::services::files::Files;
 
 /// Splits a path into its project's folder and the rest.
@@ -89,11 +89,10 @@ impl Project {
             Some((known, files)) if known == stamps => files,
             _ => Files::in_folder(&self.root)?,
         };
-        let on_disk = saved.catalog.files().iter().chain(saved.catalog.excluded());
-        let closed = on_disk.filter(|file| !self.open.contains_key(&file.path));
-        let files = closed.chain(self.open.values().map(|document| &document.file)).cloned().collect();
+        let open = self.open.iter().map(|(path, document)| (path.as_str(), Some(document.file.clone())));
+        let inventory = saved.catalog.with(open.collect());
         let mut current = saved.clone();
-        current.catalog = Arc::new(Catalog::new(files));
+        current.catalog = inventory.load(inventory.items(), &InMemory)?;
         self.saved = Some((stamps, saved));
         Ok(current)
     }

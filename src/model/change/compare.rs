@@ -12,9 +12,9 @@ use super::bump::stated_names;
 use super::detail::Detail;
 use super::{Bump, Reason, Status, diff, files, reasons};
 use crate::model::ids::WorkflowId;
-use crate::model::workflow::file::{Body, Role, stem};
+use crate::model::workflow::file::{Body, Role, name_by_path};
 use crate::model::workflow::playbook::Playbook;
-use crate::model::workflow::{Catalog, File, Workflow, parse};
+use crate::model::workflow::{Blobs, Catalog, File, Inventory, Unreadable, Workflow, parse};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Comparison {
@@ -113,6 +113,7 @@ impl Change {
     }
 }
 
+/// The catalogs have to hold [what the change bears on](Catalog::load_change).
 pub fn compare(before: &Catalog, after: &Catalog) -> Comparison {
     let of_role = |role| {
         let pairs = pair_files(before, after, role).into_iter();
@@ -152,27 +153,28 @@ pub fn compare_files(before: &Arc<File>, after: &Arc<File>) -> Comparison {
 }
 
 /// Two versions of one workflow, with the playbooks that they reach and the files that bear on them.
-pub fn compare_workflows(before: (&Catalog, &Arc<Workflow>), after: (&Catalog, &Arc<Workflow>)) -> Comparison {
-    let reached: BTreeSet<&str> = &before.0.reach(before.1).playbooks & &after.0.reach(after.1).playbooks;
+pub fn compare_workflows(ends: [(&Arc<Inventory>, &Workflow); 2], blobs: &dyn Blobs) -> Result<Comparison, Unreadable> {
+    let [(before, old), (after, new)] = ends;
+    let sides = [(before, after, old), (after, before, new)].map(|(own, other, workflow)| {
+        let unversioned = own.differing(other).filter(|item| files::is_unversioned(item.role));
+        (own, unversioned.chain(own.workflow_item(&workflow.name)).collect())
+    });
+    let [before, after] = Catalog::load_together(sides, blobs)?;
+    let reached: BTreeSet<&str> = &before.reach(old).playbooks & &after.reach(new).playbooks;
     let playbook = |name| {
-        let change = playbook_change(before.0.playbook(name)?, after.0.playbook(name)?)?;
-        Some(Change { reaches: vec![after.1.name.to_string()], ..change })
+        let change = playbook_change(before.playbook(name)?, after.playbook(name)?)?;
+        Some(Change { reaches: vec![new.name.to_string()], ..change })
     };
-    Comparison {
-        workflows: workflow_change((before.0, before.1), (after.0, after.1), false).into_iter().collect(),
+    Ok(Comparison {
+        workflows: workflow_change((&before, old), (&after, new), false).into_iter().collect(),
         playbooks: reached.into_iter().filter_map(playbook).collect(),
-        files: files::changed_about((before.0, Some(before.1)), (after.0, Some(after.1))),
+        files: files::changed_about((&before, Some(old)), (&after, Some(new))),
         channels: Vec::new(),
-    }
+    })
 }
 
 fn name(file: &File) -> &str {
-    match &file.body {
-        Body::Workflow(workflow) => &workflow.name,
-        Body::Playbook(playbook) => &playbook.name,
-        _ if file.role == Role::Playbook => file.path.trim_start_matches("playbooks/").trim_end_matches(".md"),
-        _ => stem(&file.path),
-    }
+    file.workflow().map_or_else(|| name_by_path(&file.path), |workflow| &workflow.name)
 }
 
 fn declared(file: &File) -> Option<&Version> {

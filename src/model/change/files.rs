@@ -14,7 +14,7 @@ use crate::model::workflow::{Catalog, File, Workflow};
 pub fn changed(before: &Catalog, after: &Catalog, is_wanted: impl Fn(&File) -> bool) -> Vec<Change> {
     let mut pairs: BTreeMap<(bool, &str), [Option<&File>; 2]> = BTreeMap::new();
     for (side, catalog) in [before, after].into_iter().enumerate() {
-        for file in catalog.files().iter().filter(|file| is_unversioned(file)) {
+        for file in catalog.files().iter().filter(|file| is_unversioned(file.role)) {
             // A scenario is known by its name, whatever its extension.
             let is_scenario = file.role == Role::Scenario;
             let name = if is_scenario { stem(&file.path) } else { &file.path };
@@ -40,8 +40,8 @@ pub fn changed_about(before: (&Catalog, Option<&Workflow>), after: (&Catalog, Op
     })
 }
 
-fn is_unversioned(file: &File) -> bool {
-    !matches!(file.role, Role::Workflow | Role::Playbook | Role::Foreign)
+pub(super) fn is_unversioned(role: Role) -> bool {
+    !matches!(role, Role::Workflow | Role::Playbook | Role::Foreign)
 }
 
 fn change(old: Option<&File>, new: Option<&File>) -> Option<Change> {

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::rule::{ExamplePart, Rule, dedent};
-use super::{Diagnostic, Options, run};
+use super::{Diagnostic, run};
 use crate::model::workflow::Catalog;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::value::entries;
 
-pub const EVERYTHING: Options<'static> = Options { floor: Level::Advice, passed: None };
+pub const EVERYTHING: Level = Level::Advice;
 
 /// A workflow of these keys and nodes, with a start before the first node and an `end` where a connection names one.
 pub fn workflow(top: &str, nodes: &str) -> String {

@@ -11,7 +11,7 @@ pub mod rules;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use self::diagnostic::{Diagnostic, Locator};
 use self::facts::{Facts, Project};
@@ -20,30 +20,19 @@ use self::rule::Finder;
 pub use self::rule::Rule;
 pub use self::rules::RULES;
 use crate::model::workflow::config::{Config, Level};
-use crate::model::workflow::{Catalog, File};
-
-#[derive(Clone, Copy, Debug)]
-pub struct Options<'a> {
-    /// Rules below this level are not run.
-    pub floor: Level,
-    /// A catalog that is known to have no errors. Files whose errors can't differ from it are skipped.
-    pub passed: Option<&'a Catalog>,
-}
+use crate::model::workflow::file::Role;
+use crate::model::workflow::{Blobs, Catalog, File, Inventory, Unreadable};
 
 pub fn rule(id: &str) -> Option<&'static Rule> {
     RULES.iter().copied().find(|rule| rule.id == id)
 }
 
-/// The diagnostics of a catalog, by path and position.
-pub fn run(catalog: &Catalog, options: Options<'_>) -> Vec<Diagnostic> {
+/// The diagnostics of the files that a catalog was asked for, by path and position. Rules below `floor` are not run.
+pub fn run(catalog: &Catalog, floor: Level) -> Vec<Diagnostic> {
     let levels = RULES.iter().map(|rule| (*rule, level(rule, catalog.config())));
-    let rules: Vec<_> = levels.filter(|(_, level)| *level != Level::Off && *level >= options.floor).collect();
-    let files = match options.passed {
-        Some(passed) => in_doubt(catalog, passed),
-        None => catalog.files().iter().map(|file| &**file).collect(),
-    };
+    let rules: Vec<_> = levels.filter(|(_, level)| *level != Level::Off && *level >= floor).collect();
     let project = Project::new(catalog);
-    files.into_iter().flat_map(|file| check_file(&project, file, &rules)).collect()
+    catalog.files().iter().flat_map(|file| check_file(&project, file, &rules)).collect()
 }
 
 fn level(rule: &Rule, config: &Config) -> Level {
@@ -53,19 +42,19 @@ fn level(rule: &Rule, config: &Config) -> Level {
     }
 }
 
-/// The files that may have an error although the other catalog has none, in path order.
-fn in_doubt<'a>(catalog: &'a Catalog, passed: &'a Catalog) -> Vec<&'a File> {
-    let affected = catalog.affected(passed);
+/// Loads the files that may have an error although `passed` has none.
+pub fn in_doubt(inventory: &Arc<Inventory>, passed: &Inventory, blobs: &dyn Blobs) -> Result<Arc<Catalog>, Unreadable> {
+    let affected = inventory.affected(passed);
     // A subgraph may rely on a name that only a caller's `inputMapping` supplied.
-    let callers = affected.iter().copied().chain(passed.differing(catalog)).filter_map(|file| file.workflow());
+    let callers = affected.iter().copied().chain(passed.differing(inventory));
     let called = callers
+        .filter_map(|item| item.outline_as(Role::Workflow))
         .flat_map(|caller| &caller.calls)
-        .flat_map(|name| [catalog, passed].map(|either| either.workflow_file(name)))
-        .filter_map(|file| catalog.file(&file?.path));
+        .flat_map(|name| [inventory, passed].map(|either| either.workflow_item(name)))
+        .filter_map(|item| inventory.item(&item?.path));
     // Two files with one name are reported on the later file, which may be the one that didn't change.
-    let clashing = catalog.files().iter().filter(|file| rules::duplicate_name::has_clash(catalog, file));
-    let files = affected.iter().copied().chain(called).chain(clashing);
-    files.map(|file| (&file.path, &**file)).collect::<BTreeMap<_, _>>().into_values().collect()
+    let clashing = inventory.items().filter(|item| rules::duplicate_name::has_clash(inventory, item));
+    inventory.load(affected.iter().copied().chain(called).chain(clashing), blobs)
 }
 
 fn check_file<'a>(project: &'a Project<'a>, file: &'a File, rules: &[(&'static Rule, Level)]) -> Vec<Diagnostic> {

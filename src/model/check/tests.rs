@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::example::{self, EVERYTHING, check};
 use super::rule::ExamplePart::Nodes;
 use super::*;
+use crate::model::workflow::InMemory;
 use crate::model::workflow::fault::Pointer;
 use crate::model::workflow::value::{entries, items};
 
@@ -71,7 +72,7 @@ fn the_configuration_and_the_floor_set_what_runs() {
         );
         let files =
             [("workflows/a.json", example::workflow("", &node)), ("flowpin.toml", format!("[rules]\n{config}"))];
-        let found = run(&Catalog::of(&files), Options { floor, passed: None });
+        let found = run(&Catalog::of(&files), floor);
         found.iter().map(|it| format!("{} {}", it.level.name(), it.rule)).collect::<Vec<_>>().join(", ")
     };
     let raised = "ignored-field = 'error'";
@@ -167,11 +168,13 @@ fn checking_what_changed_finds_the_errors_of_a_full_run() {
         catalogs = files.flat_map(with).collect();
     }
     let catalogs: Vec<Catalog> = catalogs.into_iter().map(Catalog::new).collect();
-    let errors = |catalog, passed| run(catalog, Options { floor: Level::Error, passed });
-    let passing: Vec<&Catalog> = catalogs.iter().filter(|catalog| errors(catalog, None).is_empty()).collect();
+    let errors = |catalog: &Catalog| run(catalog, Level::Error);
+    let passing: Vec<&Catalog> = catalogs.iter().filter(|catalog| errors(catalog).is_empty()).collect();
     assert!(passing.len() > 20);
     for catalog in &catalogs {
-        let full = errors(catalog, None);
-        passing.iter().for_each(|passed| assert_eq!(errors(catalog, Some(passed)), full));
+        let full = errors(catalog);
+        for passed in &passing {
+            assert_eq!(errors(&in_doubt(&catalog.inventory, passed, &InMemory).unwrap()), full);
+        }
     }
 }

@@ -6,7 +6,7 @@ use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
 use super::{FileChange, Plan, Tree, replace};
 use crate::model::error::{Error, Result};
 use crate::model::words;
-use crate::model::workflow::Catalog;
+use crate::model::workflow::Inventory;
 use crate::model::workflow::channels::{Entry, NAME_RULE, is_channel_name};
 use crate::model::workflow::file::{CHANNELS_PATH, decode};
 
@@ -25,10 +25,10 @@ pub struct Promotion {
 impl Promotion {
     pub fn plan(&self, base: &dyn Tree) -> Result<Plan> {
         let Self { channel, workflow, version, .. } = self;
-        let catalog = base.catalog();
-        self.ensure_channel_is_meant(catalog)?;
-        let deployed = catalog.workflow_outline(workflow);
-        let old = catalog.channels().get(channel).and_then(|it| it.entry(workflow, deployed));
+        let inventory = base.inventory();
+        self.ensure_channel_is_meant(inventory)?;
+        let deployed = inventory.workflow_outline(workflow);
+        let old = inventory.channels().get(channel).and_then(|it| it.entry(workflow, deployed));
         let (value, subject) = match self.percent {
             None => (version.to_string().into(), format!("Promote {workflow} {version} to {channel}")),
             Some(percent) => {
@@ -41,10 +41,10 @@ impl Promotion {
     }
 
     /// A new name makes a new channel, unless it looks like a slip.
-    fn ensure_channel_is_meant(&self, catalog: &Catalog) -> Result<()> {
+    fn ensure_channel_is_meant(&self, inventory: &Inventory) -> Result<()> {
         let name = &self.channel;
         ensure_channel_name(name)?;
-        let channels = catalog.channels();
+        let channels = inventory.channels();
         match words::nearest(&self.channel, channels.all.iter().map(|channel| channel.name.as_str())) {
             Some(near) if channels.get(&self.channel).is_none() => Err(Error::not_found(format!(
                 "there is no channel `{name}`"
@@ -84,10 +84,10 @@ pub fn ensure_channel_name(name: &str) -> Result<()> {
 
 /// Moves the channels off the versions that a rollback withdraws. `restored` gives the version that an entry's workflow
 /// goes back to, if it goes back.
-pub fn withdraw(base: &dyn Tree, restored: impl Fn(&str) -> Option<Version>) -> Result<Option<FileChange>> {
+pub fn withdraw(base: &dyn Tree, restored: impl Fn(&str) -> Result<Option<Version>>) -> Result<Option<FileChange>> {
     let mut moved = Vec::new();
-    for (channel, entry) in base.catalog().channels().entries() {
-        if let Some(target) = restored(&entry.workflow).filter(|to| entry.versions().any(|it| it.number > *to)) {
+    for (channel, entry) in base.inventory().channels().entries() {
+        if let Some(target) = restored(&entry.workflow)?.filter(|to| entry.versions().any(|it| it.number > *to)) {
             let version = target.min(entry.version.number.clone());
             moved.push((channel.name.as_str(), entry.workflow.as_str(), version.to_string().into()));
         }
@@ -132,6 +132,7 @@ fn table_in<'t>(parent: &'t mut dyn TableLike, key: &str, is_implicit: bool) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::workflow::Catalog;
 
     fn promoted(text: &str, percent: Option<u8>, is_halted: bool) -> String {
         let (version, deployed) = (Version::new(2, 0, 0), None);

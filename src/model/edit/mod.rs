@@ -22,7 +22,7 @@ use super::error::{Error, Result};
 use super::limits;
 use super::workflow::file::{Content, Role, with_mark_of};
 use super::workflow::syntax::Syntax;
-use super::workflow::{Catalog, File};
+use super::workflow::{Blobs, File, Inventory};
 
 pub enum Edit {
     Workflow(WorkflowEdit),
@@ -39,7 +39,7 @@ pub struct Destination {
     /// A proposal's name.
     pub branch: Option<String>,
     pub expected_commit: Option<String>,
-    /// The [revision](crate::model::release::Ledger::revision) of the workflow that the edit is about.
+    /// The [revision](crate::model::release::Head::revision) of the workflow that the edit is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected_revision: Option<usize>,
     pub dry_run: bool,
@@ -49,7 +49,9 @@ pub struct Destination {
 
 /// The files of one commit.
 pub trait Tree {
-    fn catalog(&self) -> &Catalog;
+    fn inventory(&self) -> &Arc<Inventory>;
+
+    fn blobs(&self) -> &dyn Blobs;
 
     /// A file's bytes as committed, with its byte order mark and line ends.
     fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>>;
@@ -87,7 +89,7 @@ impl Edit {
 /// A file that flowpin would skip passes the check, and deploys nothing.
 fn require_read(base: &dyn Tree, FileChange { path, content }: &FileChange) -> Result<()> {
     let refusal = |hint: &str| Err(Error::refused(format!("`{path}` would never be read")).hint(hint));
-    if base.catalog().config().excludes(path) {
+    if base.inventory().config().excludes(path) {
         return refusal("`exclude` in flowpin.toml names it, so take another name");
     }
     let (Some(bytes), Some(role), Syntax::Yaml) = (content, Role::of(path), Syntax::of(path)) else { return Ok(()) };
@@ -114,22 +116,23 @@ fn replace(base: &dyn Tree, path: &str, text: &str) -> Result<FileChange> {
     Ok(FileChange { path: path.to_owned(), content: Some(with_mark_of(&old, text)) })
 }
 
-/// The catalog as it would be after the changes.
-pub fn edited(catalog: &Catalog, changes: &[FileChange]) -> Arc<Catalog> {
-    let changed: std::collections::HashSet<&str> = changes.iter().map(|change| change.path.as_str()).collect();
-    let kept =
-        catalog.files().iter().chain(catalog.excluded()).filter(|file| !changed.contains(file.path.as_str())).cloned();
-    let written = changes.iter().filter_map(|FileChange { path, content }| {
+/// The files as they would be after the changes.
+pub fn edited(inventory: &Inventory, changes: &[FileChange]) -> Arc<Inventory> {
+    let read = |FileChange { path, content }: &FileChange| {
         Some(Arc::new(File::read(path, Role::of(path)?, Content::Bytes(content.as_ref()?))))
-    });
-    Arc::new(Catalog::new(kept.chain(written).collect()))
+    };
+    inventory.with(changes.iter().map(|change| (change.path.as_str(), read(change))).collect())
 }
 
 /// For tests, a catalog stands for the files that it was read from.
 #[cfg(test)]
-impl Tree for Catalog {
-    fn catalog(&self) -> &Catalog {
-        self
+impl Tree for super::workflow::Catalog {
+    fn inventory(&self) -> &Arc<Inventory> {
+        &self.inventory
+    }
+
+    fn blobs(&self) -> &dyn Blobs {
+        &super::workflow::InMemory
     }
 
     fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {

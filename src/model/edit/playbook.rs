@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{FileChange, Plan, Tree, replace};
 use crate::model::error::{Error, Result};
-use crate::model::workflow::catalog::playbook_path;
 use crate::model::workflow::file::decode;
+use crate::model::workflow::inventory::playbook_path;
 use crate::model::workflow::playbook::front_matter::{self, Parts};
 use crate::model::workflow::{names, yaml};
 use crate::model::{change, words};
@@ -30,7 +30,7 @@ impl PlaybookEdit {
                 let text = new_text(old.as_deref().unwrap_or_default(), content, description.as_deref())?;
                 (if old.is_some() { "Edit" } else { "Add" }, replace(base, &path, &text)?)
             }
-            Self::Delete { .. } if base.catalog().file(&path).is_none() => {
+            Self::Delete { .. } if base.inventory().item(&path).is_none() => {
                 return Err(Error::not_found(format!("there is no playbook `{name}`")));
             }
             Self::Delete { .. } => ("Delete", FileChange { path, content: None }),

@@ -26,7 +26,7 @@ impl ScenarioEdit {
             let message = format!("`{}` can't be the name of a scenario", words::clip(name, 100));
             return Err(Error::invalid(message).hint(names::RULE));
         }
-        let mut scenarios = base.catalog().files().iter().filter(|file| Role::of(&file.path) == Some(Role::Scenario));
+        let mut scenarios = base.inventory().items().filter(|file| Role::of(&file.path) == Some(Role::Scenario));
         let old = scenarios.find(|file| stem(&file.path) == name);
         if let Some(other) = old.filter(|file| file.is_foreign()) {
             return Err(
@@ -36,12 +36,12 @@ impl ScenarioEdit {
         let (verb, change) = match (&self.document, old) {
             (None, None) => return Err(Error::not_found(format!("there is no scenario `{name}`"))),
             (None, Some(old)) => ("Delete", FileChange { path: old.path.clone(), content: None }),
-            (Some(new), Some(old)) => (
-                "Edit",
-                replace(base, &old.path, &change::rewrite(Syntax::of(&old.path), &old.text, &self.whole(new)))?,
-            ),
+            (Some(new), Some(old)) => {
+                let text = change::rewrite(Syntax::of(&old.path), &old.load(base.blobs())?.text, &self.whole(new));
+                ("Edit", replace(base, &old.path, &text)?)
+            }
             (Some(new), None) => {
-                let syntax = base.catalog().config().syntax;
+                let syntax = base.inventory().config().syntax;
                 let path = format!("tests/{name}.{}", syntax.extension());
                 ("Add", replace(base, &path, &change::rewrite(syntax, "", &self.whole(new)))?)
             }

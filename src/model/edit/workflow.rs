@@ -93,7 +93,7 @@ impl WorkflowEdit {
     }
 
     pub(super) fn plan(&self, base: &dyn Tree) -> Result<Plan> {
-        let syntax = base.catalog().config().syntax;
+        let syntax = base.inventory().config().syntax;
         match self {
             Self::Put { document, overwrite, .. } => put(base, &self.id()?, document, *overwrite, syntax),
             Self::Upload { id, file } => {
@@ -111,8 +111,8 @@ impl WorkflowEdit {
                 add(base, &id, &copy(original, &id, title.as_deref())?, false, syntax)
             }
             Self::Revise { id, revision } => {
-                let (file, workflow) = find(base, id)?;
-                let mut plan = rewrite(base, file, workflow, &revision.apply(workflow)?)?;
+                let (file, workflow) = require(base, id)?;
+                let mut plan = rewrite(base, &file, &workflow, &revision.apply(&workflow)?)?;
                 // The order of nodes is no part of the content, so no reason would say what happened.
                 if let Revision::MoveNode { node, .. } = revision {
                     plan.subject = Some(format!("Edit {}: move `{node}`", plan.id));
@@ -120,8 +120,9 @@ impl WorkflowEdit {
                 Ok(plan)
             }
             Self::Rename { id, old, new } => {
-                let (_, workflow) = find(base, id)?;
-                let renamed = rename::by_name(base.catalog(), workflow, old, new)?;
+                let (_, workflow) = require(base, id)?;
+                let catalog = base.inventory().load(rename::related(base.inventory(), &workflow.name), base.blobs())?;
+                let renamed = rename::by_name(&catalog, &workflow, old, new)?;
                 Ok(Plan {
                     changes: renamed.changes(|path| Ok(base.bytes(path)?.unwrap_or_default()))?,
                     id: workflow.name.to_string(),
@@ -164,18 +165,20 @@ fn slug(title: &str) -> WorkflowId {
     words.take(8).map(str::to_lowercase).collect::<Vec<_>>().join("-").into()
 }
 
-fn find<'a>(base: &'a dyn Tree, id: &WorkflowId) -> Result<(&'a File, &'a Workflow)> {
+fn find(base: &dyn Tree, id: &WorkflowId) -> Result<Option<(Arc<File>, Arc<Workflow>)>> {
     // `moira/review` finds `review`, and `../review` must not.
     let is_name = !id.contains('/') || id.split('/').all(names::is_valid);
-    match base.catalog().workflow_file(id).and_then(|file| Some((file, file.workflow()?))) {
-        Some((file, workflow)) if is_name => Ok((file, workflow)),
-        _ => {
-            let names = base.catalog().workflow_names();
-            Err(Error::not_found(format!("there is no workflow `{}`", words::clip(id, 100)))
-                .code(Code::WorkflowNotFound)
-                .hint(words::suggest_or_list(id, names)))
-        }
-    }
+    let Some(item) = base.inventory().find_workflow(id)?.filter(|_| is_name) else { return Ok(None) };
+    let file = item.load(base.blobs())?;
+    Ok(file.workflow().cloned().map(|workflow| (file, workflow)))
+}
+
+fn require(base: &dyn Tree, id: &WorkflowId) -> Result<(Arc<File>, Arc<Workflow>)> {
+    find(base, id)?.ok_or_else(|| {
+        Error::not_found(format!("there is no workflow `{}`", words::clip(id, 100)))
+            .code(Code::WorkflowNotFound)
+            .hint(words::suggest_or_list(id, base.inventory().workflow_names()))
+    })
 }
 
 fn rewrite(base: &dyn Tree, file: &File, workflow: &Workflow, document: &Value) -> Result<Plan> {
@@ -188,8 +191,8 @@ fn rewrite(base: &dyn Tree, file: &File, workflow: &Workflow, document: &Value) 
 
 /// `syntax` is for a new file. One that exists keeps its own.
 fn put(base: &dyn Tree, id: &WorkflowId, document: &Value, overwrite: bool, syntax: Syntax) -> Result<Plan> {
-    match find(base, id) {
-        Ok((file, workflow)) if overwrite => rewrite(base, file, workflow, document),
+    match find(base, id)? {
+        Some((file, workflow)) if overwrite => rewrite(base, &file, &workflow, document),
         _ => add(base, id, document, overwrite, syntax),
     }
 }
@@ -200,15 +203,15 @@ fn add(base: &dyn Tree, id: &WorkflowId, document: &Value, overwrite: bool, synt
         return Err(Error::invalid(message).hint(names::RULE));
     }
     let path_with = |extension: &str| format!("workflows/{id}.{extension}");
-    let mut namesakes = Syntax::EXTENSIONS.into_iter().filter_map(|it| base.catalog().file(&path_with(it)));
+    let mut namesakes = Syntax::EXTENSIONS.into_iter().filter_map(|it| base.inventory().item(&path_with(it)));
     let unreadable = namesakes.find(|file| !file.is_foreign());
     let path = unreadable.map_or_else(|| path_with(syntax.extension()), |file| file.path.clone());
-    if base.catalog().file(&path).is_some_and(|file| file.is_foreign()) {
+    if base.inventory().item(&path).is_some_and(|file| file.is_foreign()) {
         return Err(Error::refused(format!("`{path}` exists, and is no workflow"))
             .code(Code::NameTaken)
             .hint("take another id"));
     }
-    if base.catalog().workflow(id).is_some() || unreadable.is_some() && !overwrite {
+    if base.inventory().workflow_item(id).is_some() || unreadable.is_some() && !overwrite {
         return Err(Error::refused(format!("a workflow `{id}` exists")).code(Code::NameTaken).next(Next::Overwrite));
     }
     let id = document["slug"].as_str().unwrap_or(id).to_owned();
@@ -255,11 +258,16 @@ fn position(workflow: &Workflow, node: &str) -> Result<usize> {
 mod tests {
     use super::*;
     use crate::model::edit::edited;
-    use crate::model::workflow::Catalog;
+    use crate::model::workflow::{Catalog, InMemory};
 
     fn base() -> Catalog {
         let nodes = ["a", "b", "c"].map(|id| json!({"id": id, "type": "end"}));
         Catalog::of(&[("workflows/w.json", json!({"slug": "w", "metadata": {"name": "W"}, "nodes": nodes}))])
+    }
+
+    fn after(plan: &Plan) -> Arc<Catalog> {
+        let inventory = edited(&base(), &plan.changes);
+        inventory.load(inventory.items(), &InMemory).unwrap()
     }
 
     #[test]
@@ -267,7 +275,7 @@ mod tests {
         for (node, other, order) in [("a", "b", "bac"), ("c", "a", "acb"), ("b", "b", "abc")] {
             let revision = Revision::MoveNode { node: node.into(), to: Position::After(other.into()) };
             let plan = WorkflowEdit::Revise { id: "w".into(), revision }.plan(&base()).unwrap();
-            let after = edited(&base(), &plan.changes);
+            let after = after(&plan);
             assert_eq!(after.workflow("w").unwrap().nodes.iter().map(|it| it.id.as_str()).collect::<String>(), order);
         }
     }
@@ -276,7 +284,7 @@ mod tests {
     fn a_copy_answers_to_none_of_the_originals_names() {
         let original = base().workflow("w").unwrap().clone();
         let plan = WorkflowEdit::Copy { original, new_id: None, title: Some("My Copy!".into()) }.plan(&base()).unwrap();
-        assert!(!edited(&base(), &plan.changes).workflow("my-copy").unwrap().answers_to("w"));
+        assert!(!after(&plan).workflow("my-copy").unwrap().answers_to("w"));
     }
 
     #[test]

@@ -23,8 +23,8 @@ pub enum Live {
 
 impl Context {
     pub(super) fn playbook(&self, name: &str, allowed: &Live) -> Option<&Playbook> {
-        let own = || self.catalog.playbook(name);
-        match (self.playbooks.playbook(name), allowed) {
+        let own = || self.catalog.used_playbook(name);
+        match (self.playbooks.used_playbook(name), allowed) {
             (Some(live), Live::Only(names)) if !names.contains(names::playbook(name)) => own().or(Some(live)),
             (Some(live), _) => Some(live),
             (None, _) if self.playbooks.config().removed_playbooks == RemovedPlaybooks::Placeholder => None,

@@ -431,7 +431,7 @@ proptest! {
         let at = at % bytes.len();
         bytes.splice(at..(at + cut).min(bytes.len()), text.bytes());
         let catalog = Arc::new(Catalog::new(vec![Arc::new(File::read("workflows/w.json", Role::Workflow, Content::Bytes(&bytes)))]));
-        let diagnostics = crate::model::check::run(&catalog, crate::model::check::Options { floor: crate::model::workflow::config::Level::Advice, passed: None });
+        let diagnostics = crate::model::check::run(&catalog, crate::model::workflow::config::Level::Advice);
         crate::model::check::format::text(&diagnostics, Some(&catalog), false);
         let started = Sandbox::start(&catalog, "w", "r", &Object::new(), CapturedEffects::new(Delivery::Delivered));
         prop_assert!(started.is_ok() || diagnostics.iter().any(|it| it.level == crate::model::workflow::config::Level::Error));

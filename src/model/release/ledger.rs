@@ -1,38 +1,20 @@
 //! The ledger: an append-only list of every commit seen. Replaying it gives the deploy log, the deployed commit and
 //! every release.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use semver::Version;
-use serde::{Deserialize, Serialize};
 
 use super::history::ReleaseHistory;
 use super::record::{Record, Verdict};
 use super::unit::Unit;
 use super::versions::UsedVersions;
 use crate::model::ids::{CommitId, HashPrefix};
-use crate::model::lazy::Lazy;
 use crate::model::workflow::Catalog;
 
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
-    /// With this, the records are replayed only when a question is about the past.
-    head: Option<Arc<Head>>,
-    replayed: Lazy<Replayed>,
-}
-
-/// All that serving the deployed commit needs of a ledger whose last record deployed it.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Head {
-    pub length: usize,
-    pub last: Arc<Record>,
-    /// By each unit's key, its latest version and its [revision](Ledger::revision).
-    units: BTreeMap<String, (Option<Version>, usize)>,
-}
-
-#[derive(Clone, Debug, Default)]
-struct Replayed {
     records: Vec<Arc<Record>>,
     /// The accepted commits that lead to the deployed one, oldest first.
     chain: Vec<Arc<Record>>,
@@ -43,49 +25,29 @@ struct Replayed {
     ever_deployed: HashSet<CommitId>,
 }
 
+impl FromIterator<Arc<Record>> for Ledger {
+    fn from_iter<I: IntoIterator<Item = Arc<Record>>>(records: I) -> Self {
+        let mut ledger = Self::default();
+        records.into_iter().for_each(|record| ledger.push(record));
+        ledger
+    }
+}
+
 impl Ledger {
-    /// `records` gives all that the head stands for.
-    pub fn behind(head: Head, records: impl Fn() -> Vec<Arc<Record>> + Send + Sync + 'static) -> Self {
-        let replay = move || {
-            let mut replayed = Replayed::default();
-            records().into_iter().for_each(|record| replayed.push(record));
-            replayed
-        };
-        Self { head: Some(Arc::new(head)), replayed: Lazy::deferred(replay) }
-    }
-
-    pub fn head(&self) -> Option<Head> {
-        let last = self.records().last().filter(|last| self.chain().last().is_some_and(|it| Arc::ptr_eq(it, last)))?;
-        let units = self.replayed.get().histories.keys();
-        let units = units.map(|unit| (unit.key(), (self.latest_version(unit).cloned(), self.revision(unit))));
-        Some(Head { length: self.length(), last: last.clone(), units: units.collect() })
-    }
-
-    pub fn length(&self) -> usize {
-        self.head.as_ref().map_or_else(|| self.records().len(), |head| head.length)
-    }
-
     pub fn records(&self) -> &[Arc<Record>] {
-        &self.replayed.get().records
+        &self.records
     }
 
     pub fn chain(&self) -> &[Arc<Record>] {
-        &self.replayed.get().chain
+        &self.chain
     }
 
-    /// The records, newest first. The first takes no replay.
-    pub fn newest_first(&self) -> impl Iterator<Item = &Arc<Record>> {
-        let known = self.head.as_ref().map(|head| &head.last);
-        let others = std::iter::once_with(move || self.records().iter().rev().skip(known.iter().len())).flatten();
-        known.into_iter().chain(others)
-    }
-
-    pub fn deployed(&self) -> Option<&Arc<Record>> {
-        self.head.as_ref().map(|head| &head.last).or_else(|| self.chain().last())
+    pub fn length(&self) -> usize {
+        self.records.len()
     }
 
     pub fn deployed_commit(&self) -> Option<CommitId> {
-        self.deployed().map(|record| record.commit)
+        self.chain.last().map(|record| record.commit)
     }
 
     /// The commit that was in service when a record was appended.
@@ -96,12 +58,12 @@ impl Ledger {
 
     /// The last commit that was seen on the branch, whether or not it deployed.
     pub fn tip(&self) -> Option<&Arc<Record>> {
-        self.newest_first().find(|record| record.reached_the_branch())
+        self.records.iter().rfind(|record| record.reached_the_branch())
     }
 
     /// The newest record of a commit, which may have several.
     pub fn record_of(&self, commit: CommitId) -> Option<&Arc<Record>> {
-        self.replayed.get().newest_records.get(&commit)
+        self.newest_records.get(&commit)
     }
 
     pub fn record_matching(&self, prefix: &HashPrefix) -> Option<&Arc<Record>> {
@@ -109,42 +71,28 @@ impl Ledger {
     }
 
     pub fn was_deployed(&self, commit: CommitId) -> bool {
-        self.replayed.get().ever_deployed.contains(&commit)
+        self.ever_deployed.contains(&commit)
     }
 
     pub fn position_on_chain(&self, commit: CommitId) -> Option<usize> {
-        self.replayed.get().positions.get(&commit).copied()
+        self.positions.get(&commit).copied()
     }
 
     pub fn history(&self, unit: &Unit) -> Option<&ReleaseHistory> {
-        self.replayed.get().histories.get(unit).map(Arc::as_ref)
+        self.histories.get(unit).map(Arc::as_ref)
     }
 
-    pub fn has_history(&self, unit: &Unit) -> bool {
-        self.head.as_ref().map_or_else(|| self.history(unit).is_some(), |head| head.units.contains_key(&unit.key()))
+    pub(super) fn histories(&self) -> impl Iterator<Item = (&Unit, &ReleaseHistory)> {
+        self.histories.iter().map(|(unit, history)| (&**unit, &**history))
     }
 
     /// The version that a unit has now, or had when it was deleted.
     pub fn latest_version(&self, unit: &Unit) -> Option<&Version> {
-        match &self.head {
-            Some(head) => head.units.get(&unit.key())?.0.as_ref(),
-            None => Some(&self.history(unit)?.latest()?.version),
-        }
-    }
-
-    /// How often a unit has been released, restored or deleted. Moira's tools number its states so.
-    pub fn revision(&self, unit: &Unit) -> usize {
-        match &self.head {
-            Some(head) => head.units.get(&unit.key()).map_or(0, |(_, revision)| *revision),
-            None => self.history(unit).map_or(0, |history| history.events.len()),
-        }
+        Some(&self.history(unit)?.latest()?.version)
     }
 
     /// The version that a unit had at a commit of the chain.
     pub fn version_at(&self, unit: &Unit, commit: CommitId) -> Option<&Version> {
-        if self.deployed_commit() == Some(commit) {
-            return self.latest_version(unit);
-        }
         let position = self.position_on_chain(commit)?;
         self.history(unit)?.events.iter().rfind(|(at, _)| *at <= position).map(|(_, release)| &release.version)
     }
@@ -166,19 +114,6 @@ impl Ledger {
     }
 
     pub fn push(&mut self, record: Arc<Record>) {
-        self.head = None;
-        self.replayed.get_mut().push(record);
-    }
-
-    /// Keeps the first commits of the chain. The versions that the others gave stay in use.
-    pub fn rewind(&mut self, keep: usize) {
-        self.head = None;
-        self.replayed.get_mut().rewind(keep);
-    }
-}
-
-impl Replayed {
-    fn push(&mut self, record: Arc<Record>) {
         match record.verdict {
             Verdict::Accepted { base, .. } => {
                 self.rewind(base);
@@ -194,7 +129,8 @@ impl Replayed {
         self.records.push(record);
     }
 
-    fn rewind(&mut self, keep: usize) {
+    /// Keeps the first commits of the chain. The versions that the others gave stay in use.
+    pub fn rewind(&mut self, keep: usize) {
         if keep >= self.chain.len() {
             return;
         }

@@ -1,5 +1,6 @@
 //! Releases: the record of what was deployed, the version that a change gets, and whether it may deploy at all.
 
+mod head;
 mod history;
 mod ledger;
 pub mod log;
@@ -11,6 +12,7 @@ mod unit;
 pub mod verdict;
 mod versions;
 
-pub use self::ledger::{Head, Ledger};
+pub use self::head::Head;
+pub use self::ledger::Ledger;
 pub use self::record::{Action, Origin, Record, Release, Verdict};
 pub use self::unit::{Unit, UnitKind};

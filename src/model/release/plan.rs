@@ -13,7 +13,8 @@ use super::versions::{self, Baseline, Candidate};
 use crate::model::change::{self, Bump, Reason};
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
-use crate::model::workflow::{Catalog, File};
+use crate::model::workflow::file::Role;
+use crate::model::workflow::{Blobs, Catalog, Inventory, Item};
 
 const MOST_REASONS: usize = 40;
 
@@ -25,7 +26,7 @@ pub trait Archive {
     fn tagged_versions(&mut self, ledger: &Ledger, unit: &Unit) -> Result<Arc<TaggedVersions>>;
 
     /// The files of an earlier commit, if they can still be read.
-    fn catalog(&self, commit: CommitId) -> Option<Arc<Catalog>>;
+    fn inventory(&self, commit: CommitId) -> Option<Arc<Inventory>>;
 }
 
 /// A step from the deployed files to others.
@@ -33,23 +34,26 @@ pub trait Archive {
 pub struct Succession<'a> {
     pub ledger: &'a Ledger,
     /// The files of the ledger's deployed commit.
-    pub before: &'a Catalog,
-    pub after: &'a Catalog,
+    pub before: &'a Arc<Inventory>,
+    pub after: &'a Arc<Inventory>,
     /// The commit of `after`, if it has one.
     pub commit: Option<CommitId>,
+    pub blobs: &'a dyn Blobs,
 }
 
 impl Succession<'_> {
     pub fn releases(&self, archive: &mut impl Archive) -> Result<Vec<Arc<Release>>> {
+        self.before.ensure_none_lost()?;
+        self.after.ensure_none_lost()?;
         let affected = self.after.affected(self.before).into_iter();
-        let changed: Vec<_> = affected.filter_map(|file| Some((file, Unit::of(file)?))).collect();
-        let mut gone: Vec<Unit> = self.before.differing(self.after).filter_map(|file| Unit::of(file)).collect();
+        let changed: Vec<_> = affected.filter_map(|item| Some((item, Unit::of(item)?))).collect();
+        let mut gone: Vec<Unit> = self.before.differing(self.after).filter_map(Unit::of).collect();
         let present: HashSet<&Unit> = changed.iter().map(|(_, unit)| unit).collect();
         gone.retain(|unit| !present.contains(unit));
 
         let mut releases = Vec::new();
-        for (file, unit) in changed {
-            let former = self.former_name(file, &unit, &mut gone);
+        for (item, unit) in changed {
+            let former = self.former_name(item, &unit, &mut gone);
             releases.extend(self.release(archive, unit, former)?);
         }
         releases.extend(gone.iter().filter_map(|unit| self.deletion(unit)));
@@ -57,10 +61,10 @@ impl Succession<'_> {
     }
 
     /// The name that a workflow had before a rename. That name is then taken off `gone`, since it is no deletion.
-    fn former_name(&self, file: &File, unit: &Unit, gone: &mut Vec<Unit>) -> Option<Unit> {
-        let workflow = file.workflow()?;
+    fn former_name(&self, item: &Item, unit: &Unit, gone: &mut Vec<Unit>) -> Option<Unit> {
+        let workflow = item.outline_as(Role::Workflow)?;
         if !unit.is_in(self.before)
-            && let Some(position) = gone.iter().position(|old| old.is_workflow() && workflow.answers_to(&old.id))
+            && let Some(position) = gone.iter().position(|old| old.is_workflow() && workflow.names.contains(&old.id))
         {
             return Some(gone.remove(position));
         }
@@ -89,7 +93,8 @@ impl Succession<'_> {
     }
 
     fn release(&self, archive: &mut impl Archive, unit: Unit, former: Option<Unit>) -> Result<Option<Release>> {
-        let Some((content, declared)) = unit.identify(self.after) else { return Ok(None) };
+        let after = self.after.load(unit.item(self.after), self.blobs)?;
+        let Some((content, declared)) = unit.identify(&after) else { return Ok(None) };
         let known_as = former.as_ref().unwrap_or(&unit);
         let current = self.latest(known_as).filter(|it| it.action != Action::Deleted && it.unit.is_in(self.before));
         let is_untouched = current.is_some_and(|it| it.origin.content == content && it.origin.declared == declared);
@@ -108,7 +113,8 @@ impl Succession<'_> {
             current,
             is_renamed: former.is_some(),
         };
-        let decision = versions::decide(&candidate, |baseline| self.reasons(archive, baseline, &unit, former.as_ref()));
+        let decision =
+            versions::decide(&candidate, |baseline| self.reasons(archive, baseline, &unit, former.as_ref()))?;
         Ok(decision.map(|decision| Release {
             action: decision.action,
             version: decision.version,
@@ -122,31 +128,40 @@ impl Succession<'_> {
     }
 
     /// Why the unit gets a new version. There is always at least one reason.
-    fn reasons(&self, archive: &impl Archive, baseline: Baseline, unit: &Unit, former: Option<&Unit>) -> Vec<Reason> {
-        let differences = |before: &Catalog| self.differences(before, &former.unwrap_or(unit).id, unit);
-        let at = |commit| differences(&*archive.catalog(commit)?);
+    fn reasons(
+        &self,
+        archive: &impl Archive,
+        baseline: Baseline,
+        unit: &Unit,
+        former: Option<&Unit>,
+    ) -> Result<Vec<Reason>> {
+        let differences = |before: &Arc<Inventory>| {
+            let earlier = former.unwrap_or(unit);
+            let sides = [(before, earlier), (self.after, unit)].map(|(it, unit)| (it, Vec::from_iter(unit.item(it))));
+            Catalog::load_together(sides, self.blobs)
+                .map(|[before, after]| differences(&before, &earlier.id, &after, unit))
+        };
+        let at = |commit| differences(&archive.inventory(commit)?).ok()?;
         let found = match baseline {
-            Baseline::Deployed => differences(self.before),
+            Baseline::Deployed => differences(self.before)?,
             Baseline::OnChain(position) => self.ledger.chain().get(position).and_then(|record| at(record.commit)),
             Baseline::Commit(commit) => at(commit),
         };
-        match (found, former) {
+        Ok(match (found, former) {
             (None, _) => vec![Bump::Major.because("the release that it follows can't be read, so nothing is proved")],
             (Some(reasons), _) if !reasons.is_empty() => reasons,
             (Some(_), Some(former)) => vec![Bump::Patch.because(format!("renamed from `{}`", former.id))],
             (Some(_), None) => vec![Bump::None.because("the author raised the version")],
-        }
-    }
-
-    fn differences(&self, before: &Catalog, name_before: &str, unit: &Unit) -> Option<Vec<Reason>> {
-        Some(match unit.kind {
-            UnitKind::Workflow => {
-                change::reasons((before, before.workflow(name_before)?), (self.after, self.after.workflow(&unit.id)?))
-            }
-            UnitKind::Playbook if before.playbook(name_before)?.digest == self.after.playbook(&unit.id)?.digest => {
-                Vec::new()
-            }
-            UnitKind::Playbook => vec![Bump::Patch.because("reworded")],
         })
     }
+}
+
+fn differences(before: &Catalog, name_before: &str, after: &Catalog, unit: &Unit) -> Option<Vec<Reason>> {
+    Some(match unit.kind {
+        UnitKind::Workflow => {
+            change::reasons((before, before.workflow(name_before)?), (after, after.workflow(&unit.id)?))
+        }
+        UnitKind::Playbook if before.playbook(name_before)?.digest == after.playbook(&unit.id)?.digest => Vec::new(),
+        UnitKind::Playbook => vec![Bump::Patch.because("reworded")],
+    })
 }

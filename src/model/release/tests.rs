@@ -9,12 +9,12 @@ use super::plan::{Archive, Succession, TaggedVersions};
 use super::*;
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
-use crate::model::workflow::Catalog;
 use crate::model::workflow::config::Level;
+use crate::model::workflow::{Catalog, InMemory, Inventory};
 
 #[derive(Default)]
 struct Commits {
-    catalogs: HashMap<CommitId, Arc<Catalog>>,
+    catalogs: HashMap<CommitId, Arc<Inventory>>,
     tags: TaggedVersions,
 }
 
@@ -23,7 +23,7 @@ impl Archive for Commits {
         Ok(Arc::new(self.tags.clone()))
     }
 
-    fn catalog(&self, commit: CommitId) -> Option<Arc<Catalog>> {
+    fn inventory(&self, commit: CommitId) -> Option<Arc<Inventory>> {
         self.catalogs.get(&commit).cloned()
     }
 }
@@ -42,9 +42,11 @@ impl Branch {
     /// Commits these files and no others, and gives the releases in words.
     fn commit(&mut self, files: &[(&str, Value)]) -> Vec<String> {
         let commit = self.next_commit();
-        let before = self.ledger.deployed_commit().and_then(|commit| self.commits.catalog(commit)).unwrap_or_default();
-        let after = Arc::new(Catalog::of(files));
-        let succession = Succession { ledger: &self.ledger, before: &before, after: &after, commit: Some(commit) };
+        let before =
+            self.ledger.deployed_commit().and_then(|commit| self.commits.inventory(commit)).unwrap_or_default();
+        let after = Catalog::of(files).inventory;
+        let succession =
+            Succession { ledger: &self.ledger, before: &before, after: &after, commit: Some(commit), blobs: &InMemory };
         let releases = succession.releases(&mut self.commits).unwrap();
         let words = releases.iter().map(|release| release.to_string()).collect();
         let record = json!({
@@ -141,7 +143,7 @@ fn a_change_brings_only_the_diagnostics_that_its_base_lacked() {
     let mut broken = saying("a", "1.0.0");
     broken["nodes"][1]["connections"]["success"] = "nowhere".into();
     let catalog = |paths: &[&str]| Catalog::of(&paths.iter().map(|path| (*path, &broken)).collect::<Vec<_>>());
-    let errors = |paths: &[&str]| verdict::examine(&catalog(paths).into(), Level::Error, None);
+    let errors = |paths: &[&str]| verdict::examine(&catalog(paths).into(), Level::Error);
     let brought = |after: &[&str]| {
         let found = verdict::brought(&errors(&["workflows/b.json"]), errors(after), &catalog(after));
         found.into_iter().map(|it| it.path).collect::<std::collections::BTreeSet<_>>().into_iter().collect::<Vec<_>>()

@@ -3,8 +3,8 @@
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::model::workflow::file::Body;
-use crate::model::workflow::{Catalog, File};
+use crate::model::workflow::file::Role;
+use crate::model::workflow::{Catalog, Inventory, Item};
 
 /// Tells a playbook from a workflow of the same name, wherever a person may name either.
 const PLAYBOOK_PREFIX: &str = "playbooks/";
@@ -32,12 +32,9 @@ impl Unit {
         Self { kind: UnitKind::Playbook, id: id.to_owned() }
     }
 
-    pub fn of(file: &File) -> Option<Self> {
-        match &file.body {
-            Body::Workflow(workflow) => Some(Self::workflow(&workflow.name)),
-            Body::Playbook(playbook) => Some(Self::playbook(&playbook.name)),
-            _ => None,
-        }
+    pub fn of(item: &Item) -> Option<Self> {
+        let workflow = item.outline_as(Role::Workflow).map(|it| Self::workflow(&it.name));
+        workflow.or_else(|| item.outline_as(Role::Playbook).map(|it| Self::playbook(&it.name)))
     }
 
     pub fn is_workflow(&self) -> bool {
@@ -56,12 +53,17 @@ impl Unit {
         key.strip_prefix(PLAYBOOK_PREFIX).map_or_else(|| Self::workflow(key), Self::playbook)
     }
 
-    /// Whether the catalog has a unit of this very name, and not only one that answers to it.
-    pub fn is_in(&self, catalog: &Catalog) -> bool {
+    /// The item that answers to its name.
+    pub fn item<'a>(&self, inventory: &'a Inventory) -> Option<&'a Item> {
         match self.kind {
-            UnitKind::Playbook => catalog.playbook(&self.id).is_some(),
-            UnitKind::Workflow => catalog.workflow(&self.id).is_some_and(|workflow| workflow.name == *self.id),
+            UnitKind::Workflow => inventory.workflow_item(&self.id),
+            UnitKind::Playbook => inventory.playbook_item(&self.id),
         }
+    }
+
+    /// Whether there is a unit of this very name, and not only one that answers to it.
+    pub fn is_in(&self, inventory: &Inventory) -> bool {
+        self.item(inventory).and_then(Self::of).is_some_and(|found| !self.is_workflow() || found == *self)
     }
 
     /// The digest of its content in a catalog, and the version that its file states there.

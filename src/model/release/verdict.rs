@@ -7,7 +7,7 @@ use semver::Version;
 
 use super::record::{Action, Release};
 use crate::model::change::Bump;
-use crate::model::check::{self, Diagnostic, Options, rules};
+use crate::model::check::{self, Diagnostic, rules};
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::rehearse::{Coverage, scenario};
@@ -15,19 +15,18 @@ use crate::model::words;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::fault::{Flaw, Place, Pointer};
 use crate::model::workflow::file::CHANNELS_PATH;
-use crate::model::workflow::{Catalog, File};
+use crate::model::workflow::{Blobs, Catalog, File, Inventory};
 
 pub fn has_errors(diagnostics: &[Diagnostic]) -> bool {
     diagnostics.iter().any(|diagnostic| diagnostic.level == Level::Error)
 }
 
-/// The rules, and then the scenarios. `passed` is a catalog without errors, whose unchanged parts need no second look.
-pub fn examine(catalog: &Arc<Catalog>, floor: Level, passed: Option<&Catalog>) -> Vec<Diagnostic> {
-    let mut diagnostics = check::run(catalog, Options { floor, passed });
+/// The rules, and then the scenarios, of the files that the catalog was asked for.
+pub fn examine(catalog: &Arc<Catalog>, floor: Level) -> Vec<Diagnostic> {
+    let mut diagnostics = check::run(catalog, floor);
     // A broken workflow fails its scenarios for the reason that has just been given.
     if !has_errors(&diagnostics) {
-        let files = passed.map_or_else(|| catalog.files().iter().collect(), |passed| catalog.affected(passed));
-        diagnostics.extend(files.into_iter().filter_map(|file| {
+        diagnostics.extend(catalog.files().iter().filter_map(|file| {
             let difference = scenario::run(catalog, file.scenario()?, &mut Coverage::default()).err()?;
             Some(scenario_failure(file, difference))
         }));
@@ -40,8 +39,7 @@ pub fn document(file: &Arc<File>) -> Result<&serde_json::Value> {
     match file.workflow().filter(|_| file.faults.iter().all(|fault| fault.flaw != Flaw::DuplicateKey)) {
         Some(workflow) => Ok(&workflow.document),
         None => {
-            let diagnostics =
-                check::run(&Catalog::new(vec![file.clone()]), Options { floor: Level::Error, passed: None });
+            let diagnostics = check::run(&Catalog::new(vec![file.clone()]), Level::Error);
             let error = Error::invalid(format!("`{}` can't be read as a workflow", file.path));
             // A skipped file has a warning, and no error.
             Err(match file.faults.first().filter(|_| file.is_foreign()) {
@@ -53,11 +51,10 @@ pub fn document(file: &Arc<File>) -> Result<&serde_json::Value> {
 }
 
 /// The warnings and the advice on one file.
-pub fn remarks(catalog: &Catalog, path: &str) -> Vec<Diagnostic> {
-    let others = Catalog::new(catalog.files().iter().filter(|file| file.path != path).cloned().collect());
-    let mut diagnostics = check::run(catalog, Options { floor: Level::Advice, passed: Some(&others) });
-    diagnostics.retain(|diagnostic| diagnostic.path == path && diagnostic.level != Level::Error);
-    diagnostics
+pub fn remarks(inventory: &Arc<Inventory>, path: &str, blobs: &dyn Blobs) -> Result<Vec<Diagnostic>> {
+    let mut diagnostics = check::run(&*inventory.load(inventory.item(path), blobs)?, Level::Advice);
+    diagnostics.retain(|diagnostic| diagnostic.level != Level::Error);
+    Ok(diagnostics)
 }
 
 pub fn scenario_failure(file: &File, difference: scenario::Difference) -> Diagnostic {
@@ -67,9 +64,9 @@ pub fn scenario_failure(file: &File, difference: scenario::Difference) -> Diagno
 
 /// The breaking-change gate: the major changes that the author hasn't declared.
 ///
-/// `messages` gives the commit messages since the last deploy, and nothing where the files aren't committed yet.
+/// `after` has the released workflows. `messages` gives the commit messages since the last deploy, and nothing where the files aren't committed yet.
 pub fn undeclared(
-    before: &Catalog,
+    before: &Inventory,
     after: &Catalog,
     releases: &[Arc<Release>],
     commit: Option<CommitId>,
@@ -84,7 +81,7 @@ pub fn undeclared(
         };
         let message = format!("deleting `{id}` is a breaking change");
         let hint = format!("name `{id}` in the commit message");
-        Some(Diagnostic::about(rule, level, &before.workflow_file(id)?.path, message, hint))
+        Some(Diagnostic::about(rule, level, &before.workflow_item(id)?.path, message, hint))
     };
     let change = |release: &Release| {
         let is_return = release.action == Action::Restored || release.origin.commit != commit;
@@ -103,7 +100,7 @@ pub fn undeclared(
 /// A change that leaves no workflow is most often a slip, such as a moved folder, so it needs its author's consent.
 ///
 /// `messages` is as for [`undeclared`].
-pub fn emptied(before: &Catalog, after: &Catalog, messages: impl FnOnce() -> Option<String>) -> Option<Diagnostic> {
+pub fn emptied(before: &Inventory, after: &Inventory, messages: impl FnOnce() -> Option<String>) -> Option<Diagnostic> {
     const CONSENT: &str = "Delete-All-Workflows: yes";
     let mut deleted = before.workflow_names().peekable();
     if deleted.peek().is_none() || after.workflow_names().next().is_some() {
@@ -129,16 +126,16 @@ pub fn emptied(before: &Catalog, after: &Catalog, messages: impl FnOnce() -> Opt
 
 /// The versions in `channels.toml` that don't exist. `released` gives those that a workflow has, by any of its names.
 pub fn unknown_versions(
-    catalog: &Catalog,
+    inventory: &Inventory,
     mut released: impl FnMut(&str) -> Result<BTreeSet<Version>>,
 ) -> Result<Vec<Diagnostic>> {
-    let Some(file) = catalog.file(CHANNELS_PATH) else { return Ok(Vec::new()) };
+    let Some(file) = inventory.unoutlined(CHANNELS_PATH) else { return Ok(Vec::new()) };
     let mut diagnostics = Vec::new();
-    for (_, entry) in catalog.channels().entries() {
+    for (_, entry) in inventory.channels().entries() {
         let known = released(&entry.workflow)?;
         for stated in entry.versions().filter(|stated| !known.contains(&stated.number)) {
             let hint = match known.is_empty() {
-                true => words::suggest_or_list(&entry.workflow, catalog.workflow_names()),
+                true => words::suggest_or_list(&entry.workflow, inventory.workflow_names()),
                 false => format!("its releases are {}", words::listed(known.iter().rev().map(Version::to_string), 8)),
             };
             let message = format!("`{}` has no version {}", entry.workflow, stated.number);
@@ -156,16 +153,16 @@ fn has_word(text: &str, word: &str) -> bool {
 }
 
 /// The warnings that a change brings. Only the files that it affects are checked.
-pub fn new_warnings(before: &Catalog, after: &Catalog) -> Vec<Diagnostic> {
-    let of_changed = |catalog, other| check::run(catalog, Options { floor: Level::Warning, passed: Some(other) });
-    let mut warnings = brought(&of_changed(before, after), of_changed(after, before), after);
+pub fn new_warnings(before: &Arc<Inventory>, after: &Arc<Inventory>, blobs: &dyn Blobs) -> Result<Vec<Diagnostic>> {
+    let of_changed = |own, other| check::in_doubt(own, other, blobs).map(|files| check::run(&files, Level::Warning));
+    let mut warnings = brought(&of_changed(before, after)?, of_changed(after, before)?, after);
     warnings.retain(|diagnostic| diagnostic.level != Level::Error);
-    warnings
+    Ok(warnings)
 }
 
 /// The diagnostics that a change brings: those of `after` that `before` lacks. One that has moved within its file, or
 /// along with a renamed file, is not new. `files` are the files after the change.
-pub fn brought(before: &[Diagnostic], mut after: Vec<Diagnostic>, files: &Catalog) -> Vec<Diagnostic> {
+pub fn brought(before: &[Diagnostic], mut after: Vec<Diagnostic>, files: &Inventory) -> Vec<Diagnostic> {
     let mut known: HashMap<_, Vec<&str>> = HashMap::new();
     for old in before {
         known.entry((old.rule.clone(), old.node_id.clone(), old.message.clone())).or_default().push(&old.path);
@@ -175,7 +172,7 @@ pub fn brought(before: &[Diagnostic], mut after: Vec<Diagnostic>, files: &Catalo
             return true;
         };
         let in_same_file = paths.iter().position(|path| *path == new.path);
-        let twin = in_same_file.or_else(|| paths.iter().position(|path| files.file(path).is_none()));
+        let twin = in_same_file.or_else(|| paths.iter().position(|path| files.item(path).is_none()));
         twin.map(|position| paths.swap_remove(position)).is_none()
     });
     after

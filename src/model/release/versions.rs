@@ -5,6 +5,7 @@ use semver::Version;
 use super::history::ReleaseHistory;
 use super::record::{Action, Origin, Release};
 use crate::model::change::{Bump, Reason};
+use crate::model::error::Result;
 use crate::model::ids::CommitId;
 
 /// One unit as a commit has it, with everything that its version depends on.
@@ -40,26 +41,29 @@ pub struct Decision {
 /// Decides a unit's version. Gives nothing where the version that is deployed stays.
 ///
 /// `reasons_since` tells how the content differs from a baseline.
-pub fn decide(candidate: &Candidate<'_>, reasons_since: impl FnOnce(Baseline) -> Vec<Reason>) -> Option<Decision> {
+pub fn decide(
+    candidate: &Candidate<'_>,
+    reasons_since: impl FnOnce(Baseline) -> Result<Vec<Reason>>,
+) -> Result<Option<Decision>> {
     let Candidate { origin, history, used, current, .. } = candidate;
     let existing = candidate.existing_version();
     if existing.is_some() && existing == current.map(|release| &release.version) {
-        return None;
+        return Ok(None);
     }
     let predecessor = candidate.predecessor(existing.is_some());
-    let reasons = predecessor.map(|(_, baseline)| reasons_since(baseline)).unwrap_or_default();
+    let reasons = predecessor.map(|(_, baseline)| reasons_since(baseline)).transpose()?.unwrap_or_default();
     let version = match (existing, predecessor) {
         (Some(existing), _) => existing.clone(),
         (None, Some((from, _))) => used.next(from, Bump::of(&reasons), &origin.declared),
         (None, None) => origin.declared.clone(),
     };
-    Some(Decision {
+    Ok(Some(Decision {
         action: if history.is_on_chain(&version) { Action::Restored } else { Action::Released },
         origin: used.origin(&version).unwrap_or(origin).clone(),
         from: predecessor.map(|(from, _)| from.clone()),
         version,
         reasons,
-    })
+    }))
 }
 
 impl Candidate<'_> {

@@ -106,7 +106,7 @@ impl Mention<'_> {
 impl<'a> Index<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
         let mut users: HashMap<&str, Vec<&Workflow>> = HashMap::new();
-        for (_, workflow) in catalog.workflows() {
+        for workflow in catalog.workflows() {
             for playbook in catalog.playbooks_from(workflow.playbooks.iter().map(String::as_str).collect()) {
                 users.entry(playbook).or_default().push(workflow);
             }

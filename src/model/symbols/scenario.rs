@@ -66,7 +66,7 @@ fn stacks<'c>(catalog: &'c Catalog, tested: &Workflow, scenario: &Scenario) -> V
     if tested.calls.is_empty() {
         return Vec::new();
     }
-    let shared = Arc::new(Catalog::new(catalog.files().to_vec()));
+    let shared = Arc::new(catalog.clone());
     let Ok(mut sandbox) = rehearse::scenario::start(&shared, scenario) else { return Vec::new() };
     let mut stacks = Vec::new();
     for step in &scenario.steps {

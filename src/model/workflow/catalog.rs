@@ -1,26 +1,27 @@
-//! The files of one commit, or of a work tree, and how they refer to each other.
+//! The loaded files of an inventory: those that were asked for, and all that they refer to.
+//!
+//! Every reference in a loaded file can be followed, so code that starts from one needs no I/O. To look up any other
+//! file is a bug. It is caught whether or not that file happens to be in memory, and never passes for a missing file.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
 use serde_json::json;
 
-use super::channels::Channels;
-use super::config::Config;
-use super::file::{Body, CHANNELS_PATH, CONFIG_PATH, File, Role};
+use super::file::{File, Role};
+use super::inventory::{Inventory, playbook_path};
+use super::item::{Blobs, InMemory, Item, Unreadable};
 use super::model::Workflow;
-use super::outline::Outline;
 use super::playbook::Playbook;
-use super::{names, value};
+use super::value;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Catalog {
+    pub inventory: Arc<Inventory>,
     /// In path order.
-    files: Vec<Arc<File>>,
-    /// What `exclude` leaves out. An edit of `flowpin.toml` can bring these back.
-    excluded: Vec<Arc<File>>,
-    /// Every name of a workflow, to its file. Of two with one name, the first wins and `check` objects.
-    names: OnceLock<HashMap<String, usize>>,
+    asked_for: Vec<Arc<File>>,
+    /// By their positions in the inventory.
+    loaded: BTreeMap<usize, Arc<File>>,
 }
 
 /// What a workflow uses from other files, at any depth.
@@ -32,71 +33,99 @@ pub struct Reach<'a> {
     pub playbooks: BTreeSet<&'a str>,
 }
 
+impl std::ops::Deref for Catalog {
+    type Target = Inventory;
+
+    fn deref(&self) -> &Inventory {
+        &self.inventory
+    }
+}
+
+impl Inventory {
+    /// Loads some of its items, with all that they refer to.
+    pub fn load<'a>(
+        self: &'a Arc<Self>,
+        items: impl IntoIterator<Item = &'a Item>,
+        blobs: &dyn Blobs,
+    ) -> Result<Arc<Catalog>, Unreadable> {
+        Catalog::load_together([(self, items.into_iter().collect())], blobs).map(|[catalog]| catalog)
+    }
+}
+
 impl Catalog {
-    pub fn new(mut files: Vec<Arc<File>>) -> Self {
-        files.sort_by(|a, b| a.path.cmp(&b.path));
-        let all = Self { files, ..Self::default() };
-        if all.config().exclude.is_empty() {
-            return all;
+    /// One with all of these files.
+    pub fn new(files: Vec<Arc<File>>) -> Self {
+        let inventory = Arc::new(Inventory::new(files.into_iter().map(|file| Arc::new(Item::of(file))).collect()));
+        let asked_for: Vec<_> = inventory.items().flat_map(|item| item.load(&InMemory)).collect();
+        Self { inventory, loaded: asked_for.iter().cloned().enumerate().collect(), asked_for }
+    }
+
+    /// Loads items of several inventories, to compare them. A name that any of them has or uses is loaded in each.
+    pub fn load_together<const N: usize>(
+        sides: [(&Arc<Inventory>, Vec<&Item>); N],
+        blobs: &dyn Blobs,
+    ) -> Result<[Arc<Self>; N], Unreadable> {
+        let mut catalogs = sides.each_ref().map(|&(it, _)| Self { inventory: it.clone(), ..Self::default() });
+        let mut pending = Vec::new();
+        for (side, (_, items)) in sides.iter().enumerate() {
+            pending.extend(items.iter().map(|item| (side, *item)));
         }
-        let (excluded, files) = all.files.iter().cloned().partition(|file| all.config().excludes(&file.path));
-        Self { files, excluded, names: OnceLock::new() }
+        let (mut workflows, mut playbooks) = (HashSet::new(), HashSet::new());
+        while let Some((side, item)) = pending.pop() {
+            let catalog = &mut catalogs[side];
+            if let Some(position) = catalog.position(&item.path) {
+                catalog.loaded.insert(position, item.load(blobs)?);
+            }
+            let Some(outline) = &item.outline else { continue };
+            for name in outline.names.iter().chain(&outline.calls).filter(|name| workflows.insert(*name)) {
+                for (side, (inventory, _)) in sides.iter().enumerate() {
+                    pending.extend(inventory.find_workflow(name)?.map(|item| (side, item)));
+                }
+            }
+            let own = (item.role == Role::Playbook).then_some(&outline.name);
+            for name in outline.playbooks.iter().chain(own).filter(|name| playbooks.insert(*name)) {
+                for (side, (inventory, _)) in sides.iter().enumerate() {
+                    pending.extend(inventory.playbook_item(name).map(|item| (side, item)));
+                }
+            }
+        }
+        for (catalog, (_, items)) in catalogs.iter_mut().zip(&sides) {
+            let paths: BTreeSet<&str> = items.iter().map(|item| item.path.as_str()).collect();
+            catalog.asked_for = paths.into_iter().filter_map(|path| catalog.file(path)).cloned().collect();
+        }
+        Ok(catalogs.map(Arc::new))
     }
 
-    pub fn excluded(&self) -> &[Arc<File>] {
-        &self.excluded
+    /// What a change bears on, before and after it.
+    pub fn load_change(
+        before: &Arc<Inventory>,
+        after: &Arc<Inventory>,
+        blobs: &dyn Blobs,
+    ) -> Result<[Arc<Self>; 2], Unreadable> {
+        Self::load_together([(before, before.affected(after)), (after, after.affected(before))], blobs)
     }
 
+    /// Those that were asked for.
     pub fn files(&self) -> &[Arc<File>] {
-        &self.files
+        &self.asked_for
+    }
+
+    fn file_at(&self, position: usize) -> &Arc<File> {
+        let file = self.loaded.get(&position).or_else(|| self.at(position).unoutlined());
+        file.unwrap_or_else(|| unreachable!("`{}` was read without being loaded", self.at(position).path))
     }
 
     pub fn file(&self, path: &str) -> Option<&Arc<File>> {
-        self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok().map(|index| &self.files[index])
+        self.position(path).map(|position| self.file_at(position))
     }
 
-    /// The files of this catalog that the other doesn't have in the same form.
-    pub fn differing<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Arc<File>> {
-        let mut theirs = other.files.iter().peekable();
-        self.files.iter().filter(move |file| {
-            while theirs.next_if(|their| !Arc::ptr_eq(their, file) && their.path < file.path).is_some() {}
-            let twin = theirs.next_if(|their| Arc::ptr_eq(their, file) || their.path == file.path);
-            !twin.is_some_and(|twin| Arc::ptr_eq(twin, file) || twin.text == file.text && !file.text.is_empty())
-        })
+    /// All that are loaded.
+    pub fn workflows(&self) -> impl Iterator<Item = &Arc<Workflow>> {
+        self.loaded.values().filter_map(|file| file.workflow())
     }
 
-    /// Unlike [`workflows`](Self::workflows) and [`playbooks`](Self::playbooks), this compiles nothing.
-    pub fn outlines(&self, role: Role) -> impl Iterator<Item = &Outline> {
-        self.files.iter().filter_map(move |file| file.outline_as(role))
-    }
-
-    pub fn workflow_names(&self) -> impl Iterator<Item = &str> {
-        self.outlines(Role::Workflow).map(|outline| outline.name.as_str())
-    }
-
-    pub fn workflow_outline(&self, name: &str) -> Option<&Outline> {
-        self.workflow_file(name)?.outline.as_ref()
-    }
-
-    pub fn workflows(&self) -> impl Iterator<Item = (&Arc<File>, &Arc<Workflow>)> {
-        self.files.iter().filter_map(|file| Some((file, file.workflow()?)))
-    }
-
-    pub fn playbooks(&self) -> impl Iterator<Item = &Playbook> {
-        self.files.iter().filter_map(|file| file.playbook())
-    }
-
-    /// The file of the workflow with this name, with or without a prefix such as `moira/`.
     pub fn workflow_file(&self, name: &str) -> Option<&Arc<File>> {
-        let names = self.names.get_or_init(|| {
-            let mut names = HashMap::with_capacity(self.files.len());
-            for (index, file) in self.files.iter().enumerate().rev() {
-                let own = file.outline_as(Role::Workflow).into_iter().flat_map(|outline| &outline.names);
-                names.extend(own.map(|name| (name.clone(), index)));
-            }
-            names
-        });
-        names.get(name).or_else(|| names.get(name.rsplit_once('/')?.1)).map(|index| &self.files[*index])
+        self.workflow_position(name).map(|position| self.file_at(position))
     }
 
     pub fn workflow(&self, name: &str) -> Option<&Arc<Workflow>> {
@@ -107,20 +136,10 @@ impl Catalog {
         self.file(&playbook_path(name))?.playbook()
     }
 
-    pub fn config(&self) -> &Config {
-        static DEFAULT: LazyLock<Config> = LazyLock::new(Config::default);
-        match self.file(CONFIG_PATH).map(|file| &file.body) {
-            Some(Body::Config(config)) => config,
-            _ => &DEFAULT,
-        }
-    }
-
-    pub fn channels(&self) -> &Channels {
-        static NONE: Channels = Channels { default: None, all: Vec::new() };
-        match self.file(CHANNELS_PATH).map(|file| &file.body) {
-            Some(Body::Channels(channels)) => channels,
-            _ => &NONE,
-        }
+    /// For a tag in a run's variable, which a migration may have brought from another version. A playbook that this
+    /// version doesn't use is no part of it.
+    pub fn used_playbook(&self, name: &str) -> Option<&Playbook> {
+        self.loaded.get(&self.position(&playbook_path(name))?)?.playbook()
     }
 
     pub fn reach<'a>(&'a self, workflow: &'a Workflow) -> Reach<'a> {
@@ -139,35 +158,6 @@ impl Catalog {
         reach
     }
 
-    /// The names of the workflows and of the playbooks that a file refers to, at any depth, whether or not they exist.
-    pub fn names_reached<'a>(&'a self, outline: &'a Outline) -> (BTreeSet<&'a str>, BTreeSet<&'a str>) {
-        let (mut calls, mut playbooks, mut pending) = (BTreeSet::new(), Vec::new(), vec![outline]);
-        while let Some(next) = pending.pop() {
-            playbooks.extend(next.playbooks.iter().map(String::as_str));
-            let new = next.calls.iter().filter(|name| calls.insert(name.as_str()));
-            pending.extend(new.filter_map(|name| self.workflow_outline(name)));
-        }
-        (calls, self.playbooks_from(playbooks))
-    }
-
-    /// These playbooks, and those that they name in turn.
-    pub fn playbooks_from<'a>(&'a self, mut pending: Vec<&'a str>) -> BTreeSet<&'a str> {
-        let mut found = BTreeSet::new();
-        while let Some(name) = pending.pop() {
-            if found.insert(name)
-                && let Some(outline) = self.file(&playbook_path(name)).and_then(|file| file.outline_as(Role::Playbook))
-            {
-                pending.extend(outline.playbooks.iter().map(String::as_str));
-            }
-        }
-        found
-    }
-
-    /// The default `systemReminder`, if this workflow uses it.
-    pub fn default_reminder(&self, workflow: &Workflow) -> Option<&str> {
-        if workflow.reminder.is_none() { self.config().reminder() } else { None }
-    }
-
     /// Identifies what a version names: the workflow, what it reaches, and the default reminder if it uses it.
     pub fn content(&self, workflow: &Workflow) -> String {
         let reach = self.reach(workflow);
@@ -176,38 +166,6 @@ impl Catalog {
             reach.playbooks.iter().map(|name| (name, self.playbook(name).map(|playbook| &playbook.digest))).collect();
         value::digest(&json!([workflow.digest(), subgraphs, playbooks, self.default_reminder(workflow)]))
     }
-
-    /// The files whose meaning may differ from the other catalog's: changed ones, and those that use a changed one.
-    pub fn affected<'a>(&'a self, other: &'a Self) -> Vec<&'a Arc<File>> {
-        let changed: Vec<&Arc<File>> = self.differing(other).chain(other.differing(self)).collect();
-        let paths: BTreeSet<&str> = changed.iter().map(|file| file.path.as_str()).collect();
-        if paths.contains(CONFIG_PATH) {
-            return self.files.iter().collect();
-        }
-        let is_changed = |name: &str| {
-            [self, other]
-                .iter()
-                .any(|catalog| catalog.workflow_file(name).is_some_and(|file| paths.contains(&*file.path)))
-        };
-        let is_changed_playbook = |name: &str| paths.contains(playbook_path(name).as_str());
-        let affected = |file: &&Arc<File>| match &file.outline {
-            _ if paths.contains(file.path.as_str()) => true,
-            None => false,
-            // A playbook's own version doesn't follow those that it includes, so only their existence matters to it.
-            Some(outline) if file.role == Role::Playbook => {
-                outline.playbooks.iter().any(|name| is_changed_playbook(name))
-            }
-            Some(outline) => {
-                let (calls, playbooks) = self.names_reached(outline);
-                calls.into_iter().any(is_changed) || playbooks.into_iter().any(is_changed_playbook)
-            }
-        };
-        self.files.iter().filter(affected).collect()
-    }
-}
-
-pub fn playbook_path(name: &str) -> String {
-    format!("playbooks/{}.md", names::playbook(name))
 }
 
 #[cfg(test)]
@@ -220,5 +178,20 @@ impl Catalog {
             Arc::new(File::read(path, role, Content::Bytes(text.to_string().as_bytes())))
         };
         Self::new(files.iter().map(read).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic(expected = "`playbooks/c.md` was read without being loaded")]
+    fn a_file_that_was_not_loaded_never_passes_for_a_missing_one() {
+        let files = [("playbooks/a.md", "{{playbook:b}}"), ("playbooks/b.md", "B"), ("playbooks/c.md", "C")];
+        let inventory = Catalog::of(&files).inventory;
+        let catalog = inventory.load(inventory.playbook_item("a"), &InMemory).unwrap();
+        assert!(catalog.playbook("b").is_some() && catalog.playbook("d").is_none());
+        catalog.playbook("c");
     }
 }

@@ -8,14 +8,12 @@ use super::channels::Channels;
 use super::config::Config;
 use super::fault::{Fault, Flaw, Place};
 use super::model::Workflow;
-use super::outline::Outline;
 use super::parse::fields::Faults;
 use super::playbook::Playbook;
 use super::scenario::Scenario;
 use super::syntax::Syntax;
 use super::yaml::foreign;
 use super::{json, parse, yaml};
-use crate::model::lazy::Lazy;
 use crate::model::limits;
 
 pub const CONFIG_PATH: &str = "flowpin.toml";
@@ -84,30 +82,14 @@ pub enum Content<'a> {
     InLfs,
 }
 
-/// Its [`Contents`] may be compiled only at their first use, so whatever looks at every file should go by the outline.
 #[derive(Debug)]
 pub struct File {
     pub path: String,
+    /// Reading it may show that it has another role than its path says.
     pub role: Role,
-    /// That of a workflow, a playbook or a scenario that can be read.
-    pub outline: Option<Outline>,
-    contents: Lazy<Contents>,
-}
-
-#[derive(Debug)]
-pub struct Contents {
     pub text: String,
     pub body: Body,
     pub faults: Vec<Fault>,
-}
-
-/// A file while it is being read, which may show that it has another role than its path says.
-struct Reading<'a> {
-    path: &'a str,
-    role: Role,
-    text: String,
-    body: Body,
-    faults: Vec<Fault>,
 }
 
 #[derive(Debug)]
@@ -157,9 +139,14 @@ pub fn stem(path: &str) -> &str {
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 
-impl<'a> Reading<'a> {
-    fn of(path: &'a str, role: Role, content: Content<'_>) -> Self {
-        let unread = |text, faults| Self { path, role, text, body: Body::Nothing, faults };
+/// A playbook's name, and that of a workflow that states none.
+pub fn name_by_path(path: &str) -> &str {
+    path.strip_prefix("playbooks/").and_then(|rest| rest.strip_suffix(".md")).unwrap_or(stem(path))
+}
+
+impl File {
+    pub fn read(path: &str, role: Role, content: Content<'_>) -> Self {
+        let unread = |text, faults| Self { path: path.to_owned(), role, text, body: Body::Nothing, faults };
         let file = match text_of(role, content) {
             Ok(text) => unread(text, Vec::new()),
             Err((text, fault)) => unread(text, vec![fault]),
@@ -208,7 +195,7 @@ impl<'a> Reading<'a> {
     /// `document` is the value of a workflow's or a scenario's text.
     fn with_body(mut self, document: Option<Value>) -> Self {
         let faults = Faults::default();
-        self.body = body(self.path, self.role, &self.text, document, &faults).unwrap_or(Body::Nothing);
+        self.body = body(&self.path, self.role, &self.text, document, &faults).unwrap_or(Body::Nothing);
         self.faults.extend(faults.into_vec());
         self
     }
@@ -216,67 +203,27 @@ impl<'a> Reading<'a> {
     fn skipped(self, warning: Option<Fault>) -> Self {
         Self { role: Role::Foreign, faults: warning.into_iter().collect(), ..self }
     }
-}
-
-impl Contents {
-    pub fn read(path: &str, role: Role, content: Content<'_>) -> Self {
-        let Reading { text, body, faults, .. } = Reading::of(path, role, content);
-        Self { text, body, faults }
-    }
-}
-
-impl std::ops::Deref for File {
-    type Target = Contents;
-
-    fn deref(&self) -> &Contents {
-        self.contents.get()
-    }
-}
-
-impl File {
-    pub fn read(path: &str, role: Role, content: Content<'_>) -> Self {
-        let Reading { role, text, body, faults, .. } = Reading::of(path, role, content);
-        Self {
-            path: path.to_owned(),
-            role,
-            outline: Outline::of(&body),
-            contents: Lazy::Ready(Contents { text, body, faults }),
-        }
-    }
-
-    /// A file that has been read before, and had this outline.
-    pub fn deferred(path: &str, role: Role, outline: Outline, contents: Lazy<Contents>) -> Self {
-        Self { path: path.to_owned(), role, outline: Some(outline), contents }
-    }
-
-    pub fn outline_as(&self, role: Role) -> Option<&Outline> {
-        self.outline.as_ref().filter(|_| self.role == role)
-    }
-
-    fn body_as(&self, role: Role) -> Option<&Body> {
-        (self.role == role).then(|| &self.body)
-    }
 
     pub fn is_foreign(&self) -> bool {
         self.role == Role::Foreign
     }
 
     pub fn workflow(&self) -> Option<&Arc<Workflow>> {
-        match self.body_as(Role::Workflow)? {
+        match &self.body {
             Body::Workflow(workflow) => Some(workflow),
             _ => None,
         }
     }
 
     pub fn playbook(&self) -> Option<&Playbook> {
-        match self.body_as(Role::Playbook)? {
+        match &self.body {
             Body::Playbook(playbook) => Some(playbook),
             _ => None,
         }
     }
 
     pub fn scenario(&self) -> Option<&Scenario> {
-        match self.body_as(Role::Scenario)? {
+        match &self.body {
             Body::Scenario(scenario) => Some(scenario),
             _ => None,
         }
@@ -333,9 +280,6 @@ fn body(path: &str, role: Role, text: &str, document: Option<Value>, faults: &Fa
         Role::Config => Body::Config(Config::parse(text, faults)),
         Role::Channels => Body::Channels(Channels::parse(text, faults)),
         Role::Folder | Role::Foreign => return None,
-        Role::Playbook => {
-            let name = path.strip_prefix("playbooks/").and_then(|rest| rest.strip_suffix(".md")).unwrap_or(stem(path));
-            Body::Playbook(Playbook::parse(name, text, faults))
-        }
+        Role::Playbook => Body::Playbook(Playbook::parse(name_by_path(path), text, faults)),
     })
 }

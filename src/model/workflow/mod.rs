@@ -10,6 +10,8 @@ pub mod expression;
 pub mod fault;
 pub mod file;
 pub mod flow;
+pub mod inventory;
+pub mod item;
 pub mod json;
 pub mod model;
 pub mod names;
@@ -26,4 +28,6 @@ pub mod yaml;
 
 pub use self::catalog::Catalog;
 pub use self::file::File;
+pub use self::inventory::Inventory;
+pub use self::item::{Blobs, InMemory, Item, Unreadable};
 pub use self::model::{Kind, Node, Workflow};

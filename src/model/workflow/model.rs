@@ -277,6 +277,13 @@ impl Workflow {
         self.authored.get(text).map_or_else(|| Template::parse(text).0, |parsed| parsed.inner.clone())
     }
 
+    pub fn subgraphs(&self) -> impl Iterator<Item = (&Node, &Subgraph)> {
+        self.nodes.iter().filter_map(|node| match &node.kind {
+            Kind::Subgraph(subgraph) => Some((node, subgraph)),
+            _ => None,
+        })
+    }
+
     pub fn answers_to(&self, name: &str) -> bool {
         self.names.iter().any(|own| own.inner == name)
     }

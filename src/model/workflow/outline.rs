@@ -1,8 +1,9 @@
-//! What a catalog has to know of every file: its names, and what it refers to.
+//! What an inventory has to know of every file: its names, and what it refers to.
 
 use serde::{Deserialize, Serialize};
 
-use super::file::Body;
+use super::file::{Body, Role, name_by_path};
+use super::model::Subgraph;
 use super::names;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -15,9 +16,37 @@ pub struct Outline {
     /// The subgraphs of a workflow, or the workflow that a scenario runs.
     pub calls: Vec<String>,
     pub playbooks: Vec<String>,
+    /// With these, checking a subgraph loads none of its callers.
+    pub handovers: Vec<Handover>,
+}
+
+/// What one subgraph node does with the variables of its child.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Handover {
+    pub child: String,
+    pub sets: Vec<String>,
+    /// None stands for all of them.
+    pub reads: Vec<Option<String>>,
+}
+
+impl Handover {
+    fn of(Subgraph { child, inputs, outputs }: &Subgraph) -> Self {
+        Self {
+            child: child.inner.clone(),
+            sets: inputs.iter().map(|input| input.to.root.clone()).collect(),
+            reads: outputs.iter().map(|output| output.from.variable().map(str::to_owned)).collect(),
+        }
+    }
 }
 
 impl Outline {
+    /// All that a path tells.
+    pub(super) fn of_path(path: &str, role: Role, description: &str) -> Self {
+        let name = name_by_path(path).to_owned();
+        let names = if role == Role::Workflow { vec![name.clone()] } else { Vec::new() };
+        Self { title: name.clone(), name, names, description: description.to_owned(), ..Self::default() }
+    }
+
     pub(super) fn of(body: &Body) -> Option<Self> {
         Some(match body {
             Body::Workflow(workflow) => Self {
@@ -27,6 +56,7 @@ impl Outline {
                 description: workflow.description.clone(),
                 calls: workflow.calls.iter().cloned().collect(),
                 playbooks: workflow.playbooks.iter().cloned().collect(),
+                handovers: workflow.subgraphs().map(|(_, call)| Handover::of(call)).collect(),
             },
             Body::Playbook(playbook) => Self {
                 name: playbook.name.clone(),

@@ -119,6 +119,15 @@ impl Path {
         self.root == "context" && self.field() == Some("variables")
     }
 
+    /// The variable that it reads, or nothing if it reads all of them.
+    pub fn variable(&self) -> Option<&str> {
+        match self.segments.get(1) {
+            _ if !self.is_all_variables() => Some(&self.root),
+            Some(Segment::Key(name)) => Some(name),
+            _ => None,
+        }
+    }
+
     /// The key right after the root, as in `node-id.field`.
     pub fn field(&self) -> Option<&str> {
         match self.segments.first()? {

@@ -174,9 +174,9 @@ impl Authoring {
         ensure_expected(parent, destination.expected_commit.as_deref())?;
         let base = site.catalogs.tree(parent).await?;
         let mut plan = plan(&base)?;
-        ensure_revision(snapshot.ledger.revision(&snapshot.unit(&plan.id)), destination.expected_revision)?;
+        ensure_revision(snapshot.head().revision(&snapshot.unit(&plan.id)), destination.expected_revision)?;
         plan.changes.retain(|change| base.bytes(&change.path).ok().as_ref() != Some(&change.content));
-        let after = edit::edited(&base.catalog, &plan.changes);
+        let after = edit::edited(&base.inventory, &plan.changes);
 
         // A proposal is judged as what it will be once merged: one change on top of the deploy branch.
         let fork = match snapshot.tip {
@@ -189,10 +189,11 @@ impl Authoring {
         let releases = accept(judgement, &plan, terms)?;
         let mut report = None;
         if let Some(fork) = fork {
-            report = Some(report::markdown(&forecast.compare(fork, End { catalog: &after, commit: None }).await?, &[]));
+            report =
+                Some(report::markdown(&forecast.compare(fork, End { inventory: &after, commit: None }).await?, &[]));
         }
         let own = releases.iter().find(|release| release.unit.id == plan.id);
-        let unchanged_version = || snapshot.ledger.latest_version(&snapshot.unit(&plan.id));
+        let unchanged_version = || snapshot.head().latest_version(&snapshot.unit(&plan.id));
         let committed = Committed {
             id: plan.id.clone(),
             commit: None,
@@ -200,13 +201,13 @@ impl Authoring {
             changed: !plan.changes.is_empty(),
             dry_run: destination.dry_run,
             version: own.map(|release| &release.version).or_else(unchanged_version).cloned(),
-            revision: snapshot.ledger.revision(&snapshot.unit(&plan.id)),
+            revision: snapshot.head().revision(&snapshot.unit(&plan.id)),
             bump: own.map_or(Some(Bump::None), |release| release.bump),
             reasons: own.map(|release| release.reasons.clone()).unwrap_or_default(),
             releases: releases.iter().map(|release| release.to_string()).collect(),
             files: plan.changes.iter().map(|change| change.path.clone()).collect(),
             deleted_files: plan.changes.iter().filter(|it| it.content.is_none()).map(|it| it.path.clone()).collect(),
-            warnings: verdict::new_warnings(&base.catalog, &after),
+            warnings: verdict::new_warnings(&base.inventory, &after, &site.repo)?,
             report,
             pull_request: None,
             notices: Vec::new(),
@@ -233,14 +234,14 @@ impl Authoring {
                     "The remote takes no push to `{branch}` ({why}), so this is the proposal `{proposal}`. \
                      Nothing changes until someone merges it."
                 );
-                let comparison = forecast.compare(parent, End { catalog: &after, commit: None }).await?;
+                let comparison = forecast.compare(parent, End { inventory: &after, commit: None }).await?;
                 let report = Some(report::markdown(&comparison, &[]));
                 Committed { commit: Some(commit), branch: proposal, report, notices: vec![notice], ..committed }
             }
         };
         drop(turn);
         let deployed = self.deploy.reconciler.reconcile().await;
-        Ok(Some(Committed { revision: deployed.ledger.revision(&deployed.unit(&plan.id)), ..committed }))
+        Ok(Some(Committed { revision: deployed.head().revision(&deployed.unit(&plan.id)), ..committed }))
     }
 
     /// Pushes a commit that a protected deploy branch has turned down to a proposal, and gives its branch and head. The

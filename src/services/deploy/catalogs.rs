@@ -1,23 +1,24 @@
-//! The compiled files of any commit, from the repository or from a store that replicas share.
+//! The files of any commit, from the repository or from a store that replicas share.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
 
 use super::checkpoint::{self, KnownFiles};
 use super::compiler::{Compiler, listing, listing_of};
-use crate::adapters::git::{self, Entry, Oid, Reader, Repo};
+use crate::adapters::git::{self, Entry, Oid, Repo};
 use crate::adapters::store::{self, Store};
 use crate::adapters::threads::{blocking, heavy};
+use crate::model::check::Diagnostic;
 use crate::model::edit::Tree;
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
-use crate::model::workflow::Catalog;
 use crate::model::workflow::file::Kind;
+use crate::model::workflow::{Blobs, Catalog, Inventory, Unreadable};
 
-/// Commits whose catalogs stay compiled, besides the deployed one.
+/// Commits whose files stay compiled, besides the deployed one.
 const CACHED_COMMITS: usize = 24;
 
 /// A commit in a shared store: the path, blob id and link flag of each file. This is a stored format.
@@ -28,24 +29,56 @@ pub struct Catalogs {
     store: Store,
     compiler: Compiler,
     known: OnceLock<KnownFiles>,
-    deployed: RwLock<Option<(CommitId, Arc<Catalog>)>>,
-    recent: quick_cache::sync::Cache<CommitId, Arc<Catalog>>,
+    deployed: RwLock<Option<(CommitId, Arc<Cached>)>>,
+    recent: quick_cache::sync::Cache<CommitId, Arc<Cached>>,
 }
 
-/// A commit's catalog, with the bytes behind it.
+/// One commit's inventory, and what has been loaded of it for runs.
+#[derive(Default)]
+pub(super) struct Cached {
+    inventory: Arc<Inventory>,
+    /// By the path of the workflow.
+    alone: RwLock<HashMap<String, Arc<Catalog>>>,
+    /// By its name, with the other commit that was last asked for.
+    paired: RwLock<HashMap<String, (CommitId, Pair)>>,
+}
+
+type Pair = [Arc<Catalog>; 2];
+
+/// A commit's inventory, with the bytes behind it.
 pub struct CommitTree {
-    pub catalog: Arc<Catalog>,
+    pub inventory: Arc<Inventory>,
     repo: Repo,
     blobs: HashMap<String, Oid>,
 }
 
 impl Tree for CommitTree {
-    fn catalog(&self) -> &Catalog {
-        &self.catalog
+    fn inventory(&self) -> &Arc<Inventory> {
+        &self.inventory
+    }
+
+    fn blobs(&self) -> &dyn Blobs {
+        &self.repo
     }
 
     fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
         Ok(self.blobs.get(path).map(|id| self.repo.reader().blob(*id)).transpose()?.flatten())
+    }
+}
+
+/// The repository's blobs, and those that were fetched from a shared store in their place.
+struct Fetched<'a> {
+    repo: &'a Repo,
+    from_store: HashMap<Oid, Vec<u8>>,
+    missed: RefCell<Vec<Oid>>,
+}
+
+impl Blobs for Fetched<'_> {
+    fn blob(&self, id: Oid) -> Result<Option<Vec<u8>>, String> {
+        if let Some(bytes) = self.from_store.get(&id) {
+            return Ok(Some(bytes.clone()));
+        }
+        self.repo.blob(id).inspect_err(|_| self.missed.borrow_mut().push(id))
     }
 }
 
@@ -60,50 +93,108 @@ impl Catalogs {
         self.known.get_or_init(|| checkpoint::known_files(&self.repo))
     }
 
-    fn compile(&self, reader: &Reader<'_>, commit: CommitId) -> git::Result<Arc<Catalog>> {
-        self.compiler.deferring(&self.repo, listing(reader, commit)?, &self.known().outlines)
+    /// What the commit has. It is not judged.
+    pub async fn inventory(&self, commit: CommitId) -> Result<Arc<Inventory>> {
+        Ok(self.open(commit).await?.inventory.clone())
     }
 
-    fn cached(&self, commit: CommitId) -> Option<Arc<Catalog>> {
-        // A shared store may still have what `git gc` has taken from this replica.
-        if self.compiler.has_lost_a_file.load(Ordering::Relaxed)
-            && self.compiler.has_lost_a_file.swap(false, Ordering::Relaxed)
-        {
-            self.recent.clear();
-            self.compiler.forget();
+    /// A workflow with all that it reaches, or an empty catalog if the commit has none of that name.
+    pub async fn workflow(&self, commit: CommitId, name: &str) -> Result<Arc<Catalog>> {
+        let Cached { inventory, alone, .. } = &*self.open(commit).await?;
+        let Some(item) = inventory.find_workflow(name)? else { return Ok(inventory.load([], &self.repo)?) };
+        if let Some(catalog) = alone.read().get(&item.path) {
+            return Ok(catalog.clone());
         }
-        match &*self.deployed.read() {
-            Some((deployed, catalog)) if *deployed == commit => Some(catalog.clone()),
-            _ => self.recent.get(&commit),
-        }
-    }
-
-    /// The commit's files, compiled and not judged.
-    pub async fn get(&self, commit: CommitId) -> Result<Arc<Catalog>> {
-        if let Some(catalog) = self.cached(commit) {
-            return Ok(catalog);
-        }
-        let catalog = match blocking(|| self.compile(&self.repo.reader(), commit)) {
-            Err(error) if self.store.is_shared() => heavy(self.read_shared(commit)).await?.ok_or(error)?,
-            compiled => compiled?,
-        };
-        self.remember(commit, catalog.clone());
+        let catalog = Box::pin(self.load(|blobs| inventory.load([item], blobs))).await?;
+        alone.write().insert(item.path.clone(), catalog.clone());
         Ok(catalog)
     }
 
+    /// The same in two commits, each with all that has a name which the other uses. That is what it takes to read one's
+    /// playbooks in the other, or to move a run from one to the other.
+    pub async fn workflow_in_both(&self, own: CommitId, other: CommitId, name: &str) -> Result<Pair> {
+        if own == other {
+            return self.workflow(own, name).await.map(|catalog| [catalog.clone(), catalog]);
+        }
+        let Cached { inventory, paired, .. } = &*self.open(own).await?;
+        if let Some((_, pair)) = paired.read().get(name).filter(|(commit, _)| *commit == other) {
+            return Ok(pair.clone());
+        }
+        let (item, others) = (inventory.find_workflow(name)?, self.inventory(other).await?);
+        let sides = || [(inventory, Vec::from_iter(item)), (&others, Vec::new())];
+        let pair = Box::pin(self.load(|blobs| Catalog::load_together(sides(), blobs))).await?;
+        paired.write().insert(name.to_owned(), (other, pair.clone()));
+        Ok(pair)
+    }
+
+    /// Every file of the commit, so it fails if any one can't be read.
+    pub async fn whole(&self, commit: CommitId) -> Result<Arc<Catalog>> {
+        let inventory = self.inventory(commit).await?;
+        self.load(|blobs| inventory.load(inventory.items(), blobs)).await
+    }
+
+    /// The files that it takes to draw these diagnostics.
+    pub async fn diagnosed(&self, commit: CommitId, diagnostics: &[Diagnostic]) -> Result<Arc<Catalog>> {
+        let inventory = self.inventory(commit).await?;
+        self.load(|blobs| inventory.load(diagnostics.iter().filter_map(|it| inventory.item(&it.path)), blobs)).await
+    }
+
+    /// Does a job that reads blobs. A shared store may have what this replica never fetched, or has lost to `git gc`.
+    pub async fn load<T>(&self, job: impl Fn(&dyn Blobs) -> Result<T, Unreadable>) -> Result<T> {
+        let mut blobs = Fetched { repo: &self.repo, from_store: HashMap::new(), missed: RefCell::default() };
+        loop {
+            let (result, fetched) = (blocking(|| job(&blobs)), blobs.from_store.len());
+            for id in blobs.missed.take().into_iter().filter(|_| self.store.is_shared()) {
+                blobs.from_store.extend(self.store.file(&id.to_string()).await?.map(|bytes| (id, bytes)));
+            }
+            if blobs.from_store.len() == fetched {
+                return Ok(result?);
+            }
+        }
+    }
+
+    async fn open(&self, commit: CommitId) -> Result<Arc<Cached>> {
+        if let Some(cached) = self.cached(commit) {
+            return Ok(cached);
+        }
+        // Boxed, so that a step doesn't carry this future's state around.
+        let inventory = Box::pin(async {
+            let entries = match blocking(|| listing(&self.repo.reader(), commit)) {
+                Err(error) if self.store.is_shared() => self.shared_listing(commit).await?.ok_or(error)?,
+                listed => listed?,
+            };
+            self.load(|blobs| self.compiler.inventory(&entries, &self.known().outlines, blobs)).await
+        });
+        Ok(self.remember(commit, inventory.await?))
+    }
+
+    fn cached(&self, commit: CommitId) -> Option<Arc<Cached>> {
+        let deployed = self.deployed.read().as_ref().filter(|(it, _)| *it == commit).map(|(_, it)| it.clone());
+        let is_current = |cached: &Arc<Cached>| !cached.inventory.is_outdated(&self.repo);
+        deployed.filter(is_current).or_else(|| self.recent.get(&commit).filter(is_current))
+    }
+
+    /// For a walk, which passes many commits and must not push those of runs out of the cache. This blocks.
+    pub(super) fn read(&self, commit: CommitId) -> Result<Arc<Inventory>> {
+        match self.cached(commit) {
+            Some(cached) => Ok(cached.inventory.clone()),
+            None => self.of_entries(&listing(&self.repo.reader(), commit)?),
+        }
+    }
+
     /// The files of a whole repository's tree that no commit has yet, such as the result of a merge. This blocks.
-    pub fn of_tree(&self, tree: Oid) -> Result<Arc<Catalog>> {
+    pub fn of_tree(&self, tree: Oid) -> Result<Arc<Inventory>> {
         let reader = self.repo.reader();
-        Ok(self.compiler.deferring(
-            &self.repo,
-            listing_of(&reader, reader.project_tree_in(tree)?)?,
-            &self.known().outlines,
-        )?)
+        self.of_entries(&listing_of(&reader, reader.project_tree_in(tree)?)?)
+    }
+
+    pub(super) fn of_entries(&self, entries: &[Entry]) -> Result<Arc<Inventory>> {
+        Ok(self.compiler.inventory(entries, &self.known().outlines, &self.repo)?)
     }
 
     pub async fn tree(&self, commit: CommitId) -> Result<CommitTree> {
         let blobs = self.blobs(commit)?.into_iter().map(|entry| (entry.path, entry.id)).collect();
-        Ok(CommitTree { catalog: self.get(commit).await?, repo: self.repo.clone(), blobs })
+        Ok(CommitTree { inventory: self.inventory(commit).await?, repo: self.repo.clone(), blobs })
     }
 
     /// The commit's files and links. A submodule has no blob, and matters only to the verdict on the commit.
@@ -113,18 +204,16 @@ impl Catalogs {
         Ok(entries)
     }
 
-    /// For a walk, which passes many commits and must not push those of runs out of the cache. This blocks.
-    pub(super) fn read(&self, reader: &Reader<'_>, commit: CommitId) -> git::Result<Arc<Catalog>> {
-        self.cached(commit).map_or_else(|| self.compile(reader, commit), Ok)
+    pub(super) fn remember(&self, commit: CommitId, inventory: Arc<Inventory>) -> Arc<Cached> {
+        let cached = self.cached(commit).unwrap_or_else(|| Arc::new(Cached { inventory, ..Cached::default() }));
+        self.recent.insert(commit, cached.clone());
+        cached
     }
 
-    pub(super) fn remember(&self, commit: CommitId, catalog: Arc<Catalog>) {
-        self.recent.insert(commit, catalog);
-    }
-
-    /// Holds on to the deployed commit's catalog, however many others are asked for.
-    pub(super) fn hold_deployed(&self, commit: CommitId, catalog: Arc<Catalog>) {
-        *self.deployed.write() = Some((commit, catalog));
+    /// Holds on to the deployed commit's files, however many others are asked for.
+    pub(super) fn hold_deployed(&self, commit: CommitId, inventory: Arc<Inventory>) {
+        let cached = self.remember(commit, inventory);
+        *self.deployed.write() = Some((commit, cached));
     }
 
     /// Whether each of the paths has the same content, or is absent, in both commits.
@@ -135,18 +224,13 @@ impl Catalogs {
         Ok(files(a)? == files(b)?)
     }
 
-    async fn read_shared(&self, commit: CommitId) -> Result<Option<Arc<Catalog>>> {
+    async fn shared_listing(&self, commit: CommitId) -> Result<Option<Vec<Entry>>> {
         let Some(stored) = self.store.file(&commit.to_string()).await? else { return Ok(None) };
         let stored: StoredListing = serde_json::from_slice(&stored).map_err(store::damaged)?;
         let entry = |(path, id, link): (String, String, bool)| {
             Some(Entry { path, id: git::oid(&id)?, kind: if link { Kind::Link } else { Kind::File } })
         };
-        let entries: Vec<Entry> = stored.into_iter().filter_map(entry).collect();
-        let mut blobs = HashMap::new();
-        for entry in &entries {
-            blobs.insert(entry.id, self.store.file(&entry.id.to_string()).await?);
-        }
-        Ok(Some(self.compiler.entries(entries, |id| Ok(blobs.get(&id).cloned().flatten()))?))
+        Ok(Some(stored.into_iter().filter_map(entry).collect()))
     }
 
     /// Puts a commit's files into the store if replicas share it, since some may never get to fetch the commit.

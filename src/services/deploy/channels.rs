@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use semver::Version;
 
+use super::resolve::Resolved;
 use super::snapshot::{Listed, Share, Snapshot};
 use crate::adapters::threads::blocking;
 use crate::model::access::Caller;
 use crate::model::canary::Rollout;
 use crate::model::change::{self, Change};
-use crate::model::error::{Error, Result};
+use crate::model::error::{Error, ErrorKind, Result};
 use crate::model::ids::RunId;
 use crate::model::pin::WorkflowSpec;
 use crate::model::release::Unit;
 use crate::model::run::Arm;
 use crate::model::workflow::channels::{Channel, Entry};
 use crate::model::workflow::file::CHANNELS_PATH;
-use crate::model::workflow::{Catalog, Workflow};
+use crate::model::workflow::{Catalog, Inventory, Workflow};
 
 /// What one start gets.
 pub struct Assignment {
@@ -36,15 +37,15 @@ struct Given {
 
 impl Snapshot {
     pub fn channels(&self) -> &[Channel] {
-        self.deployed.as_ref().map_or(&[], |deployed| &deployed.catalog.channels().all)
+        self.deployed.as_ref().map_or(&[], |deployed| &deployed.inventory.channels().all)
     }
 
     pub fn channel(&self, name: &str) -> Option<&Channel> {
-        self.deployed.as_ref()?.catalog.channels().get(name)
+        self.deployed.as_ref()?.inventory.channels().get(name)
     }
 
     pub fn default_channel(&self) -> Option<&Channel> {
-        self.channel(self.deployed.as_ref()?.catalog.channels().default.as_ref()?)
+        self.channel(self.deployed.as_ref()?.inventory.channels().default.as_ref()?)
     }
 
     /// A channel's entry for a workflow, by any of its names.
@@ -53,13 +54,13 @@ impl Snapshot {
     }
 
     pub fn rollouts(&self) -> Vec<Rollout> {
-        let entries = self.deployed.iter().flat_map(|deployed| deployed.catalog.channels().entries());
-        entries.filter_map(|(channel, entry)| Rollout::of(channel, entry, &self.ledger)).collect()
+        let entries = self.deployed.iter().flat_map(|deployed| deployed.inventory.channels().entries());
+        entries.filter_map(|(channel, entry)| Rollout::of(channel, entry, self.head())).collect()
     }
 
     /// The entry's rollout, unless it has none or that has halted.
     async fn running_rollout(&self, channel: &Channel, entry: &Entry) -> Result<Option<Rollout>> {
-        let Some(rollout) = Rollout::of(channel, entry, &self.ledger) else { return Ok(None) };
+        let Some(rollout) = Rollout::of(channel, entry, self.head()) else { return Ok(None) };
         Ok(self.site.store.halt(&rollout.id).await?.is_none().then_some(rollout))
     }
 
@@ -116,8 +117,8 @@ impl Snapshot {
     }
 
     /// For each entry that differs between two catalogs, what changes for the runs that it starts.
-    pub(super) async fn channel_moves(&self, before: &Arc<Catalog>, after: &Arc<Catalog>) -> Vec<Change> {
-        let entries = [before, after].into_iter().flat_map(|catalog| catalog.channels().entries());
+    pub(super) async fn channel_moves(&self, before: &Arc<Inventory>, after: &Arc<Inventory>) -> Result<Vec<Change>> {
+        let entries = [before, after].into_iter().flat_map(|files| files.channels().entries());
         let places: BTreeSet<(&str, &str)> = entries
             .map(|(channel, entry)| {
                 let name =
@@ -128,7 +129,7 @@ impl Snapshot {
         let mut changes = Vec::new();
         for (channel, name) in places {
             let workflow = after.workflow_outline(name);
-            let [old, new] = [before, after].map(|catalog| catalog.channels().get(channel)?.entry(name, workflow));
+            let [old, new] = [before, after].map(|files| files.channels().get(channel)?.entry(name, workflow));
             let terms = |entry: &Entry| {
                 (entry.version.number.clone(), entry.newest().clone(), entry.canary.as_ref().map(|it| it.percent))
             };
@@ -140,42 +141,43 @@ impl Snapshot {
             let from = old.map(|old| if Some(&old.version.number) == to { old.newest() } else { &old.version.number });
             let former_name = old.map_or(name, |entry| &entry.workflow);
             if let (Some(from), Some(to)) =
-                (self.given(former_name, from, before).await, self.given(name, to, after).await)
+                (self.given(former_name, from, before).await?, self.given(name, to, after).await?)
             {
-                changes.extend(blocking(|| self.changes_between(&from, &to, &format!("{name}@{channel}"), channel)));
+                changes.extend(blocking(|| self.changes_between(&from, &to, &format!("{name}@{channel}"), channel))?);
             }
         }
-        changes
+        Ok(changes)
     }
 
-    /// `own` is the catalog that holds the entry. It stands for the deployed commit, and for a version that it would release.
-    async fn given(&self, name: &str, version: Option<&Version>, own: &Arc<Catalog>) -> Option<Given> {
-        let Some(version) = version else {
-            let workflow = own.workflow(name)?.clone();
-            let version = self.ledger.release_in(&Unit::workflow(&workflow.name), own);
-            return Some(Given { catalog: own.clone(), workflow, version });
-        };
-        let (catalog, workflow) = match self.workflow(&WorkflowSpec::release(name, version), &Caller::local()).await {
-            Ok(found) => (found.catalog, found.workflow),
-            Err(_) => (own.clone(), own.workflow(name)?.clone()),
-        };
-        Some(Given { catalog, workflow, version: Some(version.clone()) })
+    /// `own` holds the entry. It stands for the deployed commit, and for a version that it would release.
+    async fn given(&self, name: &str, version: Option<&Version>, own: &Arc<Inventory>) -> Result<Option<Given>> {
+        if let Some(version) = version {
+            match self.workflow(&WorkflowSpec::release(name, version), &Caller::local()).await {
+                Ok(Resolved { catalog, workflow, .. }) => {
+                    return Ok(Some(Given { catalog, workflow, version: Some(version.clone()) }));
+                }
+                Err(error) if error.kind == ErrorKind::NotFound => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let catalog = self.site.catalogs.load(|blobs| own.load(own.workflow_item(name), blobs)).await?;
+        let Some(workflow) = catalog.workflow(name).cloned() else { return Ok(None) };
+        let ledger = self.ledger()?;
+        let version = version.cloned().or_else(|| ledger.release_in(&Unit::workflow(&workflow.name), &catalog));
+        Ok(Some(Given { catalog, workflow, version }))
     }
 
-    fn changes_between(&self, from: &Given, to: &Given, id: &str, channel: &str) -> Vec<Change> {
-        let comparison = change::compare_workflows((&from.catalog, &from.workflow), (&to.catalog, &to.workflow));
+    fn changes_between(&self, from: &Given, to: &Given, id: &str, channel: &str) -> Result<Vec<Change>> {
+        let ends = [from, to].map(|end| (&end.catalog.inventory, &*end.workflow));
+        let (comparison, ledger) = (change::compare_workflows(ends, &self.site.repo)?, self.ledger()?);
         let of_workflow =
             |change| Change { id: id.to_owned(), from: from.version.clone(), to: to.version.clone(), ..change };
         let of_playbook = |change: Change| {
             let unit = Unit::playbook(&change.id);
-            let [from, to] = [from, to].map(|end| self.ledger.release_in(&unit, &end.catalog));
+            let [from, to] = [from, to].map(|end| ledger.release_in(&unit, &end.catalog));
             Change { id: format!("{}@{channel}", unit.key()), from, to, reaches: vec![id.to_owned()], ..change }
         };
-        comparison
-            .workflows
-            .into_iter()
-            .map(of_workflow)
-            .chain(comparison.playbooks.into_iter().map(of_playbook))
-            .collect()
+        let workflows = comparison.workflows.into_iter().map(of_workflow);
+        Ok(workflows.chain(comparison.playbooks.into_iter().map(of_playbook)).collect())
     }
 }

@@ -3,6 +3,7 @@
 //! This is a cache, and no stored format. It counts only for the build that wrote it, and each part is keyed by what it was
 //! computed from, so one that is stale or missing costs time and changes no answer.
 
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, LazyLock};
 
@@ -13,10 +14,9 @@ use super::compiler::{Outlines, listing, outline_key};
 use super::site::Site;
 use super::snapshot::Deployed;
 use crate::adapters::git::Repo;
-use crate::adapters::threads::loading;
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
-use crate::model::release::{Head, Ledger, Record};
+use crate::model::release::{Head, Record};
 use crate::services::state_file;
 
 const FILES: &str = "files.cache";
@@ -59,26 +59,28 @@ pub fn known_files(repo: &Repo) -> KnownFiles {
 }
 
 /// This blocks.
-pub fn save_files(site: &Site, Deployed { commit, catalog }: &Deployed, has_passed: bool) -> Result<()> {
+pub fn save_files(site: &Site, Deployed { commit, inventory }: &Deployed, has_passed: bool) -> Result<()> {
     let entries = listing(&site.repo.reader(), *commit)?;
-    let all = || catalog.files().iter().chain(catalog.excluded());
-    let by_path: std::collections::HashMap<&String, _> = all().map(|file| (&file.path, &file.outline)).collect();
-    let outlines = entries.iter().filter_map(|entry| Some((outline_key(entry), (*by_path.get(&entry.path)?).clone()?)));
+    let items = inventory.items().chain(inventory.excluded().iter().map(Arc::as_ref));
+    let by_path: HashMap<&String, _> = items.map(|item| (&item.path, item)).collect();
+    let outlines = entries.iter().filter_map(|entry| {
+        let item = by_path.get(&entry.path)?;
+        Some((outline_key(entry), (item.outline.clone()?, item.digest()?.clone())))
+    });
     save(&site.repo, FILES, KnownFiles { commit: Some(*commit), has_passed, outlines: outlines.collect() })
 }
 
 /// For a ledger whose refs are all in place. This blocks.
-pub fn save_ledger(site: &Site, ledger: &Ledger) -> Result<()> {
-    let head = (ledger.length() >= LONG_LEDGER).then(|| ledger.head()).flatten();
-    head.map_or(Ok(()), |head| save(&site.repo, LEDGER, head))
+pub fn save_head(site: &Site, head: &Head) -> Result<()> {
+    let is_tip_deployed = head.tip.as_ref().map(|tip| tip.commit) == head.deployed_commit();
+    if head.length >= LONG_LEDGER && is_tip_deployed { save(&site.repo, LEDGER, head) } else { Ok(()) }
 }
 
-/// The start of the store's ledger, which is read only when it is needed.
-pub async fn ledger(site: &Site) -> Option<Ledger> {
-    let head: Head = load(&site.repo, LEDGER)?;
-    let (length, read) = (head.length, site.store.ledger_reader()?);
+/// The head that the store's ledger had at some time. A shared store can't replay without a wait, and so goes without.
+pub async fn head(site: &Site) -> Option<Head> {
+    let head: Head = load(&site.repo, LEDGER).filter(|_| !site.store.is_shared())?;
     // The store may have been replaced by a backup.
-    let stored: Vec<Arc<Record>> = site.store.ledger(length.checked_sub(1)?).await.ok()?;
-    stored.first().filter(|last| (last.commit, last.seen_at) == (head.last.commit, head.last.seen_at))?;
-    Some(Ledger::behind(head, move || loading(|| Ok(read.first(length)?))))
+    let stored: Vec<Record> = site.store.ledger(head.length.checked_sub(1)?).await.ok()?;
+    let (last, tip) = stored.first().zip(head.tip.as_ref())?;
+    ((last.commit, last.seen_at) == (tip.commit, tip.seen_at)).then_some(head)
 }

@@ -3,18 +3,18 @@
 use crate::adapters::git::Repo;
 use crate::model::ids::CommitId;
 use crate::model::words;
-use crate::model::workflow::Catalog;
+use crate::model::workflow::Inventory;
 use crate::model::workflow::file::Role;
 
-/// Nothing where the catalog has a workflow file. `commit` is searched for a project that may have been meant.
-pub fn explain(repo: &Repo, commit: Option<CommitId>, catalog: &Catalog) -> Option<String> {
-    if catalog.files().iter().any(|file| file.role == Role::Workflow || file.role == Role::Folder) {
+/// Nothing where the inventory has a workflow file. `commit` is searched for a project that may have been meant.
+pub fn explain(repo: &Repo, commit: Option<CommitId>, inventory: &Inventory) -> Option<String> {
+    if inventory.items().any(|file| file.role == Role::Workflow || file.role == Role::Folder) {
         return None;
     }
     let mut others = commit.and_then(|commit| repo.reader().likely_projects(commit).ok()).unwrap_or_default();
     others.retain(|project| project != repo.project());
     let cause = match others.as_slice() {
-        _ if catalog.excluded().iter().any(|file| file.role == Role::Workflow) => {
+        _ if inventory.excluded().iter().any(|file| file.role == Role::Workflow) => {
             "`exclude` in `flowpin.toml` leaves all of them out".to_owned()
         }
         [] => "commit one there, or check `--branch` and `--path`".to_owned(),

@@ -11,9 +11,9 @@ use crate::adapters::threads::blocking;
 use crate::model::change::{self, Comparison};
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
-use crate::model::release::{Ledger, Release, Unit, UnitKind};
-use crate::model::workflow::Catalog;
+use crate::model::release::{Release, Unit, UnitKind};
 use crate::model::workflow::config::Level;
+use crate::model::workflow::{Catalog, Inventory};
 
 pub struct Forecast<'a> {
     site: &'a Site,
@@ -23,7 +23,7 @@ pub struct Forecast<'a> {
 /// The later end of a comparison.
 #[derive(Clone, Copy)]
 pub struct End<'a> {
-    pub catalog: &'a Arc<Catalog>,
+    pub inventory: &'a Arc<Inventory>,
     /// None for files that aren't committed.
     pub commit: Option<CommitId>,
 }
@@ -36,7 +36,7 @@ impl<'a> Forecast<'a> {
     /// Does the job on a walk that leaves nothing behind.
     async fn walking<T>(&self, job: impl FnOnce(&mut Walk<'_>) -> Result<T>) -> Result<T> {
         let (ledger, cache) = self.reconciler.starting_point().await?;
-        blocking(|| job(&mut Walk::new(self.site, &self.site.repo.reader(), Ledger::clone(&ledger), cache)))
+        blocking(|| job(&mut Walk::new(self.site, &self.site.repo.reader(), ledger, cache)))
     }
 
     /// The same once the walk has come as far as `base`.
@@ -53,11 +53,11 @@ impl<'a> Forecast<'a> {
 
     /// The verdict on a commit, as the daemon would reach it.
     pub async fn judge_commit(&self, commit: CommitId, floor: Level) -> Result<Judgement> {
-        let catalog = self.site.catalogs.get(commit).await?;
+        let inventory = self.site.catalogs.inventory(commit).await?;
         let commit = self.site.repo.reader().commit(commit)?;
         self.walking(|walk| {
             walk.up_to(commit.id)?;
-            walk.judge(&catalog, Subject::Commit(&commit), floor)
+            walk.judge(&inventory, Subject::Commit(&commit), floor)
         })
         .await
     }
@@ -66,18 +66,19 @@ impl<'a> Forecast<'a> {
     pub async fn judge_draft(
         &self,
         base: Option<CommitId>,
-        catalog: &Arc<Catalog>,
+        inventory: &Arc<Inventory>,
         message: Option<&str>,
         floor: Level,
     ) -> Result<Judgement> {
-        self.after(base, |walk| walk.judge(catalog, Subject::Draft(message), floor)).await
+        self.after(base, |walk| walk.judge(inventory, Subject::Draft(message), floor)).await
     }
 
     /// Compares a commit with other files.
     pub async fn compare(&self, base: CommitId, end: End<'_>) -> Result<Comparison> {
-        let before = self.site.catalogs.get(base).await?;
-        let mut comparison = blocking(|| change::compare(&before, end.catalog));
-        comparison.channels = self.reconciler.up_to_date().await.channel_moves(&before, end.catalog).await;
+        let before = self.site.catalogs.inventory(base).await?;
+        let [old, new] = self.site.catalogs.load(|blobs| Catalog::load_change(&before, end.inventory, blobs)).await?;
+        let mut comparison = blocking(|| change::compare(&old, &new));
+        comparison.channels = self.reconciler.up_to_date().await.channel_moves(&before, end.inventory).await?;
         self.with_versions(comparison, base, end, None).await
     }
 
@@ -94,10 +95,10 @@ impl<'a> Forecast<'a> {
         end: End<'_>,
         workflow_at_base: Option<&str>,
     ) -> Result<Comparison> {
-        let ledger = self.reconciler.up_to_date().await.untroubled()?.ledger.clone();
+        let ledger = self.reconciler.up_to_date().await.untroubled()?.ledger()?.clone();
         let deployed_end = end.commit.filter(|commit| ledger.position_on_chain(*commit).is_some());
         self.after(Some(base), |walk| {
-            let planned = if deployed_end.is_some() { Vec::new() } else { walk.plan(end.catalog, end.commit)? };
+            let planned = if deployed_end.is_some() { Vec::new() } else { walk.plan(end.inventory, end.commit)? };
             let at_base = |unit: &Unit| walk.ledger.latest_version(unit).cloned();
             let at_end = |unit: &Unit| match deployed_end {
                 Some(commit) => ledger.version_at(unit, commit).cloned(),

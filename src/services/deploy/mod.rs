@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | [`Reconciler`] | the one writer of the ledger |
 //! | [`Snapshot`] | answers reads, resolves pins and channels, and never waits for a deploy |
-//! | [`Catalogs`] | the compiled files of any commit |
+//! | [`Catalogs`] | lists and loads the files of any commit |
 //! | [`Forecast`] | what would become of files that aren't deployed |
 //! | [`Upstream`] | the remote of a mirror |
 //! | [`PushGate`] | lets a push in, or refuses it |
@@ -22,6 +22,7 @@ mod publish;
 mod push_gate;
 mod push_note;
 mod reconciler;
+mod recorded;
 mod refs;
 mod resolve;
 mod route;
@@ -37,7 +38,7 @@ use std::sync::Arc;
 #[cfg(doc)]
 use self::catalogs::Catalogs;
 pub use self::channels::Assignment;
-pub use self::compiler::{Compiler, listing};
+pub use self::compiler::{catalog_of, listing};
 pub use self::forecast::{End, Forecast};
 pub use self::mirror::{adopt_default_branch, open_mirror};
 pub use self::push_gate::{Push, PushGate};

@@ -121,7 +121,7 @@ impl<'a> PushGate<'a> {
         // Commits that the branch had before are no news, even where this is the first walk over them.
         let mut pushed: HashSet<CommitId> = self.site.repo.commits_between(old, new)?.into_iter().collect();
         pushed.insert(new);
-        let newest_first = snapshot.ledger.records().iter().rev().filter(|record| pushed.remove(&record.commit));
+        let newest_first = snapshot.ledger()?.records().iter().rev().filter(|record| pushed.remove(&record.commit));
         let mut records: Vec<_> = newest_first.cloned().collect();
         records.reverse();
         Ok(records)

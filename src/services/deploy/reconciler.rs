@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
+use super::recorded::Recorded;
 use super::site::Site;
 use super::snapshot::Snapshot;
 use super::walk::{Walk, WalkCache};
@@ -16,8 +17,8 @@ use super::{branch, checkpoint, publish, push_note};
 use crate::adapters::threads::{blocking, catching_panics, heavy};
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
-use crate::model::release::{Ledger, Record, Verdict};
-use crate::model::workflow::catalog::playbook_path;
+use crate::model::release::{Head, Ledger, Record, Verdict};
+use crate::model::workflow::inventory::playbook_path;
 use crate::model::workflow::{Catalog, Workflow};
 
 /// The most records that one reconciliation writes to the log.
@@ -42,10 +43,9 @@ pub struct Reconciler {
     state: tokio::sync::Mutex<SyncState>,
 }
 
-#[derive(Default)]
 struct SyncState {
     /// The ledger as the store has it. In [`Mode::Observe`], a snapshot's ledger may be ahead of this.
-    stored: Arc<Ledger>,
+    stored: Arc<Recorded>,
     cache: WalkCache,
     /// The tip that was last walked to, and the length of the stored ledger then.
     walked: Option<(CommitId, usize)>,
@@ -58,8 +58,11 @@ struct SyncState {
 
 impl Reconciler {
     pub fn new(site: Arc<Site>, mode: Mode) -> Self {
-        let snapshot = RwLock::new(Arc::new(Snapshot::empty(site.clone())));
-        Self { site, mode, snapshot, state: <_>::default() }
+        let stored = Recorded::behind(Head::default(), site.store.clone());
+        let empty = Snapshot { site: site.clone(), recorded: stored.clone(), deployed: None, tip: None, trouble: None };
+        let cache = WalkCache::default();
+        let state = SyncState { stored, cache, walked: None, published: 0, has_looked: false, has_appended: false };
+        Self { site, mode, snapshot: RwLock::new(Arc::new(empty)), state: state.into() }
     }
 
     /// The snapshot of the last reconciliation. This never waits, and may be behind the branch.
@@ -68,16 +71,14 @@ impl Reconciler {
     }
 
     /// The ledger, for naming versions that were given long ago. This waits for no deploy.
-    pub async fn recorded(&self) -> Arc<Ledger> {
+    pub async fn recorded(&self) -> Result<Arc<Ledger>> {
         let last = self.last();
         if last.deployed.is_some() {
-            return last.ledger.clone();
+            return last.ledger().cloned();
         }
         // A process that has just started has no snapshot yet.
-        let mut ledger = Ledger::default();
-        let records = self.site.store.ledger(0).await.unwrap_or_default();
-        blocking(|| records.into_iter().for_each(|record| ledger.push(record)));
-        Arc::new(ledger)
+        let records = self.site.store.ledger(0).await?;
+        Ok(Arc::new(blocking(|| Ledger::from_iter(records))))
     }
 
     /// A snapshot of the branch as it is now, which is what makes a commit live by the time git returns.
@@ -93,7 +94,7 @@ impl Reconciler {
         let leaves_them_alone = |last: &Snapshot, tip| {
             let Some(deployed) = &last.deployed else { return false };
             let named = catalog.reach(workflow).playbooks.into_iter().collect();
-            let paths: HashSet<_> = deployed.catalog.playbooks_from(named).into_iter().map(playbook_path).collect();
+            let paths: HashSet<_> = deployed.inventory.playbooks_from(named).into_iter().map(playbook_path).collect();
             self.site.catalogs.agree_on(deployed.commit, tip, &paths).unwrap_or(false)
         };
         self.up_to_date_unless(leaves_them_alone).await
@@ -114,7 +115,7 @@ impl Reconciler {
     /// Other replicas write to a shared ledger without this repository seeing anything.
     async fn is_behind_other_replicas(&self, last: &Snapshot) -> bool {
         let store = &self.site.store;
-        store.is_shared() && store.has_records_after(last.ledger.length()).await.unwrap_or(true)
+        store.is_shared() && store.has_records_after(last.head().length).await.unwrap_or(true)
     }
 
     /// Reads the branch and the store again, whether or not they seem to have changed.
@@ -139,12 +140,12 @@ impl Reconciler {
             }
         };
         if self.mode != Mode::Observe && snapshot.trouble.is_none() {
-            log_records(&snapshot.ledger, before.ledger.length().max(state.published));
-            let was_empty = before.deployed.as_ref().is_some_and(|it| it.catalog.workflow_names().next().is_none());
+            log_records(&snapshot, before.head().length.max(state.published));
+            let was_empty = before.deployed.as_ref().is_some_and(|it| it.inventory.workflow_names().next().is_none());
             if !was_empty && let Some(emptiness) = blocking(|| snapshot.emptiness()) {
                 tracing::warn!("serving nothing: {emptiness}");
             }
-            self.publish(&mut state, &snapshot.ledger);
+            self.publish(&mut state, &snapshot);
             self.save_known_files(&mut state, &snapshot);
         }
         self.install(snapshot)
@@ -152,7 +153,7 @@ impl Reconciler {
 
     fn install(&self, snapshot: Snapshot) -> Arc<Snapshot> {
         if let Some(deployed) = &snapshot.deployed {
-            self.site.catalogs.hold_deployed(deployed.commit, deployed.catalog.clone());
+            self.site.catalogs.hold_deployed(deployed.commit, deployed.inventory.clone());
         }
         let snapshot = Arc::new(snapshot);
         *self.snapshot.write() = snapshot.clone();
@@ -168,7 +169,7 @@ impl Reconciler {
         loop {
             self.read_new_records(state).await?;
             // What the ledger says is served even if the next steps fail, as after a restart with an unreadable tip.
-            if state.stored.length() > self.last().ledger.length()
+            if state.stored.head.length > self.last().head().length
                 && let Ok(snapshot) = Snapshot::new(self.site.clone(), state.stored.clone(), previous_tip).await
             {
                 self.install(snapshot);
@@ -176,28 +177,26 @@ impl Reconciler {
             self.ensure_own_branch().await?;
 
             let tip = self.site.tip()?;
-            let mut ledger = state.stored.clone();
+            let mut recorded = state.stored.clone();
             if let Some(tip) = tip
-                && (self.mode == Mode::Observe || state.walked != Some((tip, ledger.length())))
-                && self.is_newer_than_ledger(&ledger, tip, previous_tip, length_before_fetch)
+                && (self.mode == Mode::Observe || state.walked != Some((tip, recorded.head.length)))
+                && self.is_newer_than_ledger(&recorded, tip, previous_tip, length_before_fetch)?
             {
                 let records = self.walk(state, tip)?;
-                for record in &records {
-                    Arc::make_mut(&mut ledger).push(record.clone());
-                }
+                recorded = recorded.followed_by(&records)?;
                 if self.mode != Mode::Observe && !records.is_empty() {
-                    if let Some(deployed) = ledger.deployed_commit() {
+                    if let Some(deployed) = recorded.head.deployed_commit() {
                         self.site.catalogs.share(deployed).await?;
                     }
                     if !self.append(state, &records).await? {
                         continue;
                     }
-                    state.stored = ledger.clone();
+                    state.stored = recorded.clone();
                     state.has_appended = true;
                 }
-                state.walked = Some((tip, state.stored.length()));
+                state.walked = Some((tip, state.stored.head.length));
             }
-            return Snapshot::new(self.site.clone(), ledger, tip).await;
+            return Snapshot::new(self.site.clone(), recorded, tip).await;
         }
     }
 
@@ -206,7 +205,7 @@ impl Reconciler {
         let Some(deployed) = &snapshot.deployed else { return };
         let is_first_look = !std::mem::replace(&mut state.has_looked, true);
         if std::mem::take(&mut state.has_appended) || is_first_look && self.site.catalogs.known().commit.is_none() {
-            let has_passed = state.cache.has_passed(&deployed.catalog);
+            let has_passed = state.cache.has_passed(&deployed.inventory);
             if let Err(error) = blocking(|| checkpoint::save_files(&self.site, deployed, has_passed)) {
                 tracing::debug!(cause = error.message, "could not write the checkpoint");
             }
@@ -214,22 +213,21 @@ impl Reconciler {
     }
 
     async fn read_new_records(&self, state: &mut SyncState) -> Result<()> {
-        if state.stored.length() == 0
-            && let Some(ledger) = checkpoint::ledger(&self.site).await
+        if state.stored.head.length == 0
+            && let Some(head) = checkpoint::head(&self.site).await
         {
-            state.walked = ledger.deployed_commit().map(|commit| (commit, ledger.length()));
-            state.published = ledger.length();
-            state.stored = Arc::new(ledger);
+            state.walked = head.deployed_commit().map(|commit| (commit, head.length));
+            state.published = head.length;
+            state.stored = Recorded::behind(head, self.site.store.clone());
         }
-        for record in self.site.store.ledger(state.stored.length()).await? {
-            Arc::make_mut(&mut state.stored).push(record);
-        }
+        let records = self.site.store.ledger(state.stored.head.length).await?;
+        state.stored = state.stored.followed_by(&records)?;
         Ok(())
     }
 
     /// Gives `false` where someone else has appended first.
     async fn append(&self, state: &SyncState, records: &[Arc<Record>]) -> Result<bool> {
-        Ok(self.site.store.append_ledger(&self.site.settings.branch, state.stored.length(), records).await?)
+        Ok(self.site.store.append_ledger(&self.site.settings.branch, state.stored.head.length, records).await?)
     }
 
     /// The deploy branch may have been moved since this process started.
@@ -243,10 +241,12 @@ impl Reconciler {
 
     fn walk(&self, state: &mut SyncState, tip: CommitId) -> Result<Vec<Arc<Record>>> {
         let reader = self.site.repo.reader();
-        let mut walk = Walk::new(&self.site, &reader, Ledger::clone(&state.stored), std::mem::take(&mut state.cache));
+        let mut walk =
+            Walk::new(&self.site, &reader, Ledger::clone(state.stored.replay()?), std::mem::take(&mut state.cache));
         let records = walk.to(tip, push_note::pusher_of(&self.site.repo, tip).as_deref())?;
-        if let Some(commit) = walk.ledger.deployed_commit() {
-            self.site.catalogs.remember(commit, walk.catalog);
+        // A shared store may have the files that a walk could not read.
+        if let Some(commit) = walk.ledger.deployed_commit().filter(|_| walk.inventory.ensure_none_lost().is_ok()) {
+            self.site.catalogs.remember(commit, walk.inventory);
         }
         state.cache = walk.cache;
         Ok(records)
@@ -255,22 +255,19 @@ impl Reconciler {
     /// Whether this repository's tip is newer than the ledger's. A replica that lags must not move the ledger back.
     fn is_newer_than_ledger(
         &self,
-        ledger: &Ledger,
+        stored: &Recorded,
         tip: CommitId,
         previous_tip: Option<CommitId>,
         length_before_fetch: Option<usize>,
-    ) -> bool {
-        let recorded = match ledger.tip() {
-            Some(recorded) if self.site.store.is_shared() => recorded,
-            _ => return true,
-        };
-        let is_unseen = ledger.record_of(tip).is_none_or(|record| !record.reached_the_branch());
+    ) -> Result<bool> {
+        let Some(recorded) = stored.head.tip.as_ref().filter(|_| self.site.store.is_shared()) else { return Ok(true) };
+        let is_unseen = stored.replay()?.record_of(tip).is_none_or(|record| !record.reached_the_branch());
         let saw_it_move = previous_tip == Some(recorded.commit);
         if !self.site.settings.mirror {
-            return is_unseen || saw_it_move;
+            return Ok(is_unseen || saw_it_move);
         }
-        let nobody_wrote_since_the_fetch_began = length_before_fetch == Some(ledger.length());
-        nobody_wrote_since_the_fetch_began && (is_unseen || saw_it_move || recorded.source == self.site.remote)
+        let nobody_wrote_since_the_fetch_began = length_before_fetch == Some(stored.head.length);
+        Ok(nobody_wrote_since_the_fetch_began && (is_unseen || saw_it_move || recorded.source == self.site.remote))
     }
 
     /// Makes the next reconciliation look for tags that someone has deleted, even if nothing new is deployed.
@@ -278,15 +275,15 @@ impl Reconciler {
         self.state.lock().await.published = 0;
     }
 
-    fn publish(&self, state: &mut SyncState, ledger: &Ledger) {
-        if state.published == ledger.length() {
+    fn publish(&self, state: &mut SyncState, snapshot: &Snapshot) {
+        if state.published == snapshot.head().length {
             return;
         }
-        match blocking(|| publish::publish(&self.site, ledger, self.mode == Mode::Publish)) {
+        match blocking(|| publish::publish(&self.site, snapshot.ledger()?, self.mode == Mode::Publish)) {
             Ok(true) => {
-                state.published = ledger.length();
+                state.published = snapshot.head().length;
                 if self.mode == Mode::Publish
-                    && let Err(error) = blocking(|| checkpoint::save_ledger(&self.site, ledger))
+                    && let Err(error) = blocking(|| checkpoint::save_head(&self.site, snapshot.head()))
                 {
                     tracing::debug!(cause = error.message, "could not write the checkpoint");
                 }
@@ -312,19 +309,21 @@ impl Reconciler {
     }
 
     /// The newest ledger that this process knows, and its cache, for a walk that leaves nothing behind.
-    pub(super) async fn starting_point(&self) -> Result<(Arc<Ledger>, WalkCache)> {
+    pub(super) async fn starting_point(&self) -> Result<(Ledger, WalkCache)> {
         let mut state = self.state.lock().await;
         self.read_new_records(&mut state).await?;
-        let observed = self.last().ledger.clone();
-        let is_ahead = observed.length() > state.stored.length();
-        Ok((if is_ahead { observed } else { state.stored.clone() }, state.cache.clone()))
+        let observed = self.last().recorded.clone();
+        let newest = if observed.head.length > state.stored.head.length { &observed } else { &state.stored };
+        Ok((Ledger::clone(newest.replay()?), state.cache.clone()))
     }
 }
 
 /// Logs the records from `first` on. After a start, only the newest is news.
-fn log_records(ledger: &Ledger, first: usize) {
-    let shown = ledger.length().saturating_sub(first).min(if first == 0 { 1 } else { LOGGED_RECORDS });
-    for record in ledger.newest_first().take(shown).collect::<Vec<_>>().into_iter().rev() {
+fn log_records(snapshot: &Snapshot, first: usize) {
+    let length = snapshot.head().length;
+    let shown = length.saturating_sub(first).min(if first == 0 { 1 } else { LOGGED_RECORDS });
+    let Some(Ok(ledger)) = (shown > 0).then(|| snapshot.ledger()) else { return };
+    for record in &ledger.records()[length - shown..] {
         let commit = record.commit.short();
         let pusher = record.pusher.as_str();
         match &record.verdict {

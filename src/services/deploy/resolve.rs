@@ -8,13 +8,14 @@ use super::snapshot::Snapshot;
 use super::{keep, tags};
 use crate::adapters::threads::blocking;
 use crate::model::access::{Caller, Scope};
+use crate::model::check::{self, Diagnostic};
 use crate::model::error::{Code, Error, ErrorKind, Result};
 use crate::model::ids::CommitId;
 use crate::model::pin::{Pin, PinForm, WorkflowSpec};
-use crate::model::release::{Release, Unit, verdict};
+use crate::model::release::{Ledger, Release, Unit, verdict};
 use crate::model::words;
 use crate::model::workflow::config::Level;
-use crate::model::workflow::{Catalog, Workflow};
+use crate::model::workflow::{Catalog, Inventory, Workflow};
 
 /// The commit that a pin led to.
 pub struct Located {
@@ -37,6 +38,7 @@ enum Road {
 #[derive(Clone)]
 pub struct Resolved {
     pub commit: CommitId,
+    /// The workflow, and all that it reaches.
     pub catalog: Arc<Catalog>,
     pub workflow: Arc<Workflow>,
     /// A version, or the label of content that has none.
@@ -61,9 +63,12 @@ impl Snapshot {
     pub fn locate(&self, unit: &Unit, pin: Option<&Pin>, caller: &Caller) -> Result<Located> {
         let located = match pin {
             None => Located { commit: self.serving()?.commit, unit: unit.clone(), road: Road::NoPin },
-            Some(pin) => self.follow(unit, pin)?.ok_or_else(|| self.unknown_pin(unit, pin))?,
+            Some(pin) => {
+                let ledger = self.ledger()?;
+                self.follow(ledger, unit, pin)?.ok_or_else(|| self.unknown_pin(ledger, unit, pin))?
+            }
         };
-        if !self.was_deployed(&located) {
+        if !self.was_deployed(&located)? {
             caller.require(Scope::Author, "using a commit that was never deployed")?;
         }
         Ok(located)
@@ -79,9 +84,9 @@ impl Snapshot {
         })
     }
 
-    fn follow(&self, unit: &Unit, pin: &Pin) -> Result<Option<Located>> {
+    fn follow(&self, ledger: &Ledger, unit: &Unit, pin: &Pin) -> Result<Option<Located>> {
         let reader = self.site.repo.reader();
-        let history = self.ledger.history(unit);
+        let history = ledger.history(unit);
         let by = |road| move |commit| Located { commit, unit: unit.clone(), road };
         let by_release = |release: &Arc<Release>| {
             let road = Road::Release(release.version.clone());
@@ -95,7 +100,7 @@ impl Snapshot {
             },
             PinForm::Range(range) => history.and_then(|history| history.matching(range)).and_then(by_release),
             PinForm::Hash(prefix) => {
-                let recorded = || self.ledger.record_matching(prefix).map(|record| record.commit);
+                let recorded = || ledger.record_matching(prefix).map(|record| record.commit);
                 reader.commit_by_hash(prefix).or_else(recorded).map(by(Road::Hash))
             }
             PinForm::Name => match self.channel(pin.as_str()) {
@@ -103,9 +108,9 @@ impl Snapshot {
                 Some(channel) => match self.entry(channel, &unit.id).filter(|_| unit.is_workflow()) {
                     Some(entry) => {
                         let release = WorkflowSpec::release(&entry.workflow, &entry.version.number);
-                        return self.follow(&self.pinned_unit(&release), &Pin::from(&entry.version.number));
+                        return self.follow(ledger, &self.pinned_unit(&release)?, &Pin::from(&entry.version.number));
                     }
-                    None => self.ledger.deployed_commit().map(by(Road::NoPin)),
+                    None => ledger.deployed_commit().map(by(Road::NoPin)),
                 },
             },
         };
@@ -115,8 +120,8 @@ impl Snapshot {
         }
     }
 
-    fn unknown_pin(&self, unit: &Unit, pin: &Pin) -> Error {
-        let hint = match self.ledger.history(unit) {
+    fn unknown_pin(&self, ledger: &Ledger, unit: &Unit, pin: &Pin) -> Error {
+        let hint = match ledger.history(unit) {
             Some(it) => format!("its releases are {}", words::listed(it.known.keys().rev().map(Version::to_string), 8)),
             None => "nothing of that name has been released".to_owned(),
         };
@@ -128,39 +133,41 @@ impl Snapshot {
         Error::not_found(format!("`{id}` has no release, commit or branch `{pin}`")).code(Code::PinNotFound).hint(hint)
     }
 
-    fn was_deployed(&self, located: &Located) -> bool {
-        matches!(located.road, Road::NoPin | Road::Release(_)) || self.ledger.was_deployed(located.commit)
+    fn was_deployed(&self, located: &Located) -> Result<bool> {
+        Ok(matches!(located.road, Road::NoPin | Road::Release(_)) || self.ledger()?.was_deployed(located.commit))
     }
 
     /// The version to show for a unit where a pin has led.
-    pub fn label(&self, located: &Located, unit: &Unit, catalog: &Catalog) -> String {
-        match &located.road {
-            Road::Release(version) => version.to_string(),
-            _ => self.ledger.label(unit, located.commit, catalog),
-        }
+    pub fn label(&self, located: &Located, unit: &Unit, catalog: &Catalog) -> Result<String> {
+        Ok(match (&located.road, self.head().latest_version(unit)) {
+            (Road::Release(version), _) | (Road::NoPin, Some(version)) => version.to_string(),
+            _ => self.ledger()?.label(unit, located.commit, catalog),
+        })
     }
 
     /// The unit whose releases a spec's pin is looked up in.
-    fn pinned_unit(&self, spec: &WorkflowSpec) -> Unit {
+    fn pinned_unit(&self, spec: &WorkflowSpec) -> Result<Unit> {
         // Moira's ids may have a prefix, as in `moira/review`.
         let as_typed = Unit::workflow(spec.id.rsplit('/').next().unwrap_or(&spec.id));
         // A version that was released under this very name stays that release, whoever answers to the name now.
         if let Some(PinForm::Version(version)) = spec.pin.as_ref().map(Pin::form)
-            && self.ledger.history(&as_typed).is_some_and(|history| history.known.contains_key(version))
+            && self.ledger()?.history(&as_typed).is_some_and(|history| history.known.contains_key(version))
         {
-            return as_typed;
+            return Ok(as_typed);
         }
-        self.deployed_outline(&spec.id).map_or(as_typed, |workflow| Unit::workflow(&workflow.name))
+        Ok(self.deployed_outline(&spec.id).map_or(as_typed, |workflow| Unit::workflow(&workflow.name)))
     }
 
     /// A workflow to read, whatever its faults.
     pub async fn workflow(&self, spec: &WorkflowSpec, caller: &Caller) -> Result<Resolved> {
-        let unit = self.pinned_unit(spec);
+        let unit = self.pinned_unit(spec)?;
         let located = self.locate(&unit, spec.pin.as_ref(), caller)?;
-        let catalog = self.site.catalogs.get(located.commit).await?;
+        let inventory = self.site.catalogs.inventory(located.commit).await?;
         let aliases = self.deployed_outline(&spec.id).into_iter().flat_map(|it| &it.names).map(|it| it.as_str());
         let mut names = [located.unit.id.as_str(), &spec.id].into_iter().chain(aliases);
-        let Some(workflow) = names.find_map(|name| catalog.workflow(name)).cloned() else {
+        let name = names.find(|name| inventory.workflow_item(name).is_some()).unwrap_or(&spec.id);
+        let catalog = self.site.catalogs.workflow(located.commit, name).await?;
+        let Some(workflow) = catalog.workflow(name).cloned() else {
             let id = words::clip(&spec.id, 100);
             let there = catalog.workflow_names();
             return Err(Error::not_found(format!("there is no workflow `{id}` at commit {}", located.commit.short()))
@@ -168,18 +175,20 @@ impl Snapshot {
                 .hint(words::suggest_or_list(&spec.id, there)));
         };
         let notice = match &located.road {
-            Road::Release(version) if self.ledger.history(&unit).is_none_or(|history| history.is_yanked(version)) => {
+            Road::Release(version)
+                if self.ledger()?.history(&unit).is_none_or(|history| history.is_yanked(version)) =>
+            {
                 Some(format!("{}@{version} is yanked: a rollback or a force-push withdrew it.", located.unit.id))
             }
             _ => None,
         };
-        let was_deployed = self.was_deployed(&located);
+        let was_deployed = self.was_deployed(&located)?;
         Ok(Resolved {
             commit: located.commit,
-            version: self.label(&located, &Unit::workflow(&workflow.name), &catalog),
+            version: self.label(&located, &Unit::workflow(&workflow.name), &catalog)?,
             // Where only signed commits deploy, an unsigned one must not reach people either.
             preview: located.road == Road::Branch || !was_deployed && self.site.settings.allowed_signers.is_some(),
-            revision: self.ledger.revision(&unit),
+            revision: self.head().revision(&unit),
             catalog,
             workflow,
             notice,
@@ -193,11 +202,18 @@ impl Snapshot {
         if resolved.was_deployed || keep::is_kept(&self.site, resolved.commit)? {
             return Ok(resolved);
         }
-        let diagnostics = blocking(|| verdict::examine(&resolved.catalog, Level::Error, None));
+        let diagnostics = self.errors_of(&resolved.catalog.inventory).await?;
         if verdict::has_errors(&diagnostics) {
             let message = format!("commit {} doesn't pass the check", resolved.commit.short());
             return Err(Error::refused(message).code(Code::CheckFailed).with_diagnostics(diagnostics));
         }
         Ok(resolved)
+    }
+
+    /// The errors of a commit that was never judged. What it shares with the deployed commit needs no look.
+    pub async fn errors_of(&self, inventory: &Arc<Inventory>) -> Result<Vec<Diagnostic>> {
+        let passed = self.deployed.as_ref().map(|deployed| deployed.inventory.clone()).unwrap_or_default();
+        let in_doubt = self.site.catalogs.load(|blobs| check::in_doubt(inventory, &passed, blobs)).await?;
+        Ok(blocking(|| verdict::examine(&in_doubt, Level::Error)))
     }
 }

@@ -6,18 +6,19 @@ use std::sync::Arc;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
+use super::recorded::Recorded;
 use super::site::Site;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{CommitId, WorkflowId};
-use crate::model::release::{Ledger, Unit};
+use crate::model::release::{Head, Ledger, Unit};
 use crate::model::workflow::file::Role;
 use crate::model::workflow::outline::Outline;
-use crate::model::workflow::{Catalog, names};
+use crate::model::workflow::{Inventory, names};
 
 #[derive(Clone)]
 pub struct Snapshot {
     pub(super) site: Arc<Site>,
-    pub ledger: Arc<Ledger>,
+    pub(super) recorded: Arc<Recorded>,
     pub deployed: Option<Deployed>,
     /// The branch as this process last read it.
     pub tip: Option<CommitId>,
@@ -28,7 +29,7 @@ pub struct Snapshot {
 #[derive(Clone)]
 pub struct Deployed {
     pub commit: CommitId,
-    pub catalog: Arc<Catalog>,
+    pub inventory: Arc<Inventory>,
 }
 
 /// A deployed workflow or playbook. Its JSON is public.
@@ -54,16 +55,21 @@ pub struct Share {
 }
 
 impl Snapshot {
-    pub(super) fn empty(site: Arc<Site>) -> Self {
-        Self { site, ledger: Arc::default(), deployed: None, tip: None, trouble: None }
-    }
-
-    pub(super) async fn new(site: Arc<Site>, ledger: Arc<Ledger>, tip: Option<CommitId>) -> Result<Self> {
-        let deployed = match ledger.deployed_commit() {
-            Some(commit) => Some(Deployed { commit, catalog: site.catalogs.get(commit).await? }),
+    pub(super) async fn new(site: Arc<Site>, recorded: Arc<Recorded>, tip: Option<CommitId>) -> Result<Self> {
+        let deployed = match recorded.head.deployed_commit() {
+            Some(commit) => Some(Deployed { commit, inventory: site.catalogs.inventory(commit).await? }),
             None => None,
         };
-        Ok(Self { site, ledger, deployed, tip, trouble: None })
+        Ok(Self { site, recorded, deployed, tip, trouble: None })
+    }
+
+    pub fn head(&self) -> &Head {
+        &self.recorded.head
+    }
+
+    /// For questions about the past. The first after a restart may have to read the store.
+    pub fn ledger(&self) -> Result<&Arc<Ledger>> {
+        self.recorded.replay()
     }
 
     /// For callers that must not go on with a view that could not be brought up to date.
@@ -87,11 +93,14 @@ impl Snapshot {
         }
         let branch = &self.site.settings.branch;
         if let Some(tip) = self.tip {
-            return match self.ledger.record_of(tip).and_then(|record| record.refusal()) {
-                Some(diagnostics) => Error::unavailable(format!("the tip of `{branch}`, {}, was refused", tip.short()))
-                    .hint("commit a fix")
-                    .with_diagnostics(diagnostics.to_vec()),
-                None => Error::unavailable("this replica's repository is not at the deployed commit yet"),
+            return match self.ledger().map(|ledger| ledger.record_of(tip)?.refusal()) {
+                Err(error) => error,
+                Ok(Some(diagnostics)) => {
+                    Error::unavailable(format!("the tip of `{branch}`, {}, was refused", tip.short()))
+                        .hint("commit a fix")
+                        .with_diagnostics(diagnostics.to_vec())
+                }
+                Ok(None) => Error::unavailable("this replica's repository is not at the deployed commit yet"),
             };
         }
         match self.site.repo.reader().references("refs/heads/").unwrap_or_default().first() {
@@ -104,26 +113,25 @@ impl Snapshot {
 
     /// Where the deployed commit has no workflow, says so with the likely cause. This blocks.
     pub fn emptiness(&self) -> Option<String> {
-        let Deployed { commit, catalog } = self.deployed.as_ref()?;
-        super::emptiness::explain(&self.site.repo, Some(*commit), catalog)
+        let Deployed { commit, inventory } = self.deployed.as_ref()?;
+        super::emptiness::explain(&self.site.repo, Some(*commit), inventory)
     }
 
     /// Whether a run could start or go on. Once a workflow has been released, open runs may be on it.
     pub fn is_of_use(&self) -> bool {
-        let has_had_one = || self.ledger.records().iter().flat_map(|it| it.releases()).any(|it| it.unit.is_workflow());
-        self.deployed.as_ref().is_some_and(|it| it.catalog.workflow_names().next().is_some() || has_had_one())
+        self.deployed.is_some() && self.head().has_released_a_workflow()
     }
 
     /// The deployed workflow that answers to a name.
     pub fn deployed_outline(&self, name: &str) -> Option<&Outline> {
-        self.deployed.as_ref()?.catalog.workflow_outline(name)
+        self.deployed.as_ref()?.inventory.workflow_outline(name)
     }
 
     fn listed(&self, role: Role, unit_of: fn(&str) -> Unit) -> Vec<Listed> {
-        let Some(Deployed { commit, catalog }) = &self.deployed else { return Vec::new() };
+        let Some(Deployed { commit, inventory }) = &self.deployed else { return Vec::new() };
         let listed = |outline: &Outline| {
             Some(Listed {
-                version: self.ledger.latest_version(&unit_of(&outline.name))?.clone(),
+                version: self.head().latest_version(&unit_of(&outline.name))?.clone(),
                 commit: *commit,
                 id: outline.name.clone(),
                 name: outline.title.clone(),
@@ -132,7 +140,7 @@ impl Snapshot {
                 canary: None,
             })
         };
-        catalog.outlines(role).filter_map(listed).collect()
+        inventory.outlines(role).filter_map(listed).collect()
     }
 
     pub fn workflows(&self) -> Vec<Listed> {
@@ -154,7 +162,7 @@ impl Snapshot {
         }
         let workflow = self.deployed_outline(name).map_or(named, |workflow| Unit::workflow(&workflow.name));
         let playbook = Unit::playbook(names::playbook(name));
-        let is_released = |unit| self.ledger.has_history(unit);
+        let is_released = |unit| self.head().has_released(unit);
         if !is_released(&workflow) && is_released(&playbook) { playbook } else { workflow }
     }
 
@@ -164,8 +172,7 @@ impl Snapshot {
         if let Some(workflow) = self.deployed_outline(id) {
             names.extend(workflow.names.iter().map(|name| WorkflowId::from(name.as_str())));
             // After two renames the file may list only the last name, and the ledger knows the first.
-            let releases = self.ledger.history(&Unit::workflow(&workflow.name)).into_iter().flat_map(|it| &it.events);
-            let former = releases.map(|(_, release)| release.unit.id.as_str());
+            let former = self.head().former_names(&Unit::workflow(&workflow.name)).map(String::as_str);
             names.extend(former.filter(|name| self.deployed_outline(name).is_none()).map(WorkflowId::from));
         }
         names.into_iter().collect()
@@ -173,7 +180,7 @@ impl Snapshot {
 
     /// The name that a stored run's workflow has now.
     pub fn current_name(&self, stored: &WorkflowId) -> WorkflowId {
-        let mut workflows = self.deployed.iter().flat_map(|it| it.catalog.outlines(Role::Workflow));
+        let mut workflows = self.deployed.iter().flat_map(|it| it.inventory.outlines(Role::Workflow));
         let successor = || workflows.find(|workflow| self.names_of(&workflow.name.as_str().into()).contains(stored));
         self.deployed_outline(stored)
             .or_else(successor)

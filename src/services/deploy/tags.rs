@@ -12,7 +12,7 @@ use crate::model::error::Result;
 use crate::model::ids::CommitId;
 use crate::model::release::plan::{Archive, TaggedVersions};
 use crate::model::release::{Action, Ledger, Origin, Record, Release, Unit};
-use crate::model::workflow::{Catalog, parse};
+use crate::model::workflow::{Inventory, parse};
 
 const CONTENT: &str = "Content: ";
 const DECLARED: &str = "Declared: ";
@@ -34,7 +34,10 @@ impl<'a> TagArchive<'a> {
         let trailer = |key| tag.message.lines().rev().find_map(|line| line.strip_prefix(key));
         let stated = trailer(CONTENT).map(str::to_owned).zip(trailer(DECLARED).and_then(parse::version));
         // A tag that was made by hand states neither.
-        let computed = || unit.identify(&*self.catalog(tag.commit)?);
+        let computed = || {
+            let files = self.inventory(tag.commit)?;
+            unit.identify(&*files.load(unit.item(&files), &self.site.repo).ok()?)
+        };
         let (content, declared) = stated.or_else(computed).unwrap_or((String::new(), version.clone()));
         Ok(Origin { content, declared, commit: Some(tag.commit) })
     }
@@ -71,8 +74,8 @@ impl Archive for TagArchive<'_> {
         Ok(self.read.entry(unit.clone()).or_insert(Arc::new(versions)).clone())
     }
 
-    fn catalog(&self, commit: CommitId) -> Option<Arc<Catalog>> {
-        self.site.catalogs.read(self.reader, commit).ok()
+    fn inventory(&self, commit: CommitId) -> Option<Arc<Inventory>> {
+        self.site.catalogs.read(commit).ok()
     }
 }
 

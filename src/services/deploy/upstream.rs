@@ -106,12 +106,12 @@ impl Upstream {
         let _turn = self.fetching.lock().await;
         let mut tries = 0;
         loop {
-            let length_before = self.reconciler.reconcile().await.ledger.length();
+            let length_before = self.reconciler.reconcile().await.head().length;
             self.fetch_refs(timeout).await?;
             let snapshot = self.reconciler.reconcile_after_fetch(Some(length_before)).await;
             // Another replica wrote during the fetch, so this one can't tell whose tip is newer.
-            let was_overtaken = snapshot.ledger.length() > length_before
-                && snapshot.ledger.tip().map(|record| record.commit) != snapshot.tip;
+            let was_overtaken = snapshot.head().length > length_before
+                && snapshot.head().tip.as_ref().map(|record| record.commit) != snapshot.tip;
             tries += 1;
             if !was_overtaken || tries == FETCH_TRIES {
                 return Ok(snapshot);
@@ -188,7 +188,7 @@ impl Upstream {
             }
             was_failing = fetched.is_err();
             self.fetched.notify_one();
-            if let Ok(length) = fetched.map(|snapshot| snapshot.ledger.length())
+            if let Ok(length) = fetched.map(|snapshot| snapshot.head().length)
                 && self.site.settings.push_tags
                 && length != tags_pushed_at
             {

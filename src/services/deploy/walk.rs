@@ -4,19 +4,20 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::compiler::listing;
 use super::route::Route;
 use super::site::Site;
 use super::tags::{self, TagArchive};
 use crate::adapters::git::{self, Author, Commit, Reader};
 use crate::adapters::system;
 use crate::model::canary::Rollout;
-use crate::model::check::{Diagnostic, rules};
+use crate::model::check::{self, Diagnostic, rules};
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::release::plan::Succession;
 use crate::model::release::{Ledger, Record, Release, Unit, Verdict, verdict};
 use crate::model::words;
-use crate::model::workflow::Catalog;
+use crate::model::workflow::Inventory;
 use crate::model::workflow::config::{Breaking, Level};
 
 /// The diagnostics that the ledger keeps of a refused tip.
@@ -27,17 +28,15 @@ const DIAGNOSTICS_OF_SKIPPED: usize = 3;
 /// What a process has learnt in earlier walks. It saves work, and changes no verdict.
 #[derive(Clone, Default)]
 pub struct WalkCache {
-    /// The last catalog that had no errors.
-    passed: Option<Arc<Catalog>>,
+    /// The last inventory that had no errors.
+    passed: Option<Arc<Inventory>>,
     refused: HashSet<CommitId>,
 }
 
 impl WalkCache {
-    /// Whether the catalog is known to have no errors.
-    pub fn has_passed(&self, catalog: &Catalog) -> bool {
-        self.passed
-            .as_ref()
-            .is_some_and(|passed| passed.differing(catalog).chain(catalog.differing(passed)).next().is_none())
+    /// Whether the inventory is known to have no errors.
+    pub fn has_passed(&self, inventory: &Inventory) -> bool {
+        self.passed.as_ref().is_some_and(|passed| passed.differences(inventory).next().is_none())
     }
 }
 
@@ -47,10 +46,10 @@ pub struct Walk<'a> {
     archive: TagArchive<'a>,
     /// The ledger as of the last accepted commit of this walk.
     pub ledger: Ledger,
-    /// The catalog of that commit.
-    pub catalog: Arc<Catalog>,
+    /// The inventory of that commit.
+    pub inventory: Arc<Inventory>,
     /// The deployed files, from when the walk goes back before them until it accepts a commit in their place.
-    displaced: Option<Arc<Catalog>>,
+    displaced: Option<Arc<Inventory>>,
     /// The last commit that was accepted, or passed by because it left the project as it was.
     previous: Option<CommitId>,
     pub cache: WalkCache,
@@ -58,7 +57,7 @@ pub struct Walk<'a> {
     tagged: Option<HashSet<CommitId>>,
 }
 
-/// What would become of a catalog if it were the next commit.
+/// What would become of an inventory if it were the next commit.
 pub struct Judgement {
     pub diagnostics: Vec<Diagnostic>,
     pub releases: Vec<Arc<Release>>,
@@ -90,7 +89,7 @@ impl<'a> Walk<'a> {
             reader,
             archive,
             ledger,
-            catalog: Arc::default(),
+            inventory: Arc::default(),
             displaced: None,
             previous: None,
             cache,
@@ -108,7 +107,7 @@ impl<'a> Walk<'a> {
         let tip_has_moved = self.tip_has_moved_to(tip);
         let commit = self.reader.commit(tip)?;
         self.rewind(route.keep)?;
-        let verdict = match self.emptied(&self.catalog, Subject::Commit(&commit)) {
+        let verdict = match self.emptied(&self.inventory, Subject::Commit(&commit)) {
             Some(_) if !tip_has_moved => return Ok(Vec::new()),
             Some(diagnostic) => Verdict::Refused { landed: true, diagnostics: vec![diagnostic] },
             None if !tip_has_moved && !route.is_forced => return Ok(Vec::new()),
@@ -132,15 +131,14 @@ impl<'a> Walk<'a> {
 
     /// Goes back to the first commits of the chain.
     fn rewind(&mut self, keep: usize) -> Result<()> {
-        let read_deployed =
-            |ledger: &Ledger| ledger.deployed_commit().map(|it| self.site.catalogs.read(self.reader, it));
+        let read_deployed = |ledger: &Ledger| ledger.deployed_commit().map(|it| self.site.catalogs.read(it));
         if keep < self.ledger.chain().len() {
             // A replica may lack a commit that the remote has dropped.
-            self.displaced = read_deployed(&self.ledger).and_then(git::Result::ok);
+            self.displaced = read_deployed(&self.ledger).and_then(Result::ok);
         }
         self.ledger.rewind(keep);
         self.previous = self.ledger.deployed_commit();
-        self.catalog = read_deployed(&self.ledger).transpose()?.unwrap_or_default();
+        self.inventory = read_deployed(&self.ledger).transpose()?.unwrap_or_default();
         Ok(())
     }
 
@@ -171,8 +169,8 @@ impl<'a> Walk<'a> {
                 self.previous = Some(id);
                 continue;
             }
-            let (catalog, judgement) = match is_untouched {
-                true => (self.catalog.clone(), Judgement::without_releases(self.signature_fault(&commit))),
+            let (inventory, judgement) = match is_untouched {
+                true => (self.inventory.clone(), Judgement::without_releases(self.signature_fault(&commit))),
                 false => self.read_and_judge(&commit)?,
             };
             if judgement.is_refusal() {
@@ -184,16 +182,16 @@ impl<'a> Walk<'a> {
                     let verdict = Verdict::Refused { landed: true, diagnostics };
                     records.push(Arc::new(record(self.site, &commit, pusher, verdict)));
                 }
-                _refused_files = Some(catalog);
+                _refused_files = Some(inventory);
                 continue;
             }
             let base = self.ledger.chain().len();
             let verdict = Verdict::Accepted { base, forced: std::mem::take(&mut forced), releases: judgement.releases };
-            let rollouts = Rollout::begun(&self.catalog, &catalog);
+            let rollouts = Rollout::begun(&self.inventory, &inventory);
             let accepted = Arc::new(Record { rollouts, ..record(self.site, &commit, pusher, verdict) });
             self.ledger.push(accepted.clone());
             records.push(accepted);
-            self.catalog = catalog;
+            self.inventory = inventory;
             self.displaced = None;
             self.previous = Some(id);
             accepted_tree = Some(tree);
@@ -201,9 +199,12 @@ impl<'a> Walk<'a> {
         Ok(records)
     }
 
-    fn read_and_judge(&mut self, commit: &Commit) -> Result<(Arc<Catalog>, Judgement)> {
-        match self.site.catalogs.read(self.reader, commit.id) {
-            Ok(catalog) => Ok((catalog.clone(), self.judge(&catalog, Subject::Commit(commit), Level::Error)?)),
+    fn read_and_judge(&mut self, commit: &Commit) -> Result<(Arc<Inventory>, Judgement)> {
+        match listing(self.reader, commit.id) {
+            Ok(entries) => {
+                let inventory = self.site.catalogs.of_entries(&entries)?;
+                Ok((inventory.clone(), self.judge(&inventory, Subject::Commit(commit), Level::Error)?))
+            }
             // It will never be readable, so it must not hold up the commits after it.
             Err(error @ git::Error::TooManyFiles) => {
                 let error = Error::from(error);
@@ -215,9 +216,9 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// The one verdict on a catalog, as the successor of the last accepted commit: signature, rules, scenarios,
+    /// The one verdict on an inventory, as the successor of the last accepted commit: signature, rules, scenarios,
     /// channels, gate.
-    pub fn judge(&mut self, catalog: &Arc<Catalog>, subject: Subject<'_>, floor: Level) -> Result<Judgement> {
+    pub fn judge(&mut self, inventory: &Arc<Inventory>, subject: Subject<'_>, floor: Level) -> Result<Judgement> {
         let commit = match subject {
             Subject::Commit(commit) => Some(commit),
             Subject::Draft(_) => None,
@@ -226,49 +227,55 @@ impl<'a> Walk<'a> {
             return Ok(Judgement::without_releases([unsigned]));
         }
         let commit = commit.map(|commit| commit.id);
+        inventory.ensure_none_lost()?;
 
         if self.cache.passed.is_none() && floor == Level::Error {
             let known = self.site.catalogs.known();
             self.cache.passed =
-                known.commit.filter(|_| known.has_passed).and_then(|it| self.site.catalogs.read(self.reader, it).ok());
+                known.commit.filter(|_| known.has_passed).and_then(|it| self.site.catalogs.read(it).ok());
         }
-        // Skipping the unchanged files is sound for errors only, since the cached catalog may have had warnings.
-        let passed = if floor == Level::Error { self.cache.passed.as_deref() } else { None };
-        let mut diagnostics = verdict::examine(catalog, floor, passed);
+        // Skipping the unchanged files is sound for errors only, since the cached inventory may have had warnings.
+        let in_doubt = match self.cache.passed.as_deref().filter(|_| floor == Level::Error) {
+            Some(passed) => check::in_doubt(inventory, passed, &self.site.repo)?,
+            None => inventory.load(inventory.items(), &self.site.repo)?,
+        };
+        let mut diagnostics = verdict::examine(&in_doubt, floor);
         if !verdict::has_errors(&diagnostics) {
-            self.cache.passed = Some(catalog.clone());
+            self.cache.passed = Some(inventory.clone());
         } else if !self.was_released(commit)? {
             return Ok(Judgement::without_releases(diagnostics));
         }
 
-        let releases = self.plan(catalog, commit)?;
-        diagnostics.extend(verdict::unknown_versions(catalog, |name| self.versions_of(name, catalog, &releases))?);
+        let releases = self.plan(inventory, commit)?;
+        diagnostics.extend(verdict::unknown_versions(inventory, |name| self.versions_of(name, inventory, &releases))?);
         // A commit can't switch the gate off for itself.
-        if self.replaced_by(subject).chain([&**catalog]).any(|files| files.config().breaking == Breaking::Declare) {
+        if self.replaced_by(subject).chain([&**inventory]).any(|files| files.config().breaking == Breaking::Declare) {
             let messages = || self.messages(subject);
-            diagnostics.extend(verdict::undeclared(&self.catalog, catalog, &releases, commit, messages));
+            let released = inventory.load(releases.iter().filter_map(|it| it.unit.item(inventory)), &self.site.repo)?;
+            diagnostics.extend(verdict::undeclared(&self.inventory, &released, &releases, commit, messages));
         }
         if verdict::has_errors(&diagnostics) && self.was_released(commit)? {
             diagnostics.retain(|diagnostic| diagnostic.level != Level::Error);
         }
-        diagnostics.extend(self.emptied(catalog, subject));
+        diagnostics.extend(self.emptied(inventory, subject));
         Ok(Judgement { diagnostics, releases })
     }
 
-    /// The versions that a channel of the catalog may name for a workflow, once the `planned` releases are made.
+    /// The versions that a channel of the inventory may name for a workflow, once the `planned` releases are made.
     fn versions_of(
         &self,
         name: &str,
-        catalog: &Catalog,
+        inventory: &Inventory,
         planned: &[Arc<Release>],
     ) -> Result<BTreeSet<semver::Version>> {
-        let other_names = catalog.workflow(name).into_iter().flat_map(|workflow| &workflow.names).map(|it| it.as_str());
+        let other_names =
+            inventory.workflow_outline(name).into_iter().flat_map(|workflow| &workflow.names).map(|it| it.as_str());
         let mut versions = BTreeSet::new();
         for unit in other_names.chain([name]).map(Unit::workflow) {
             versions.extend(self.ledger.history(&unit).into_iter().flat_map(|history| history.known.keys().cloned()));
             versions.extend(planned.iter().filter(|release| release.unit == unit).map(|it| it.version.clone()));
             // A release from before this ledger has only its tag.
-            let entries = catalog.channels().entries().filter(|(_, entry)| entry.workflow == name);
+            let entries = inventory.channels().entries().filter(|(_, entry)| entry.workflow == name);
             for stated in entries.flat_map(|(_, entry)| entry.versions()) {
                 if !versions.contains(&stated.number)
                     && tags::tagged_commit(self.reader, &unit, &stated.number)?.is_some()
@@ -281,18 +288,19 @@ impl<'a> Walk<'a> {
     }
 
     /// The files that the subject follows, and those that are deployed if a force-push has left them behind.
-    fn replaced_by(&self, subject: Subject<'_>) -> impl Iterator<Item = &Catalog> {
+    fn replaced_by(&self, subject: Subject<'_>) -> impl Iterator<Item = &Inventory> {
         let displaced = if matches!(subject, Subject::Commit(_)) { self.displaced.as_deref() } else { None };
-        displaced.into_iter().chain([&*self.catalog])
+        displaced.into_iter().chain([&*self.inventory])
     }
 
-    fn emptied(&self, catalog: &Catalog, subject: Subject<'_>) -> Option<Diagnostic> {
-        verdict::emptied(self.replaced_by(subject).next()?, catalog, || self.messages(subject))
+    fn emptied(&self, inventory: &Inventory, subject: Subject<'_>) -> Option<Diagnostic> {
+        verdict::emptied(self.replaced_by(subject).next()?, inventory, || self.messages(subject))
     }
 
-    /// The releases that a catalog would make, whatever its faults.
-    pub fn plan(&mut self, catalog: &Catalog, commit: Option<CommitId>) -> Result<Vec<Arc<Release>>> {
-        Succession { ledger: &self.ledger, before: &self.catalog, after: catalog, commit }.releases(&mut self.archive)
+    /// The releases that an inventory would make, whatever its faults.
+    pub fn plan(&mut self, inventory: &Arc<Inventory>, commit: Option<CommitId>) -> Result<Vec<Arc<Release>>> {
+        Succession { ledger: &self.ledger, before: &self.inventory, after: inventory, commit, blobs: &self.site.repo }
+            .releases(&mut self.archive)
     }
 
     fn signature_fault(&self, commit: &Commit) -> Option<Diagnostic> {

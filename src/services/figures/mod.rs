@@ -125,7 +125,7 @@ impl Figures {
             for event in &events {
                 if catalog.is_none() && matches!(event.kind, EventKind::Rejected { .. }) {
                     // Without the files, only the names of the rejected fields are missing.
-                    catalog = Some(self.deploy.site.catalogs.get(run.commit).await.unwrap_or_default());
+                    catalog = Some(self.deploy.site.catalogs.whole(run.commit).await.unwrap_or_default());
                 }
                 after.count(event, &run.workflow, catalog.as_deref().unwrap_or(&no_files));
             }

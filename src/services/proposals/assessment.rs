@@ -10,7 +10,7 @@ use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::proposal::{Outlook, State};
 use crate::model::release::{Release, verdict};
-use crate::model::workflow::Catalog;
+use crate::model::workflow::Inventory;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::file::Role;
 use crate::services::deploy::{Deploy, End};
@@ -25,8 +25,8 @@ pub struct Assessment {
     pub releases: Vec<Arc<Release>>,
     /// The tip, and the result. With conflicts there is no result, so these are where the branch forked, and its head.
     pub base: CommitId,
-    pub before: Arc<Catalog>,
-    pub after: Arc<Catalog>,
+    pub before: Arc<Inventory>,
+    pub after: Arc<Inventory>,
 }
 
 impl Assessment {
@@ -48,11 +48,11 @@ impl Assessment {
         let conflicts: Vec<String> = lines.collect();
         let (base, tree) =
             if conflicts.is_empty() { (tip, merged.tree) } else { (fork, repo.reader().commit(head)?.tree) };
-        let (before, after) = (catalogs.get(base).await?, catalogs.of_tree(tree)?);
+        let (before, after) = (catalogs.inventory(base).await?, catalogs.of_tree(tree)?);
 
         let messages = repo.messages(tip, head)?;
         let judgement = deploy.forecast().judge_draft(Some(base), &after, Some(&messages), Level::Error).await?;
-        let diagnostics = [judgement.diagnostics, verdict::new_warnings(&before, &after)].concat();
+        let diagnostics = [judgement.diagnostics, verdict::new_warnings(&before, &after, repo)?].concat();
         let releases = if conflicts.is_empty() { judgement.releases } else { Vec::new() };
         Ok(Self { tree, conflicts, diagnostics, releases, base, before, after })
     }
@@ -72,6 +72,6 @@ impl Assessment {
     }
 
     pub async fn comparison(&self, deploy: &Deploy) -> Result<Comparison> {
-        deploy.forecast().compare(self.base, End { catalog: &self.after, commit: None }).await
+        deploy.forecast().compare(self.base, End { inventory: &self.after, commit: None }).await
     }
 }

@@ -94,8 +94,9 @@ impl Proposals {
 
     /// A branch that git can't merge at all counts as open, and its assessment says why.
     fn is_merged(&self, tip: CommitId, head: CommitId) -> bool {
-        let ledger = self.deploy.reconciler.last().ledger.clone();
-        if self.merged.get(&head).is_some_and(|then| then == tip || ledger.position_on_chain(then).is_some()) {
+        let snapshot = self.deploy.reconciler.last();
+        let is_on_chain = |commit| snapshot.ledger().is_ok_and(|ledger| ledger.position_on_chain(commit).is_some());
+        if self.merged.get(&head).is_some_and(|then| then == tip || is_on_chain(then)) {
             return true;
         }
         let repo = &self.site().repo;
@@ -138,7 +139,7 @@ impl Proposals {
         let is_read = |path: &str| {
             [&assessment.before, &assessment.after]
                 .iter()
-                .any(|it| it.file(path).is_some_and(|file| !file.is_foreign()))
+                .any(|it| it.item(path).is_some_and(|file| !file.is_foreign()))
         };
         other_files.retain(|path| !repo.project().strip(path).is_some_and(is_read));
         Ok(Some(Outlook { other_files, ..assessment.outlook() }))

@@ -77,7 +77,7 @@ impl Reviewer<'_> {
     }
 
     async fn report_deploys(&self) -> Result<()> {
-        let ledger = self.app.deploy.reconciler.last().ledger.clone();
+        let ledger = self.app.deploy.reconciler.last().ledger()?.clone();
         let mut seen = HashSet::new();
         let newest_first = ledger.records().iter().rev().filter(|it| it.reached_the_branch() && seen.insert(it.commit));
         let records: Vec<_> = newest_first.take(REPORTED_DEPLOYS).collect();
@@ -124,7 +124,7 @@ impl Reviewer<'_> {
     /// The verdict depends on the head, on the project's files in the deploy branch, and on flowpin's rules.
     async fn review_request(&self, request: &PullRequest) -> Result<()> {
         // The ledger's tip is the same for all replicas. One that hasn't fetched it yet leaves the review to the others.
-        let tip = self.app.deploy.reconciler.last().ledger.tip().map(|record| record.commit);
+        let tip = self.app.deploy.reconciler.last().head().tip.as_ref().map(|record| record.commit);
         let Some((tip, files)) = tip.and_then(|tip| Some((tip, self.app.repo.reader().project_tree(tip).ok()?))) else {
             return Ok(());
         };
@@ -185,7 +185,7 @@ impl Reviewer<'_> {
         }
         let assessment = Assessment::of(deploy, tip, request.head, Manner::ByLine).await?;
         let Assessment { before, after, .. } = &assessment;
-        if before.differing(after).chain(after.differing(before)).all(|file| file.is_foreign()) {
+        if before.differences(after).all(|file| file.is_foreign()) {
             return untouched;
         }
         let (outlook, comparison) = (assessment.outlook(), assessment.comparison(deploy).await?);
@@ -206,7 +206,7 @@ impl Reviewer<'_> {
             return Ok(Vec::new());
         }
         let replay =
-            ReplayOnFiles { catalog: assessment.after.clone(), workflows: Some(workflows), limit: REPLAYED_RUNS };
+            ReplayOnFiles { inventory: assessment.after.clone(), workflows: Some(workflows), limit: REPLAYED_RUNS };
         Ok(wording::replays(&self.api.call(&Caller::local(), replay).await?))
     }
 

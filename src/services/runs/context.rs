@@ -35,7 +35,7 @@ impl Runs {
 
     /// The same on a commit that it was on before, where its workflow may have had another name.
     pub(super) async fn context_at(&self, run: &Run, commit: CommitId, workflow: &str) -> Result<Context> {
-        let catalog = self.deploy.site.catalogs.get(commit).await?;
+        let catalog = self.deploy.site.catalogs.workflow(commit, workflow).await?;
         let identity = Identity {
             id: run.id.to_string(),
             workflow: workflow.to_owned(),
@@ -52,17 +52,19 @@ impl Runs {
         let reconciler = &self.deploy.reconciler;
         let workflow = engine.catalog.workflow(&run.workflow);
         let Some(workflow) = workflow.filter(|it| !it.playbooks.is_empty() || !it.calls.is_empty()) else {
-            return Ok(StepContext { engine, playbooks_commit: run.commit, ledger: reconciler.last().ledger.clone() });
+            return Ok(StepContext { engine, playbooks_commit: run.commit, ledger: Arc::default() });
         };
         if !run.live_playbooks {
-            return Ok(StepContext { engine, playbooks_commit: run.commit, ledger: reconciler.recorded().await });
+            return Ok(StepContext { engine, playbooks_commit: run.commit, ledger: reconciler.recorded().await? });
         }
         let snapshot = reconciler.with_playbooks_of(&engine.catalog, workflow).await;
         let mut playbooks_commit = run.commit;
         if let Some(deployed) = &snapshot.deployed {
-            engine.playbooks = deployed.catalog.clone();
+            let catalogs = &self.deploy.site.catalogs;
+            [engine.catalog, engine.playbooks] =
+                catalogs.workflow_in_both(run.commit, deployed.commit, &run.workflow).await?;
             playbooks_commit = deployed.commit;
         }
-        Ok(StepContext { engine, playbooks_commit, ledger: snapshot.ledger.clone() })
+        Ok(StepContext { engine, playbooks_commit, ledger: snapshot.ledger()?.clone() })
     }
 }

@@ -8,6 +8,7 @@ use crate::model::error::Result;
 use crate::model::ids::CommitId;
 use crate::model::run::RunStatus;
 use crate::model::workflow::Catalog;
+use crate::model::workflow::file::Role;
 
 #[derive(Default)]
 pub struct Reached {
@@ -19,16 +20,21 @@ pub struct Reached {
 impl Runs {
     pub async fn reached_between(&self, before: CommitId, after: CommitId) -> Result<Reached> {
         let catalogs = &self.deploy.site.catalogs;
-        let (before, after) = (catalogs.get(before).await?, catalogs.get(after).await?);
+        let (before, after) = (catalogs.inventory(before).await?, catalogs.inventory(after).await?);
+        let sides = || {
+            [(&before, &after), (&after, &before)]
+                .map(|(own, other)| (own, own.differing(other).filter(|item| item.role == Role::Playbook).collect()))
+        };
+        let [before, after] = catalogs.load(|blobs| Catalog::load_together(sides(), blobs)).await?;
         let changed = changed_playbooks(&before, &after);
         let mut reached = Reached::default();
         if changed.is_empty() {
             return Ok(reached);
         }
         for (commit, name) in self.store.workflows_of_open_runs().await? {
-            let own = catalogs.get(commit).await?;
-            let Some(workflow) = own.workflow(&name) else { continue };
-            let mut read = after.playbooks_from(own.reach(workflow).playbooks.into_iter().collect());
+            let own = catalogs.inventory(commit).await?;
+            let Some(workflow) = own.workflow_outline(&name) else { continue };
+            let mut read = after.playbooks_from(own.names_reached(workflow).1.into_iter().collect());
             read.retain(|name| changed.contains(name));
             if read.is_empty() {
                 continue;
@@ -49,7 +55,7 @@ impl Runs {
 /// Those whose text was edited, removed or added. One that comes back reaches the runs that had lost it.
 fn changed_playbooks<'a>(before: &'a Catalog, after: &'a Catalog) -> HashSet<&'a str> {
     let text = |catalog: &'a Catalog, name| catalog.playbook(name).map(|playbook| playbook.wording());
-    let files = before.differing(after).chain(after.differing(before));
+    let files = before.files().iter().chain(after.files());
     let names = files.filter_map(|file| Some(file.playbook()?.name.as_str()));
     names.filter(|name| text(before, name) != text(after, name)).collect()
 }

@@ -65,14 +65,14 @@ impl Runs {
         let mut contexts: HashMap<i64, Context> = HashMap::new();
         for event in events {
             if let EventKind::Started { commit, .. } | EventKind::Migrated { commit, .. } = event.kind {
-                let catalog = catalogs.get(commit).await?;
+                let catalog = catalogs.whole(commit).await?;
                 let name = names.iter().find_map(|name| catalog.workflow(name)).map_or(&run.workflow, |it| &it.name);
-                context = self.context_at(run, commit, name).await?;
+                context = Context { catalog: catalog.clone(), ..self.context_at(run, commit, name).await? };
             }
             let mut playbooks = context.catalog.clone();
             if let Some(commit) = event.playbooks_commit.filter(|_| !event.playbooks.is_empty()) {
                 // A force-push may have taken that commit away. Its texts matter only where one went into a variable.
-                playbooks = catalogs.get(commit).await.unwrap_or(playbooks);
+                playbooks = catalogs.whole(commit).await.unwrap_or(playbooks);
             }
             contexts.insert(event.seq, Context { playbooks, now: event.at, ..context.clone() });
         }

@@ -12,7 +12,9 @@ use crate::model::edit::{Destination, Edit};
 use crate::model::figures::VersionFigures;
 use crate::model::pin::Target;
 use crate::model::workflow::Workflow;
-use crate::services::api::{DiffWorkflows, GetStats, ListReleases, ReadWorkflow, Resolved, Validate, Validation};
+use crate::services::api::{
+    DiffWorkflows, GetStats, ListReleases, ReadScenarios, ReadWorkflow, Resolved, Validate, Validation,
+};
 
 pub static TOOL: Definition = Definition {
     name: "manage",
@@ -250,12 +252,12 @@ async fn read(call: &Call<'_>, from: Source, view: impl FnOnce(&Workflow) -> Res
 }
 
 async fn scenarios(call: &Call<'_>, from: Source, page: Page) -> Result<Value> {
-    let found = call.ask(ReadWorkflow::from(from)).await?;
-    let scenarios = found.catalog.files().iter().filter_map(|file| {
-        let scenario = file.scenario().filter(|scenario| found.workflow.answers_to(&scenario.workflow))?;
+    let (commit, files) = call.ask(ReadScenarios(from.into())).await?;
+    let scenarios = files.iter().filter_map(|file| {
+        let scenario = file.scenario()?;
         Some(json!({"name": scenario.name, "scenario": scenario.document}))
     });
-    Ok(joined(page.or_limit(100).of_all("scenarios", scenarios), json!({"commit": found.commit})))
+    Ok(joined(page.or_limit(100).of_all("scenarios", scenarios), json!({"commit": commit})))
 }
 
 async fn commit(call: &Call<'_>, edit: WorkflowEdit, companions: Companions, to: Destination) -> Result<Value> {

@@ -8,6 +8,7 @@ use crate::model::change::prose::{self, Mark};
 use crate::model::change::report::{self, Section};
 use crate::model::change::{Bump, Comparison, Status, compare, compare_files, compare_workflows};
 use crate::model::workflow::Catalog;
+use crate::model::workflow::InMemory;
 
 fn against_sample(new: &Value) -> Comparison {
     compare(&catalog(&sample()), &catalog(new))
@@ -143,7 +144,8 @@ fn a_playbook_or_subgraph_names_the_workflows_that_it_reaches() {
         "{page}"
     );
     assert!(!page.contains("other"));
-    let one = compare_workflows((&old, old.workflow("main").unwrap()), (&new, new.workflow("main").unwrap()));
+    let one =
+        compare_workflows([&old, &new].map(|it| (&it.inventory, &**it.workflow("main").unwrap())), &InMemory).unwrap();
     assert_eq!((one.workflows.len(), &one.playbooks[0].changes), (1, &json!({"body": "Run."})));
 }
 

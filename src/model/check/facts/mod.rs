@@ -13,7 +13,7 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use self::names::{Lookup, Names};
-pub use self::project::{Project, subgraphs};
+pub use self::project::Project;
 use self::steps::Step;
 use crate::model::workflow::Workflow;
 use crate::model::workflow::fault::Pointer;
@@ -102,8 +102,8 @@ impl<'a> Facts<'a> {
 
     /// Whether the `inputMapping` of some calling workflow sets this name.
     pub fn is_supplied(&self, name: &str) -> bool {
-        let inputs = || self.project.calls_to(self.workflow).flat_map(|call| &call.inputs);
-        self.cache.supplied.get_or_init(|| inputs().map(|input| input.to.root.as_str()).collect()).contains(name)
+        let supplied = || self.project.handovers_to(self.workflow).flat_map(|handover| &handover.sets);
+        self.cache.supplied.get_or_init(|| supplied().map(String::as_str).collect()).contains(name)
     }
 
     /// What defines a path, in this workflow or in its callers.

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::Facts;
 use crate::model::words;
-use crate::model::workflow::catalog::playbook_path;
 use crate::model::workflow::fault::Place;
 use crate::model::workflow::flow::reads::span_in_file;
+use crate::model::workflow::inventory::playbook_path;
 use crate::model::workflow::playbook::Playbook;
 use crate::model::workflow::template::ForeignTag;
 use crate::model::workflow::{File, names};

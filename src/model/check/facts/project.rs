@@ -2,30 +2,23 @@
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use crate::model::workflow::file::{Role, stem};
 use crate::model::workflow::flow::graph::{Graph, can_teleport};
-use crate::model::workflow::model::Subgraph;
+use crate::model::workflow::outline::Handover;
 use crate::model::workflow::{Catalog, File, Kind, Node, Workflow};
 
 pub struct Project<'a> {
     pub catalog: &'a Catalog,
-    callers: OnceCell<HashMap<&'a str, Vec<&'a File>>>,
+    /// By the name of the child, each with the name of its caller.
+    handovers: OnceCell<HashMap<&'a str, Vec<(&'a str, &'a Handover)>>>,
     unreadable: OnceCell<Vec<&'a File>>,
     endless: OnceCell<HashSet<&'a str>>,
 }
 
-pub fn subgraphs(workflow: &Workflow) -> impl Iterator<Item = (&Node, &Subgraph)> {
-    workflow.nodes.iter().filter_map(|node| match &node.kind {
-        Kind::Subgraph(subgraph) => Some((node, subgraph)),
-        _ => None,
-    })
-}
-
 impl<'a> Project<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, callers: OnceCell::new(), unreadable: OnceCell::new(), endless: OnceCell::new() }
+        Self { catalog, handovers: OnceCell::new(), unreadable: OnceCell::new(), endless: OnceCell::new() }
     }
 
     /// The workflow that a node runs, if it is a subgraph node and the workflow exists.
@@ -36,31 +29,30 @@ impl<'a> Project<'a> {
         }
     }
 
-    fn callers(&self, child: &Workflow) -> impl Iterator<Item = &'a Workflow> + use<'a, '_> {
-        let callers = self.callers.get_or_init(|| {
-            let mut callers: HashMap<&str, Vec<&File>> = HashMap::new();
-            for caller in self.catalog.files() {
-                let calls = caller.outline_as(Role::Workflow).into_iter().flat_map(|outline| &outline.calls);
-                for child in calls.filter_map(|name| self.catalog.workflow_outline(name)) {
-                    callers.entry(&child.name).or_default().push(caller);
+    fn callers(&self, child: &Workflow) -> &[(&'a str, &'a Handover)] {
+        let handovers = self.handovers.get_or_init(|| {
+            let mut by_child: HashMap<&str, Vec<_>> = HashMap::new();
+            for caller in self.catalog.outlines(Role::Workflow) {
+                for handover in &caller.handovers {
+                    let Some(child) = self.catalog.workflow_outline(&handover.child) else { continue };
+                    by_child.entry(&child.name).or_default().push((caller.name.as_str(), handover));
                 }
             }
-            callers
+            by_child
         });
-        callers.get(child.name.as_str()).into_iter().flatten().filter_map(|file| Some(&**file.workflow()?))
+        handovers.get(child.name.as_str()).map_or(&[], Vec::as_slice)
     }
 
-    /// The subgraph nodes, of any workflow, that run this one.
-    pub fn calls_to(&self, child: &Workflow) -> impl Iterator<Item = &'a Subgraph> {
-        let calls = self.callers(child).flat_map(subgraphs);
-        calls.filter(|(node, _)| self.child(node).is_some_and(|it| it.name == child.name)).map(|(_, call)| call)
+    /// Those of the subgraph nodes, in any workflow, that run this one.
+    pub fn handovers_to(&self, child: &Workflow) -> impl Iterator<Item = &'a Handover> {
+        self.callers(child).iter().map(|(_, handover)| *handover)
     }
 
     /// Whether a workflow file that can't be read may be, or may call, the workflow of this name.
     pub fn is_named_by_unreadable(&self, name: &str) -> bool {
         let unreadable = self.unreadable.get_or_init(|| {
-            let files = self.catalog.files().iter().map(|file| &**file);
-            files.filter(|file| file.role == Role::Workflow && file.outline.is_none()).collect()
+            let workflows = self.catalog.items().filter(|item| item.role == Role::Workflow);
+            workflows.filter_map(|item| Some(&**item.unoutlined()?)).collect()
         });
         let name = name.rsplit('/').next().unwrap_or(name);
         // A name is a whole value, so a quote, a bracket, a comment or the end of the line follows it.
@@ -78,15 +70,15 @@ impl<'a> Project<'a> {
         let endless = self.endless.get_or_init(|| {
             // Every caller counts as endless until it is shown to finish. One that can't finish even if all its
             // subgraphs return is left to the rules about dead ends.
-            let calls_one = |file: &&Arc<File>| file.outline_as(Role::Workflow).is_some_and(|it| !it.calls.is_empty());
-            let callers = self.catalog.files().iter().filter(calls_one).filter_map(|file| Some(&**file.workflow()?));
-            let mut pending: Vec<_> = callers.filter(|it| finishes(it, |_| true)).collect();
+            let callers = self.catalog.workflows().filter(|it| !it.calls.is_empty() && finishes(it, |_| true));
+            let mut pending: Vec<&Workflow> = callers.map(|it| &**it).collect();
             let mut endless: HashSet<&str> = pending.iter().map(|it| it.name.as_str()).collect();
             while let Some(next) = pending.pop() {
                 let returns = |node: &Node| self.child(node).is_none_or(|it| !endless.contains(it.name.as_str()));
                 if endless.contains(next.name.as_str()) && finishes(next, returns) {
                     endless.remove(next.name.as_str());
-                    pending.extend(self.callers(next));
+                    let callers = self.callers(next).iter().filter(|(name, _)| endless.contains(name));
+                    pending.extend(callers.filter_map(|(name, _)| Some(&**self.catalog.workflow(name)?)));
                 }
             }
             endless

@@ -1,7 +1,7 @@
 use super::prelude::*;
-use crate::model::workflow::Catalog;
 use crate::model::workflow::fault::Located;
 use crate::model::workflow::file::Role;
+use crate::model::workflow::{Catalog, Inventory, Item};
 
 pub static RULE: Rule = Rule {
     id: "duplicate-name",
@@ -18,9 +18,9 @@ pub static RULE: Rule = Rule {
 };
 
 /// Whether the rule has something to say of a file, which this finds out without compiling it.
-pub fn has_clash(catalog: &Catalog, file: &File) -> bool {
-    let mut names = file.outline_as(Role::Workflow).into_iter().flat_map(|outline| &outline.names);
-    names.any(|name| catalog.workflow_file(name).is_some_and(|owner| !std::ptr::eq(&**owner, file)))
+pub fn has_clash(inventory: &Inventory, item: &Item) -> bool {
+    let mut names = item.outline_as(Role::Workflow).into_iter().flat_map(|outline| &outline.names);
+    names.any(|name| inventory.workflow_item(name).is_some_and(|owner| owner.path != item.path))
 }
 
 /// The names of this file's workflow that an earlier file has taken, each with that file.

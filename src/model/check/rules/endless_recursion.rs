@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::model::check::facts::subgraphs;
 
 pub static RULE: Rule = Rule {
     id: "endless-recursion",
@@ -26,7 +25,7 @@ pub static RULE: Rule = Rule {
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let Facts { project, workflow, .. } = *facts;
-    for (node, call) in subgraphs(workflow) {
+    for (node, call) in workflow.subgraphs() {
         let Some(child) = project.child(node) else { continue };
         // A workflow that only calls an endless one is not at fault. Asking this first also spares the wider analysis.
         let leads_back = || {

@@ -2,7 +2,6 @@ use std::collections::{HashMap, HashSet};
 
 use super::prelude::*;
 use crate::model::check::facts::names::Lookup;
-use crate::model::check::facts::subgraphs;
 use crate::model::workflow::model::Subgraph;
 
 pub static RULE: Rule = Rule {
@@ -40,7 +39,7 @@ pub static RULE: Rule = Rule {
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let mut children = HashMap::new();
-    for (node, call) in subgraphs(facts.workflow) {
+    for (node, call) in facts.workflow.subgraphs() {
         let Some(child) = facts.project.child(node) else { continue };
         let child = children.entry(&child.name).or_insert_with(|| Facts::new(facts.project, child));
         inputs(call, child, out);

@@ -1,7 +1,7 @@
 use super::prelude::*;
-use crate::model::workflow::catalog::playbook_path;
 use crate::model::workflow::file::Role;
 use crate::model::workflow::flow::reads::span_in_file;
+use crate::model::workflow::inventory::playbook_path;
 use crate::model::workflow::names;
 
 pub static RULE: Rule = Rule {
@@ -30,7 +30,7 @@ fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
     let catalog = project.catalog;
     let mut require = |name: &str, place: &dyn Fn() -> Place| {
         let path = playbook_path(name);
-        if catalog.file(&path).is_none() && out.wants(&place()) {
+        if catalog.item(&path).is_none() && out.wants(&place()) {
             let known = catalog.outlines(Role::Playbook).map(|playbook| playbook.name.as_str());
             let hint = words::suggest(names::playbook(name), known, &format!("add {path}"));
             out.add(place(), format!("there is no playbook `{name}`"), hint);

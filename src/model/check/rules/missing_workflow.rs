@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::model::check::facts::subgraphs;
 
 pub static RULE: Rule = Rule {
     id: "missing-workflow",
@@ -23,7 +22,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
-    let called = file.workflow().into_iter().flat_map(|workflow| subgraphs(workflow)).map(|(_, call)| &call.child);
+    let called = file.workflow().into_iter().flat_map(|workflow| workflow.subgraphs()).map(|(_, call)| &call.child);
     for name in called.chain(file.scenario().map(|scenario| &scenario.workflow)) {
         let is_missing = project.catalog.workflow(name).is_none() && !name.trim().is_empty();
         if is_missing && out.wants(&(&name.at).into()) && !project.is_named_by_unreadable(name) {

@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::prelude::*;
 use crate::model::workflow::declaration::{Declaration, Form};
 use crate::model::workflow::parse::DISPLAY_KEYS;
-use crate::model::workflow::path::Segment;
 use crate::model::workflow::schema::moira::RunKeyword;
 
 pub static RULE: Rule = Rule {
@@ -35,15 +34,12 @@ pub static RULE: Rule = Rule {
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let workflow = facts.workflow;
-    let handed_back = facts.project.calls_to(workflow).flat_map(|call| &call.outputs).map(|output| &output.from);
+    let handed_back = facts.project.handovers_to(workflow).flat_map(|it| &it.reads).map(Option::as_deref);
     let keywords: Vec<_> = workflow.directives().flat_map(|(_, it)| RunKeyword::all_of(&it.schema.shown)).collect();
     let mut used: HashSet<&str> = keywords.iter().flat_map(RunKeyword::reads).collect();
-    for path in facts.reads().iter().map(|read| &*read.path).chain(handed_back) {
-        used.insert(match path.segments.get(1) {
-            _ if !path.is_all_variables() => path.root.as_str(),
-            Some(Segment::Key(name)) => name,
-            _ => return,
-        });
+    for variable in facts.reads().iter().map(|read| read.path.variable()).chain(handed_back) {
+        let Some(variable) = variable else { return };
+        used.insert(variable);
     }
     for node in &workflow.nodes {
         match &node.kind {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{is_definition, quoted, text};
-use crate::model::check::{self, Diagnostic, Options};
+use crate::model::check::{self, Diagnostic};
 use crate::model::error::{Error, Result};
 use crate::model::release::verdict;
 use crate::model::symbols::{Doubt, Index, Mention, Scope, Symbol};
@@ -14,7 +14,7 @@ use crate::model::workflow::fault::Flaw;
 use crate::model::workflow::file::{Body, Role};
 use crate::model::workflow::flow::writes;
 use crate::model::workflow::path::{Hyphen, Path, is_name, name_length};
-use crate::model::workflow::{Catalog, File, Node, Workflow};
+use crate::model::workflow::{Catalog, File, InMemory, Node, Workflow};
 
 /// A part of a file that doesn't parse may use the name unseen.
 pub fn readable(index: &Index<'_>, symbol: &Symbol, old: &str) -> Result<()> {
@@ -28,7 +28,7 @@ pub fn readable(index: &Index<'_>, symbol: &Symbol, old: &str) -> Result<()> {
     if suspects.is_empty() {
         return Ok(());
     }
-    let mut errors = check::run(index.catalog, Options { floor: Level::Error, passed: None });
+    let mut errors = check::run(index.catalog, Level::Error);
     errors.retain(|error| suspects.contains(&error.path.as_str()));
     let Some(first) = errors.first() else { return Ok(()) };
     let message = format!("`{}` has errors, which may hide a use of {}", first.path, quoted(old));
@@ -132,9 +132,11 @@ pub fn not_copied(index: &Index<'_>, scope: &Scope<'_>, after: &Catalog, field: 
 }
 
 /// Gives the new warnings. A scenario may expect the old name in a step's text, and some rules go by how a name sounds.
-pub fn no_new_error(before: &Catalog, after: &Arc<Catalog>) -> Result<Vec<Diagnostic>> {
-    let mut found = verdict::examine(after, Level::Warning, Some(before));
-    let old = verdict::examine(&Arc::new(Catalog::new(before.files().to_vec())), Level::Warning, Some(after));
+pub fn no_new_error(before: &Catalog, after: &Catalog) -> Result<Vec<Diagnostic>> {
+    let examine = |own: &Catalog, other: &Catalog| {
+        check::in_doubt(&own.inventory, other, &InMemory).map(|files| verdict::examine(&files, Level::Warning))
+    };
+    let (old, mut found) = (examine(before, after)?, examine(after, before)?);
     // A message may hold the name, so a diagnostic is new only where its file has more of its rule than before.
     let key = |it: &Diagnostic| (it.path.clone(), it.rule.clone());
     let mut balance: HashMap<_, isize> = HashMap::new();

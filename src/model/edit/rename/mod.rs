@@ -12,7 +12,7 @@ use crate::model::error::{Error, Result};
 use crate::model::symbols::{Doubt, Index, Mention, Scope, Symbol, Usage};
 use crate::model::words;
 use crate::model::workflow::file::{Role, decode, with_mark_of};
-use crate::model::workflow::{Catalog, File, Workflow};
+use crate::model::workflow::{Catalog, File, InMemory, Inventory, Item, Workflow};
 
 pub struct Renamed {
     /// `node`, `variable`, or both where they had one name.
@@ -46,6 +46,20 @@ impl Renamed {
         };
         self.files().map(change).collect()
     }
+}
+
+/// The items that a rename in a workflow has to load: those that lead to it or to its playbooks, and those that don't parse.
+pub fn related<'a>(inventory: &'a Inventory, workflow: &str) -> impl Iterator<Item = &'a Item> {
+    let owner = inventory.workflow_outline(workflow);
+    let own_playbooks = owner.map(|owner| inventory.names_reached(owner).1).unwrap_or_default();
+    let is_owner = move |name: &str| inventory.workflow_outline(name).map(|it| &it.name) == owner.map(|it| &it.name);
+    inventory.items().filter(move |item| {
+        let Some(outline) = &item.outline else { return true };
+        let (mut workflows, mut playbooks) = inventory.names_reached(outline);
+        workflows.extend(outline.names.iter().map(String::as_str));
+        playbooks.extend(item.outline_as(Role::Playbook).map(|it| it.name.as_str()));
+        workflows.into_iter().any(is_owner) || !playbooks.is_disjoint(&own_playbooks)
+    })
 }
 
 /// Renames the node of this name, or else the variable.
@@ -88,6 +102,7 @@ pub fn rename(catalog: &Catalog, symbol: &Symbol, new: &str) -> Result<Renamed> 
         places.push((path.clone(), of_file.len()));
     }
     let after = edited(catalog, &changes);
+    let after = after.load(catalog.files().iter().filter_map(|file| after.item(&file.path)), &InMemory)?;
     guards::same_meaning(&mentions, &Index::new(&after).mentions(&symbols(new)), old, new)?;
     if !is_node || is_both {
         guards::not_copied(&index, &scope, &after, old)?;

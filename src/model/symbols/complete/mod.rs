@@ -170,7 +170,7 @@ fn registry(workflow: &Workflow) -> Vec<Offer> {
 }
 
 fn playbooks(catalog: &Catalog) -> Vec<Offer> {
-    let offers = catalog.playbooks().map(|playbook| Offer {
+    let offers = catalog.outlines(Role::Playbook).map(|playbook| Offer {
         text: if playbook.name.contains('/') { format!("@{}", playbook.name) } else { playbook.name.clone() },
         kind: OfferKind::Playbook,
         detail: "playbook".to_owned(),
@@ -180,7 +180,7 @@ fn playbooks(catalog: &Catalog) -> Vec<Offer> {
 }
 
 fn workflows(catalog: &Catalog) -> Vec<Offer> {
-    let offers = catalog.workflows().map(|(_, workflow)| Offer {
+    let offers = catalog.outlines(Role::Workflow).map(|workflow| Offer {
         text: workflow.name.to_string(),
         kind: OfferKind::Workflow,
         detail: "workflow".to_owned(),

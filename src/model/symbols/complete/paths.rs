@@ -34,7 +34,7 @@ pub fn at(catalog: &Catalog, workflow: &Workflow, moment: Moment) -> Vec<Offer> 
         listed || scope.writes.of(name).is_empty() || workflow.policy.writable.contains_key(*name)
     };
     let project = Project::new(catalog);
-    let supplied = project.calls_to(workflow).flat_map(|call| &call.inputs).map(|input| &input.to.root);
+    let supplied = project.handovers_to(workflow).flat_map(|handover| &handover.sets);
     for name in workflow.defaults.keys().chain(workflow.registry.keys().filter(is_given)).chain(supplied) {
         paths.insert(name.clone(), schema(name));
     }

@@ -140,7 +140,7 @@ impl Included<'_> {
     }
 
     fn add_playbooks_of(&mut self, template: &Template) {
-        for playbook in template.playbooks().filter_map(|(name, _)| self.catalog.playbook(name)) {
+        for playbook in template.playbooks().filter_map(|(name, _)| self.catalog.used_playbook(name)) {
             self.add(playbook.body.clone());
         }
     }

@@ -9,7 +9,7 @@ use crate::model::workflow::config::{Breaking, Level};
 use crate::model::workflow::file::{CONFIG_PATH, Role, is_searched};
 use crate::services::api::prelude::*;
 use crate::services::api::{Api, Overrides};
-use crate::services::deploy::Compiler;
+use crate::services::deploy::catalog_of;
 use crate::services::files::{Files, Standing};
 
 /// How far back to look for the gate, or for workflows, in the commit that the files would replace. That is their
@@ -27,7 +27,7 @@ impl CheckFiles {
     pub async fn verdict(self, overrides: &Overrides) -> Result<Vec<Diagnostic>> {
         match self.history().cloned() {
             Some(repo) => Api::call_in(repo, overrides, self).await,
-            None => Ok(verdict::examine(&self.files.catalog, self.floor, None)),
+            None => Ok(verdict::examine(&self.files.catalog, self.floor)),
         }
     }
 
@@ -45,14 +45,13 @@ impl CheckFiles {
             return Some(repo);
         }
         let is_empty = self.files.catalog.workflow_names().next().is_none();
-        let compiler = Compiler::default();
         let matters = |commit: Commit| {
             let is_wanted =
                 |Entry { path, .. }: &Entry| path == CONFIG_PATH || is_empty && Role::of(path) == Some(Role::Workflow);
             let tree = reader.project_tree_in(commit.tree).ok()?;
             let entries = reader.files(tree, |folder| is_empty && is_searched(folder), is_wanted).ok()?;
             let had_workflows = entries.iter().any(|entry| entry.path != CONFIG_PATH);
-            Some(had_workflows || has_gate(&*compiler.entries(entries, |id| reader.blob(id)).ok()?))
+            Some(had_workflows || has_gate(&*catalog_of(&entries, repo).ok()?))
         };
         let newest = reader.commit(self.files.commit().or_else(|| reader.revision("HEAD").ok())?).ok();
         let recent = std::iter::successors(newest, |commit| reader.commit(*commit.parents.first()?).ok());
@@ -73,15 +72,15 @@ impl Operation for CheckFiles {
         let commit = match (standing, head) {
             // An unchanged work tree is its commit, whose message may declare what the gate asks about.
             (Standing::WorkTree(_), Some(head)) => {
-                let committed = app.deploy.site.catalogs.get(head).await?;
-                let is_unchanged = catalog.differing(&committed).chain(committed.differing(catalog)).next().is_none();
+                let committed = app.deploy.site.catalogs.inventory(head).await?;
+                let is_unchanged = catalog.differences(&committed).next().is_none();
                 is_unchanged.then_some(head)
             }
             _ => self.files.commit(),
         };
         let judgement = match commit {
             Some(commit) => app.deploy.forecast().judge_commit(commit, self.floor).await?,
-            None => app.deploy.forecast().judge_draft(head, catalog, None, self.floor).await?,
+            None => app.deploy.forecast().judge_draft(head, &catalog.inventory, None, self.floor).await?,
         };
         Ok(judgement.diagnostics)
     }

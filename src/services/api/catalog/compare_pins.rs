@@ -24,6 +24,7 @@ pub struct Compared {
     pub unit: Option<Unit>,
     pub from: CommitId,
     pub to: CommitId,
+    /// These hold the unit, and what the change bears on.
     pub before: Arc<Catalog>,
     pub after: Arc<Catalog>,
     /// Of all files, whatever the name.
@@ -53,14 +54,18 @@ impl Operation for ComparePins {
         {
             from = app.repo.merge_base(from, to).unwrap_or(from);
         }
-        let before = app.deploy.site.catalogs.get(from).await?;
-        let after = app.deploy.site.catalogs.get(to).await?;
-        if let Some(unit) = unit.as_ref().filter(|unit| unit.identify(&before).or(unit.identify(&after)).is_none()) {
+        let before = app.deploy.site.catalogs.inventory(from).await?;
+        let after = app.deploy.site.catalogs.inventory(to).await?;
+        if let Some(unit) = unit.as_ref().filter(|unit| !unit.is_in(&before) && !unit.is_in(&after)) {
             let names: BTreeSet<&str> = before.workflow_names().chain(after.workflow_names()).collect();
             let message = format!("neither commit has `{}`", words::clip(&unit.key(), 100));
             return Err(Error::not_found(message).hint(words::suggest_or_list(&unit.id, names)));
         }
-        let comparison = app.deploy.forecast().compare(from, End { catalog: &after, commit: Some(to) }).await?;
+        let comparison = app.deploy.forecast().compare(from, End { inventory: &after, commit: Some(to) }).await?;
+        let sides = [(&before, &after), (&after, &before)].map(|(own, other)| {
+            (own, own.affected(other).into_iter().chain(unit.as_ref().and_then(|unit| unit.item(own))).collect())
+        });
+        let [before, after] = Catalog::load_together(sides, &app.repo)?;
         Ok(Compared { unit, from, to, before, after, comparison })
     }
 }

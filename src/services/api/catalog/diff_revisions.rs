@@ -43,7 +43,11 @@ impl Operation for DiffRevisions {
                     let unrelated = || Error::invalid(format!("`{}` and `{to}` have no common ancestor", self.from));
                     base = repo.merge_base(base, commit).ok_or_else(unrelated)?;
                 }
-                let catalog = deploy.site.catalogs.get(commit).await?;
+                // Only diagnostics take every file.
+                let catalog = match self.with_diagnostics {
+                    true => deploy.site.catalogs.whole(commit).await?,
+                    false => deploy.site.catalogs.diagnosed(commit, &[]).await?,
+                };
                 Files { catalog, standing: Standing::Committed(repo.clone(), commit) }
             }
             (None, Some(root)) => Files::in_folder(&root)?,
@@ -52,13 +56,14 @@ impl Operation for DiffRevisions {
                 return Err(error.hint("give two revisions"));
             }
         };
+        let inventory = &after.catalog.inventory;
         let forecast = deploy.forecast();
-        let comparison = forecast.compare(base, End { catalog: &after.catalog, commit: after.commit() }).await?;
+        let comparison = forecast.compare(base, End { inventory, commit: after.commit() }).await?;
         let mut diagnostics = Vec::new();
         if self.with_diagnostics {
             let messages = after.commit().map(|commit| repo.messages(base, commit)).transpose()?;
-            let now = forecast.judge_draft(Some(base), &after.catalog, messages.as_deref(), Level::Warning).await?;
-            let known = verdict::examine(&deploy.site.catalogs.get(base).await?, Level::Warning, None);
+            let now = forecast.judge_draft(Some(base), inventory, messages.as_deref(), Level::Warning).await?;
+            let known = verdict::examine(&deploy.site.catalogs.whole(base).await?, Level::Warning);
             diagnostics = verdict::brought(&known, now.diagnostics, &after.catalog);
         }
         Ok(Review { comparison, diagnostics, after })

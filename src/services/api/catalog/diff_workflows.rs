@@ -22,9 +22,9 @@ impl Operation for DiffWorkflows {
         let before = self.before.perform(app, caller).await?;
         let spec = self.after.unwrap_or_else(|| WorkflowSpec { id: before.workflow.name.clone(), pin: None });
         let after = ReadWorkflow { spec, proposal: None }.perform(app, caller).await?;
-        let comparison =
-            change::compare_workflows((&before.catalog, &before.workflow), (&after.catalog, &after.workflow));
-        let end = End { catalog: &after.catalog, commit: Some(after.commit) };
+        let ends = [&before, &after].map(|end| (&end.catalog.inventory, &*end.workflow));
+        let comparison = change::compare_workflows(ends, &app.repo)?;
+        let end = End { inventory: &after.catalog.inventory, commit: Some(after.commit) };
         app.deploy.forecast().with_versions(comparison, before.commit, end, Some(&before.workflow.name)).await
     }
 }

@@ -29,7 +29,8 @@ impl Operation for ReadPlaybook {
         let unit = Unit::playbook(&name);
         let snapshot = app.deploy.reconciler.up_to_date().await;
         let located = snapshot.locate(&unit, pin.as_ref(), caller)?;
-        let catalog = app.deploy.site.catalogs.get(located.commit).await?;
+        let inventory = app.deploy.site.catalogs.inventory(located.commit).await?;
+        let catalog = app.deploy.site.catalogs.load(|blobs| inventory.load(unit.item(&inventory), blobs)).await?;
         let playbook = catalog.playbook(&name).ok_or_else(|| {
             let hint = words::suggest_or_list(&name, catalog.outlines(Role::Playbook).map(|it| it.name.as_str()));
             Error::not_found(format!("there is no playbook `{}`", words::clip(&name, 100)))
@@ -39,11 +40,11 @@ impl Operation for ReadPlaybook {
         let users = catalog.outlines(Role::Workflow).filter(|it| catalog.names_reached(it).1.contains(&*name));
         Ok(FoundPlaybook {
             commit: located.commit,
-            version: snapshot.label(&located, &unit, &catalog),
+            version: snapshot.label(&located, &unit, &catalog)?,
             description: playbook.description.clone(),
             body: playbook.body.source().to_owned(),
             used_by: users.map(|it| it.name.as_str().into()).collect(),
-            releases: log::releases_of(&snapshot.ledger, &unit),
+            releases: log::releases_of(snapshot.ledger()?, &unit),
         })
     }
 }

@@ -3,6 +3,7 @@
 use semver::Version;
 
 use crate::model::canary::Rollout;
+use crate::model::release::Ledger;
 use crate::model::workflow::channels::{Channel, Entry};
 use crate::services::api::prelude::*;
 use crate::services::deploy::Snapshot;
@@ -38,7 +39,7 @@ pub struct CanaryStatus {
 }
 
 impl ChannelStatus {
-    pub(super) async fn all(app: &App, snapshot: &Snapshot) -> Vec<Self> {
+    pub(super) async fn all(app: &App, snapshot: &Snapshot) -> Result<Vec<Self>> {
         if !snapshot.rollouts().is_empty() {
             // If this fails, the scores are a moment old.
             app.figures.count_newest().await.ok();
@@ -47,22 +48,22 @@ impl ChannelStatus {
         for channel in snapshot.channels() {
             let mut workflows = Vec::new();
             for entry in &channel.entries {
-                workflows.push(EntryStatus::of(app, snapshot, channel, entry).await);
+                workflows.push(EntryStatus::of(app, snapshot, snapshot.ledger()?, channel, entry).await);
             }
             let default = snapshot.default_channel().is_some_and(|default| default.name == channel.name);
             all.push(Self { name: channel.name.clone(), default, workflows });
         }
-        all
+        Ok(all)
     }
 }
 
 impl EntryStatus {
-    async fn of(app: &App, snapshot: &Snapshot, channel: &Channel, entry: &Entry) -> Self {
+    async fn of(app: &App, snapshot: &Snapshot, ledger: &Ledger, channel: &Channel, entry: &Entry) -> Self {
         let version = &entry.version.number;
-        let history = snapshot.ledger.history(&snapshot.unit(&entry.workflow));
+        let history = ledger.history(&snapshot.unit(&entry.workflow));
         let deployed = snapshot.deployed_outline(&entry.workflow);
         let mut canary = None;
-        if let Some(rollout) = Rollout::of(channel, entry, &snapshot.ledger) {
+        if let Some(rollout) = Rollout::of(channel, entry, snapshot.head()) {
             let standing = app.figures.standing(&rollout).await.ok();
             canary = Some(CanaryStatus { version: rollout.canary, percent: rollout.percent, standing });
         }

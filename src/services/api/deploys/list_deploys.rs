@@ -25,7 +25,7 @@ impl Operation for ListDeploys {
 
     async fn perform(self, app: &App, _: &Caller) -> Result<Deploys> {
         let snapshot = app.deploy.reconciler.reconcile().await.untroubled()?;
-        let records = snapshot.ledger.records().iter().rev().take(self.limit.unwrap_or(usize::MAX));
+        let records = snapshot.ledger()?.records().iter().rev().take(self.limit.unwrap_or(usize::MAX));
         Ok(Deploys { deploys: records.map(|record| LoggedDeploy::from(&**record)).collect() })
     }
 }

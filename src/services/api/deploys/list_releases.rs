@@ -37,13 +37,13 @@ impl Operation for ListReleases {
         let snapshot = app.deploy.reconciler.up_to_date().await.untroubled()?;
         let limit = self.limit.unwrap_or(usize::MAX);
         let Some(id) = self.id else {
-            return Ok(Releases { releases: log::all_releases(&snapshot.ledger).take(limit).collect() });
+            return Ok(Releases { releases: log::all_releases(snapshot.ledger()?).take(limit).collect() });
         };
         let unit = snapshot.unit(&id);
-        if snapshot.ledger.history(&unit).is_none() {
+        if !snapshot.head().has_released(&unit) {
             let message = format!("`{}` has no releases", words::clip(&id, 100));
             return Err(Error::not_found(message).next(Next::ListWorkflows));
         }
-        Ok(Releases { releases: log::releases_of(&snapshot.ledger, &unit).into_iter().take(limit).collect() })
+        Ok(Releases { releases: log::releases_of(snapshot.ledger()?, &unit).into_iter().take(limit).collect() })
     }
 }

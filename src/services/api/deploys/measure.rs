@@ -38,7 +38,7 @@ impl Operation for Measure {
 
     async fn perform(self, app: &App, _: &Caller) -> Result<Measures> {
         let snapshot = app.deploy.reconciler.up_to_date().await;
-        let records = snapshot.ledger.records();
+        let records = snapshot.ledger()?.records();
         let accepted_commits = records.iter().filter(|record| record.was_deployed()).count();
         let open = RunFilter { statuses: vec![RunStatus::Running], ..RunFilter::default() };
         let fetches = app.deploy.upstream.as_ref().map(|upstream| upstream.fetches()).unwrap_or_default();
@@ -46,7 +46,7 @@ impl Operation for Measure {
             accepted_commits,
             refused_commits: records.len() - accepted_commits,
             is_tip_live: snapshot.is_tip_live() && fetches.error.is_none(),
-            workflows: snapshot.deployed.as_ref().map_or(0, |deployed| deployed.catalog.workflow_names().count()),
+            workflows: snapshot.deployed.as_ref().map_or(0, |deployed| deployed.inventory.workflow_names().count()),
             open_runs: app.store.count_runs(&open).await.ok(),
             waiting_runs: app.store.count_runs(&RunFilter { waiting: true, ..RunFilter::default() }).await.ok(),
             seconds_since_fetch: fetches.seconds_since_success(),
@@ -60,7 +60,7 @@ async fn outcomes(app: &App, snapshot: &Snapshot) -> Result<BTreeMap<(String, St
     let mut sums = BTreeMap::new();
     for Outcomes { workflow, version, succeeded, failed, stopped } in app.store.outcomes().await? {
         let (workflow, version) = match snapshot.deployed_outline(&workflow) {
-            Some(it) if has_label(snapshot, &it.name, &version) => (it.name.as_str(), version.as_str()),
+            Some(it) if has_label(snapshot, &it.name, &version)? => (it.name.as_str(), version.as_str()),
             Some(it) => (it.name.as_str(), OTHER),
             None => (OTHER, OTHER),
         };
@@ -71,11 +71,11 @@ async fn outcomes(app: &App, snapshot: &Snapshot) -> Result<BTreeMap<(String, St
     Ok(sums)
 }
 
-fn has_label(snapshot: &Snapshot, workflow: &str, version: &str) -> bool {
-    let history = snapshot.ledger.history(&Unit::workflow(workflow));
+fn has_label(snapshot: &Snapshot, workflow: &str, version: &str) -> Result<bool> {
+    let history = snapshot.ledger()?.history(&Unit::workflow(workflow));
     let newest = history.into_iter().flat_map(|history| history.events.iter().rev().take(LABELLED_RELEASES));
     let entries = snapshot.channels().iter().filter_map(|channel| snapshot.entry(channel, workflow));
     let in_channels = entries.flat_map(|entry| entry.versions()).map(|stated| &stated.number);
     let mut labelled = newest.map(|(_, release)| &release.version).chain(in_channels);
-    Version::parse(version).is_ok_and(|version| labelled.any(|it| *it == version))
+    Ok(Version::parse(version).is_ok_and(|version| labelled.any(|it| *it == version)))
 }

@@ -23,8 +23,8 @@ impl Operation for GetOverview {
     async fn perform(self, app: &App, _: &Caller) -> Result<Overview> {
         let snapshot = app.deploy.reconciler.up_to_date().await;
         // Asking for no deploys must not replay the ledger.
-        let chain = std::iter::once_with(|| snapshot.ledger.chain().iter().rev()).flatten().take(self.deploys);
-        let deploys = chain.map(|record| LoggedDeploy::from(&**record)).collect();
-        Ok(Overview { status: Status::of(app, &snapshot).await, deploys })
+        let chain = if self.deploys == 0 { &[] } else { snapshot.ledger()?.chain() };
+        let deploys = chain.iter().rev().take(self.deploys).map(|record| LoggedDeploy::from(&**record)).collect();
+        Ok(Overview { status: Status::of(app, &snapshot).await?, deploys })
     }
 }

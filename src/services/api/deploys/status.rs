@@ -60,15 +60,14 @@ impl Operation for GetStatus {
         let snapshot = app.deploy.reconciler.reconcile().await;
         match &snapshot.trouble {
             Some(trouble) if snapshot.deployed.is_none() => Err(trouble.clone()),
-            _ => Ok(Status::of(app, &snapshot).await),
+            _ => Status::of(app, &snapshot).await,
         }
     }
 }
 
 impl Status {
-    pub(super) async fn of(app: &App, snapshot: &Snapshot) -> Self {
+    pub(super) async fn of(app: &App, snapshot: &Snapshot) -> Result<Self> {
         let obstacle = (!snapshot.is_tip_live()).then(|| snapshot.obstacle());
-        let last_deploy = snapshot.ledger.newest_first().find(|record| record.was_deployed());
         let follow = app.deploy.upstream.as_ref().zip(app.deploy.site.remote.clone()).map(|(upstream, url)| {
             let fetches = upstream.fetches();
             Following {
@@ -79,20 +78,20 @@ impl Status {
                 forge_error: upstream.forge_trouble(),
             }
         });
-        Self {
+        Ok(Self {
             deployed: snapshot.deployed.as_ref().map(|deployed| deployed.commit),
             tip: snapshot.tip,
             branch: app.settings.branch.clone(),
             path: (!app.repo.project().is_top()).then(|| app.repo.project().to_string()),
             warning: snapshot.emptiness(),
-            subject: snapshot.ledger.deployed().map(|record| record.subject.clone()),
-            force_pushed: last_deploy.is_some_and(|record| record.was_force_pushed()),
+            subject: snapshot.head().deployed.as_ref().map(|record| record.subject.clone()),
+            force_pushed: snapshot.head().was_force_pushed,
             reason: obstacle.as_ref().map(Error::one_line),
             diagnostics: obstacle.map(|obstacle| obstacle.diagnostics).unwrap_or_default(),
             workflows: snapshot.workflows(),
             playbooks: snapshot.playbooks(),
-            channels: ChannelStatus::all(app, snapshot).await,
+            channels: ChannelStatus::all(app, snapshot).await?,
             follow,
-        }
+        })
     }
 }

@@ -21,7 +21,7 @@ impl Operation for GetVerdict {
     const NEEDS: Needs = Needs::ServedHistory;
 
     async fn perform(self, app: &App, _: &Caller) -> Result<Option<LoggedDeploy>> {
-        let ledger = app.deploy.reconciler.reconcile().await.untroubled()?.ledger.clone();
+        let ledger = app.deploy.reconciler.reconcile().await.untroubled()?.ledger()?.clone();
         let commit = app.repo.reader().revision(&self.revision);
         let (commit, own_record) = match HashPrefix::parse(&self.revision) {
             // A hash may name a commit that the repository lacks: one that hasn't arrived yet, or was turned away.
@@ -31,7 +31,7 @@ impl Operation for GetVerdict {
         let still_holds = own_record.filter(|it| !it.was_deployed() || ledger.position_on_chain(it.commit).is_some());
         // A commit that came in through a merge has no record of its own.
         let merged_into =
-            || ledger.deployed().filter(|it| commit.is_some_and(|own| app.repo.is_ancestor(own, it.commit)));
+            || ledger.chain().last().filter(|it| commit.is_some_and(|own| app.repo.is_ancestor(own, it.commit)));
         Ok(still_holds.or_else(merged_into).map(|record| LoggedDeploy::from(&**record)))
     }
 }

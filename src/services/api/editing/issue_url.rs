@@ -45,8 +45,8 @@ impl Operation for IssueUrl {
                 destination.branch.as_deref().map(|branch| app.authoring.proposal(branch)).transpose()?;
                 let snapshot = app.deploy.reconciler.up_to_date().await;
                 let syntax = snapshot.serving().map_or(Syntax::default(), |deployed| {
-                    let replaced = workflow.as_ref().and_then(|id| deployed.catalog.workflow_file(id));
-                    replaced.map_or(deployed.catalog.config().syntax, |file| Syntax::of(&file.path))
+                    let replaced = workflow.as_ref().and_then(|id| deployed.inventory.workflow_item(id));
+                    replaced.map_or(deployed.inventory.config().syntax, |file| Syntax::of(&file.path))
                 });
                 (syntax, Grant::Upload { caller: caller.clone(), workflow, destination })
             }

@@ -63,7 +63,7 @@ impl Operation for Promote {
         let version = released_version(&snapshot, &workflow, &found.version, caller).await?;
         let promotion = Promotion {
             is_halted: is_halted(app, &snapshot, &channel, &workflow).await?,
-            deployed: snapshot.ledger.latest_version(&Unit::workflow(&workflow)).cloned(),
+            deployed: snapshot.head().latest_version(&Unit::workflow(&workflow)).cloned(),
             channel: channel.clone(),
             workflow: workflow.to_string(),
             version: version.clone(),
@@ -72,8 +72,8 @@ impl Operation for Promote {
 
         let live = snapshot.serving()?.commit;
         let before = app.deploy.site.catalogs.tree(live).await?;
-        let after = edit::edited(&before.catalog, &promotion.plan(&before)?.changes);
-        let comparison = app.deploy.forecast().compare(live, End { catalog: &after, commit: None }).await?;
+        let after = edit::edited(&before.inventory, &promotion.plan(&before)?.changes);
+        let comparison = app.deploy.forecast().compare(live, End { inventory: &after, commit: None }).await?;
 
         let branch = match &destination.branch {
             Some(name) => app.authoring.proposal(name)?,
@@ -111,7 +111,7 @@ async fn released_version(snapshot: &Snapshot, workflow: &str, label: &str, call
 
 async fn is_halted(app: &App, snapshot: &Snapshot, channel: &str, workflow: &str) -> Result<bool> {
     let rollout =
-        snapshot.channel(channel).and_then(|it| Rollout::of(it, snapshot.entry(it, workflow)?, &snapshot.ledger));
+        snapshot.channel(channel).and_then(|it| Rollout::of(it, snapshot.entry(it, workflow)?, snapshot.head()));
     let Some(rollout) = rollout else { return Ok(false) };
     Ok(app.store.halt(&rollout.id).await?.is_some())
 }

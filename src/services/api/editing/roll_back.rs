@@ -86,7 +86,10 @@ impl Operation for RollBack {
         };
         let old = app.deploy.site.catalogs.tree(commit).await?;
         let description = match &unit {
-            Some(unit) => format!("{unit} to {}", snapshot.ledger.label(unit, commit, &old.catalog)),
+            Some(unit) => {
+                let catalog = old.inventory.load(unit.item(&old.inventory), &app.repo)?;
+                format!("{unit} to {}", snapshot.ledger()?.label(unit, commit, &catalog))
+            }
             None => format!("to {}", commit.short()),
         };
 
@@ -108,7 +111,7 @@ impl Operation for RollBack {
         let terms = Terms { author, branch, destination: &destination, may_change_others };
         let plain = app
             .authoring
-            .commit(terms.clone(), |now| restore::plan(&old, now, &snapshot.ledger, unit.as_ref(), &description));
+            .commit(terms.clone(), |now| restore::plan(&old, now, snapshot.ledger()?, unit.as_ref(), &description));
         let committed = match (plain.await, &unit) {
             (Err(error), Some(unit)) if is_blocked && !error.diagnostics.is_empty() => {
                 past_refused_tip(app, &snapshot, terms, &old, unit, &description).await?
@@ -141,12 +144,12 @@ async fn past_refused_tip(
 ) -> Result<Committed> {
     let tip = snapshot.tip.ok_or_else(|| snapshot.obstacle())?;
     let catalogs = &app.deploy.site.catalogs;
-    let (live, refused) = (catalogs.tree(snapshot.serving()?.commit).await?, catalogs.get(tip).await?);
+    let (live, refused) = (catalogs.tree(snapshot.serving()?.commit).await?, catalogs.inventory(tip).await?);
     let notice = format!(
         "The tip, {}, was refused, so this also takes back the changes that never went live, in {}. \
          `git checkout {} -- FILE` brings one back.",
         tip.short(),
-        words::listed(restore::differing_paths(&live.catalog, &refused), 20),
+        words::listed(restore::differing_paths(&live.inventory, &refused), 20),
         tip.short(),
     );
     let Destination { message, expected_commit, .. } = terms.destination.clone();
@@ -156,7 +159,8 @@ async fn past_refused_tip(
         expected_commit: expected_commit.or(Some(tip.to_string())),
         ..terms.destination.clone()
     };
-    let plan = |now: &dyn Tree| restore::plan_from_live(old, &live, now.catalog(), &snapshot.ledger, unit, description);
+    let plan =
+        |now: &dyn Tree| restore::plan_from_live(old, &live, now.inventory(), snapshot.ledger()?, unit, description);
     let mut committed = app.authoring.commit(Terms { destination: &destination, ..terms }, plan).await?;
     committed.notices.push(notice);
     Ok(committed)

@@ -70,10 +70,10 @@ async fn judge(
     for companion in companions {
         changes.extend(companion.plan(&tree)?.changes);
     }
-    let after = edit::edited(&tree.catalog, &changes);
+    let after = edit::edited(&tree.inventory, &changes);
     let judgement = app.deploy.forecast().judge_draft(Some(base), &after, None, Level::Error).await?;
     let valid = !judgement.is_refusal();
     let mut diagnostics = judgement.diagnostics;
-    diagnostics.extend(verdict::remarks(&after, &path));
+    diagnostics.extend(verdict::remarks(&after, &path, &app.repo)?);
     Ok(Validation { valid, diagnostics, replaces: None })
 }

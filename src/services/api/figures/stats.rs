@@ -46,7 +46,7 @@ impl Operation for GetStats {
         app.figures.catch_up().await?;
         let since = self.since.map_or(0, |time| time.as_millisecond().max(0));
         let mut versions = figures_of(app, &snapshot, &id, since).await?;
-        if versions.is_empty() && snapshot.ledger.history(&Unit::workflow(&id)).is_none() {
+        if versions.is_empty() && !snapshot.head().has_released(&Unit::workflow(&id)) {
             let deployed = snapshot.workflows();
             return Err(Error::not_found(format!("there is no workflow `{}`", words::clip(&id, 100)))
                 .code(Code::WorkflowNotFound)

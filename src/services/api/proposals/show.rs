@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::model::change::report;
 use crate::model::proposal::Proposal;
+use crate::model::workflow::Catalog;
 use crate::services::api::Compared;
 use crate::services::api::prelude::*;
 use crate::services::proposals::{Assessment, Manner};
@@ -49,6 +50,7 @@ impl Operation for ShowProposal {
         if let Ok(assessment) = Assessment::of(&app.deploy, tip, proposal.commit, Manner::ByNode).await {
             let comparison = assessment.comparison(&app.deploy).await?;
             let Assessment { base, before, after, .. } = assessment;
+            let [before, after] = Catalog::load_change(&before, &after, &app.repo)?;
             compared = Some(Compared { unit: None, from: base, to: proposal.commit, before, after, comparison });
         }
         let comparison = compared.as_ref().map(|compared| &compared.comparison);

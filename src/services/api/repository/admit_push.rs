@@ -18,7 +18,7 @@ pub type Keeper = Box<dyn FnOnce(u32) -> Command + Send>;
 
 pub enum Admission {
     Admitted,
-    /// With the pushed files, where the error's diagnostics are about those.
+    /// With the pushed files that the error's diagnostics are about.
     Refused(Error, Option<Arc<Catalog>>),
 }
 
@@ -39,7 +39,9 @@ impl Operation for AdmitPush {
             Err(error) => error,
         };
         let files = match gate.pushed_tip(&self.push) {
-            Some(tip) if !error.diagnostics.is_empty() => app.deploy.site.catalogs.get(tip).await.ok(),
+            Some(tip) if !error.diagnostics.is_empty() => {
+                app.deploy.site.catalogs.diagnosed(tip, &error.diagnostics).await.ok()
+            }
             _ => None,
         };
         Ok(Admission::Refused(error, files))

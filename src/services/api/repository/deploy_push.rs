@@ -26,12 +26,15 @@ impl Operation for DeployPush {
 
     async fn perform(self, app: &App, _: &Caller) -> Result<Pushed> {
         let records = app.deploy.push_gate().deploy(&self.0).await?;
-        let ledger = app.deploy.reconciler.last().ledger.clone();
-        let before = records.first().and_then(|first| ledger.deployed_before(first));
+        let snapshot = app.deploy.reconciler.last();
+        let before = match records.first() {
+            Some(first) => snapshot.ledger()?.deployed_before(first),
+            None => None,
+        };
         let reached = match before.zip(records.iter().rfind(|record| record.was_deployed())) {
             Some((before, after)) => app.runs.reached_between(before, after.commit).await?,
             None => Reached::default(),
         };
-        Ok(Pushed { records, reached, emptiness: app.deploy.reconciler.last().emptiness() })
+        Ok(Pushed { records, reached, emptiness: snapshot.emptiness() })
     }
 }

@@ -133,7 +133,8 @@ impl MigrateRuns {
 async fn problems(app: &App, caller: &Caller, run: &mut Run, target: &Resolved) -> Result<Vec<String>> {
     let context = app.runs.context(run).await?;
     let is_locked = context.is_locked(&run.state);
-    let mut problems = obstacles(caller, &mut run.state, &context.catalog, &target.catalog);
+    let [from, to] = app.deploy.site.catalogs.workflow_in_both(run.commit, target.commit, &run.workflow).await?;
+    let mut problems = obstacles(caller, &mut run.state, &from, &to);
     if is_locked {
         problems.push("the run is at a lock, and can move once it is past it".to_owned());
     }

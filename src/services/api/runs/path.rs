@@ -38,7 +38,7 @@ impl Operation for GetRunPath {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Option<RunPath>> {
         let run = app.runs.find(caller, &self.id).await?;
-        let catalog = app.deploy.site.catalogs.get(run.commit).await?;
+        let catalog = app.deploy.site.catalogs.workflow(run.commit, &run.workflow).await?;
         let Some(root) = catalog.workflow(&run.workflow) else { return Ok(None) };
         let subgraphs = catalog.reach(root).workflows;
         let subgraph = self.subgraph.and_then(|name| subgraphs.get(name.as_str()).copied());

@@ -22,7 +22,7 @@ impl Operation for Replay {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Replays> {
         let commit = app.repo.reader().revision(&self.revision)?;
-        let catalog = app.deploy.site.catalogs.get(commit).await?;
-        ReplayOnFiles { catalog, workflows: self.workflows, limit: self.limit }.perform(app, caller).await
+        let inventory = app.deploy.site.catalogs.inventory(commit).await?;
+        ReplayOnFiles { inventory, workflows: self.workflows, limit: self.limit }.perform(app, caller).await
     }
 }

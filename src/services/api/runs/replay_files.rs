@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::{CountRuns, RunSelection};
 use crate::model::rehearse::Departure;
-use crate::model::workflow::Catalog;
+use crate::model::workflow::Inventory;
 use crate::services::api::prelude::*;
 
 pub struct ReplayOnFiles {
-    pub catalog: Arc<Catalog>,
+    pub inventory: Arc<Inventory>,
     /// By default all that have runs.
     pub workflows: Option<Vec<WorkflowId>>,
     /// The newest runs to try, for each workflow.
@@ -48,7 +48,8 @@ impl Operation for ReplayOnFiles {
             runs.retain(|run| !run.preview);
             let mut departures = Vec::new();
             for run in &runs {
-                departures.extend(app.runs.recording(run).await?.replay(&self.catalog).err());
+                let catalog = self.inventory.load(self.inventory.find_workflow(&run.workflow)?, &app.repo)?;
+                departures.extend(app.runs.recording(run).await?.replay(&catalog).err());
             }
             if !runs.is_empty() {
                 workflows.push(Replayed { id, runs: runs.len(), same: runs.len() - departures.len(), departures });
@@ -60,8 +61,10 @@ impl Operation for ReplayOnFiles {
 
 impl ReplayOnFiles {
     fn is_asked_for(&self, name: &WorkflowId) -> bool {
-        let means_it =
-            |asked: &WorkflowId| asked == name || self.catalog.workflow(asked).is_some_and(|it| it.answers_to(name));
+        let means_it = |asked: &WorkflowId| {
+            asked == name
+                || self.inventory.workflow_outline(asked).is_some_and(|it| it.names.iter().any(|own| *own == **name))
+        };
         self.workflows.as_ref().is_none_or(|asked| asked.iter().any(means_it))
     }
 }

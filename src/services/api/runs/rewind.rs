@@ -128,7 +128,7 @@ impl RewindRun {
         let events = app.store.events(&run.id, 0, run.events()).await?;
         let target = run.rewind_target(&events, self.to.trim())?;
         let undone: Vec<&Event> = events.iter().filter(|it| it.seq > target.seq && !run.has_undone(it)).collect();
-        let catalog = app.deploy.site.catalogs.get(run.commit).await?;
+        let catalog = app.deploy.site.catalogs.whole(run.commit).await?;
         if !caller.is_admin_in_person() {
             run.ensure_agent_may_rewind(&undone, target, &catalog)?;
         }
