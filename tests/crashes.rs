@@ -1,6 +1,7 @@
 //! A kill while git writes, and the repair.
 
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -45,6 +46,17 @@ fn git_dir(repo: &Repo) -> Repo {
     repo.beside("repo/.git")
 }
 
+/// Kills a push once git has updated the work tree. Its whole process group dies, and with it the keeper of its turn.
+fn kill_a_push(repo: &Repo, clone: &Repo, commit: &str) {
+    let trap = Trap::set(git_dir(repo));
+    let mut push = command("git", &clone.path);
+    let mut push = push.args(["push", "-q", "origin", &format!("{commit}:main")]).process_group(0).spawn().unwrap();
+    eventually("the push is trapped", || repo.path.join(".git/trapped").exists());
+    rustix::process::kill_process_group(Pid::from_child(&push), Signal::KILL).unwrap();
+    push.wait().unwrap();
+    trap.git_dir.remove("hooks/reference-transaction");
+}
+
 fn describe(text: &str) -> Value {
     json!({"action": "edit", "workflowId": "w", "changes": {"metadata": {"description": text}}})
 }
@@ -83,20 +95,8 @@ fn the_repair_takes_back_what_git_wrote_and_nothing_of_a_persons() {
     let clone = repo.clone_of(repo.text(), "clone");
     repo.flowpin("hook install").ok();
 
-    // The push's whole process group dies, and with it the keeper of its turn.
-    let trap = Trap::set(git_dir(&repo));
     drop(daemon);
-    let mut push = command("git", &clone.path);
-    let mut push = std::os::unix::process::CommandExt::process_group(
-        push.args(["push", "-q", "origin", &format!("{later}:main")]),
-        0,
-    )
-    .spawn()
-    .unwrap();
-    eventually("the push is trapped", || repo.path.join(".git/trapped").exists());
-    rustix::process::kill_process_group(Pid::from_child(&push), Signal::KILL).unwrap();
-    push.wait().unwrap();
-    trap.git_dir.remove("hooks/reference-transaction");
+    kill_a_push(&repo, &clone, &later);
     repo.write("staged", "mine").git("add staged").ok();
     repo.write("edited", "mine").write("new/edited", "mine").write("unrelated", "mine");
     repo.write("half-written", "").remove("gone").write(".git/index.lock", "");
@@ -106,6 +106,44 @@ fn the_repair_takes_back_what_git_wrote_and_nothing_of_a_persons() {
     assert_eq!(repo.git("status --porcelain -uall").stdout, " M edited\nM  staged\n M unrelated\n?? new/edited\n");
     for name in ["edited", "staged", "new/edited", "unrelated"] {
         assert_eq!(repo.read(name), "mine", "{name}");
+    }
+}
+
+#[test]
+fn the_repair_is_the_same_whether_or_not_git_gc_has_dropped_the_pushed_files() {
+    for is_dropped in [false, true] {
+        let repo = Repo::with(&saying("a"));
+        for name in ["whole", "empty", "cut", "whole.crlf", "cut.crlf", "unreached", "edited"] {
+            repo.write(name, if name == "unreached" { "x".repeat(4_096) } else { "old".to_owned() });
+        }
+        repo.write(".gitattributes", "*.crlf text eol=crlf\n").commit();
+        repo.flowpin("hook install").ok();
+        let clone = repo.clone_of(repo.text(), "clone");
+        for name in ["whole", "empty", "cut", "whole.crlf", "cut.crlf", "unreached", "edited", "new/whole", "new/cut"] {
+            clone.write(name, format!("{name}\n").repeat(2_000));
+        }
+        std::os::unix::fs::symlink("nowhere", clone.path.join("link")).unwrap();
+        kill_a_push(&repo, &clone, &clone.commit());
+
+        // As if the kill had come while git wrote the files, before it wrote the index.
+        repo.git("read-tree HEAD").ok();
+        for (name, bytes) in [("empty", 0), ("cut", 4_096), ("cut.crlf", 8_192), ("new/cut", 4_096)] {
+            repo.write(name, &repo.read(name)[..bytes]);
+        }
+        repo.write("unreached", "x".repeat(4_096)).write("edited", "mine");
+        if is_dropped {
+            repo.git("prune --expire now").ok();
+            repo.git(&format!("cat-file -e {}", clone.git("rev-parse HEAD:whole").line())).exits(1);
+        }
+
+        let daemon = repo.serve();
+        assert_eq!(repo.git("status --porcelain -uall").stdout, " M edited\n", "dropped: {is_dropped}");
+        assert_eq!(repo.read("edited"), "mine");
+        // What only its size has given away can be had back.
+        let log = daemon.log();
+        let copy = log.lines().find(|line| line.contains("/repo/cut` looks")).and_then(|line| line.split('`').nth(3));
+        let kept = copy.map(|command| repo.git(command.trim_start_matches("git ")).ok().stdout);
+        assert_eq!(kept, is_dropped.then(|| "cut\n".repeat(1_024)), "{log}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! A work tree that follows its branch to another commit, and the way back if the branch then doesn't move.
 
 use std::collections::{HashMap, HashSet};
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -75,7 +75,7 @@ impl Checkout {
     }
 
     /// Takes back as much of the change as was made. A file that someone has edited or staged since stays as it is.
-    pub fn undo(&self, repo: &Repo) -> Result<()> {
+    pub fn undo(&self) -> Result<()> {
         let index = self.index()?;
         let is_staged_by_a_person =
             |file: &&FileUpdate| ![&file.before, &file.after].contains(&&index.get(&file.path).cloned());
@@ -92,13 +92,13 @@ impl Checkout {
         // New files go first, since their folder may have taken the place of a file that has to come back.
         let (added, others): (Vec<&FileUpdate>, _) = files.iter().partition(|file| file.before.is_none());
         for file in added {
-            if self.was_written_by_git(repo, file)? {
+            if self.was_written_by_git(file)? {
                 self.remove(&file.path)?;
             }
         }
         let mut to_restore = String::new();
         for file in others {
-            if self.was_written_by_git(repo, file)? {
+            if self.was_written_by_git(file)? {
                 to_restore += &format!("{}\0", file.path);
             }
         }
@@ -126,25 +126,36 @@ impl Checkout {
     }
 
     /// Git removes a file, makes it anew, and then writes it. Whether the file is at one of those stages.
-    fn was_written_by_git(&self, repo: &Repo, file: &FileUpdate) -> Result<bool> {
+    fn was_written_by_git(&self, file: &FileUpdate) -> Result<bool> {
         let path = self.folder.join(&file.path);
         let Ok(metadata) = path.symlink_metadata() else { return Ok(true) };
         let Some(after) = &file.after else { return Ok(false) };
         if metadata.is_dir() {
             return Ok(false);
         }
-        let reading = || format!("read `{}`", path.display());
-        // The push may have ended before its objects were kept, and then git has written nothing.
-        let Ok(new_bytes) = repo.git().args(["cat-file", "blob", &after.id]).bytes() else { return Ok(false) };
-        if metadata.is_symlink() {
-            return Ok(path.read_link().map_err(failed(reading))?.as_os_str().as_bytes() == new_bytes);
-        }
-        let bytes = std::fs::read(&path).map_err(failed(reading))?;
-        if bytes == new_bytes || bytes.len() % BLOCK_BYTES == 0 && new_bytes.starts_with(&bytes) {
+        let read = match metadata.is_symlink() {
+            true => path.read_link().map(|target| target.into_os_string().into_vec()),
+            false => std::fs::read(&path),
+        };
+        let bytes = read.map_err(failed(|| format!("read `{}`", path.display())))?;
+        let git = |arguments: &[&str]| Git::inside(&self.folder).args(arguments);
+        let hash = |option: &str| git(&["hash-object", "--stdin", option]).input(&bytes).text();
+        // Git may have converted it on the way out, for example its line ends.
+        let at_its_path = format!("--path={}", file.path);
+        let ids = [hash("--no-filters")?, hash(&at_its_path)?];
+        if ids.contains(&after.id) {
             return Ok(true);
         }
-        // Git may have converted it on the way out, for example its line ends.
-        Ok(Git::inside(&self.folder).args(["hash-object", "--", &file.path]).text()? == after.id)
+        if bytes.len() % BLOCK_BYTES != 0 || file.before.as_ref().is_some_and(|before| ids.contains(&before.id)) {
+            return Ok(false);
+        }
+        if let Ok(whole) = git(&["cat-file", "--filters", &at_its_path, &after.id]).bytes() {
+            return Ok(whole.starts_with(&bytes));
+        }
+        // No ref keeps the new version, so `git gc` may have dropped it. Then only the size says that git was cut short.
+        let copy = hash("-w")?;
+        tracing::warn!("`{}` looks half written. If it was your work, `git show {copy}` has it", path.display());
+        Ok(true)
     }
 
     /// Removes a file, and the folders that this leaves empty.

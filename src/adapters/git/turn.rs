@@ -206,7 +206,7 @@ impl Turn<'_> {
                 && self.position(movement)? == movement.old
                 && self.repo.checkouts()?.get(&movement.name) == Some(&checkout.folder)
             {
-                checkout.undo(self.repo)?;
+                checkout.undo()?;
             }
         }
         self.finish()
