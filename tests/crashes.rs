@@ -162,6 +162,28 @@ fn a_push_whose_git_is_killed_is_repaired_with_no_restart() {
 }
 
 #[test]
+fn daemons_that_are_killed_during_a_push_pile_up_no_hooks() {
+    let repo = Repo::with(&saying("a"));
+    let clone = repo.clone_of(repo.text(), "clone");
+    clone.put("w", &saying("b")).commit();
+    let hook_files = || {
+        let paths = walkdir::WalkDir::new(repo.path.join(".git/flowpin")).sort_by_file_name().into_iter();
+        let paths = paths.map(|entry| entry.unwrap().path().strip_prefix(&repo.path).unwrap().display().to_string());
+        paths.filter(|path| path.contains("hooks")).collect::<Vec<_>>()
+    };
+    let after_each_kill = [(); 2].map(|()| {
+        let (daemon, trap) = (repo.serve(), Trap::set(git_dir(&repo)));
+        let push = format!("push {} main", daemon.git_url());
+        std::thread::scope(|scope| {
+            scope.spawn(|| clone.git(&push));
+            trap.kill_after(|| drop(daemon));
+        });
+        hook_files()
+    });
+    assert_eq!(after_each_kill[0], after_each_kill[1]);
+}
+
+#[test]
 fn the_lock_of_a_git_that_still_runs_is_left_alone() {
     let repo = Repo::with(&saying("a"));
     let mut git = command("git", &repo.path);

@@ -1,4 +1,4 @@
-//! Git's hooks and drivers: installed in a repository, or set up for one push over HTTP.
+//! Git's hooks and drivers: installed in a repository, or set up for pushes over HTTP.
 
 mod renew;
 
@@ -6,6 +6,8 @@ use std::ffi::OsStr;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
 
 pub use self::renew::renew;
 use super::git::{self, Repo};
@@ -37,7 +39,7 @@ const DEFAULTS: [(&str, &str); 3] = [
     ("core.fsync", "committed"),
 ];
 const BINARY_SETTING: &str = "flowpin.bin";
-/// The first lines of a hook for one push, since a daemon outlives its binary.
+/// The first lines of a hook for pushes over HTTP, since a daemon outlives its binary.
 const REQUIRE_BINARY: &str = r#"[ -x "$FLOWPIN_BIN" ] || {
     echo "the daemon's binary is no longer at '$FLOWPIN_BIN', so the push is refused. Restart the daemon" >&2
     exit 1
@@ -61,14 +63,15 @@ fn calls_flowpin(script: &str, name: &str) -> bool {
 }
 
 /// In one move, since git takes an empty hook for one that agrees.
-fn write_script(path: &Path, text: &str) -> Result<()> {
+fn write_script(repo: &Repo, path: &Path, text: &str) -> Result<()> {
     let write = || {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         file.write_all(text.as_bytes())?;
         file.as_file().set_permissions(PermissionsExt::from_mode(0o755))?;
         file.into_temp_path().persist(path).map_err(|error| error.error)
     };
-    write().map_err(Error::io("write", path))
+    write().map_err(Error::io("write", path))?;
+    Ok(repo.share(path)?)
 }
 
 fn set(repo: &Repo, key: &str, value: impl AsRef<OsStr>) -> Result<()> {
@@ -145,8 +148,7 @@ pub fn install(repo: &Repo, program: &Path) -> Result<Vec<String>> {
             }
             _ => {
                 repo.make_dir(&folder)?;
-                write_script(&path, text)?;
-                repo.share(&path)?;
+                write_script(repo, &path, text)?;
                 format!("{name}: installed")
             }
         });
@@ -164,13 +166,11 @@ pub fn install(repo: &Repo, program: &Path) -> Result<Vec<String>> {
     Ok(report)
 }
 
-/// A hooks folder for one push over HTTP. It runs the repository's own hooks, and flowpin's whether installed or not.
-pub fn for_one_push(repo: &Repo) -> Result<tempfile::TempDir> {
-    let (own_folder, state) = (folder(repo)?, repo.make_state_dir()?);
-    let hooks = tempfile::Builder::new()
-        .prefix("hooks-")
-        .tempdir_in(&state)
-        .map_err(Error::io("create a folder in", &state))?;
+/// A hooks folder for a push over HTTP. It runs the repository's own hooks, and flowpin's whether installed or not.
+///
+/// Pushes with the same hooks share one folder, which stays. So a daemon that is killed has nothing to clear away.
+pub fn for_http_push(repo: &Repo) -> Result<PathBuf> {
+    let (own_folder, mut scripts) = (folder(repo)?, Vec::new());
     for name in RECEIVE_HOOKS {
         let path = own_folder.join(name);
         let is_ours = SCRIPTS.iter().any(|(ours, _)| *ours == name);
@@ -188,7 +188,16 @@ pub fn for_one_push(repo: &Repo) -> Result<tempfile::TempDir> {
             }
         };
         let guard = if name == "pre-receive" { REQUIRE_BINARY } else { "" };
-        write_script(&hooks.path().join(name), &format!("#!/bin/sh\n{guard}{body}\n"))?;
+        scripts.push((name, format!("#!/bin/sh\n{guard}{body}\n")));
+    }
+    let hooks = repo.make_state_dir()?.join(format!("hooks/{}", fingerprint(scripts.iter().map(|(_, text)| &**text))));
+    hooks.ancestors().take(2).try_for_each(|folder| repo.make_dir(folder))?;
+    for (name, text) in scripts.iter().filter(|(name, text)| script(&hooks.join(name)).as_ref() != Some(text)) {
+        write_script(repo, &hooks.join(name), text)?;
     }
     Ok(hooks)
+}
+
+fn fingerprint<'a>(scripts: impl Iterator<Item = &'a str>) -> String {
+    hex::encode(&Sha256::digest(scripts.collect::<String>())[..8])
 }

@@ -47,8 +47,7 @@ fn renew_hooks(repo: &Repo) -> Result<()> {
             installed.contains(MARK) && commands.eq(OLD_SEARCH.into_iter().chain([call.as_str()]))
         };
         if script(&path).is_some_and(is_old) {
-            write_script(&path, text)?;
-            repo.share(&path)?;
+            write_script(repo, &path, text)?;
         }
     }
     Ok(())

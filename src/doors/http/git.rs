@@ -18,7 +18,7 @@ use crate::doors::web::{Routes, header_text, status_of};
 use crate::doors::wording::Reader;
 use crate::model::access::Caller;
 use crate::model::error::{Error, ErrorKind, Result};
-use crate::services::api::{GitProcess, GitService, ServeGit};
+use crate::services::api::{GitService, ServeGit};
 
 #[derive(Deserialize)]
 struct Discovery {
@@ -66,7 +66,7 @@ async fn serve(
     let protocol = header_text(headers, HeaderName::from_static("git-protocol")).unwrap_or_default();
     let lists_refs = request.is_none();
     let operation = ServeGit { service, protocol: protocol.to_owned(), lists_refs };
-    let GitProcess { mut command, hooks } = server.daemon.api.call(caller, operation).await?;
+    let mut command = server.daemon.api.call(caller, operation).await?;
     let Ok(permit) = server.git_processes.clone().try_acquire_owned() else { return Ok(guard::overloaded()) };
 
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
@@ -83,7 +83,7 @@ async fn serve(
             let _ = tokio::io::copy(&mut body, &mut stdin).await;
         }
         let _ = child.wait().await;
-        drop((hooks, permit));
+        drop(permit);
     });
 
     let name = service.subcommand();

@@ -1,5 +1,7 @@
 //! Prepares the git program to answer one request of a clone, a fetch or a push.
 
+use tokio::process::Command;
+
 use crate::adapters::git::Git;
 use crate::adapters::hooks;
 use crate::model::limits;
@@ -21,13 +23,6 @@ pub enum GitService {
     Push,
 }
 
-pub struct GitProcess {
-    /// It reads the request, and writes the response.
-    pub command: tokio::process::Command,
-    /// The hooks of a push, which have to exist until the command has ended.
-    pub hooks: Option<tempfile::TempDir>,
-}
-
 impl GitService {
     pub fn subcommand(self) -> &'static str {
         match self {
@@ -38,25 +33,24 @@ impl GitService {
 }
 
 impl Operation for ServeGit {
-    type Output = GitProcess;
+    /// It reads the request, and writes the response.
+    type Output = Command;
     const ACTION: &'static str = "using the repository";
     const SCOPE: Scope = Scope::Author;
     const WORK: Work = Work::HeavyRead;
 
-    async fn perform(self, app: &App, caller: &Caller) -> Result<GitProcess> {
+    async fn perform(self, app: &App, caller: &Caller) -> Result<Command> {
         let mut git = app.repo.git().env("GIT_PROTOCOL", self.protocol).config("uploadpack.hideRefs", "refs/flowpin");
-        let mut hooks = None;
         if self.service == GitService::Push {
             app.deploy.push_gate().ensure_open()?;
             git = git.config("receive.advertisePushOptions", "true");
             if !self.lists_refs {
-                let folder = hooks.insert(hooks::for_one_push(&app.repo)?);
-                git = for_push(git.config("core.hooksPath", folder.path()), app, caller)?;
+                git = for_push(git, app, caller)?;
             }
         }
         let git = git.args([self.service.subcommand(), "--stateless-rpc"]);
         let git = git.args(self.lists_refs.then_some("--advertise-refs")).args([app.repo.git_dir()]);
-        Ok(GitProcess { command: git.into_async(), hooks })
+        Ok(git.into_async())
     }
 }
 
@@ -64,6 +58,7 @@ impl Operation for ServeGit {
 fn for_push(git: Git, app: &App, caller: &Caller) -> Result<Git> {
     let hosting = app.hosting.as_ref().ok_or_else(|| Error::bug("a push reached a process that serves no HTTP"))?;
     let mut git = git
+        .config("core.hooksPath", hooks::for_http_push(&app.repo)?)
         .config("receive.denyCurrentBranch", "updateInstead")
         .config("receive.maxInputSize", limits::PUSH_BYTES.to_string())
         .env("FLOWPIN_BIN", &hosting.program)
