@@ -68,13 +68,23 @@ fn hooks_refuse_and_a_diff_shows_the_plain_file_until_a_daemon_mends_the_path() 
 }
 
 #[test]
-fn the_merge_driver_of_the_first_release_is_replaced_at_its_next_use() {
+fn what_another_release_installed_is_replaced_by_the_first_daemon_only() {
     let repo = installed();
     let current = repo.git("config merge.flowpin.driver").line();
     let first =
         r#"flowpin=$(git config flowpin.bin); [ -x "$flowpin" ] || flowpin=flowpin; "$flowpin" merge-driver %O %A %B"#;
     git_alone(&repo, &["config", "merge.flowpin.driver", first]).ok();
-    diverge(&repo, 2);
-    repo.git("merge --no-edit theirs").ok();
+    let hook = repo.read(".git/hooks/pre-commit");
+    repo.script(".git/hooks/pre-commit", "# Installed by `flowpin hook install`.\nexec flowpin hook pre-commit");
+    repo.script(".git/hooks/post-receive", "echo mine");
+    repo.git("config --unset flowpin.installed").ok();
+
+    drop(repo.serve());
     assert_eq!(repo.git("config merge.flowpin.driver").line(), current);
+    assert_eq!(repo.read(".git/hooks/pre-commit"), hook);
+    assert!(repo.read(".git/hooks/post-receive").contains("echo mine"));
+
+    repo.git("config merge.flowpin.driver mine").ok();
+    drop(repo.serve());
+    assert_eq!(repo.git("config merge.flowpin.driver").line(), "mine");
 }

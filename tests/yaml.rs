@@ -189,8 +189,8 @@ fn a_downloaded_file_can_be_edited_and_uploaded_with_its_comments() {
 #[test]
 fn git_merges_and_diffs_yaml_by_node_in_a_clone_that_was_set_up_for_json() {
     let repo = repo();
-    repo.flowpin("hook install").ok();
     repo.write(".git/info/attributes", "workflows/**/*.json merge=flowpin diff=flowpin\n");
+    repo.flowpin("hook install").ok();
     // Both sides append a node, which conflicts by line.
     let with_node = |id: &str| format!("{WORKFLOW}\n  # By {id}.\n  - id: {id}\n    type: end\n");
     repo.git("checkout -q -b theirs").ok();

@@ -1,7 +1,5 @@
 //! Git's hooks and drivers: installed in a repository, or set up for pushes over HTTP.
 
-mod renew;
-
 use std::ffi::OsStr;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -9,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-pub use self::renew::renew;
 use super::git::{self, Repo};
 use crate::model::error::{Error, Result};
 use crate::model::workflow::syntax::Syntax;
@@ -39,6 +36,8 @@ const DEFAULTS: [(&str, &str); 3] = [
     ("core.fsync", "committed"),
 ];
 const BINARY_SETTING: &str = "flowpin.bin";
+/// Holds a fingerprint of the hooks and drivers that were installed.
+const INSTALLED_SETTING: &str = "flowpin.installed";
 /// The first lines of a hook for pushes over HTTP, since a daemon outlives its binary.
 const REQUIRE_BINARY: &str = r#"[ -x "$FLOWPIN_BIN" ] || {
     echo "the daemon's binary is no longer at '$FLOWPIN_BIN', so the push is refused. Restart the daemon" >&2
@@ -78,38 +77,21 @@ fn set(repo: &Repo, key: &str, value: impl AsRef<OsStr>) -> Result<()> {
     Ok(repo.git().args(["config", "--local", key]).args([value]).text().map(drop)?)
 }
 
-fn set_defaults(repo: &Repo) -> Result<()> {
-    let mut unset = DEFAULTS.into_iter().filter(|(key, _)| repo.setting(key).is_none());
-    unset.try_for_each(|(key, value)| set(repo, key, value))
-}
-
 /// A driver's whole script goes into the configuration, so that there is no file that could go missing.
 fn driver_command(script: &str, arguments: &str) -> String {
     let lines: Vec<&str> = script.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#')).collect();
     format!("driver() {{\n{}\n}}; driver{arguments}", lines.join("\n"))
 }
 
-/// The project's folder, as the start of a pattern.
-fn folder_pattern(repo: &Repo) -> String {
+/// Appends the missing lines of those that have git use the drivers for the project's workflows.
+fn add_attributes(repo: &Repo) -> Result<()> {
     // A blank would end the pattern, and the others have a meaning in it. A question mark stands for any one character.
-    repo.project().join("").replace(|c: char| c.is_ascii_whitespace() || "*[\\!#\"".contains(c), "?")
-}
-
-/// The line that has git use the drivers for those of a folder's workflows that have this extension.
-fn attributes_line(folder: &str, extension: &str) -> String {
-    format!("{folder}workflows/**/*.{extension} merge=flowpin diff=flowpin")
-}
-
-fn attributes_path(repo: &Repo) -> PathBuf {
-    repo.git_dir().join("info/attributes")
-}
-
-/// Appends the lines for a folder's workflows that are missing.
-fn add_attributes(repo: &Repo, folder: &str) -> Result<()> {
-    let path = attributes_path(repo);
+    let folder = repo.project().join("").replace(|c: char| c.is_ascii_whitespace() || "*[\\!#\"".contains(c), "?");
+    let path = repo.git_dir().join("info/attributes");
     let attributes = std::fs::read(&path).unwrap_or_default();
     let known = String::from_utf8_lossy(&attributes);
-    let lines = Syntax::EXTENSIONS.map(|extension| attributes_line(folder, extension));
+    let lines =
+        Syntax::EXTENSIONS.map(|extension| format!("{folder}workflows/**/*.{extension} merge=flowpin diff=flowpin"));
     let missing: String =
         lines.into_iter().filter(|line| !known.lines().any(|it| it == line)).map(|line| line + "\n").collect();
     if missing.is_empty() {
@@ -159,11 +141,30 @@ pub fn install(repo: &Repo, program: &Path) -> Result<Vec<String>> {
     }
     // Git refuses to merge with a driver that has a name and no command.
     set(repo, "merge.flowpin.name", "flowpin's merge by node and field")?;
-    set_defaults(repo)?;
+    for (key, value) in DEFAULTS.into_iter().filter(|(key, _)| repo.setting(key).is_none()) {
+        set(repo, key, value)?;
+    }
     repo.remember_project()?;
-    add_attributes(repo, &folder_pattern(repo))?;
+    add_attributes(repo)?;
+    set(repo, INSTALLED_SETTING, own_fingerprint())?;
     report.push("merge and diff drivers: installed".to_owned());
     Ok(report)
+}
+
+/// Installs again where another release has installed, or the binary that git is told to run is gone.
+pub fn renew(repo: &Repo, program: &Path) -> Result<()> {
+    let Some(recorded) = repo.own_setting(BINARY_SETTING).map(PathBuf::from) else { return Ok(()) };
+    // One that this user merely can't see may work for the others.
+    let is_gone = matches!(recorded.try_exists(), Ok(false));
+    if is_gone || repo.own_setting(INSTALLED_SETTING) != Some(own_fingerprint()) {
+        let report = install(repo, if is_gone { program } else { &recorded })?;
+        tracing::info!("renewed git's hooks and drivers: {}", report.join("; "));
+    }
+    Ok(())
+}
+
+fn own_fingerprint() -> String {
+    fingerprint(SCRIPTS.map(|(_, text)| text).into_iter().chain(DRIVERS.map(|(_, text, _)| text)))
 }
 
 /// A hooks folder for a push over HTTP. It runs the repository's own hooks, and flowpin's whether installed or not.

@@ -91,7 +91,12 @@ impl Daemon {
         let repo = repo.choose_project(folder, overrides.path.as_ref())?;
         repo.remember_project()?;
         repair(&repo);
-        hooks::renew(&repo, Some(&program));
+        if let Err(error) = hooks::renew(&repo, &program) {
+            tracing::error!(
+                cause = error.message,
+                "could not update git's hooks and drivers; run `flowpin hook install`"
+            );
+        }
         // An empty store that was made here would only be in the way of the backup.
         if auth::has_had_tokens(&repo) && overrides.database.is_none() && !own_store(&repo).exists() {
             return Err(auth::tokens_are_lost(&repo));

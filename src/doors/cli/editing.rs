@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::review::workflow_file;
 use super::{Answer, output};
-use crate::adapters::git::{Git, Repo};
-use crate::adapters::{disk, hooks};
+use crate::adapters::disk;
+use crate::adapters::git::Git;
 use crate::model::error::Error;
 use crate::model::release::verdict;
 use crate::model::workflow::file::decode;
@@ -33,10 +33,6 @@ pub fn apply(path: &Path, changes: &Path) -> Answer {
 }
 
 pub fn merge(base: &Path, ours: &Path, theirs: &Path) -> Answer {
-    // Git starts a driver at the top of the work tree.
-    if let Ok(repo) = Repo::discover(".".as_ref()) {
-        hooks::renew(&repo, None);
-    }
     let texts = [decode(&disk::read(base)?), decode(&disk::read(ours)?), decode(&disk::read(theirs)?)];
     let is_text = texts.iter().all(|(_, malformed)| !malformed);
     let Some(merged) = is_text.then(|| change::merge(&texts[0].0, &texts[1].0, &texts[2].0)).flatten() else {

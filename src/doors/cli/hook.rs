@@ -53,7 +53,6 @@ fn name_project(repo: &Repo) {
 
 async fn pre_commit(place: &Place) -> Answer {
     let repo = Repo::discover(&place.folder())?;
-    hooks::renew(&repo, None);
     let index = source::index_file();
     let mut is_refused = false;
     for (repo, overrides) in projects(place, &repo, repo.staged_projects(index.as_deref())?)? {
@@ -114,7 +113,6 @@ async fn pre_receive(place: &Place) -> Answer {
 
 async fn post_receive(place: &Place) -> Answer {
     let repo = Repo::discover(&place.folder())?;
-    hooks::renew(&repo, None);
     let push = read_push()?;
     for (repo, overrides) in projects(place, &repo, repo.known_projects())? {
         let pushed = Api::call_in(repo.clone(), &overrides, DeployPush(push.clone())).await?;
