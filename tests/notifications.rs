@@ -106,10 +106,14 @@ fn a_human_gate_reminds_once_however_many_daemons_run() {
     let (client, run) = (daemons[0].client(), daemons[0].client().start("w"));
     repo.flowpin("runs list --waiting").ok().says("Approve the plan");
     eventually("the reminder", || client.kinds(&run).len() == 2);
-    std::thread::sleep(std::time::Duration::from_millis(1_500));
+    // Another run's reminder comes due a second later, when both daemons have long had their chance at the first.
+    let later = daemons[1].client().start("w");
+    eventually("the later reminder", || client.kinds(&later).len() == 2);
+    let messages: Vec<_> = mock.messages().into_iter().filter(|text| text.contains(run.id())).collect();
     assert!(
-        matches!(&mock.messages()[..], [first, second] if first.contains("Approve the plan") && second.starts_with("Reminder"))
+        matches!(&messages[..], [first, second] if first.contains("Approve the plan") && second.starts_with("Reminder"))
     );
+    client.answer(&later, json!({})).says("Two");
     client.answer(&run, json!({})).says("Two");
     assert_eq!(repo.flowpin("runs list --waiting").ok().line(), "");
 }

@@ -242,11 +242,17 @@ fn the_channels_hear_once_of_a_refusal_a_stale_remote_and_a_proposal() {
     std::fs::rename(&remote.path, repo.beside("away").path).unwrap();
     hears(3, "gone stale");
 
-    // This one is told after all three would have been told again.
-    std::thread::sleep(std::time::Duration::from_millis(300));
-    daemon.terminate();
+    // One thing is told at a time, so by the next message the last is on record.
     std::fs::rename(repo.beside("away").path, &remote.path).unwrap();
-    let daemon = start();
     propose(&daemon, "b", reword("two", "from b"));
     hears(4, "New proposal proposals/b");
+    daemon.terminate();
+
+    // The second of these is told a whole round after the three would have been told again.
+    let (daemon, count) = (start(), |part: &str| hook.texts().iter().filter(|text| text.contains(part)).count());
+    for name in ["c", "d"] {
+        propose(&daemon, name, reword("two", name));
+        eventually(name, || count(&format!("New proposal proposals/{name}")) == 1);
+    }
+    assert_eq!(["New proposal proposals/a", "there is no node `nowhere`", "gone stale"].map(count), [1; 3]);
 }
