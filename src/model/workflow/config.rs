@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gix::glob::wildmatch;
 use serde::{Deserialize, Serialize};
-use toml::Spanned;
+use serde_spanned::Spanned;
 use toml_edit::{DocumentMut, Item, RawString};
 
 use super::fault::{Flaw, Place};
@@ -100,7 +100,7 @@ impl Config {
     }
 
     pub fn parse(text: &str, faults: &Faults) -> Self {
-        toml::from_str(text).unwrap_or_else(|error| {
+        toml_edit::de::from_str(text).unwrap_or_else(|error| {
             let hint =
                 "the file takes `breaking`, `exclude`, `removedPlaybooks`, `syntax`, `systemReminder` and a `[rules]` table";
             faults.add(Flaw::Config, Place::Bytes(error.span().unwrap_or_default()), error.message(), hint);
@@ -132,7 +132,7 @@ mod tests {
 
     fn edited(text: &str, reminder: Option<&str>) -> String {
         let edited = Config::parse(text, &Faults::default()).with_reminder(text, reminder);
-        assert_eq!(toml::from_str::<Config>(&edited).unwrap().reminder(), reminder);
+        assert_eq!(toml_edit::de::from_str::<Config>(&edited).unwrap().reminder(), reminder);
         edited
     }
 
