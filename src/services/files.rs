@@ -16,12 +16,12 @@ use crate::model::workflow::file::Role;
 #[derive(Clone)]
 pub struct Files {
     pub catalog: Arc<Catalog>,
-    pub standing: Standing,
+    pub provenance: Provenance,
 }
 
 /// How the files relate to a repository's history.
 #[derive(Clone)]
-pub enum Standing {
+pub enum Provenance {
     /// They have none.
     Loose,
     WorkTree(Repo),
@@ -34,20 +34,20 @@ impl Files {
     pub fn at_revision(repo: Repo, revision: &str) -> Result<Self> {
         let commit = repo.reader().revision(revision)?;
         let catalog = catalog_of(&listing(&repo.reader(), commit)?, &repo)?;
-        Ok(Self { catalog, standing: Standing::Committed(repo, commit) })
+        Ok(Self { catalog, provenance: Provenance::Committed(repo, commit) })
     }
 
     /// `index` names an index file other than the usual one.
     pub fn staged(repo: Repo, index: Option<&Path>) -> Result<Self> {
         let catalog = catalog_of(&repo.staged(index)?, &repo)?;
-        Ok(Self { catalog, standing: Standing::Staged(repo) })
+        Ok(Self { catalog, provenance: Provenance::Staged(repo) })
     }
 
     /// A folder that holds `workflows/`. It has a history if it is in a work tree.
     pub fn in_folder(root: &Path) -> Result<Self> {
         let repo = Repo::discover(root).ok().and_then(|repo| Some(repo.in_project(repo.path_of(root)?)));
         let catalog = Arc::new(Catalog::new(disk::folder(root, repo.as_ref())?));
-        Ok(Self { catalog, standing: repo.map_or(Standing::Loose, Standing::WorkTree) })
+        Ok(Self { catalog, provenance: repo.map_or(Provenance::Loose, Provenance::WorkTree) })
     }
 
     /// The project around a folder, or in a bare repository its deploy branch.
@@ -74,13 +74,13 @@ impl Files {
             disk::file(path, &path.to_string_lossy(), role)
         };
         let files = paths.iter().map(read).collect::<Result<_>>()?;
-        Ok(Self { catalog: Arc::new(Catalog::new(files)), standing: Standing::Loose })
+        Ok(Self { catalog: Arc::new(Catalog::new(files)), provenance: Provenance::Loose })
     }
 
     pub fn repo(&self) -> Option<&Repo> {
-        match &self.standing {
-            Standing::WorkTree(repo) | Standing::Staged(repo) | Standing::Committed(repo, _) => Some(repo),
-            Standing::Loose => None,
+        match &self.provenance {
+            Provenance::WorkTree(repo) | Provenance::Staged(repo) | Provenance::Committed(repo, _) => Some(repo),
+            Provenance::Loose => None,
         }
     }
 
@@ -92,9 +92,9 @@ impl Files {
     }
 
     pub fn commit(&self) -> Option<CommitId> {
-        match self.standing {
-            Standing::Committed(_, commit) => Some(commit),
-            Standing::Loose | Standing::WorkTree(_) | Standing::Staged(_) => None,
+        match self.provenance {
+            Provenance::Committed(_, commit) => Some(commit),
+            Provenance::Loose | Provenance::WorkTree(_) | Provenance::Staged(_) => None,
         }
     }
 }

@@ -6,7 +6,7 @@ use super::args::{Output, Place};
 use super::{Answer, output};
 use crate::model::proposal::{Proposal, State};
 use crate::model::words;
-use crate::services::api::{AcceptProposal, DropProposal, ListProposals, Settled, ShowProposal, ShownProposal};
+use crate::services::api::{AcceptProposal, Closed, DropProposal, ListProposals, ShowProposal, ShownProposal};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -37,10 +37,10 @@ pub async fn command(place: &Place, command: Option<Command>, out: Output) -> An
         Command::List => out.print(&place.ask(ListProposals { limit: None }).await?, |it| print_list(&it.proposals)),
         Command::Show { name } => out.print(&place.ask(ShowProposal { name }).await?, print_proposal),
         Command::Accept(Which { name, commit }) => {
-            out.print(&place.ask(AcceptProposal { name, expected_commit: commit }).await?, print_settled);
+            out.print(&place.ask(AcceptProposal { name, expected_commit: commit }).await?, print_closed);
         }
         Command::Drop(Which { name, commit }) => {
-            out.print(&place.ask(DropProposal { name, expected_commit: commit }).await?, print_settled);
+            out.print(&place.ask(DropProposal { name, expected_commit: commit }).await?, print_closed);
         }
     }
     Ok(true)
@@ -82,7 +82,7 @@ fn print_proposal(ShownProposal { proposal, deploy_branch, report, .. }: &ShownP
     }
 }
 
-fn print_settled(Settled { branch, head, commit, releases, notices }: &Settled) {
+fn print_closed(Closed { branch, head, commit, releases, notices }: &Closed) {
     match commit {
         Some(commit) => output::line(format!("Accepted `{branch}`, as {}", commit.short())),
         None => output::line(format!("Dropped `{branch}`, which was at {}", head.short())),

@@ -12,7 +12,7 @@ use crate::model::error::{Error, Result};
 use crate::model::pin::WorkflowSpec;
 use crate::model::words;
 use crate::model::workflow::file::is_document;
-use crate::services::files::Standing;
+use crate::services::files::Provenance;
 
 #[derive(clap::Args)]
 pub struct Rename {
@@ -48,10 +48,10 @@ fn root(place: &Place, workflow: &str, is_file: bool) -> Result<PathBuf> {
         let file = Path::new(workflow).canonicalize().map_err(Error::io("read", workflow.as_ref()))?;
         root_of(&file).map(|(root, _)| root.to_owned())
     } else {
-        match place.files(None)?.standing {
-            Standing::WorkTree(repo) => repo.project_dir(),
-            Standing::Loose => Some(place.folder()),
-            Standing::Staged(_) | Standing::Committed(..) => None,
+        match place.files(None)?.provenance {
+            Provenance::WorkTree(repo) => repo.project_dir(),
+            Provenance::Loose => Some(place.folder()),
+            Provenance::Staged(_) | Provenance::Committed(..) => None,
         }
     };
     found.ok_or_else(|| {

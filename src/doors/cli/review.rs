@@ -20,7 +20,7 @@ use crate::model::workflow::file::{Role, decode, is_document};
 use crate::model::workflow::{Catalog, File};
 use crate::model::{change, words};
 use crate::services::api::{DiffRevisions, GetTraffic, Replay, ReplayOnFiles, Replayed, Replays, Review};
-use crate::services::files::{Files, Standing};
+use crate::services::files::{Files, Provenance};
 
 pub const REPLAYED_RUNS: usize = 1_000;
 
@@ -37,7 +37,7 @@ fn review_files(a: &Path, b: &Path) -> Result<Review> {
     let [before, after] = [before, after].map(|file| Arc::new(Catalog::new(vec![file])));
     let examine = |catalog| verdict::examine(catalog, Level::Warning);
     let diagnostics = verdict::brought(&examine(&before), examine(&after), &after);
-    Ok(Review { comparison, diagnostics, after: Files { catalog: after, standing: Standing::Loose } })
+    Ok(Review { comparison, diagnostics, after: Files { catalog: after, provenance: Provenance::Loose } })
 }
 
 /// Reads `A`, `A B`, `A..B` or `A...B`. As in git, an end that is left out of a range is `HEAD`.

@@ -8,7 +8,7 @@ use super::form::{go_to, proposal_page, turned_down};
 use super::page::Shown;
 use super::visitor::SignedIn;
 use crate::model::error::{ErrorKind, Result};
-use crate::services::api::{AcceptProposal, DropProposal, GetVerdict, Settled};
+use crate::services::api::{AcceptProposal, Closed, DropProposal, GetVerdict};
 
 #[derive(Deserialize)]
 pub struct Reviewed {
@@ -41,6 +41,6 @@ pub async fn drop(user: SignedIn, Form(Reviewed { name, commit }): Form<Reviewed
     }
 }
 
-fn answer(result: Result<Settled>, name: &str) -> Shown<Response> {
+fn answer(result: Result<Closed>, name: &str) -> Shown<Response> {
     result.map_or_else(|error| turned_down(error, "", &proposal_page(name)), |_| go_to("/"))
 }

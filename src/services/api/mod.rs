@@ -27,7 +27,7 @@ pub use self::repository::*;
 pub use self::runs::*;
 pub use self::tokens::*;
 pub use super::app::{Needs, Overrides};
-pub use super::authoring::{Committed, Settled};
+pub use super::authoring::{Closed, Committed};
 pub use super::deploy::{Push, Resolved};
 pub use super::figures::Standing;
 

@@ -1,7 +1,7 @@
 //! Authoring: every write passes the verdict of a push, and becomes one commit.
 
+mod close;
 mod land;
-mod settle;
 
 use std::sync::Arc;
 
@@ -9,8 +9,8 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub use self::close::Closed;
 use self::land::NewCommit;
-pub use self::settle::Settled;
 use super::deploy::{Deploy, End, Judgement, Moved};
 use super::proposals::Proposals;
 use super::settings::Settings;

@@ -10,7 +10,7 @@ use crate::model::workflow::file::{CONFIG_PATH, Role, is_searched};
 use crate::services::api::prelude::*;
 use crate::services::api::{Api, Overrides};
 use crate::services::deploy::catalog_of;
-use crate::services::files::{Files, Standing};
+use crate::services::files::{Files, Provenance};
 
 /// How far back to look for the gate, or for workflows, in the commit that the files would replace. That is their
 /// parent, unless the commits in between were all refused.
@@ -67,11 +67,11 @@ impl Operation for CheckFiles {
     const NEEDS: Needs = Needs::History;
 
     async fn perform(self, app: &App, _: &Caller) -> Result<Vec<Diagnostic>> {
-        let Files { catalog, standing } = &self.files;
+        let Files { catalog, provenance } = &self.files;
         let head = app.repo.reader().revision("HEAD").ok();
-        let commit = match (standing, head) {
+        let commit = match (provenance, head) {
             // An unchanged work tree is its commit, whose message may declare what the gate asks about.
-            (Standing::WorkTree(_), Some(head)) => {
+            (Provenance::WorkTree(_), Some(head)) => {
                 let committed = app.deploy.site.catalogs.inventory(head).await?;
                 let is_unchanged = catalog.differences(&committed).next().is_none();
                 is_unchanged.then_some(head)

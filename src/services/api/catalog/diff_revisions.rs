@@ -6,7 +6,7 @@ use crate::model::release::verdict;
 use crate::model::workflow::config::Level;
 use crate::services::api::prelude::*;
 use crate::services::deploy::End;
-use crate::services::files::{Files, Standing};
+use crate::services::files::{Files, Provenance};
 
 pub struct DiffRevisions {
     pub from: String,
@@ -48,7 +48,7 @@ impl Operation for DiffRevisions {
                     true => deploy.site.catalogs.whole(commit).await?,
                     false => deploy.site.catalogs.diagnosed(commit, &[]).await?,
                 };
-                Files { catalog, standing: Standing::Committed(repo.clone(), commit) }
+                Files { catalog, provenance: Provenance::Committed(repo.clone(), commit) }
             }
             (None, Some(root)) => Files::in_folder(&root)?,
             (None, None) => {

@@ -3,7 +3,7 @@
 use crate::model::audit::Act;
 use crate::services::api::audit::audited;
 use crate::services::api::prelude::*;
-use crate::services::authoring::Settled;
+use crate::services::authoring::Closed;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,17 +19,17 @@ impl Remote for AcceptProposal {
 }
 
 impl Operation for AcceptProposal {
-    type Output = Settled;
+    type Output = Closed;
     const ACTION: &'static str = "accepting a proposal";
     const SCOPE: Scope = Scope::Admin;
     const WORK: Work = Work::HeavyWrite;
     const NEEDS: Needs = Needs::ServedHistory;
 
-    async fn perform(self, app: &App, caller: &Caller) -> Result<Settled> {
+    async fn perform(self, app: &App, caller: &Caller) -> Result<Closed> {
         let author = app.authoring.author_for(caller);
-        let settled = app.authoring.accept(&self.name, self.expected_commit.as_deref(), &author).await?;
-        let act = Act::ProposalAccepted { branch: settled.branch.clone(), commit: settled.head };
+        let closed = app.authoring.accept(&self.name, self.expected_commit.as_deref(), &author).await?;
+        let act = Act::ProposalAccepted { branch: closed.branch.clone(), commit: closed.head };
         app.store.add_to_audit(&audited(caller, act)).await?;
-        Ok(settled)
+        Ok(closed)
     }
 }

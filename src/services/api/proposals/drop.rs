@@ -3,7 +3,7 @@
 use crate::model::audit::Act;
 use crate::services::api::audit::audited;
 use crate::services::api::prelude::*;
-use crate::services::authoring::Settled;
+use crate::services::authoring::Closed;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,16 +19,16 @@ impl Remote for DropProposal {
 }
 
 impl Operation for DropProposal {
-    type Output = Settled;
+    type Output = Closed;
     const ACTION: &'static str = "dropping a proposal";
     const SCOPE: Scope = Scope::Author;
     const WORK: Work = Work::HeavyWrite;
     const NEEDS: Needs = Needs::ServedHistory;
 
-    async fn perform(self, app: &App, caller: &Caller) -> Result<Settled> {
-        let settled = app.authoring.drop_proposal(&self.name, self.expected_commit.as_deref()).await?;
-        let act = Act::ProposalDropped { branch: settled.branch.clone(), commit: settled.head };
+    async fn perform(self, app: &App, caller: &Caller) -> Result<Closed> {
+        let closed = app.authoring.drop_proposal(&self.name, self.expected_commit.as_deref()).await?;
+        let act = Act::ProposalDropped { branch: closed.branch.clone(), commit: closed.head };
         app.store.add_to_audit(&audited(caller, act)).await?;
-        Ok(settled)
+        Ok(closed)
     }
 }

@@ -15,7 +15,7 @@ use crate::services::proposals::{Assessment, Manner};
 /// What became of a proposal. Its JSON is public.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Settled {
+pub struct Closed {
     pub branch: String,
     /// Where the branch was, for whoever wants it back.
     pub head: CommitId,
@@ -29,16 +29,16 @@ pub struct Settled {
 impl Authoring {
     /// Merges a proposal by node if the result passes the check, and deletes its branch. `expected` is the head that the
     /// person has reviewed.
-    pub async fn accept(&self, name: &str, expected: Option<&str>, author: &Author) -> Result<Settled> {
+    pub async fn accept(&self, name: &str, expected: Option<&str>, author: &Author) -> Result<Closed> {
         self.until_landed(&self.settings.branch, || self.try_accept(name, expected, author)).await
     }
 
-    pub async fn drop_proposal(&self, name: &str, expected: Option<&str>) -> Result<Settled> {
+    pub async fn drop_proposal(&self, name: &str, expected: Option<&str>) -> Result<Closed> {
         let attempt = || async {
             let turn = self.deploy.site.repo.take_turn()?;
             let Proposal { branch, commit: head, .. } = self.as_reviewed(name, expected).await?;
             let is_gone = self.delete(&turn, &branch, head).await?;
-            Ok(is_gone.then(|| Settled { branch, head, commit: None, releases: Vec::new(), notices: Vec::new() }))
+            Ok(is_gone.then(|| Closed { branch, head, commit: None, releases: Vec::new(), notices: Vec::new() }))
         };
         self.until_landed(name, attempt).await
     }
@@ -52,7 +52,7 @@ impl Authoring {
         Ok(proposal)
     }
 
-    async fn try_accept(&self, name: &str, expected: Option<&str>, author: &Author) -> Result<Option<Settled>> {
+    async fn try_accept(&self, name: &str, expected: Option<&str>, author: &Author) -> Result<Option<Closed>> {
         let (site, deploy_branch) = (&self.deploy.site, &self.settings.branch);
         let turn = site.repo.take_turn()?;
         let snapshot = self.deploy.reconciler.reconcile().await.untroubled()?;
@@ -100,7 +100,7 @@ impl Authoring {
         drop(turn);
         self.deploy.reconciler.reconcile().await;
         let notices = notice.into_iter().collect();
-        Ok(Some(Settled { branch, head, commit: Some(commit), releases: outlook.releases, notices }))
+        Ok(Some(Closed { branch, head, commit: Some(commit), releases: outlook.releases, notices }))
     }
 
     /// Gives `false` where the branch has moved on from `head`.
