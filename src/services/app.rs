@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::auth::Auth;
 use super::authoring::Authoring;
-use super::deploy::branch::Choice;
+use super::deploy::branch::{self, Choice};
 use super::deploy::{Deploy, Mode, Site};
 use super::figures::Figures;
 use super::proposals::Proposals;
@@ -107,6 +107,7 @@ impl Overrides {
         if self.database.is_some() {
             ensure_same_project(&store, repo).await?;
         }
+        branch::adopt_saved(&store, repo).await?;
         Ok(store)
     }
 

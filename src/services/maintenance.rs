@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::app::{App, Needs, Overrides};
+use super::deploy::branch;
 use super::settings::Settings;
 use crate::adapters::git::Repo;
 use crate::adapters::store::{Address, Store};
@@ -42,6 +43,7 @@ pub async fn copy_to_postgres(repo: Repo, overrides: &Overrides, url: &str) -> R
     let database = Address::parse(url).filter(|address| matches!(address, Address::Postgres(_)));
     let database = database.ok_or_else(|| Error::invalid("the target must be a `postgres://…` URL"))?;
     let source = Store::open(&Address::Sqlite(path)).await?;
+    branch::adopt_saved(&source, &repo).await?;
     let overrides = Overrides { database: Some(database), ..overrides.clone() };
     let target = App::open(repo, &overrides, Needs::Store, false, <_>::default()).await?;
 
@@ -53,10 +55,6 @@ pub async fn copy_to_postgres(repo: Repo, overrides: &Overrides, url: &str) -> R
     let counts = source.copy_to(&target.store).await?;
     if let Some(deployed) = target.deploy.reconciler.recorded().await?.deployed_commit() {
         catalogs.share(deployed).await?;
-    }
-    if target.store.has_records_after(0).await? {
-        // A store of the first release doesn't record its branch, and other replicas lack this settings file.
-        target.store.claim_deploy_branch(&target.settings.branch).await?;
     }
     Ok(counts)
 }

@@ -6,6 +6,7 @@
 use crate::adapters::git::{MAIN, Repo};
 use crate::adapters::store::{Presence, Store};
 use crate::model::error::{Error, Result};
+use crate::services::settings::Settings;
 
 /// The branch as the command line names it, and as the settings file has it.
 #[derive(Clone, Copy)]
@@ -16,25 +17,17 @@ pub struct Choice<'a> {
 }
 
 impl Choice<'_> {
-    /// The branch that the ledger is about. The first release of flowpin kept that in the settings file alone.
-    async fn recorded(self, store: &Store) -> Result<Option<String>> {
-        match store.deploy_branch().await? {
-            None if store.has_records_after(0).await? => Ok(self.saved.map(str::to_owned)),
-            recorded => Ok(recorded),
-        }
-    }
-
     pub fn pick(self, recorded: Option<&str>) -> String {
         self.named.or(recorded).or(self.saved).map_or_else(|| self.repo.reader().default_branch(), str::to_owned)
     }
 
     /// A process that leaves nothing behind may look at any branch.
     pub async fn for_reader(self, store: &Store) -> Result<String> {
-        Ok(self.pick(self.recorded(store).await?.as_deref()))
+        Ok(self.pick(store.deploy_branch().await?.as_deref()))
     }
 
     pub async fn for_writer(self, store: &Store) -> Result<String> {
-        let recorded = self.recorded(store).await?;
+        let recorded = store.deploy_branch().await?;
         let branch = self.pick(recorded.as_deref());
         match recorded {
             Some(recorded) if recorded != branch => Err(mismatch(&recorded, &branch)),
@@ -44,7 +37,7 @@ impl Choice<'_> {
 
     /// A daemon records its branch, and may move it while no other daemon runs.
     pub async fn for_daemon(self, store: &Store, presence: &Presence) -> Result<String> {
-        let before = self.recorded(store).await?;
+        let before = store.deploy_branch().await?;
         let mut branch = self.pick(before.as_deref());
         // A daemon that met an empty repository, or a remote that was down, could only guess.
         let was_guessed =
@@ -68,6 +61,18 @@ impl Choice<'_> {
         tracing::warn!("moved the deploy branch from `{recorded}` to `{branch}`");
         Ok(branch)
     }
+}
+
+/// Records the branch of a ledger that has none. Format 1 kept it in the settings file alone, which a migration of the
+/// store can't read.
+pub async fn adopt_saved(store: &Store, repo: &Repo) -> Result<()> {
+    if store.deploy_branch().await?.is_none()
+        && store.has_records_after(0).await?
+        && let Ok(Some(saved)) = Settings::load(repo)
+    {
+        store.claim_deploy_branch(&saved.branch).await?;
+    }
+    Ok(())
 }
 
 pub fn mismatch(recorded: &str, own: &str) -> Error {
