@@ -62,18 +62,23 @@ impl Rule {
     }
 
     pub(super) fn on_good(&self, edits: &[(&str, &str)]) -> Vec<String> {
-        self.on_edited(self.good, edits)
+        let (parts, fix) = self.good_example();
+        self.on_fixed(parts, fix, edits)
     }
 
     pub(super) fn on_edited(&self, parts: &[ExamplePart], edits: &[(&str, &str)]) -> Vec<String> {
+        self.on_fixed(parts, str::to_owned, edits)
+    }
+
+    fn on_fixed(&self, parts: &[ExamplePart], fix: impl Fn(&str) -> String, edits: &[(&str, &str)]) -> Vec<String> {
         for (from, _) in edits {
             let has =
                 |(ExamplePart::Top(text) | ExamplePart::Nodes(text) | ExamplePart::Other(_, text)): &ExamplePart| {
-                    text.contains(from)
+                    fix(text).contains(from)
                 };
             assert!(parts.iter().any(has), "the example has no `{from}`");
         }
-        let edit = |text: &str| edits.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
+        let edit = |text: &str| edits.iter().fold(fix(text), |text, (from, to)| text.replace(from, to));
         let found = run(&catalog(parts, edit), EVERYTHING);
         // A near miss that is no JSON would be silent for the wrong reason.
         assert!(self.id == "json-syntax" || found.iter().all(|it| it.rule != "json-syntax"), "{found:#?}");

@@ -17,7 +17,7 @@ pub struct Rule {
     pub summary: &'static str,
     pub(super) why: &'static str,
     pub(super) bad: &'static [ExamplePart],
-    pub(super) good: &'static [ExamplePart],
+    pub(super) good: Good,
     /// Empty for a rule that other code reports.
     pub(super) finders: &'static [Finder],
 }
@@ -25,13 +25,20 @@ pub struct Rule {
 /// For the tests of the formats.
 #[cfg(test)]
 pub(super) static SAMPLE: Rule =
-    Rule { id: "rule", level: Level::Error, summary: "", why: "", bad: &[], good: &[], finders: &[] };
+    Rule { id: "rule", level: Level::Error, summary: "", why: "", bad: &[], good: Good::Rewrite(&[]), finders: &[] };
 
 pub(super) enum Finder {
     /// The faults of this kind that showed while the file was read.
     Flaw(Flaw),
     File(fn(&Project<'_>, &File, &mut Findings<'_>)),
     Workflow(fn(&Facts<'_>, &mut Findings<'_>)),
+}
+
+/// How the bad example is put right.
+pub(super) enum Good {
+    /// By replacing the first text with the second.
+    Fix(&'static str, &'static str),
+    Rewrite(&'static [ExamplePart]),
 }
 
 /// A piece of an example. `Top` and `Nodes` are the parts that matter of one workflow, called `example`.
@@ -50,10 +57,20 @@ impl Rule {
     pub fn explain(&self) -> String {
         let Self { id, level, summary, why, .. } = self;
         // An example whose fault lies in its JSON text can't be shown in any other form.
-        let has_yaml = self.bad.iter().all(|part| !part.is_json() || part.value().is_some());
-        let [bad, good] =
-            [self.bad, self.good].map(|parts| parts.iter().map(|part| part.markdown(has_yaml)).collect::<String>());
+        let has_yaml = self.bad.iter().all(|part| !part.is_json() || part.value(&str::to_owned).is_some());
+        let bad: String = self.bad.iter().map(|part| part.markdown(&str::to_owned, has_yaml)).collect();
+        let (parts, fix) = self.good_example();
+        let good: String = parts.iter().map(|part| part.markdown(&fix, has_yaml)).collect();
         format!("## {id}\n\n**{}**: {summary}\n\n{why}\n\n### Bad\n{bad}\n### Good\n{good}", level.name())
+    }
+
+    /// The parts of the good example, and the edit to make in each.
+    pub(super) fn good_example(&self) -> (&'static [ExamplePart], impl Fn(&str) -> String) {
+        let (parts, fix) = match self.good {
+            Good::Fix(from, to) => (self.bad, Some((from, to))),
+            Good::Rewrite(parts) => (parts, None),
+        };
+        (parts, move |text: &str| fix.map_or_else(|| text.to_owned(), |(from, to)| text.replace(from, to)))
     }
 
     /// Whether `flowpin.toml` and `metadata.allow` apply. An error marks a file that can't run, so they don't.
@@ -68,23 +85,23 @@ impl ExamplePart {
     }
 
     /// The part as the keys of a file.
-    fn value(&self) -> Option<Value> {
-        Syntax::Json.parse_whole(&match *self {
+    fn value(&self, edit: &impl Fn(&str) -> String) -> Option<Value> {
+        Syntax::Json.parse_whole(&edit(&match *self {
             _ if !self.is_json() => return None,
             Self::Top(text) => format!("{{{text}}}"),
             Self::Other(path, text) if !path.starts_with("workflows/") => text.to_owned(),
             Self::Nodes(text) | Self::Other(_, text) => format!(r#"{{"nodes": [{text}]}}"#),
-        })
+        }))
     }
 
-    fn markdown(&self, as_yaml: bool) -> String {
+    fn markdown(&self, edit: &impl Fn(&str) -> String, as_yaml: bool) -> String {
         let (path, text) = match *self {
             Self::Top(text) | Self::Nodes(text) => (None, text),
             Self::Other(path, text) => (Some(path), text),
         };
-        let (language, text) = match self.value().filter(|_| as_yaml) {
+        let (language, text) = match self.value(edit).filter(|_| as_yaml) {
             Some(value) => ("yaml", change::rewrite(Syntax::Yaml, "", &value)),
-            None => (path.and_then(|path| path.rsplit('.').next()).unwrap_or("json"), dedent(text)),
+            None => (path.and_then(|path| path.rsplit('.').next()).unwrap_or("json"), dedent(&edit(text))),
         };
         let name = path.and_then(|path| path.rsplit_once('.')).map(|(name, _)| format!("\n`{name}.{language}`:\n"));
         format!("{}\n```{language}\n{}\n```\n", name.unwrap_or_default(), text.trim_end())

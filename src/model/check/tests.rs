@@ -29,7 +29,8 @@ fn each_bad_example_fires_and_causes_no_other_error() {
 #[test]
 fn each_good_example_is_silent() {
     for rule in reported_here() {
-        let found = check(rule.good);
+        let (parts, fix) = rule.good_example();
+        let found = run(&example::catalog(parts, fix), EVERYTHING);
         assert!(found.iter().all(|it| it.rule != rule.id && it.level != Level::Error), "{}: {found:#?}", rule.id);
     }
 }
@@ -108,7 +109,8 @@ proptest! {
     #[test]
     fn diagnostics_of_a_scrambled_example_lie_in_its_file(rule: Index, is_good: bool, copies: [(Index, Index); 3]) {
         let rule = *rule.get(&reported_here().collect::<Vec<_>>());
-        let catalog = example::catalog(if is_good { rule.good } else { rule.bad }, str::to_owned);
+        let (good, fix) = rule.good_example();
+        let catalog = if is_good { example::catalog(good, fix) } else { example::catalog(rule.bad, str::to_owned) };
         let Some(workflow) = catalog.workflow("example") else { return Ok(()) };
         let mut document = workflow.document.clone();
         for (from, to) in copies {

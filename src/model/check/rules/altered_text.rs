@@ -12,12 +12,12 @@ pub static RULE: Rule = Rule {
         workflow: example
         description: Posts to #general",
     )],
-    good: &[Other(
+    good: Rewrite(&[Other(
         "tests/reports.yaml",
         r#"
         workflow: example
         description: "Posts to #general""#,
-    )],
+    )]),
     finders: &[Finder::Flaw(Flaw::AlteredText)],
 };
 

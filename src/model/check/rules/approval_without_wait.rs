@@ -12,11 +12,7 @@ pub static RULE: Rule = Rule {
         {"id": "approve", "type": "agent-directive", "directive": "Show the plan to the user.",
          "inputSchema": {"properties": {"approved": {"type": "boolean"}}}, "connections": {"success": "end"}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "approve", "type": "agent-directive", "directive": "Show the plan to the user. Wait for their reply.",
-         "inputSchema": {"properties": {"approved": {"type": "boolean"}}}, "connections": {"success": "end"}}"#,
-    )],
+    good: Fix("to the user.", "to the user. Wait for their reply."),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -13,12 +13,7 @@ pub static RULE: Rule = Rule {
     why: "The agent calls `start`, so it can pass the value that leads around the lock. List the names that a caller \
           may set in `runtimePolicy.startVariables`; the others then keep their defaults.",
     bad: &[Top(r#""variableRegistry": {"needs_approval": {"type": "boolean", "default": true}}"#), Nodes(NODES)],
-    good: &[
-        Top(r#"
-        "variableRegistry": {"needs_approval": {"type": "boolean", "default": true}},
-        "runtimePolicy": {"startVariables": []}"#),
-        Nodes(NODES),
-    ],
+    good: Fix(r#""default": true}}"#, r#""default": true}}, "runtimePolicy": {"startVariables": []}"#),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -11,11 +11,7 @@ pub static RULE: Rule = Rule {
         {"id": "check", "type": "agent-directive", "directive": "Check the draft, and fix what is wrong.",
          "inputSchema": {"properties": {"problems": {"type": "integer"}}}, "connections": {"success": "end"}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "check", "type": "agent-directive", "directive": "Check the draft. Do not fix anything.",
-         "inputSchema": {"properties": {"problems": {"type": "integer"}}}, "connections": {"success": "end"}}"#,
-    )],
+    good: Fix(", and fix what is wrong.", ". Do not fix anything."),
     finders: &[Finder::Workflow(find)],
 };
 

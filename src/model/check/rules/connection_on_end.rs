@@ -6,7 +6,7 @@ pub static RULE: Rule = Rule {
     summary: "An `end` node has connections.",
     why: "The run stops at an end, so the nodes that seem to follow it never run.",
     bad: &[Nodes(r#"{"id": "done", "type": "end", "connections": {"default": "start"}}"#)],
-    good: &[Nodes(r#"{"id": "done", "type": "end"}"#)],
+    good: Rewrite(&[Nodes(r#"{"id": "done", "type": "end"}"#)]),
     finders: &[Finder::Workflow(find)],
 };
 

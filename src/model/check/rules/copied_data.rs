@@ -13,12 +13,12 @@ pub static RULE: Rule = Rule {
          "inputSchema": {"properties": {"name": {"type": "string"}, "version": {"type": "string"}}},
          "connections": {"success": "end"}}"#,
     )],
-    good: &[Nodes(
+    good: Rewrite(&[Nodes(
         r#"
         {"id": "look", "type": "agent-directive", "directive": "Read Cargo.toml, and assess its dependencies.",
          "inputSchema": {"properties": {"risks": {"type": "array", "items": {"type": "string"}}}},
          "connections": {"success": "end"}}"#,
-    )],
+    )]),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -10,11 +10,7 @@ pub static RULE: Rule = Rule {
         {"id": "work", "type": "agent-directive", "directive": "Do it.", "connections": {"success": "finsh"}},
         {"id": "finish", "type": "end"}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "work", "type": "agent-directive", "directive": "Do it.", "connections": {"success": "finish"}},
-        {"id": "finish", "type": "end"}"#,
-    )],
+    good: Fix("finsh", "finish"),
     finders: &[Finder::Workflow(find)],
 };
 

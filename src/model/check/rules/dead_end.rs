@@ -13,12 +13,12 @@ pub static RULE: Rule = Rule {
          "connections": {"success": "end", "error": "repair"}},
         {"id": "repair", "type": "agent-directive", "directive": "Repair it.", "connections": {"success": "repair"}}"#,
     )],
-    good: &[Nodes(
+    good: Rewrite(&[Nodes(
         r#"
         {"id": "work", "type": "agent-directive", "directive": "Do it.",
          "connections": {"success": "end", "error": "repair"}},
         {"id": "repair", "type": "agent-directive", "directive": "Repair it.", "connections": {"success": "end"}}"#,
-    )],
+    )]),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
         {"id": "done", "type": "end"},
         {"id": "done", "type": "end", "finalOutput": ["runUrl"]}"#,
     )],
-    good: &[Nodes(r#"{"id": "done", "type": "end", "finalOutput": ["runUrl"]}"#)],
+    good: Rewrite(&[Nodes(r#"{"id": "done", "type": "end", "finalOutput": ["runUrl"]}"#)]),
     finders: &[Finder::Flaw(Flaw::DuplicateId)],
 };
 

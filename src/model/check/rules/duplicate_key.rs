@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
     bad: &[Top(r#"
         "systemReminder": "Be brief.",
         "systemReminder": "Be thorough.""#)],
-    good: &[Top(r#""systemReminder": "Be brief and thorough.""#)],
+    good: Rewrite(&[Top(r#""systemReminder": "Be brief and thorough.""#)]),
     finders: &[Finder::Flaw(Flaw::DuplicateKey)],
 };
 

@@ -10,10 +10,7 @@ pub static RULE: Rule = Rule {
     why: "A workflow answers to its file's stem, its `id`, its `slug` and its `previousSlugs`. `start` and release \
           tags need each name to mean one workflow.",
     bad: &[Top(r#""previousSlugs": ["audit"]"#), Other("workflows/audit.json", r#"{"id": "done", "type": "end"}"#)],
-    good: &[
-        Top(r#""previousSlugs": ["old-audit"]"#),
-        Other("workflows/audit.json", r#"{"id": "done", "type": "end"}"#),
-    ],
+    good: Fix(r#"["audit"]"#, r#"["old-audit"]"#),
     finders: &[Finder::File(find)],
 };
 

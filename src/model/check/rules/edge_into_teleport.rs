@@ -12,12 +12,7 @@ pub static RULE: Rule = Rule {
         {"id": "stop", "type": "teleport", "hint": "To give up", "directive": "Say why.",
          "connections": {"success": "end"}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "work", "type": "agent-directive", "directive": "Do it.", "connections": {"success": "end"}},
-        {"id": "stop", "type": "teleport", "hint": "To give up", "directive": "Say why.",
-         "connections": {"success": "end"}}"#,
-    )],
+    good: Fix(r#""success": "stop""#, r#""success": "end""#),
     finders: &[Finder::Workflow(find)],
 };
 

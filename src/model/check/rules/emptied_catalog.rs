@@ -8,12 +8,12 @@ pub static RULE: Rule = Rule {
           leaves none is refused, unless a commit message since the last deploy has the line `Delete-All-Workflows: \
           yes` or names every workflow that goes. The examples are commit messages.",
     bad: &[Other("message.txt", "Tidy up")],
-    good: &[Other(
+    good: Rewrite(&[Other(
         "message.txt",
         "
         Retire this repository
 
         Delete-All-Workflows: yes",
-    )],
+    )]),
     finders: &[],
 };

@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
         {"id": "again", "type": "subgraph", "graphId": "example", "inputMapping": {}, "outputMapping": {},
          "connections": {"success": "end"}}"#,
     )],
-    good: &[Nodes(
+    good: Rewrite(&[Nodes(
         r#"
         {"id": "split", "type": "agent-directive", "directive": "Is the task still too large?",
          "inputSchema": {"properties": {"large": {"type": "boolean"}}, "required": ["large"]},
@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
          "connections": {"deeper": "again", "success": "end"}},
         {"id": "again", "type": "subgraph", "graphId": "example", "inputMapping": {}, "outputMapping": {},
          "connections": {"success": "end"}}"#,
-    )],
+    )]),
     finders: &[Finder::Workflow(find)],
 };
 
@@ -55,7 +55,9 @@ mod tests {
             r#"{"id": "call", "type": "subgraph", "graphId": "other", "inputMapping": {}, "outputMapping": {},
                 "connections": {"success": "end"}}"#,
         );
-        let ([Nodes(always)], [Nodes(sometimes)]) = (RULE.bad, RULE.good) else { panic!("each example is one part") };
+        let ([Nodes(always)], [Nodes(sometimes)]) = (RULE.bad, RULE.good_example().0) else {
+            panic!("each example is one part")
+        };
         assert_eq!(RULE.on(&[calls_other, Other("workflows/other.json", always)]).len(), 2);
         silent(RULE.on(&[calls_other, Other("workflows/other.json", sometimes)]));
     }

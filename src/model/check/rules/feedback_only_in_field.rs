@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
         {"id": "fix", "type": "agent-directive", "directive": "Fix: {{findings}}",
          "connections": {"success": "review"}}"#,
     )],
-    good: &[Nodes(
+    good: Rewrite(&[Nodes(
         r#"
         {"id": "review", "type": "agent-directive", "directive": "Review the change. Write the findings to review.md.",
          "inputSchema": {"properties": {"issues": {"type": "integer"}}},
@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
          "connections": {"clean": "end", "success": "fix"}},
         {"id": "fix", "type": "agent-directive", "directive": "Fix what review.md lists.",
          "connections": {"success": "review"}}"#,
-    )],
+    )]),
     finders: &[Finder::Workflow(find)],
 };
 

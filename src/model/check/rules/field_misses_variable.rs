@@ -16,16 +16,7 @@ pub static RULE: Rule = Rule {
          "connections": {"success": "end"}}"#,
         ),
     ],
-    good: &[
-        Top(r#""variableRegistry": {"topic": {"type": "string", "default": "anything"}}"#),
-        Nodes(
-            r#"
-        {"id": "ask", "type": "agent-directive", "directive": "Name the topic.",
-         "inputSchema": {"globalInputs": ["topic"]}, "connections": {"success": "write"}},
-        {"id": "write", "type": "agent-directive", "directive": "Write about {{topic}}.",
-         "connections": {"success": "end"}}"#,
-        ),
-    ],
+    good: Fix(r#""properties": {"topic": {"type": "string"}}"#, r#""globalInputs": ["topic"]"#),
     finders: &[Finder::Workflow(find)],
 };
 

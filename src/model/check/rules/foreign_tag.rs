@@ -9,7 +9,10 @@ pub static RULE: Rule = Rule {
     why: "That is right for a sample of another tool's syntax, and wrong for a variable that the workflow has lost or \
           never had. `template: false` says that none of a playbook's braces are flowpin's.",
     bad: &[INCLUDING, Other("playbooks/charts.md", "Label each line with `{{host}}`.")],
-    good: &[INCLUDING, Other("playbooks/charts.md", "---\ntemplate: false\n---\nLabel each line with `{{host}}`.")],
+    good: Rewrite(&[
+        INCLUDING,
+        Other("playbooks/charts.md", "---\ntemplate: false\n---\nLabel each line with `{{host}}`."),
+    ]),
     finders: &[Finder::Workflow(find)],
 };
 

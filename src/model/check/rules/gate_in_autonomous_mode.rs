@@ -30,20 +30,7 @@ pub static RULE: Rule = Rule {
              "connections": {"success": "end", "replanned": "approve"}}"#,
         ),
     ],
-    good: &[
-        Top(r#"
-            "variableRegistry": {"operating_mode": {"type": "string", "enum": ["autonomous", "interactive"]}}"#),
-        Nodes(
-            r#"
-            {"id": "mode", "type": "condition", "connections": {"true": "work", "false": "approve"},
-             "condition": {"operator": "eq", "left": {"contextPath": "operating_mode"}, "right": "autonomous"}},
-            {"id": "approve", "type": "lock", "reason": "Approve the plan", "connections": {"unlocked": "work"}},
-            {"id": "work", "type": "agent-directive", "directive": "Follow the plan, or write a new one.",
-             "inputSchema": {"properties": {"plan": {"type": "string"}}},
-             "cases": [{"when": {"operator": "exists", "value": {"contextPath": "plan"}}, "output": "replanned"}],
-             "connections": {"success": "end", "replanned": "mode"}}"#,
-        ),
-    ],
+    good: Fix(r#""replanned": "approve""#, r#""replanned": "mode""#),
     finders: &[Finder::Workflow(declaration), Finder::Workflow(gates)],
 };
 

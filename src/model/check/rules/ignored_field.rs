@@ -16,10 +16,7 @@ pub static RULE: Rule = Rule {
         {"id": "work", "type": "agent-directive", "directive": "Do it.", "maxRetries": 3,
          "connections": {"success": "end"}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "work", "type": "agent-directive", "directive": "Do it.", "connections": {"success": "end"}}"#,
-    )],
+    good: Fix(r#""maxRetries": 3,"#, ""),
     finders: &[Finder::Workflow(find)],
 };
 

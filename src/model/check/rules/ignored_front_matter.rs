@@ -7,7 +7,7 @@ pub static RULE: Rule = Rule {
     why: "Whatever stands between a `---` on the first line and the next one is front matter, which the agent never \
           sees, even if the two were meant as rules. The keys of other tools are welcome there, valid YAML or not.",
     bad: &[Other("playbooks/tests.md", "---\nNever push to main.\n\n---\nRun the tests.")],
-    good: &[Other("playbooks/tests.md", "---\nglobs: **/*.rs\n---\nNever push to main.\n\nRun the tests.")],
+    good: Rewrite(&[Other("playbooks/tests.md", "---\nglobs: **/*.rs\n---\nNever push to main.\n\nRun the tests.")]),
     finders: &[Finder::File(find)],
 };
 

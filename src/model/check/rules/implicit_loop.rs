@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
         {"id": "fix", "type": "agent-directive", "directive": "Keep fixing the build until it is green.",
          "connections": {"success": "end"}}"#,
     )],
-    good: &[
+    good: Rewrite(&[
         Top(r#""variableRegistry": {"tries": {"type": "integer", "default": 0}}"#),
         Nodes(
             r#"
@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
                        {"when": {"operator": "gte", "left": {"contextPath": "tries"}, "right": 5}, "output": "stop"}],
              "connections": {"stop": "end", "success": "fix"}}"#,
         ),
-    ],
+    ]),
     finders: &[Finder::Workflow(find)],
 };
 

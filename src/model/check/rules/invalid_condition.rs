@@ -12,11 +12,7 @@ pub static RULE: Rule = Rule {
         {"id": "route", "type": "condition", "connections": {"true": "end", "false": "end"},
          "condition": "workflowId = 'review'"}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "route", "type": "condition", "connections": {"true": "end", "false": "end"},
-         "condition": "workflowId == 'review'"}"#,
-    )],
+    good: Fix("workflowId = ", "workflowId == "),
     finders: &[Finder::Flaw(Flaw::Condition)],
 };
 

@@ -14,12 +14,7 @@ pub static RULE: Rule = Rule {
             [rules]
             dead-end = "off""#,
     )],
-    good: &[Other(
-        "flowpin.toml",
-        r#"
-            [rules]
-            dead-end = "error""#,
-    )],
+    good: Fix(r#""off""#, r#""error""#),
     finders: &[Finder::Flaw(Flaw::Config), Finder::File(find)],
 };
 

@@ -10,11 +10,7 @@ pub static RULE: Rule = Rule {
         {"id": "count", "type": "expression", "expressions": ["tries = 0", "tries++"],
          "connections": {"default": "end"}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "count", "type": "expression", "expressions": ["tries = 0", "tries = tries + 1"],
-         "connections": {"default": "end"}}"#,
-    )],
+    good: Fix("tries++", "tries = tries + 1"),
     finders: &[Finder::Flaw(Flaw::Expression)],
 };
 

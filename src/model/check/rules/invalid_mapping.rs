@@ -22,18 +22,7 @@ pub static RULE: Rule = Rule {
             {"id": "keep", "type": "expression", "expressions": ["url = link"], "connections": {"default": "end"}}"#,
         ),
     ],
-    good: &[
-        Nodes(
-            r#"
-            {"id": "call", "type": "subgraph", "graphId": "audit", "connections": {"success": "end"},
-             "inputMapping": {"runUrl": "link"}, "outputMapping": {"url": "result"}}"#,
-        ),
-        Other(
-            "workflows/audit.json",
-            r#"
-            {"id": "keep", "type": "expression", "expressions": ["url = link"], "connections": {"default": "end"}}"#,
-        ),
-    ],
+    good: Fix(r#""copy": "result""#, r#""url": "result""#),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -7,10 +7,7 @@ pub static RULE: Rule = Rule {
     why: "Each node type has fields that it can't run without. The same goes for a workflow's `metadata` and \
           for a scenario.",
     bad: &[Nodes(r#"{"id": "work", "type": "agent-directive", "connections": {"success": "end"}}"#)],
-    good: &[Nodes(
-        r#"
-        {"id": "work", "type": "agent-directive", "directive": "Do it.", "connections": {"success": "end"}}"#,
-    )],
+    good: Fix(r#""connections""#, r#""directive": "Do it.", "connections""#),
     finders: &[Finder::Flaw(Flaw::Shape)],
 };
 

@@ -7,7 +7,7 @@ pub static RULE: Rule = Rule {
     why: "Comments, trailing commas and single quotes belong to other dialects. Any tool that reads the file as \
           JSON would refuse it too.",
     bad: &[Top(r#""systemReminder": 'Be brief.'"#)],
-    good: &[Top(r#""systemReminder": "Be brief.""#)],
+    good: Rewrite(&[Top(r#""systemReminder": "Be brief.""#)]),
     finders: &[Finder::Flaw(Flaw::Syntax)],
 };
 

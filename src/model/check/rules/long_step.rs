@@ -19,13 +19,7 @@ pub static RULE: Rule = Rule {
             {"id": "work", "type": "agent-directive", "directive": "{{a}}{{a}}{{a}}{{a}}", "connections": {"success": "end"}}"#,
         ),
     ],
-    good: &[
-        Top(BLOCKS),
-        Nodes(
-            r#"
-            {"id": "work", "type": "agent-directive", "directive": "{{a}}", "connections": {"success": "end"}}"#,
-        ),
-    ],
+    good: Fix(r#""{{a}}{{a}}{{a}}{{a}}""#, r#""{{a}}""#),
     finders: &[Finder::Workflow(find)],
 };
 

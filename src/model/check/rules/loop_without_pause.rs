@@ -14,13 +14,7 @@ pub static RULE: Rule = Rule {
         {"id": "route", "type": "condition", "connections": {"true": "end", "false": "route"},
          "condition": {"operator": "eq", "left": {"contextPath": "ready"}, "right": true}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "ask", "type": "agent-directive", "directive": "Is the build ready?",
-         "inputSchema": {"properties": {"ready": {"type": "boolean"}}}, "connections": {"success": "route"}},
-        {"id": "route", "type": "condition", "connections": {"true": "end", "false": "ask"},
-         "condition": {"operator": "eq", "left": {"contextPath": "ready"}, "right": true}}"#,
-    )],
+    good: Fix(r#""false": "route""#, r#""false": "ask""#),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -11,14 +11,14 @@ pub static RULE: Rule = Rule {
         {"id": "next", "type": "agent-directive", "directive": "Add one to the index.",
          "inputSchema": {"properties": {"item_index": {"type": "integer"}}}, "connections": {"success": "end"}}"#,
     )],
-    good: &[
+    good: Rewrite(&[
         Top(r#""variableRegistry": {"item_index": {"type": "integer", "default": 0}}"#),
         Nodes(
             r#"
             {"id": "next", "type": "expression", "expressions": ["item_index = item_index + 1"],
              "connections": {"default": "end"}}"#,
         ),
-    ],
+    ]),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -9,11 +9,7 @@ pub static RULE: Rule = Rule {
         r#"
         {"id": "work", "type": "agent-directive", "directive": "Fix the bug.", "connections": {"success": "end"}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "work", "type": "agent-directive", "directive": "Fix the bug.",
-         "completionCondition": "A test that failed now passes", "connections": {"success": "end"}}"#,
-    )],
+    good: Fix(r#""Fix the bug.","#, r#""Fix the bug.", "completionCondition": "A test that failed now passes","#),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -13,10 +13,7 @@ pub static RULE: Rule = Rule {
         r#"
         {"id": "work", "type": "agent-directive", "directive": "Do it.", "connections": {"default": "end"}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "work", "type": "agent-directive", "directive": "Do it.", "connections": {"success": "end"}}"#,
-    )],
+    good: Fix(r#""default""#, r#""success""#),
     finders: &[Finder::Workflow(find)],
 };
 

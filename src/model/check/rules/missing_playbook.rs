@@ -4,25 +4,20 @@ use crate::model::workflow::flow::reads::span_in_file;
 use crate::model::workflow::inventory::playbook_path;
 use crate::model::workflow::names;
 
+const WRITE: ExamplePart = Nodes(
+    r#"
+    {"id": "write", "type": "agent-directive", "directive": "Write it. {{playbook:tone}}",
+     "connections": {"success": "end"}}"#,
+);
+
 pub static RULE: Rule = Rule {
     id: "missing-playbook",
     level: Level::Error,
     summary: "A text includes a playbook that doesn't exist.",
     why: "The agent would get a placeholder instead of the instructions. `{{playbook:name}}` is \
           `playbooks/name.md`, and `{{playbook:@owner/name}}` is `playbooks/owner/name.md`.",
-    bad: &[Nodes(
-        r#"
-        {"id": "write", "type": "agent-directive", "directive": "Write it. {{playbook:tone}}",
-         "connections": {"success": "end"}}"#,
-    )],
-    good: &[
-        Nodes(
-            r#"
-            {"id": "write", "type": "agent-directive", "directive": "Write it. {{playbook:tone}}",
-             "connections": {"success": "end"}}"#,
-        ),
-        Other("playbooks/tone.md", "Use short sentences."),
-    ],
+    bad: &[WRITE],
+    good: Rewrite(&[WRITE, Other("playbooks/tone.md", "Use short sentences.")]),
     finders: &[Finder::File(find)],
 };
 

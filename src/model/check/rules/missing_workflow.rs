@@ -1,23 +1,18 @@
 use super::prelude::*;
 
+const CALL: ExamplePart = Nodes(
+    r#"
+    {"id": "call", "type": "subgraph", "graphId": "audit", "inputMapping": {}, "outputMapping": {},
+     "connections": {"success": "end"}}"#,
+);
+
 pub static RULE: Rule = Rule {
     id: "missing-workflow",
     level: Level::Error,
     summary: "A subgraph node or a scenario names a workflow that doesn't exist.",
     why: "A subgraph always comes from the same commit as its caller, so it has to be in the repository.",
-    bad: &[Nodes(
-        r#"
-        {"id": "call", "type": "subgraph", "graphId": "audit", "inputMapping": {}, "outputMapping": {},
-         "connections": {"success": "end"}}"#,
-    )],
-    good: &[
-        Nodes(
-            r#"
-            {"id": "call", "type": "subgraph", "graphId": "audit", "inputMapping": {}, "outputMapping": {},
-             "connections": {"success": "end"}}"#,
-        ),
-        Other("workflows/audit.json", r#"{"id": "done", "type": "end"}"#),
-    ],
+    bad: &[CALL],
+    good: Rewrite(&[CALL, Other("workflows/audit.json", r#"{"id": "done", "type": "end"}"#)]),
     finders: &[Finder::File(find)],
 };
 
@@ -49,12 +44,9 @@ mod tests {
 
     #[test]
     fn an_unreadable_child_is_not_also_a_missing_one() {
-        silent(RULE.on(&[RULE.bad[0], Other("workflows/audit.json", "[]")]));
+        silent(RULE.on(&[CALL, Other("workflows/audit.json", "[]")]));
         let broken = |slug| {
-            RULE.on_edited(
-                &[RULE.bad[0], Other("workflows/a.yaml", "slug: NAME\nmetadata: {}\nnodes: [")],
-                &[("NAME", slug)],
-            )
+            RULE.on_edited(&[CALL, Other("workflows/a.yaml", "slug: NAME\nmetadata: {}\nnodes: [")], &[("NAME", slug)])
         };
         silent(broken("audit"));
         says(broken("audit-log"), "`audit`");

@@ -16,13 +16,13 @@ pub static RULE: Rule = Rule {
         {"id": "intake", "type": "agent-directive", "directive": "Ask the user for the task.",
          "inputSchema": {"properties": {"task": {"type": "string"}}}, "connections": {"success": "end"}}"#,
     )],
-    good: &[Nodes(
+    good: Rewrite(&[Nodes(
         r#"
         {"id": "intake", "type": "agent-directive", "directive": "Ask the user for the task and the mode.",
          "inputSchema": {"properties": {"task": {"type": "string"},
                                         "operating_mode": {"enum": ["autonomous", "interactive"]}}},
          "connections": {"success": "end"}}"#,
-    )],
+    )]),
     finders: &[Finder::Workflow(find)],
 };
 

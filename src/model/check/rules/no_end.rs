@@ -10,11 +10,11 @@ pub static RULE: Rule = Rule {
         r#"
         {"id": "work", "type": "agent-directive", "directive": "Do it.", "connections": {"success": "work"}}"#,
     )],
-    good: &[Nodes(
+    good: Rewrite(&[Nodes(
         r#"
         {"id": "work", "type": "agent-directive", "directive": "Do it.", "connections": {"success": "done"}},
         {"id": "done", "type": "end"}"#,
-    )],
+    )]),
     finders: &[Finder::Workflow(find)],
 };
 

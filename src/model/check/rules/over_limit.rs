@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
         "progress": {"facts":
           [[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[["deep"
           ]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]}"#)],
-    good: &[Top(r#""progress": {"facts": ["flat"]}"#)],
+    good: Rewrite(&[Top(r#""progress": {"facts": ["flat"]}"#)]),
     finders: &[Finder::Flaw(Flaw::Limit)],
 };
 

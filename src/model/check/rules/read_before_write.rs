@@ -27,16 +27,7 @@ pub static RULE: Rule = Rule {
          "cases": [{"when": {"operator": "isEmpty", "value": {"contextPath": "remarks"}}, "output": "clean"}],
          "connections": {"clean": "end", "success": "draft"}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "draft", "type": "agent-directive",
-         "directive": "Write a draft.{{#if remarks}} Address: {{remarks}}{{/if}}",
-         "connections": {"success": "review"}},
-        {"id": "review", "type": "agent-directive", "directive": "Review the draft.",
-         "inputSchema": {"properties": {"remarks": {"type": "string"}}},
-         "cases": [{"when": {"operator": "isEmpty", "value": {"contextPath": "remarks"}}, "output": "clean"}],
-         "connections": {"clean": "end", "success": "draft"}}"#,
-    )],
+    good: Fix(" Address: {{remarks}}", "{{#if remarks}} Address: {{remarks}}{{/if}}"),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -25,7 +25,7 @@ pub static RULE: Rule = Rule {
              "connections": {"success": "end"}}"#,
         ),
     ],
-    good: &[
+    good: Rewrite(&[
         Top(r#"
             "variableRegistry": {"handbook": {"type": "string", "default": "1. Name things for what they do. …"}}"#),
         Nodes(
@@ -35,7 +35,7 @@ pub static RULE: Rule = Rule {
             {"id": "plan", "type": "agent-directive", "directive": "Plan, by the rules in work/handbook.md.",
              "connections": {"success": "end"}}"#,
         ),
-    ],
+    ]),
     finders: &[Finder::Workflow(find)],
 };
 

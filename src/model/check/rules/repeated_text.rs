@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
         {"id": "ship", "type": "agent-directive", "connections": {"success": "end"}, "directive":
          "Ship it. Before you answer, make sure that every claim that you make rests on something that you have seen in this run, and say plainly which of the things that were asked for you did not do."}"#,
     )],
-    good: &[
+    good: Rewrite(&[
         Nodes(
             r#"
             {"id": "plan", "type": "agent-directive", "directive": "Plan it. {{playbook:honesty}}",
@@ -33,7 +33,7 @@ pub static RULE: Rule = Rule {
             "playbooks/honesty.md",
             "Before you answer, make sure that every claim rests on something that you have seen.",
         ),
-    ],
+    ]),
     finders: &[Finder::Workflow(find)],
 };
 

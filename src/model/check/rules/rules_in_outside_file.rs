@@ -16,14 +16,14 @@ pub static RULE: Rule = Rule {
         {"id": "plan", "type": "agent-directive", "directive": "Read the rules in docs/planning.md. Make a plan.",
          "connections": {"success": "end"}}"#,
     )],
-    good: &[
+    good: Rewrite(&[
         Nodes(
             r#"
             {"id": "plan", "type": "agent-directive", "directive": "{{playbook:planning}} Make a plan.",
              "connections": {"success": "end"}}"#,
         ),
         Other("playbooks/planning.md", "Give each step a result that can be checked."),
-    ],
+    ]),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -14,12 +14,6 @@ pub static RULE: Rule = Rule {
         ),
         Other("tests/greets.json", r#"{"workflow": "example", "start": {"contains": "Say goodbye"}}"#),
     ],
-    good: &[
-        Nodes(
-            r#"
-            {"id": "greet", "type": "agent-directive", "directive": "Say hello.", "connections": {"success": "end"}}"#,
-        ),
-        Other("tests/greets.json", r#"{"workflow": "example", "start": {"contains": "Say hello"}}"#),
-    ],
+    good: Fix("Say goodbye", "Say hello"),
     finders: &[],
 };

@@ -11,12 +11,12 @@ pub static RULE: Rule = Rule {
         {"id": "test", "type": "agent-directive", "directive": "Write a test file for the parser.",
          "connections": {"success": "end"}}"#,
     )],
-    good: &[Nodes(
+    good: Rewrite(&[Nodes(
         r#"
         {"id": "test", "type": "agent-directive", "directive": "Write a test file for the parser.",
          "inputSchema": {"properties": {"path": {"type": "string"}}, "required": ["path"]},
          "connections": {"success": "end"}}"#,
-    )],
+    )]),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -15,10 +15,10 @@ pub static RULE: Rule = Rule {
           "operating_mode": {"type": "string", "enum": ["autonomous", "interactive"]},
           "skip_approval": {"type": "boolean"}
         }"#)],
-    good: &[Top(r#"
+    good: Rewrite(&[Top(r#"
         "variableRegistry": {
           "operating_mode": {"type": "string", "enum": ["autonomous", "interactive"]}
-        }"#)],
+        }"#)]),
     finders: &[Finder::Workflow(find)],
 };
 

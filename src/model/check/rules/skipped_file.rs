@@ -8,7 +8,7 @@ pub static RULE: Rule = Rule {
           for flowpin, nothing in it is deployed or tested. Under `tests/`, only a file with a `workflow` or `expect` \
           key is reported.",
     bad: &[Other("workflows/build.yaml", "jobs: {build: {run: make}}")],
-    good: &[Other("tests/build.yaml", "jobs: {build: {run: make}}")],
+    good: Rewrite(&[Other("tests/build.yaml", "jobs: {build: {run: make}}")]),
     finders: &[Finder::Flaw(Flaw::Foreign)],
 };
 

@@ -15,10 +15,7 @@ pub static RULE: Rule = Rule {
         r#"
         {"id": "tell", "type": "user-notification", "message": "See {{ runUrl }}", "connections": {"default": "end"}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "tell", "type": "user-notification", "message": "See {{runUrl}}", "connections": {"default": "end"}}"#,
-    )],
+    good: Fix("{{ runUrl }}", "{{runUrl}}"),
     finders: &[Finder::Workflow(find)],
 };
 

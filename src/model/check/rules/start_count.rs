@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
         {"id": "start", "type": "start", "connections": {"default": "end"}},
         {"id": "resume", "type": "start", "connections": {"default": "end"}}"#,
     )],
-    good: &[Nodes(r#"{"id": "start", "type": "start", "connections": {"default": "end"}}"#)],
+    good: Rewrite(&[Nodes(r#"{"id": "start", "type": "start", "connections": {"default": "end"}}"#)]),
     finders: &[Finder::Workflow(find)],
 };
 

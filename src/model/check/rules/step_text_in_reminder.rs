@@ -8,7 +8,7 @@ pub static RULE: Rule = Rule {
     why: "The reminder is added to every step, so everywhere else that text is noise, or an order at the wrong \
           time. Move it to the directive that it is about.",
     bad: &[Top(r#""systemReminder": "Be brief. In the last step, attach the report.""#)],
-    good: &[Top(r#""systemReminder": "Be brief at every step.""#)],
+    good: Rewrite(&[Top(r#""systemReminder": "Be brief at every step.""#)]),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
          "connections": {"green": "end", "success": "fix"}},
         {"id": "fix", "type": "agent-directive", "directive": "Fix one failure.", "connections": {"success": "test"}}"#,
     )],
-    good: &[
+    good: Rewrite(&[
         Top(r#""variableRegistry": {"tries": {"type": "integer", "default": 0}}"#),
         Nodes(
             r#"
@@ -32,7 +32,7 @@ pub static RULE: Rule = Rule {
             {"id": "fix", "type": "agent-directive", "directive": "Fix one failure.",
              "expressions": ["tries = tries + 1"], "connections": {"success": "test"}}"#,
         ),
-    ],
+    ]),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -3,26 +3,24 @@ use std::collections::HashSet;
 use super::prelude::*;
 use crate::model::workflow::declaration::Form;
 
+const ASK: ExamplePart = Nodes(
+    r#"
+    {"id": "ask", "type": "agent-directive", "directive": "Name the topic.",
+     "inputSchema": {"globalInputs": ["topic"]}, "connections": {"success": "end"}}"#,
+);
+
 pub static RULE: Rule = Rule {
     id: "undeclared-variable",
     level: Level::Error,
     summary: "`globalInputs`, or the `from` of a file, names no registry variable.",
     why: "`globalInputs` takes each field's schema from the registry, and `from` takes the file's body from it. \
           Without an entry there is nothing to take.",
-    bad: &[Nodes(
-        r#"
-        {"id": "ask", "type": "agent-directive", "directive": "Name the topic.",
-         "inputSchema": {"globalInputs": ["topic"]}, "connections": {"success": "end"}}"#,
-    )],
-    good: &[
+    bad: &[ASK],
+    good: Rewrite(&[
         Top(r#"
             "variableRegistry": {"topic": {"type": "string", "description": "What the work is about"}}"#),
-        Nodes(
-            r#"
-            {"id": "ask", "type": "agent-directive", "directive": "Name the topic.",
-             "inputSchema": {"globalInputs": ["topic"]}, "connections": {"success": "end"}}"#,
-        ),
-    ],
+        ASK,
+    ]),
     finders: &[Finder::Workflow(find)],
 };
 
@@ -63,6 +61,6 @@ mod tests {
                 "connections": {"success": "end"}}"#,
         );
         says(RULE.on(&[write]), "`topic` is not in");
-        silent(RULE.on(&[RULE.good[0], write]));
+        silent(RULE.on(&[RULE.good_example().0[0], write]));
     }
 }

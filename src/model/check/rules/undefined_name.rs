@@ -17,14 +17,7 @@ pub static RULE: Rule = Rule {
              "connections": {"success": "end"}}"#,
         ),
     ],
-    good: &[
-        Top(r#""variableRegistry": {"topic": {"type": "string", "default": "the release"}}"#),
-        Nodes(
-            r#"
-            {"id": "write", "type": "agent-directive", "directive": "Write about {{topic}}.",
-             "connections": {"success": "end"}}"#,
-        ),
-    ],
+    good: Fix("topci", "topic"),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -15,13 +15,7 @@ pub static RULE: Rule = Rule {
         {"id": "write", "type": "agent-directive", "directive": "Write about {{ask.subject}}.",
          "connections": {"success": "end"}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "ask", "type": "agent-directive", "directive": "Name the topic.",
-         "inputSchema": {"properties": {"topic": {"type": "string"}}}, "connections": {"success": "write"}},
-        {"id": "write", "type": "agent-directive", "directive": "Write about {{ask.topic}}.",
-         "connections": {"success": "end"}}"#,
-    )],
+    good: Fix("ask.subject", "ask.topic"),
     finders: &[Finder::Workflow(find)],
 };
 

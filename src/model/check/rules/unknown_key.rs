@@ -15,11 +15,7 @@ pub static RULE: Rule = Rule {
         {"id": "work", "type": "agent-directive", "directive": "Do it.", "completionConditon": "It is done",
          "connections": {"success": "end"}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "work", "type": "agent-directive", "directive": "Do it.", "completionCondition": "It is done",
-         "connections": {"success": "end"}}"#,
-    )],
+    good: Fix("completionConditon", "completionCondition"),
     finders: &[Finder::Flaw(Flaw::UnknownKey), Finder::Workflow(find)],
 };
 

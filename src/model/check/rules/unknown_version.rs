@@ -12,11 +12,6 @@ pub static RULE: Rule = Rule {
             [channels.production]
             review = "1.2.0""#,
     )],
-    good: &[Other(
-        "channels.toml",
-        r#"
-            [channels.production]
-            review = "1.0.0""#,
-    )],
+    good: Fix(r#""1.2.0""#, r#""1.0.0""#),
     finders: &[],
 };

@@ -15,11 +15,7 @@ pub static RULE: Rule = Rule {
         {"id": "work", "type": "agent-directive", "directive": "Do it.", "connections": {"success": "end"}},
         {"id": "review", "type": "agent-directive", "directive": "Review it.", "connections": {"success": "end"}}"#,
     )],
-    good: &[Nodes(
-        r#"
-        {"id": "work", "type": "agent-directive", "directive": "Do it.", "connections": {"success": "review"}},
-        {"id": "review", "type": "agent-directive", "directive": "Review it.", "connections": {"success": "end"}}"#,
-    )],
+    good: Fix(r#""Do it.", "connections": {"success": "end"}"#, r#""Do it.", "connections": {"success": "review"}"#),
     finders: &[Finder::Workflow(find)],
 };
 

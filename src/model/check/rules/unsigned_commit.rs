@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
         [commit]
         gpgSign = false",
     )],
-    good: &[Other(
+    good: Rewrite(&[Other(
         ".gitconfig",
         "
         [commit]
@@ -22,6 +22,6 @@ pub static RULE: Rule = Rule {
         format = ssh
         [user]
         signingKey = ~/.ssh/id_ed25519.pub",
-    )],
+    )]),
     finders: &[],
 };

@@ -21,14 +21,7 @@ pub static RULE: Rule = Rule {
             {"id": "write", "type": "agent-directive", "directive": "Write it.", "connections": {"success": "end"}}"#,
         ),
     ],
-    good: &[
-        Top(r#""variableRegistry": {"style": {"type": "string", "default": "Use short sentences."}}"#),
-        Nodes(
-            r#"
-            {"id": "write", "type": "agent-directive", "directive": "Write it. {{style}}",
-             "connections": {"success": "end"}}"#,
-        ),
-    ],
+    good: Fix("Write it.", "Write it. {{style}}"),
     finders: &[Finder::Workflow(find)],
 };
 

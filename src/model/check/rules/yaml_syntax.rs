@@ -12,12 +12,12 @@ pub static RULE: Rule = Rule {
         workflow: example
         description: Greets: once",
     )],
-    good: &[Other(
+    good: Rewrite(&[Other(
         "tests/greets.yaml",
         r#"
         workflow: example
         description: "Greets: once""#,
-    )],
+    )]),
     finders: &[Finder::Flaw(Flaw::Yaml)],
 };
 
