@@ -25,6 +25,7 @@ mod forges;
 mod git_setups;
 mod layers;
 mod live_playbooks;
+mod loading;
 mod lost_files;
 mod manual;
 mod moved_binary;

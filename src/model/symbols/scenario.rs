@@ -50,8 +50,8 @@ fn expectation(catalog: &Catalog, scope: &Scope<'_>, document: &Value, at: &Poin
     for (holder, text) in ["node", "visited"].into_iter().flat_map(|key| strings_at(document, at.key(key))) {
         // A node of a subgraph is `workflow/node`.
         let (owner, id) = text.rsplit_once('/').unwrap_or((scope.workflow.name.as_str(), text));
-        if let Some(owner) = catalog.workflow(owner) {
-            let symbol = Symbol::Node(owner.name.clone(), id.to_owned());
+        if let Some(owner) = catalog.workflow_outline(owner) {
+            let symbol = Symbol::Node(owner.name.as_str().into(), id.to_owned());
             found.add(symbol, Usage::Reads, &holder, text.len() - id.len()..text.len());
         }
     }

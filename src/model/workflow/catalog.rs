@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::file::{File, Role};
+use super::file::{File, Role, stem};
 use super::inventory::{Inventory, playbook_path};
 use super::item::{Blobs, InMemory, Item, Unreadable};
 use super::model::Workflow;
@@ -76,14 +76,17 @@ impl Catalog {
             if let Some(position) = catalog.position(&item.path) {
                 catalog.loaded.insert(position, item.load(blobs)?);
             }
-            let Some(outline) = &item.outline else { continue };
-            for name in outline.names.iter().chain(&outline.calls).filter(|name| workflows.insert(*name)) {
+            let outline = item.outline.iter();
+            // A workflow that doesn't parse goes by its file's stem.
+            let stem = (item.role == Role::Workflow).then(|| stem(&item.path));
+            let names = outline.clone().flat_map(|it| it.names.iter().chain(&it.calls)).map(String::as_str);
+            for name in names.chain(stem).filter(|name| workflows.insert(*name)) {
                 for (side, (inventory, _)) in sides.iter().enumerate() {
                     pending.extend(inventory.find_workflow(name)?.map(|item| (side, item)));
                 }
             }
-            let own = (item.role == Role::Playbook).then_some(&outline.name);
-            for name in outline.playbooks.iter().chain(own).filter(|name| playbooks.insert(*name)) {
+            let own = item.outline_as(Role::Playbook).map(|it| &it.name);
+            for name in outline.flat_map(|it| &it.playbooks).chain(own).filter(|name| playbooks.insert(*name)) {
                 for (side, (inventory, _)) in sides.iter().enumerate() {
                     pending.extend(inventory.playbook_item(name).map(|item| (side, item)));
                 }

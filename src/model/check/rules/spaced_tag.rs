@@ -37,7 +37,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
 fn slips(facts: &Facts<'_>, template: &Template) -> Vec<(Range<usize>, String, String)> {
     let exists = |meant: &Meant| match meant {
         Meant::Path(path) => facts.workflow.defines(path) || facts.is_supplied(&path.root),
-        Meant::Playbook(name) => facts.project.catalog.playbook(name).is_some(),
+        Meant::Playbook(name) => facts.project.catalog.playbook_item(name).is_some(),
         Meant::Note => true,
     };
     let slips = template.spaced_tags().filter(|tag| exists(&tag.meant)).map(|tag| {
