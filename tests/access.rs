@@ -166,6 +166,22 @@ fn only_an_admin_reaches_another_owners_run_and_nobody_their_notes() {
 }
 
 #[test]
+fn no_new_token_is_named_like_something_else_in_the_history() {
+    let repo = Repo::with(&saying("a"));
+    for name in ["PIN", "pin", "flowpin", "FlowPin", "local", "LOCAL"] {
+        repo.flowpin(&format!("token create {name} --scope approve")).exits(2).says("can't be the name of a token");
+    }
+    let secret = repo.flowpin("token create pinner --scope run").ok().line();
+    let store = rusqlite::Connection::open(repo.path.join(".git/flowpin/flowpin.db")).unwrap();
+    store.execute("UPDATE tokens SET name = 'PIN', body = replace(body, 'pinner', 'PIN')", []).unwrap();
+    let daemon = repo.serve();
+    let client = Client::new(&daemon.url, Some(&secret));
+    assert_eq!(client.call("session", json!({"action": "user"})).json()["name"], "PIN");
+    client.start("w").says("a one");
+    repo.flowpin("token revoke PIN").ok();
+}
+
+#[test]
 fn a_commit_that_was_never_deployed_needs_the_author_scope() {
     let team = team();
     team.repo.git("checkout -q -b draft").ok();

@@ -7,6 +7,8 @@ pub use super::scope::Scope;
 
 /// The name of whoever calls without a token: on the command line, over stdio, or before any token exists.
 pub const LOCAL: &str = "local";
+/// The name under which a history has what the daemon did by itself.
+pub const FLOWPIN: &str = "flowpin";
 
 /// A token without its secret. This is a stored format.
 #[derive(Clone, Debug, Serialize, Deserialize)]

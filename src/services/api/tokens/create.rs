@@ -1,12 +1,16 @@
 //! Makes a token. Its secret is given once, and stored only as a hash.
 
 use crate::adapters::system;
-use crate::model::access::{LOCAL, Token};
+use crate::model::access::{FLOWPIN, LOCAL, Token};
 use crate::model::audit::Act;
+use crate::model::decision::BY_PIN;
 use crate::model::edit::channels::ensure_channel_name;
 use crate::model::workflow::names;
 use crate::services::api::audit::audited;
 use crate::services::api::prelude::*;
+
+/// The others who act in a history. A token named like one could pass for them.
+const NO_TOKENS: [&str; 3] = [LOCAL, FLOWPIN, BY_PIN];
 
 #[derive(Serialize, Deserialize)]
 pub struct CreateToken {
@@ -38,11 +42,13 @@ impl Operation for CreateToken {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<CreatedToken> {
         let Self { name, scope, channel } = self;
-        if !names::is_valid(&name) || name == LOCAL {
-            let hint = if name == LOCAL { "that name stands for callers without a token" } else { names::RULE };
-            return Err(
-                Error::invalid(format!("`{}` can't be the name of a token", words::clip(&name, 100))).hint(hint)
-            );
+        let unfit =
+            |hint| Error::invalid(format!("`{}` can't be the name of a token", words::clip(&name, 100))).hint(hint);
+        if !names::is_valid(&name) {
+            return Err(unfit(names::RULE));
+        }
+        if NO_TOKENS.iter().any(|reserved| reserved.eq_ignore_ascii_case(&name)) {
+            return Err(unfit("the history uses that name for something that is no token"));
         }
         if let Some(channel) = &channel {
             ensure_channel(app, channel).await?;
