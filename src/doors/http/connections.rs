@@ -3,9 +3,9 @@
 //! Only time spent waiting for the client counts, so neither a long call nor a slow transfer is cut. A git child needs
 //! no signal: its pipes close with the connection, and it then cleans up after itself.
 
-use std::io::{self, ErrorKind, IoSlice};
-use std::pin::{Pin, pin};
-use std::task::{Context, Poll, ready};
+use std::error::Error;
+use std::io::{self, ErrorKind};
+use std::pin::pin;
 use std::time::Duration;
 
 use axum::Router;
@@ -17,10 +17,10 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
-use tokio::time::{Sleep, sleep, timeout};
+use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutWriter;
 
 /// How long a client may keep the daemon waiting: for a request's headers, for more of its body, or to take more of
 /// the response.
@@ -60,11 +60,12 @@ async fn converse(socket: TcpStream, router: Router, silence: Duration, mut stop
     let _ = socket.set_nodelay(true);
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |request: Request<Incoming>| router.call(request.map(|it| watched(it, silence))));
-    let socket = TokioIo::new(WatchedSocket { socket, silence, stall: None });
+    let mut socket = TimeoutWriter::new(socket);
+    socket.set_timeout(Some(silence));
     let mut builder = http1::Builder::new();
     // This deadline also runs between two requests.
     builder.timer(TokioTimer::new()).header_read_timeout(silence);
-    let mut connection = pin!(builder.serve_connection(socket, service));
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(Box::pin(socket)), service));
     let ended = tokio::select! {
         ended = &mut connection => ended,
         _ = stopping.changed() => {
@@ -72,8 +73,10 @@ async fn converse(socket: TcpStream, router: Router, silence: Duration, mut stop
             connection.await
         }
     };
-    if let Err(error) = ended {
-        tracing::debug!(%error, "a connection was dropped");
+    let Err(error) = ended else { return };
+    match error.source().and_then(|cause| cause.downcast_ref()).map(io::Error::kind) {
+        Some(ErrorKind::TimedOut) => tracing::warn!("dropped a client that stopped reading its response"),
+        _ => tracing::debug!(%error, "a connection was dropped"),
     }
 }
 
@@ -84,63 +87,12 @@ fn watched(body: Incoming, silence: Duration) -> Body {
             Ok(part) => part?.map_err(io::Error::other),
             Err(_) => {
                 tracing::warn!("dropped a client that went silent in the middle of a request");
-                Err(went_silent(silence))
+                Err(io::Error::other(format!("the client was silent for {}", humantime::format_duration(silence))))
             }
         };
         Some((part, parts))
     });
     Body::from_stream(parts.fuse())
-}
-
-fn went_silent(silence: Duration) -> io::Error {
-    io::Error::new(ErrorKind::TimedOut, format!("the client was silent for {}", humantime::format_duration(silence)))
-}
-
-/// A socket whose writes fail when the client takes nothing for too long.
-struct WatchedSocket {
-    socket: TcpStream,
-    silence: Duration,
-    /// Runs from the first write that had to wait, until one gets through.
-    stall: Option<Pin<Box<Sleep>>>,
-}
-
-impl AsyncRead for WatchedSocket {
-    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, into: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_read(context, into)
-    }
-}
-
-impl AsyncWrite for WatchedSocket {
-    fn poll_write(self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.poll_write_vectored(context, &[IoSlice::new(bytes)])
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        slices: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        if let Poll::Ready(written) = Pin::new(&mut self.socket).poll_write_vectored(context, slices) {
-            self.stall = None;
-            return Poll::Ready(written);
-        }
-        let silence = self.silence;
-        ready!(self.stall.get_or_insert_with(|| Box::pin(sleep(silence))).as_mut().poll(context));
-        tracing::warn!("dropped a client that stopped reading its response");
-        Poll::Ready(Err(went_silent(silence)))
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        true
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_flush(context)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_shutdown(context)
-    }
 }
 
 #[cfg(test)]
