@@ -42,3 +42,14 @@ fn the_manual_lists_every_code() {
     let rows = include_str!("../docs/errors.md").lines().filter_map(|line| line.strip_prefix("| `")?.split_once('`'));
     assert_eq!(rows.map(|(code, _)| code.replace('-', "")).collect::<BTreeSet<_>>(), codes);
 }
+
+#[test]
+fn no_option_of_a_command_is_dropped_in_silence() {
+    let repo = Repo::with(&saying("a"));
+    let daemon = repo.serve();
+    repo.flowpin("status --timeout 5").exits(2).says("--wait");
+    repo.flowpin("serve --forge-status second").exits(2).says("--forge <");
+    repo.flowpin("init one --repo other").exits(2).says("not both");
+    repo.flowpin(&format!("check --server {}", daemon.url)).ok().says("`--server` is ignored");
+    repo.flowpin(&format!("log --branch other --server {}", daemon.url)).ok().says("its own branch");
+}

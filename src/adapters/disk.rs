@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::git::{Entry, Repo};
+use crate::model::edit::FileChange;
 use crate::model::error::{Error, Result};
-use crate::model::limits;
 use crate::model::workflow::File;
 use crate::model::workflow::file::{Content, FILES, FOLDERS, Kind, Role, is_searched, with_mark_of};
+use crate::model::{limits, words};
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(Error::io("read", path))
@@ -28,6 +29,25 @@ pub fn replace_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
         file.persist(path).map(drop).map_err(|error| error.error)
     };
     write().map_err(Error::io("write", path))
+}
+
+/// Changes all of the files or none: where one can't be written, those before it are put back.
+pub fn replace_all(root: &Path, changes: &[FileChange]) -> Result<()> {
+    let mut written: Vec<(PathBuf, Vec<u8>)> = Vec::new();
+    let outcome = changes.iter().try_for_each(|FileChange { path, content }| {
+        let path = root.join(path);
+        let old = read(&path)?;
+        replace_bytes(&path, content.as_deref().unwrap_or_default())?;
+        written.push((path, old));
+        Ok(())
+    });
+    outcome.map_err(|error: Error| {
+        let stuck = written.iter().filter(|(path, old)| replace_bytes(path, old).is_err());
+        match words::listed(stuck.map(|(path, _)| path.to_string_lossy()), usize::MAX) {
+            none if none.is_empty() => error.hint("no file was changed"),
+            some => error.hint(format!("{some} kept the change, and the other files are as they were")),
+        }
+    })
 }
 
 /// Gives a file a new text and a new name, which must be free. The old one goes only once the new one is whole.

@@ -11,7 +11,7 @@ use crate::adapters::git::Repo;
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
 use crate::model::workflow::Catalog;
-use crate::model::workflow::file::Role;
+use crate::model::workflow::file::{FILES, FOLDERS, Role};
 
 #[derive(Clone)]
 pub struct Files {
@@ -28,6 +28,15 @@ pub enum Provenance {
     /// They are about to be committed, with a message that isn't known yet.
     Staged(Repo),
     Committed(Repo, CommitId),
+}
+
+/// The folder with `workflows/` that an absolute path is part of, and the path from there.
+pub fn root_of(path: &Path) -> Option<(&Path, &Path)> {
+    path.ancestors().filter(|root| root.join("workflows").is_dir()).find_map(|root| {
+        let rest = path.strip_prefix(root).ok()?;
+        let is_ours = rest.iter().next().is_none_or(|top| FOLDERS.iter().chain(&FILES).any(|name| top == *name));
+        is_ours.then_some((root, rest))
+    })
 }
 
 impl Files {

@@ -64,15 +64,16 @@ fn objection(Mention { module, path, .. }: &Mention) -> Option<&'static str> {
     }
 }
 
-/// For each direct child of a layer, the siblings that it imports, each with the first mention that does so.
+/// For each direct child of a layer or of the command line, the siblings that it imports, each with the first mention that does so.
 type Imports<'a> = BTreeMap<String, BTreeMap<String, &'a Mention>>;
 
 fn imports_between_siblings(mentions: &[Mention]) -> Imports<'_> {
-    let child_of_layer = |path: &[String]| Some(path.get(1..3)?.join("::"));
     let mut imports = Imports::new();
     for mention in mentions {
-        if let Some(from) = child_of_layer(&mention.module)
-            && let Some(to) = child_of_layer(&mention.path)
+        let is_among_commands = [&mention.module, &mention.path].iter().all(|it| is_within(it, "crate::doors::cli"));
+        let sibling = |path: &[String]| Some(path.get(1..if is_among_commands { 4 } else { 3 })?.join("::"));
+        if let Some(from) = sibling(&mention.module)
+            && let Some(to) = sibling(&mention.path)
             && depth(&mention.module) == depth(&mention.path)
             && from != to
         {

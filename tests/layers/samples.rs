@@ -167,3 +167,9 @@ fn only_the_command_line_reads_the_environment_or_prints() {
     }
     assert_eq!(check(&[("doors/http.rs", "const VERSION: &str = env!(\"CARGO_PKG_VERSION\");")]), NONE);
 }
+
+#[test]
+fn a_circle_among_the_files_of_the_command_line_is_caught() {
+    let found = check(&[("doors/cli/a.rs", "use super::b::B;"), ("doors/cli/b.rs", "use super::a::A;")]);
+    assert!(found.concat().starts_with("a circle, doors::cli::a -> doors::cli::b"), "{found:?}");
+}

@@ -2,15 +2,26 @@
 
 use jiff::Timestamp;
 
-use super::args::{Output, Place};
-use super::{Answer, output};
+use super::prelude::*;
+use crate::doors::times::moment;
 use crate::model::audit::AuditEntry;
-use crate::model::words;
 use crate::services::api::ReadAudit;
 
 const SUMMARY_CHARS: usize = 400;
 
-pub async fn list(place: &Place, since: Option<Timestamp>, limit: Option<usize>, out: Output) -> Answer {
+#[derive(clap::Args)]
+pub struct Audit {
+    /// Only from this time on: an age such as 7d, a date in UTC, or a time such as 2026-03-01T09:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    since: Option<Timestamp>,
+    /// Only this many of the newest
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub async fn list(place: &Place, Audit { since, limit, output: out }: Audit) -> Answer {
     out.print(&place.ask(ReadAudit { since, limit, offset: None }).await?, |audit| {
         audit.entries.iter().for_each(print)
     });

@@ -8,20 +8,43 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 use serde_json::json;
 
-use super::args::{Check, CheckFormat, Place, Test, TestFormat};
-use super::source::{self, root_of};
-use super::{Answer, output};
+use super::prelude::*;
+use super::source;
 use crate::model::check::{self, Diagnostic};
-use crate::model::error::{Error, Result};
 use crate::model::rehearse::{Coverage, Uncovered, scenario};
 use crate::model::release::verdict;
-use crate::model::words;
 use crate::model::workflow::File;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::file::{Role, is_document};
 use crate::model::workflow::scenario::Scenario;
 use crate::services::api::CheckFiles;
-use crate::services::files::Files;
+use crate::services::files::{Files, root_of};
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// Report on these files or folders only. They need not be in a repository
+    paths: Vec<PathBuf>,
+    /// Check a commit
+    #[arg(long)]
+    rev: Option<String>,
+    /// Check what is staged
+    #[arg(long, conflicts_with = "rev")]
+    staged: bool,
+    /// Show advice, which is otherwise only counted
+    #[arg(long)]
+    advice: bool,
+    /// How to report
+    #[arg(long, value_enum, default_value = "text")]
+    format: CheckFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum CheckFormat {
+    Text,
+    Json,
+    Github,
+    Sarif,
+}
 
 /// The catalogs to check, each with the paths in it to report on. No paths means all.
 fn sources(place: &Place, options: &Check) -> Result<Vec<(Files, Vec<PathBuf>)>> {
@@ -46,8 +69,7 @@ fn sources(place: &Place, options: &Check) -> Result<Vec<(Files, Vec<PathBuf>)>>
     let mut rooted = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
     let mut loose = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
     for given in &options.paths {
-        let path =
-            place.repo.as_ref().map(|repo| repo.join(given)).filter(|path| path.exists()).unwrap_or(given.clone());
+        let path = place.locate(given);
         let absolute = path.canonicalize().map_err(Error::io("read", &path))?;
         let is_read = |rest: &Path| absolute.is_dir() || Role::of(&rest.to_string_lossy()).is_some();
         match root_of(&absolute).filter(|(_, rest)| is_read(rest)) {
@@ -116,8 +138,14 @@ pub async fn check(place: &Place, options: &Check) -> Answer {
     Ok(!verdict::has_errors(&all))
 }
 
-pub fn explain(id: Option<&str>) -> Answer {
-    let Some(id) = id else {
+#[derive(clap::Args)]
+pub struct Explain {
+    /// Without one, lists the rules
+    rule: Option<String>,
+}
+
+pub fn explain(Explain { rule }: Explain) -> Answer {
+    let Some(id) = rule.as_deref() else {
         output::table(check::RULES.iter().map(|rule| [rule.id, rule.level.name(), rule.summary].map(str::to_owned)));
         return Ok(true);
     };
@@ -125,6 +153,28 @@ pub fn explain(id: Option<&str>) -> Answer {
     let rule = check::rule(id).ok_or_else(|| Error::not_found(format!("there is no rule `{id}`")).hint(hint()))?;
     output::line(rule.explain().trim_end());
     Ok(true)
+}
+
+#[derive(clap::Args)]
+pub struct Test {
+    /// Only these scenarios, or the scenarios of these workflows
+    names: Vec<String>,
+    /// Test a commit
+    #[arg(long)]
+    rev: Option<String>,
+    /// Also write a JUnit report to this file
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// How to report
+    #[arg(long, value_enum, default_value = "text")]
+    format: TestFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum TestFormat {
+    Text,
+    Json,
+    Junit,
 }
 
 #[derive(Serialize)]

@@ -1,22 +1,50 @@
 //! `approve` and `decline`.
 
-use super::args::{Output, Place, WhichLock};
-use super::{Answer, output};
+use super::prelude::*;
+use crate::model::ids::RunId;
+use crate::model::limits;
 use crate::model::run::{LockSummary, RunSummary};
-use crate::model::{limits, words};
 use crate::services::api::{Approve, Decline};
 
-pub async fn approve(
-    place: &Place,
-    WhichLock { run, lock }: WhichLock,
+#[derive(clap::Args)]
+pub struct Approving {
+    #[command(flatten)]
+    lock: WhichLock,
+    /// For the agent and the history
+    #[arg(long, value_name = "TEXT")]
     comment: Option<String>,
-    out: Output,
-) -> Answer {
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+pub struct Declining {
+    #[command(flatten)]
+    lock: WhichLock,
+    /// Why, for the agent and the history
+    #[arg(long, value_name = "TEXT")]
+    reason: String,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+struct WhichLock {
+    /// The run's id
+    run: RunId,
+    /// Refuse unless the run still waits at this lock [default: whichever it waits at]
+    #[arg(long, value_name = "ID")]
+    lock: Option<String>,
+}
+
+pub async fn approve(place: &Place, options: Approving) -> Answer {
+    let Approving { lock: WhichLock { run, lock }, comment, output: out } = options;
     out.print(&place.ask(Approve { id: run, lock, comment }).await?, |run| print_decided("Approved", run));
     Ok(true)
 }
 
-pub async fn decline(place: &Place, WhichLock { run, lock }: WhichLock, reason: String, out: Output) -> Answer {
+pub async fn decline(place: &Place, options: Declining) -> Answer {
+    let Declining { lock: WhichLock { run, lock }, reason, output: out } = options;
     out.print(&place.ask(Decline { id: run, lock, reason }).await?, |run| print_decided("Declined", run));
     Ok(true)
 }

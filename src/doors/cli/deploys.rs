@@ -1,113 +1,42 @@
-//! `status`, `log` and `rollback`.
+//! `log`, `rollback` and `promote`.
 
-use std::time::{Duration, Instant};
-
-use super::args::{Output, Place, Rollback};
-use super::{Answer, channels, output, runs};
+use super::prelude::*;
+use super::runs;
 use crate::model::edit::Destination;
-use crate::model::error::{Error, ErrorKind};
 use crate::model::release::log::{LoggedDeploy, LoggedRelease};
-use crate::model::words;
-use crate::services::api::{
-    Committed, Following, GetStatus, GetVerdict, ListDeploys, ListReleases, RollBack, RolledBack, Status,
-};
+use crate::services::api::{Committed, ListDeploys, ListReleases, Promote, RollBack, RolledBack};
 
-const WAIT_POLL: Duration = Duration::from_millis(200);
+#[derive(clap::Args)]
+pub struct Log {
+    /// Only this workflow or playbook
+    id: Option<String>,
+    /// List every commit seen instead, accepted or refused
+    #[arg(long, conflicts_with = "id")]
+    deploys: bool,
+    /// At most this many
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+    #[command(flatten)]
+    output: Output,
+}
 
-pub async fn status(place: &Place, out: Output) -> Answer {
-    if place.server().is_none() && place.unserved_clone().is_some() {
-        output::aside(
-            "note: no daemon has served this clone, so this is what one would serve; `--server URL` asks one",
-        );
+pub async fn log(place: &Place, Log { id, deploys, limit, output: out }: Log) -> Answer {
+    if deploys {
+        out.print(&place.ask(ListDeploys { limit }).await?, |log| log.deploys.iter().for_each(print_deploy));
+    } else {
+        out.print(&place.ask(ListReleases { id, limit }).await?, |log| output::table(log.releases.iter().map(row)));
     }
-    out.print(&place.ask(GetStatus {}).await?, print_status);
     Ok(true)
 }
 
-fn print_status(status: &Status) {
-    let subject = status.subject.as_deref().unwrap_or_default();
-    let forced = if status.force_pushed { " (after a force-push)" } else { "" };
-    match status.deployed {
-        Some(commit) => output::line(format!("Deployed: {} {subject}{forced}", commit.short())),
-        None => output::line("Deployed: nothing"),
-    }
-    if let Some(path) = &status.path {
-        output::line(format!("Folder:   {path}"));
-    }
-    if let Some(following) = &status.follow {
-        print_following(following);
-    }
-    if let Some(reason) = &status.reason {
-        output::line(format!("Not live: {reason}"));
-    }
-    if let Some(warning) = &status.warning {
-        output::line(format!("Warning:  {warning}"));
-    }
-    output::line("");
-    output::diagnostics(&status.diagnostics, None);
-    let workflows = status.workflows.iter().map(|it| (it.id.clone(), &it.version, &it.name));
-    let playbooks = status.playbooks.iter().map(|it| (format!("playbook {}", it.id), &it.version, &it.description));
-    let row = |(id, version, about): (_, &semver::Version, &String)| [id, version.to_string(), words::clip(about, 60)];
-    output::table(workflows.chain(playbooks).map(row));
-    status.channels.iter().for_each(channels::print_status);
-}
-
-fn print_following(Following { url, stale_seconds, error, forge_error, .. }: &Following) {
-    match stale_seconds.map(|seconds| humantime::format_duration(Duration::from_secs(seconds.unsigned_abs()))) {
-        Some(age) => output::line(format!("Follows:  {url}, last fetched {age} ago")),
-        None => output::line(format!("Follows:  {url}, never fetched")),
-    }
-    if let Some(error) = error {
-        output::line(format!("Stale:    {error}"));
-    }
-    if let Some(error) = forge_error {
-        output::line(format!("Forge:    {error}"));
-    }
-}
-
-pub async fn wait(place: &Place, revision: &str, timeout: Duration, out: Output) -> Answer {
-    let revision = place.local_commit(revision);
-    let shown = words::short(&revision);
-    let began = Instant::now();
-    let deploy = loop {
-        let obstacle = match place.ask(GetVerdict { revision: revision.clone() }).await {
-            Ok(Some(deploy)) => break deploy,
-            Ok(None) => "the daemon has not seen it".to_owned(),
-            // The daemon may be restarting.
-            Err(error) if error.kind == ErrorKind::Unavailable => error.message,
-            Err(error) => return Err(error),
-        };
-        if began.elapsed() >= timeout {
-            let error = Error::unavailable(format!("gave up waiting for {shown}: {obstacle}"));
-            return Err(error.hint("was it pushed to the deploy branch?"));
-        }
-        tokio::time::sleep(WAIT_POLL).await;
+fn row(release: &LoggedRelease) -> [String; 4] {
+    let state = match release {
+        LoggedRelease { current: true, .. } => "current",
+        LoggedRelease { yanked: true, .. } => "yanked",
+        _ => "",
     };
-    out.print(&deploy, |deploy| {
-        output::line(format!("{shown} {}", if deploy.accepted { "is live" } else { "was refused" }));
-        deploy.releases.iter().for_each(output::line);
-        output::diagnostics(&deploy.diagnostics, None);
-    });
-    Ok(deploy.accepted)
-}
-
-pub async fn releases(place: &Place, id: Option<String>, limit: Option<usize>, out: Output) -> Answer {
-    let row = |release: &LoggedRelease| {
-        let state = match release {
-            LoggedRelease { current: true, .. } => "current",
-            LoggedRelease { yanked: true, .. } => "yanked",
-            _ => "",
-        };
-        let date = release.time.get(..10).unwrap_or_default();
-        [&release.commit.short(), date, state, &release.summary].map(str::to_owned)
-    };
-    out.print(&place.ask(ListReleases { id, limit }).await?, |log| output::table(log.releases.iter().map(row)));
-    Ok(true)
-}
-
-pub async fn deploys(place: &Place, limit: Option<usize>, out: Output) -> Answer {
-    out.print(&place.ask(ListDeploys { limit }).await?, |log| log.deploys.iter().for_each(print_deploy));
-    Ok(true)
+    let date = release.time.get(..10).unwrap_or_default();
+    [&release.commit.short(), date, state, &release.summary].map(str::to_owned)
 }
 
 fn print_deploy(deploy: &LoggedDeploy) {
@@ -122,6 +51,26 @@ fn print_deploy(deploy: &LoggedDeploy) {
     releases.iter().cloned().chain(faults).for_each(|line| output::line(format!("    {line}")));
 }
 
+#[derive(clap::Args)]
+pub struct Rollback {
+    /// REV, or ID@VERSION
+    target: String,
+    /// With REV, restore only this workflow
+    #[arg(long, value_name = "ID")]
+    workflow: Option<String>,
+    /// Show the effect, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Go ahead although other workflows change too
+    #[arg(long)]
+    yes: bool,
+    /// Why, for the commit message
+    #[arg(long, short)]
+    message: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
 pub async fn roll_back(place: &Place, options: Rollback) -> Answer {
     let Rollback { target, workflow, dry_run, yes, message, output: out } = options;
     let destination = Destination { dry_run, message, ..Destination::default() };
@@ -130,8 +79,43 @@ pub async fn roll_back(place: &Place, options: Rollback) -> Answer {
     Ok(true)
 }
 
+#[derive(clap::Args)]
+pub struct Promotion {
+    /// ID@VERSION, or ID@CHANNEL for the version that another channel has
+    target: String,
+    /// The channel
+    #[arg(long, value_name = "CHANNEL")]
+    to: String,
+    /// Make it a canary, which gets this share of the starts
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=100))]
+    percent: Option<u8>,
+    /// Commit to proposals/NAME, for a review
+    #[arg(long, value_name = "NAME")]
+    proposal: Option<String>,
+    /// Show the effect, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Why, for the commit message
+    #[arg(long, short)]
+    message: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub async fn promote(place: &Place, options: Promotion) -> Answer {
+    let Promotion { target, to, percent, proposal, dry_run, message, output: out } = options;
+    let destination = Destination { branch: proposal, dry_run, message, ..Destination::default() };
+    out.print(&place.ask(Promote { target, to, percent, destination }).await?, |promoted| {
+        if !promoted.diff.is_empty() {
+            output::line(&promoted.diff);
+        }
+        print_commit(&promoted.committed, "Nothing to promote: the channel has that already");
+    });
+    Ok(true)
+}
+
 /// `unchanged` says why there was nothing to commit.
-pub fn print_commit(committed: &Committed, unchanged: &str) {
+fn print_commit(committed: &Committed, unchanged: &str) {
     match committed.commit {
         Some(commit) => output::line(format!("Committed {} on `{}`", commit.short(), committed.branch)),
         None if committed.changed => output::line("Dry run: nothing was written"),

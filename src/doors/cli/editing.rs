@@ -1,22 +1,29 @@
 //! `apply` and the merge driver, which rewrite one workflow file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::prelude::*;
 use super::review::workflow_file;
-use super::{Answer, output};
 use crate::adapters::disk;
 use crate::adapters::git::Git;
-use crate::model::error::Error;
+use crate::model::change;
 use crate::model::release::verdict;
 use crate::model::workflow::file::decode;
 use crate::model::workflow::syntax::Syntax;
-use crate::model::{change, words};
 
-pub fn apply(path: &Path, changes: &Path) -> Answer {
+#[derive(clap::Args)]
+pub struct Apply {
+    /// The workflow file, which is rewritten in place
+    file: PathBuf,
+    /// A JSON file, or - for standard input
+    changes: PathBuf,
+}
+
+pub fn apply(Apply { file: path, changes }: &Apply) -> Answer {
     let file = workflow_file(path)?;
-    let source = if changes == "-" { Path::new("/dev/stdin") } else { changes };
+    let source = if changes == Path::new("-") { Path::new("/dev/stdin") } else { changes };
     let mut changes: Value = serde_json::from_str(&decode(&disk::read(source)?).0)
         .map_err(|error| Error::invalid(format!("`{}` is not JSON: {error}", changes.display())))?;
     // The output of `flowpin diff --format json` will do, where it holds one workflow.
@@ -32,7 +39,17 @@ pub fn apply(path: &Path, changes: &Path) -> Answer {
     disk::replace(path, &change::rewrite(Syntax::of(&file.path), &file.text, &document)).map(|()| true)
 }
 
-pub fn merge(base: &Path, ours: &Path, theirs: &Path) -> Answer {
+#[derive(clap::Args)]
+pub struct MergeDriver {
+    /// The common ancestor
+    base: PathBuf,
+    /// Our side, which gets the result
+    ours: PathBuf,
+    /// Their side
+    theirs: PathBuf,
+}
+
+pub fn merge(MergeDriver { base, ours, theirs }: &MergeDriver) -> Answer {
     let texts = [decode(&disk::read(base)?), decode(&disk::read(ours)?), decode(&disk::read(theirs)?)];
     let is_text = texts.iter().all(|(_, malformed)| !malformed);
     let Some(merged) = is_text.then(|| change::merge(&texts[0].0, &texts[1].0, &texts[2].0)).flatten() else {

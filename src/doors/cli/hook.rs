@@ -4,12 +4,10 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::args::{Hook, Place};
-use super::{Answer, output, program, source, variable};
+use super::prelude::*;
+use super::source;
 use crate::adapters::git::{ProjectPath, RefMove, Repo};
 use crate::adapters::hooks;
-use crate::model::error::{Error, Result};
-use crate::model::words;
 use crate::model::workflow::config::Level;
 use crate::services::api::{
     Admission, AdmitPush, Api, CheckFiles, DeployPush, InstallHooks, Keeper, Overrides, Push, Pushed,
@@ -18,6 +16,14 @@ use crate::services::files::Files;
 
 /// Diagnostics that a refused push prints.
 const SHOWN: usize = 50;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Hook {
+    Install,
+    PreCommit,
+    PreReceive,
+    PostReceive,
+}
 
 pub async fn command(place: &Place, hook: Hook) -> Answer {
     match hook {

@@ -5,12 +5,28 @@ use std::io::{ErrorKind, Write};
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::args::{Format, Output};
 use crate::model::check::{self, Diagnostic};
 use crate::model::error::{Error, Result};
 use crate::model::words;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::config::Level;
+
+/// Whether the answer is yes.
+pub type Answer = Result<bool>;
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct Output {
+    /// How to report
+    #[arg(long, value_enum, default_value_t, global = true)]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
 
 /// The first write to standard output that failed.
 static FAILURE: Mutex<Option<std::io::Error>> = Mutex::new(None);

@@ -1,15 +1,15 @@
 //! The global options: which repository a command is about, or which daemon.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::args::Place;
-use super::{output, variable};
+use super::environment::variable;
+use super::output;
 use crate::adapters::git::{self, ProjectPath, Repo};
 use crate::adapters::store::Address;
-use crate::adapters::web;
+use crate::adapters::{hooks, web};
 use crate::doors::wording::{Reader, Worded};
 use crate::model::error::{Error, Result};
 use crate::model::words;
@@ -18,9 +18,34 @@ use crate::services::files::Files;
 
 const SERVER_TIMEOUT: Duration = Duration::from_secs(600);
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Place {
+    /// The repository, or the project's folder in it [default: the one around the current folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub repo: Option<PathBuf>,
+    /// The folder that holds workflows/, from the top of the repository [default: found from --repo, or the one served]
+    #[arg(long = "path", id = "project", global = true, value_name = "FOLDER", env = hooks::PROJECT_VARIABLE)]
+    pub path: Option<String>,
+    /// The deploy branch [default: the one last served, or main, or the repository's default]
+    #[arg(long, global = true, env = "FLOWPIN_BRANCH")]
+    pub branch: Option<String>,
+    /// Keep runs in postgres://… or sqlite:PATH [default: SQLite, inside the git directory]
+    #[arg(long, global = true, value_name = "URL", env = "FLOWPIN_DATABASE", hide_env_values = true)]
+    pub database: Option<String>,
+    /// Ask a running daemon, with the token in FLOWPIN_TOKEN
+    #[arg(long, global = true, value_name = "URL", env = "FLOWPIN_SERVER")]
+    pub server: Option<String>,
+}
+
 impl Place {
     pub fn folder(&self) -> PathBuf {
         self.repo.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_else(|| ".".into())
+    }
+
+    /// A path that was typed starts at `--repo` if it exists there.
+    pub fn locate(&self, given: &Path) -> PathBuf {
+        self.repo.as_ref().map(|repo| repo.join(given)).filter(|path| path.exists()).unwrap_or(given.to_owned())
     }
 
     pub fn repo(&self) -> Result<Repo> {
@@ -52,6 +77,20 @@ impl Place {
     pub fn server(&self) -> Option<&str> {
         let is_overruled = self.repo.is_some() && self.server == variable("FLOWPIN_SERVER");
         if is_overruled { None } else { self.server.as_deref() }
+    }
+
+    /// Says which options on the command line have no effect, because of where the command is carried out.
+    pub fn note_ignored(&self, may_ask_a_daemon: bool) {
+        let is_typed = |value: &Option<String>, name| value.is_some() && *value != variable(name);
+        if !may_ask_a_daemon && is_typed(&self.server, "FLOWPIN_SERVER") {
+            output::aside("note: this command asks no daemon, so `--server` is ignored");
+        }
+        let is_steered = is_typed(&self.branch, "FLOWPIN_BRANCH") || is_typed(&self.database, "FLOWPIN_DATABASE");
+        if may_ask_a_daemon && self.server().is_some() && is_steered {
+            output::aside(
+                "note: the daemon uses its own branch and database, whatever `--branch` and `--database` say",
+            );
+        }
     }
 
     /// The files of a revision, or else those around the current folder.

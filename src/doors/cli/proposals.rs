@@ -1,15 +1,19 @@
 //! `proposals`.
 
-use clap::{Args, Subcommand};
-
-use super::args::{Output, Place};
-use super::{Answer, output};
+use super::prelude::*;
 use crate::model::proposal::{Proposal, State};
-use crate::model::words;
 use crate::services::api::{AcceptProposal, Closed, DropProposal, ListProposals, ShowProposal, ShownProposal};
 
-#[derive(Subcommand)]
-pub enum Command {
+#[derive(clap::Args)]
+pub struct Proposals {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
     /// List those that wait to be merged, newest first
     List,
     /// Show who proposes what and why, and whether it can be accepted
@@ -23,8 +27,8 @@ pub enum Command {
     Drop(Which),
 }
 
-#[derive(Args)]
-pub struct Which {
+#[derive(clap::Args)]
+struct Which {
     /// With or without proposals/
     name: String,
     /// Refuse unless it is still at the commit that you reviewed
@@ -32,7 +36,7 @@ pub struct Which {
     commit: Option<String>,
 }
 
-pub async fn command(place: &Place, command: Option<Command>, out: Output) -> Answer {
+pub async fn command(place: &Place, Proposals { command, output: out }: Proposals) -> Answer {
     match command.unwrap_or(Command::List) {
         Command::List => out.print(&place.ask(ListProposals { limit: None }).await?, |it| print_list(&it.proposals)),
         Command::Show { name } => out.print(&place.ask(ShowProposal { name }).await?, print_proposal),

@@ -2,17 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::args::Place;
-use super::source::{Named, root_of};
-use super::{Answer, output};
+use super::prelude::*;
+use super::source::Named;
 use crate::adapters::disk;
-use crate::model::edit::FileChange;
 use crate::model::edit::rename::{self, Renamed};
-use crate::model::error::{Error, Result};
 use crate::model::pin::WorkflowSpec;
-use crate::model::words;
 use crate::model::workflow::file::is_document;
-use crate::services::files::Provenance;
+use crate::services::files::{Provenance, root_of};
 
 #[derive(clap::Args)]
 pub struct Rename {
@@ -36,7 +32,7 @@ pub async fn command(place: &Place, options: Rename) -> Answer {
     let Named { catalog, workflow, .. } = Named::find(place, &options.workflow).await?;
     let renamed = rename::by_name(&catalog, &workflow, &options.old, &options.new)?;
     if !options.dry_run {
-        write_all(&root, &renamed.changes(|path| disk::read(&root.join(path)))?)?;
+        disk::replace_all(&root, &renamed.changes(|path| disk::read(&root.join(path)))?)?;
     }
     report(&renamed, &options);
     Ok(true)
@@ -57,25 +53,6 @@ fn root(place: &Place, workflow: &str, is_file: bool) -> Result<PathBuf> {
     found.ok_or_else(|| {
         Error::invalid(format!("`{workflow}` is not in a work tree's `workflows/`"))
             .hint("renaming needs the files around it, such as its callers and scenarios")
-    })
-}
-
-/// Where one file can't be written, those before it are put back.
-fn write_all(root: &Path, changes: &[FileChange]) -> Result<()> {
-    let mut written: Vec<(PathBuf, Vec<u8>)> = Vec::new();
-    let outcome = changes.iter().try_for_each(|FileChange { path, content }| {
-        let path = root.join(path);
-        let old = disk::read(&path)?;
-        disk::replace_bytes(&path, content.as_deref().unwrap_or_default())?;
-        written.push((path, old));
-        Ok(())
-    });
-    outcome.map_err(|error: Error| {
-        let stuck = written.iter().filter(|(path, old)| disk::replace_bytes(path, old).is_err());
-        match words::listed(stuck.map(|(path, _)| path.to_string_lossy()), usize::MAX) {
-            none if none.is_empty() => error.hint("no file was changed"),
-            some => error.hint(format!("{some} kept the new name, and the other files have the old")),
-        }
     })
 }
 

@@ -1,16 +1,15 @@
 //! The commands for reading a change: `diff`, `replay`, `graph`, and git's diff driver.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::json;
 
-use super::args::{Diff, DiffFormat, GraphFormat, Output, Place};
+use super::prelude::*;
 use super::source::{self, Named};
-use super::{Answer, output};
 use crate::adapters::disk;
+use crate::model::change;
 use crate::model::change::report::{self, Section};
-use crate::model::error::{Error, Result};
 use crate::model::graph::Picture;
 use crate::model::ids::WorkflowId;
 use crate::model::rehearse::{Departure, DepartureKind};
@@ -18,11 +17,31 @@ use crate::model::release::verdict;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::file::{Role, decode, is_document};
 use crate::model::workflow::{Catalog, File};
-use crate::model::{change, words};
 use crate::services::api::{DiffRevisions, GetTraffic, Replay, ReplayOnFiles, Replayed, Replays, Review};
 use crate::services::files::{Files, Provenance};
 
-pub const REPLAYED_RUNS: usize = 1_000;
+const REPLAYED_RUNS: usize = 1_000;
+
+#[derive(clap::Args)]
+pub struct Diff {
+    /// A revision, A...B, or a file [default: HEAD]
+    a: Option<String>,
+    /// A revision or a file [default: the work tree]
+    b: Option<String>,
+    /// Add how recorded runs fare on the new side
+    #[arg(long)]
+    replay: bool,
+    /// How to report
+    #[arg(long, value_enum, default_value = "text")]
+    format: DiffFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum DiffFormat {
+    Text,
+    Markdown,
+    Json,
+}
 
 /// A file that can be read as a workflow, whatever else is wrong with it.
 pub fn workflow_file(path: &Path) -> Result<Arc<File>> {
@@ -133,9 +152,23 @@ fn replay_lines(Replayed { id, runs, same, departures }: &Replayed) -> Vec<Strin
     std::iter::once(total).chain(departures).collect()
 }
 
-pub async fn replay(place: &Place, revision: Option<&str>, only: Vec<WorkflowId>, limit: usize, out: Output) -> Answer {
+#[derive(clap::Args)]
+pub struct Replaying {
+    /// The candidate commit [default: the work tree]
+    rev: Option<String>,
+    /// Only this workflow; repeatable
+    #[arg(long, value_name = "ID")]
+    workflow: Vec<WorkflowId>,
+    /// The newest runs to try, for each workflow
+    #[arg(long, default_value_t = REPLAYED_RUNS)]
+    limit: usize,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub async fn replay(place: &Place, Replaying { rev, workflow: only, limit, output: out }: Replaying) -> Answer {
     let workflows = (!only.is_empty()).then_some(only);
-    let replays = match revision {
+    let replays = match &rev {
         Some(revision) => place.ask(Replay { revision: place.local_commit(revision), workflows, limit }).await?,
         None => replay_on(place, &place.files(None)?, workflows, limit).await?,
     };
@@ -148,8 +181,24 @@ pub async fn replay(place: &Place, revision: Option<&str>, only: Vec<WorkflowId>
     Ok(replays.workflows.iter().all(|replayed| replayed.departures.is_empty()))
 }
 
-pub async fn graph(place: &Place, spec: &str, format: GraphFormat) -> Answer {
-    let workflow = Named::find(place, spec).await?.workflow;
+#[derive(clap::Args)]
+pub struct Graph {
+    /// ID for the work tree, ID@PIN, or a file
+    workflow: String,
+    /// The picture's format
+    #[arg(long, value_enum, default_value = "svg")]
+    format: GraphFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum GraphFormat {
+    Svg,
+    Mermaid,
+    Dot,
+}
+
+pub async fn graph(place: &Place, Graph { workflow, format }: Graph) -> Answer {
+    let workflow = Named::find(place, &workflow).await?.workflow;
     let picture = Picture::of(&workflow);
     output::raw(&match format {
         GraphFormat::Svg => picture.svg(),
@@ -159,7 +208,13 @@ pub async fn graph(place: &Place, spec: &str, format: GraphFormat) -> Answer {
     Ok(true)
 }
 
-pub fn textconv(path: &Path) -> Answer {
-    output::raw(&report::outline(&decode(&disk::read(path)?).0));
+#[derive(clap::Args)]
+pub struct Textconv {
+    /// A workflow file
+    file: PathBuf,
+}
+
+pub fn textconv(Textconv { file }: Textconv) -> Answer {
+    output::raw(&report::outline(&decode(&disk::read(&file)?).0));
     Ok(true)
 }

@@ -1,18 +1,135 @@
 //! `runs`.
 
-use super::args::{Format, Output, Place, RunsCommand};
-use super::{Answer, deciding, output};
-use crate::model::error::{Error, Result};
-use crate::model::ids::RunId;
-use crate::model::run::{HistoryEntry, RunSummary};
-use crate::model::words;
+use std::time::Duration;
+
+use super::deciding;
+use super::prelude::*;
+use crate::doors::times::duration;
+use crate::model::ids::{RunId, WorkflowId};
+use crate::model::run::{HistoryEntry, RunStatus, RunSummary};
 use crate::model::workflow::model::Ending;
 use crate::services::api::{
     AssignRun, ExportRun, GetRunHistory, ListRuns, MigrateRuns, Migration, PruneRuns, Pruned, RewindRun, Rewound,
     RunDetails, RunSelection, ShowRun, StopIdleRuns, StopRun, StoppedRuns,
 };
 
-pub async fn command(place: &Place, command: Option<RunsCommand>, out: Output) -> Answer {
+#[derive(clap::Args)]
+pub struct Runs {
+    #[command(subcommand)]
+    command: Option<RunsCommand>,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Subcommand)]
+enum RunsCommand {
+    /// List runs, newest first
+    List {
+        /// Only runs of this workflow
+        #[arg(long, value_name = "ID")]
+        workflow: Option<WorkflowId>,
+        /// Only runs in this state
+        #[arg(long, value_parser = one_of(RunStatus::ALL, RunStatus::name))]
+        status: Option<RunStatus>,
+        /// Only runs of this token
+        #[arg(long, value_name = "NAME")]
+        owner: Option<String>,
+        /// Only runs that wait for a person
+        #[arg(long)]
+        waiting: bool,
+        /// Only open runs in which nothing has happened for this long, such as 7d
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        idle: Option<Duration>,
+        /// Only runs with this in their label or id, in any letter case
+        #[arg(long, value_name = "TEXT")]
+        search: Option<String>,
+        /// At most this many [default: 50]
+        #[arg(long, short = 'n')]
+        limit: Option<usize>,
+        /// Skip this many
+        #[arg(long)]
+        offset: Option<usize>,
+    },
+    /// Show a run with its history
+    Show {
+        /// The run's id
+        run: RunId,
+    },
+    /// Stop a run, or every idle one
+    Cancel {
+        /// The run's id
+        #[arg(required_unless_present = "idle", conflicts_with_all = ["idle", "workflow", "owner", "dry_run"])]
+        run: Option<RunId>,
+        /// Every open run in which nothing has happened for this long, such as 7d
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        idle: Option<Duration>,
+        /// With --idle, only runs of this workflow
+        #[arg(long, value_name = "ID")]
+        workflow: Option<WorkflowId>,
+        /// With --idle, only runs of this token
+        #[arg(long, value_name = "NAME")]
+        owner: Option<String>,
+        /// With --idle, only list them
+        #[arg(long)]
+        dry_run: bool,
+        /// Why, for the agent and the history
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Take a run back to an earlier task, with the variables as they were
+    Rewind {
+        /// The run's id
+        run: RunId,
+        /// A node, for the last time that it was asked, or the number of an entry in `runs show`
+        #[arg(long, value_name = "NODE")]
+        to: String,
+        /// Why, for the agent and the history
+        #[arg(long)]
+        reason: Option<String>,
+        /// Only say what would be undone, and what can't be
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Hand a run to another token. It keeps the notes that it has been using
+    Assign {
+        /// The run's id
+        run: RunId,
+        /// The token's name
+        #[arg(long, value_name = "NAME")]
+        to: String,
+    },
+    /// Move open runs to another commit, where they still fit
+    Migrate {
+        /// The run's id
+        #[arg(required_unless_present = "workflow", conflicts_with = "workflow")]
+        run: Option<RunId>,
+        /// Every open run of this workflow
+        #[arg(long, value_name = "ID")]
+        workflow: Option<WorkflowId>,
+        /// A version, range, channel, commit or branch [default: the run's channel, or the deployed commit]
+        #[arg(long, value_name = "PIN")]
+        to: Option<String>,
+        /// Only say whether they fit
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Print a run as a scenario for tests/
+    Export {
+        /// The run's id
+        run: RunId,
+    },
+    /// Delete ended runs, and let go of the commits that no run is on
+    Prune {
+        /// How long ago a run must have ended, such as 30d
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        older_than: Duration,
+        /// Only count the runs
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+pub async fn command(place: &Place, Runs { command, output: out }: Runs) -> Answer {
     match command {
         None => list(place, ListRuns { selection: RunSelection::default(), limit: None, offset: None }, out).await?,
         Some(RunsCommand::List { workflow, status, owner, waiting, idle, search, limit, offset }) => {

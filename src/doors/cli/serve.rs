@@ -1,27 +1,79 @@
 //! `serve` and `mcp`: the two long-running commands.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::args::{Place, Serve};
-use super::{Answer, output, program, variable};
+use super::prelude::*;
 use crate::adapters::delivery::{Channels, Telegram};
-use crate::adapters::forge::ForgeSettings;
+use crate::adapters::forge::{self, ForgeSettings};
 use crate::adapters::{hooks, open_files};
 use crate::doors::http::{self, Hosts, connections, is_loopback};
 use crate::doors::mcp::{self, Endpoint, ToolList};
+use crate::doors::times::duration;
 use crate::model::access::Caller;
-use crate::model::error::{Error, Result};
-use crate::model::words;
 use crate::services::api::{GetOverview, Status};
 use crate::services::daemon::{Daemon, Exposure, Origin, Setup};
 
 /// For the requests that are open when a stop is asked for.
 const GRACE: Duration = Duration::from_secs(15);
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The address to listen on. Beyond loopback, a token has to exist
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420")]
+    listen: String,
+    /// Make a repository of its own from the template, if the folder is missing
+    #[arg(long, conflicts_with = "follow")]
+    init: bool,
+    /// Keep a mirror of this remote at --repo, and deploy from it
+    #[arg(long, value_name = "URL", requires = "repo")]
+    follow: Option<String>,
+    /// How often to look for new commits [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = duration)]
+    poll: Option<Duration>,
+    /// Give a fetch up after this long [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = duration, requires = "follow")]
+    fetch_timeout: Option<Duration>,
+    /// Push release tags to the followed remote
+    #[arg(long, requires = "follow")]
+    push_tags: bool,
+    /// Review the remote's pull requests and open those of proposals, with the token in FLOWPIN_FORGE_TOKEN
+    #[arg(long, value_name = "KIND", value_parser = one_of(forge::Kind::ALL, forge::Kind::name), requires = "follow")]
+    forge: Option<forge::Kind>,
+    /// The address of the forge's API, where it doesn't follow from the remote's
+    #[arg(long, value_name = "URL", requires = "forge")]
+    forge_url: Option<String>,
+    /// The name of the commit status, for a second project in one repository
+    #[arg(long, value_name = "NAME", default_value = "flowpin", requires = "forge")]
+    forge_status: String,
+    /// Send agents' edits and authors' pushes to proposals/ [default: on with --follow]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    review_edits: Option<bool>,
+    /// Deploy only commits that an SSH key in this file signed
+    #[arg(long, value_name = "FILE")]
+    allowed_signers: Option<PathBuf>,
+    /// The address in links, and a host that a proxy may send
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
+    /// Another host name that requests may use; repeatable
+    #[arg(long, value_name = "HOST")]
+    allowed_host: Vec<String>,
+    /// The form of log lines, on standard error. RUST_LOG sets their level
+    #[arg(long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub log_format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct Mcp {
+    /// Which list of tools: the grouped one has `execution` and `workflow`, as Moira's newest workflows expect
+    #[arg(long, value_enum, default_value_t, value_name = "LIST")]
+    tools: ToolList,
+}
 
 /// Resolves on SIGTERM or SIGINT. The handlers are in place once this function returns.
 fn stop_signal() -> Result<impl Future<Output = ()>> {
@@ -170,11 +222,11 @@ fn print_greeting(daemon: &Daemon, status: &Status, has_tokens: bool) {
     }
 }
 
-pub async fn stdio(place: &Place, list: ToolList) -> Answer {
+pub async fn stdio(place: &Place, Mcp { tools }: Mcp) -> Answer {
     let stop = stop_signal()?;
     place.warn_if_unserved_clone();
     let daemon = Daemon::for_one_client(place.repo()?, &place.overrides()?, channels()).await?;
-    let serving = mcp::stdio::serve(Endpoint::new(daemon.api.clone(), Arc::default(), list));
+    let serving = mcp::stdio::serve(Endpoint::new(daemon.api.clone(), Arc::default(), tools));
     tokio::select! {
         ended = serving => ended.map(|()| true),
         () = stop => Ok(true),

@@ -3,17 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::args::Place;
-use super::{output, variable};
-use crate::model::error::{Code, Error, Result};
+use super::prelude::*;
+use crate::model::error::Code;
 use crate::model::ids::CommitId;
 use crate::model::pin::WorkflowSpec;
 use crate::model::release::verdict;
-use crate::model::words;
-use crate::model::workflow::file::{FILES, FOLDERS, Role, is_document, stem};
+use crate::model::workflow::file::{Role, is_document, stem};
 use crate::model::workflow::{Catalog, Workflow};
 use crate::services::api::{ResolveWorkflow, Resolved};
-use crate::services::files::Files;
+use crate::services::files::{Files, root_of};
 
 pub fn staged(place: &Place) -> Result<Files> {
     Files::staged(place.repo()?, index_file().as_deref())
@@ -29,15 +27,6 @@ pub fn warn_if_empty(files: &Files) {
     if let Some(emptiness) = files.emptiness() {
         output::aside(format!("warning: {emptiness}"));
     }
-}
-
-/// The folder with `workflows/` that an absolute path is part of, and the path from there.
-pub fn root_of(path: &Path) -> Option<(&Path, &Path)> {
-    path.ancestors().filter(|root| root.join("workflows").is_dir()).find_map(|root| {
-        let rest = path.strip_prefix(root).ok()?;
-        let is_ours = rest.iter().next().is_none_or(|top| FOLDERS.iter().chain(&FILES).any(|name| top == *name));
-        is_ours.then_some((root, rest))
-    })
 }
 
 /// A workflow that a command was asked for by name.

@@ -2,11 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::args::{Output, Place};
-use super::{Answer, output};
+use super::prelude::*;
 use crate::doors::times::moment;
 use crate::model::figures::{NodeFigures, VersionFigures};
-use crate::model::words;
 use crate::services::api::{GetStats, Stats};
 
 /// A large workflow's quiet nodes would bury the others.

@@ -1,8 +1,23 @@
 //! `store`: backups of the SQLite store, and its move to PostgreSQL.
 
-use super::args::{Place, StoreCommand};
-use super::{Answer, output};
+use std::path::PathBuf;
+
+use super::prelude::*;
 use crate::services::maintenance;
+
+#[derive(clap::Subcommand)]
+pub enum StoreCommand {
+    /// Write a consistent copy of the SQLite store, also while it is in use
+    Backup {
+        /// The file to create
+        file: PathBuf,
+    },
+    /// Copy the SQLite store into an empty PostgreSQL database. Stop the daemon first
+    Copy {
+        /// postgres://…
+        url: String,
+    },
+}
 
 pub async fn command(place: &Place, command: StoreCommand) -> Answer {
     let repo = place.repo()?;

@@ -4,13 +4,11 @@ use std::io::IsTerminal;
 
 use serde_json::Value;
 
-use super::args::Place;
+use super::prelude::*;
 use super::source::Named;
-use super::{Answer, output};
 use crate::model::check;
 use crate::model::decision::{Choice, Decision};
 use crate::model::engine::{Delivery, Header, Refusal};
-use crate::model::error::{Error, Result};
 use crate::model::rehearse::{CapturedEffects, Sandbox};
 use crate::model::workflow::config::Level;
 use crate::model::workflow::scenario::Action;
@@ -18,8 +16,17 @@ use crate::model::workflow::scenario::Action;
 const RUN_ID: &str = "terminal";
 const HELP: &str = "Answer with JSON, where an empty line is {}. Or type `teleport ID`, `approve`, `decline REASON`, `files` or `quit`.";
 
-pub async fn run(place: &Place, spec: &str, variables: Option<&str>) -> Answer {
-    let Named { catalog, workflow, version, commit } = Named::find(place, spec).await?;
+#[derive(clap::Args)]
+pub struct Run {
+    /// ID for the work tree, or ID@PIN
+    workflow: String,
+    /// Starting variables, as a JSON object
+    #[arg(long, value_name = "JSON")]
+    variables: Option<String>,
+}
+
+pub async fn run(place: &Place, Run { workflow, variables }: Run) -> Answer {
+    let Named { catalog, workflow, version, commit } = Named::find(place, &workflow).await?;
     if commit.is_none() {
         let reach = catalog.reach(&workflow);
         let used = reach
@@ -35,7 +42,7 @@ pub async fn run(place: &Place, spec: &str, variables: Option<&str>) -> Answer {
             return Err(Error::refused(format!("`{}` doesn't pass the check", workflow.name)).with_diagnostics(errors));
         }
     }
-    let variables = serde_json::from_str(variables.unwrap_or("{}"))
+    let variables = serde_json::from_str(variables.as_deref().unwrap_or("{}"))
         .map_err(|error| Error::invalid(format!("`--variables` must be a JSON object: {error}")))?;
     let mut sandbox =
         Sandbox::start(&catalog, &workflow.name, RUN_ID, &variables, CapturedEffects::new(Delivery::Shown))?;

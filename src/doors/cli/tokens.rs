@@ -1,12 +1,40 @@
 //! `token`.
 
-use super::args::{Output, Place, TokenCommand};
-use super::{Answer, output};
-use crate::model::access::Token;
-use crate::model::words;
+use super::prelude::*;
+use crate::model::access::{Scope, Token};
 use crate::services::api::{CreateToken, ListTokens, RevokeToken};
 
-pub async fn command(place: &Place, command: TokenCommand, out: Output) -> Answer {
+#[derive(clap::Args)]
+pub struct Tokens {
+    #[command(subcommand)]
+    command: TokenCommand,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Subcommand)]
+enum TokenCommand {
+    /// Print a new token, once
+    Create {
+        /// Runs and notes belong to this name
+        name: String,
+        /// What the token may do
+        #[arg(long, value_parser = one_of(Scope::ALL, Scope::name))]
+        scope: Scope,
+        /// What its starts without a pin get [default: the default of channels.toml]
+        #[arg(long, value_name = "NAME")]
+        channel: Option<String>,
+    },
+    /// List the tokens
+    List,
+    /// End a token at once
+    Revoke {
+        /// The token's name
+        name: String,
+    },
+}
+
+pub async fn command(place: &Place, Tokens { command, output: out }: Tokens) -> Answer {
     match command {
         TokenCommand::Create { name, scope, channel } => {
             out.print(&place.ask(CreateToken { name, scope, channel }).await?, |created| output::line(&created.token));

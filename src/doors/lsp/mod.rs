@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::diagnostics::Published;
-use self::workspace::{RootOf, Workspace};
+use self::workspace::Workspace;
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::services::api::Overrides;
 
@@ -30,9 +30,9 @@ struct Server {
 }
 
 /// Serves until the editor leaves, and says whether it asked for a shutdown first.
-pub async fn serve(root_of: RootOf, overrides: Overrides) -> Result<bool> {
+pub async fn serve(overrides: Overrides) -> Result<bool> {
     let (connection, threads) = Connection::stdio();
-    let workspace = Workspace::new(root_of);
+    let workspace = Workspace::default();
     let mut server = Server { connection, workspace, published: Published::default(), overrides, is_stale: false };
     server.initialize()?;
     let was_shut_down = server.run().await?;

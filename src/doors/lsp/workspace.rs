@@ -1,7 +1,7 @@
 //! The projects that have a file open: what is on disk, and over it what the editor holds.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -11,16 +11,13 @@ use super::lines::Lines;
 use crate::model::error::Result;
 use crate::model::workflow::file::{Body, Content, FILES, FOLDERS, Role, is_searched};
 use crate::model::workflow::{File, InMemory};
-use crate::services::files::Files;
-
-/// Splits a path into its project's folder and the rest.
-pub type RootOf = fn(&Path) -> Option<(&Path, &Path)>;
+use crate::services::files::{Files, root_of};
 
 /// These have a `workflows/` of their own kind.
 const FORGE_FOLDERS: [&str; 3] = [".github", ".gitea", ".forgejo"];
 
+#[derive(Default)]
 pub struct Workspace {
-    root_of: RootOf,
     pub projects: BTreeMap<PathBuf, Project>,
 }
 
@@ -44,14 +41,10 @@ struct Document {
 }
 
 impl Workspace {
-    pub fn new(root_of: RootOf) -> Self {
-        Self { root_of, projects: BTreeMap::new() }
-    }
-
     /// The project of a file that flowpin reads, and the file's path in it.
     pub fn project_of(&mut self, uri: &Url) -> Option<(&mut Project, String)> {
         let absolute = Some(uri).filter(|uri| uri.scheme() == "file")?.to_file_path().ok()?;
-        let (root, rest) = (self.root_of)(&absolute)?;
+        let (root, rest) = root_of(&absolute)?;
         let path = rest.to_str().filter(|path| Role::of(path).is_some())?;
         if FORGE_FOLDERS.iter().any(|name| root.ends_with(name)) {
             return None;
