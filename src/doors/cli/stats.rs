@@ -34,8 +34,7 @@ fn print(Stats { id, versions, comparison }: &Stats) {
     if versions.is_empty() {
         return output::line(format!("`{id}` has no runs to count. Previews don't count."));
     }
-    let heading = ["version", "runs", "succeeded", "failed", "stopped", "open", "success", "steps", "time"];
-    output::table(std::iter::once(heading.map(str::to_owned)).chain(versions.iter().map(version_row)));
+    table(versions.iter().map(version_row));
     output::line("\nSteps and time are medians of the runs that reached an end. In brackets are 95% intervals.");
     if let Some(comparison) = comparison {
         output::line(format!("\n{}", comparison.summary));
@@ -44,51 +43,49 @@ fn print(Stats { id, versions, comparison }: &Stats) {
         |it: &&VersionFigures| comparison.as_ref().is_none_or(|both| [&both.from, &both.to].contains(&&it.version));
     for figures in versions.iter().filter(is_shown).filter(|figures| !figures.nodes.is_empty()) {
         output::line(format!("\n{id} {}, the nodes with most trouble first:", figures.version));
-        let heading = [
-            "node",
-            "visits",
-            "laps",
-            "time",
-            "rejections",
-            "declines",
-            "rewinds",
-            "stopped",
-            "failed",
-            "idle",
-            "rejected for",
-        ];
-        let rows = figures.nodes.iter().take(LISTED_NODES).map(node_row);
-        output::table(std::iter::once(heading.map(str::to_owned)).chain(rows));
+        table(figures.nodes.iter().take(LISTED_NODES).map(node_row));
         if let Some(more @ 1..) = figures.nodes.len().checked_sub(LISTED_NODES) {
             output::line(format!("and {}, which `--format json` lists", words::count(more, "more node")));
         }
     }
 }
 
-fn version_row(it: &VersionFigures) -> [String; 9] {
-    let [runs, succeeded, failed, stopped, open] =
-        [it.runs, it.succeeded, it.failed, it.stopped, it.open].map(|n| n.to_string());
-    let [success, steps, time] = it.estimates();
-    [it.version.clone(), runs, succeeded, failed, stopped, open, success, steps, time]
+/// Each cell comes with the heading of its column.
+fn table<const N: usize>(rows: impl Iterator<Item = [(&'static str, String); N]>) {
+    let mut rows = rows.peekable();
+    let headings = rows.peek().map(|row| row.each_ref().map(|(heading, _)| (*heading).to_owned()));
+    output::table(headings.into_iter().chain(rows.map(|row| row.map(|(_, cell)| cell))));
 }
 
-fn node_row(it: &NodeFigures) -> [String; 11] {
-    let counts = [it.visits, it.laps, it.rejections, it.declines, it.rewinds, it.stopped, it.failed, it.idle];
-    let [visits, laps, rejections, declines, rewinds, stopped, failed, idle] =
-        counts.map(|count| if count == 0 { "-".to_owned() } else { count.to_string() });
-    let fields: Vec<_> =
-        it.fields.iter().take(3).map(|field| format!("{} ({})", field.name, field.rejections)).collect();
+fn version_row(it: &VersionFigures) -> [(&'static str, String); 9] {
+    let [success, steps, time] = it.estimates();
     [
-        it.id.clone(),
-        visits,
-        laps,
-        words::seconds(it.seconds),
-        rejections,
-        declines,
-        rewinds,
-        stopped,
-        failed,
-        idle,
-        fields.join(", "),
+        ("version", it.version.clone()),
+        ("runs", it.runs.to_string()),
+        ("succeeded", it.succeeded.to_string()),
+        ("failed", it.failed.to_string()),
+        ("stopped", it.stopped.to_string()),
+        ("open", it.open.to_string()),
+        ("success", success),
+        ("steps", steps),
+        ("time", time),
+    ]
+}
+
+fn node_row(it: &NodeFigures) -> [(&'static str, String); 11] {
+    let count = |count| if count == 0 { "-".to_owned() } else { format!("{count}") };
+    let fields = it.fields.iter().take(3).map(|field| format!("{} ({})", field.name, field.rejections));
+    [
+        ("node", it.id.clone()),
+        ("visits", count(it.visits)),
+        ("laps", count(it.laps)),
+        ("time", words::seconds(it.seconds)),
+        ("rejections", count(it.rejections)),
+        ("declines", count(it.declines)),
+        ("rewinds", count(it.rewinds)),
+        ("stopped", count(it.stopped)),
+        ("failed", count(it.failed)),
+        ("idle", count(it.idle)),
+        ("rejected for", fields.collect::<Vec<_>>().join(", ")),
     ]
 }

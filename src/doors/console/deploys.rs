@@ -3,10 +3,9 @@
 use std::collections::HashSet;
 
 use axum::extract::Query;
-use serde::Deserialize;
 use serde_json::json;
 
-use super::page::{Page, Shown};
+use super::page::{Page, Shown, Window};
 use super::visitor::SignedIn;
 use crate::model::error::Result;
 use crate::model::release::log::LoggedRelease;
@@ -14,12 +13,6 @@ use crate::model::release::{Action, UnitKind};
 use crate::services::api::{GetOverview, ListReleases};
 
 const DEPLOYS_PER_PAGE: usize = 30;
-
-#[derive(Deserialize)]
-pub struct Window {
-    #[serde(default)]
-    offset: u32,
-}
 
 pub async fn list(user: SignedIn, Query(window): Query<Window>) -> Shown {
     let offset = window.offset as usize;

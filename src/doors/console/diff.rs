@@ -60,18 +60,12 @@ fn stretches(lines: &[Line]) -> Value {
 }
 
 fn line(line: &Line) -> Value {
-    let name = |mark| match mark {
-        Mark::Same => "same",
-        Mark::Removed => "removed",
-        Mark::Added => "added",
-    };
     let mark = match line.as_slice() {
-        [] => name(Mark::Same),
-        [whole] => name(whole.mark),
-        _ => "edited",
+        [] => json!(Mark::Same),
+        [whole] => json!(whole.mark),
+        _ => json!("edited"),
     };
-    let spans = line.iter().map(|span| json!({"mark": name(span.mark), "text": span.text}));
-    json!({"mark": mark, "spans": spans.collect::<Value>()})
+    json!({"mark": mark, "spans": line})
 }
 
 #[cfg(test)]

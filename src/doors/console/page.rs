@@ -7,6 +7,7 @@ use axum::response::{IntoResponse, Response};
 use minijinja::value::{Serde, Value as Jinja};
 use minijinja::{Environment, HtmlEscape, context};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::visitor::Visitor;
@@ -95,6 +96,13 @@ impl IntoResponse for Page {
     fn into_response(self) -> Response {
         Extension(self).into_response()
     }
+}
+
+/// Where the page of a long list starts.
+#[derive(Deserialize)]
+pub struct Window {
+    #[serde(default)]
+    pub offset: u32,
 }
 
 /// A service's error, shown as a page.

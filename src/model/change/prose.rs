@@ -5,6 +5,7 @@
 use std::hash::Hash;
 use std::ops::Range;
 
+use serde::Serialize;
 use similar::{Algorithm, DiffTag};
 
 use crate::model::workflow::diff::pairing::{ALIKE, Vocabulary};
@@ -20,14 +21,15 @@ const ISLAND_BYTES: usize = 4;
 /// Braces that stay open for longer than this are not read as a tag.
 const TAG_BYTES: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Mark {
     Same,
     Removed,
     Added,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Span {
     pub mark: Mark,
     pub text: String,
