@@ -278,21 +278,3 @@ fn a_blank_message_is_not_called_delivered() {
     assert!(bot.requests().is_empty());
     assert!(slack.requests().is_empty());
 }
-
-#[test]
-fn a_process_without_a_channel_leaves_a_reminder_to_one_that_has_one() {
-    let gated = with(ask("one", "Wait"), "/humanGate", json!({"label": "Approve the plan", "remindAfter": "1s"}));
-    let repo = Repo::with(&flow(&[gated]));
-    let mut stdio = command(BINARY, &repo.path).arg("mcp").stdin(std::process::Stdio::piped()).spawn().unwrap();
-    let silent = repo.serve();
-    let run = silent.client().start("w");
-    // Both have looked for due reminders twice by then.
-    std::thread::sleep(std::time::Duration::from_secs(3));
-    assert_eq!(silent.client().kinds(&run), ["started"]);
-
-    let mock = Mock::start();
-    let _sender = Daemon::start(&repo, "", &[("FLOWPIN_NOTIFY_URL", &mock.url)]);
-    eventually("the reminder", || mock.messages().iter().any(|text| text.starts_with("Reminder")));
-    drop(stdio.stdin.take());
-    stdio.wait().unwrap();
-}

@@ -213,7 +213,7 @@ fn a_row_that_cannot_be_read_is_a_500_and_not_an_invitation_to_retry() {
     let daemon = repo.serve();
     daemon.client().start("w");
     let store = rusqlite::Connection::open(repo.path.join(".git/flowpin/flowpin.db")).unwrap();
-    store.execute("UPDATE runs SET busy_until = 'soon'", []).unwrap();
+    store.execute("UPDATE runs SET body = 'soon'", []).unwrap();
     let (status, body) = daemon.client().http("POST", "/api/runs", &[], b"");
     assert_eq!(status, 500, "{body}");
     assert!(daemon.log().contains("listing runs failed"));

@@ -121,15 +121,20 @@ on_both_databases!(
 );
 
 #[test]
-fn a_step_that_is_sending_holds_up_only_writers_of_its_own_notes() {
-    let site =
-        Site::with(&[("slow", &[save("a", "{{said}}"), tell("tell", "Saved")]), ("other", &[save("b", "x")])], "");
+fn a_step_that_is_sending_holds_up_only_writers_of_notes() {
+    let site = Site::with(
+        &[
+            ("slow", &[save("a", "{{said}}"), tell("tell", "Saved")]),
+            ("other", &[ask("read", "{{note:b}}"), tell("tell", "Other")]),
+        ],
+        "",
+    );
     let (sender, client) = (site.daemons[0].client(), site.daemons[1].client());
     site.webhook.will_be_busy("3");
     std::thread::scope(|scope| {
         let slow = scope.spawn(|| sender.answer(&sender.start("slow"), json!({"said": "first"})).completes());
         eventually("the send has begun", || site.webhook.messages().len() == 1);
-        client.answer(&client.start("other"), json!({})).completes();
+        client.answer(&client.answer(&client.start("other"), json!({})), json!({})).completes();
         assert!(!slow.is_finished());
         assert_eq!(site.notes(json!({"action": "save", "key": "a", "value": "second"}))["version"], 2);
     });

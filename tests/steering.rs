@@ -1,10 +1,12 @@
 //! People who decide, correct and hand over live runs.
 
 mod deciding;
+mod finding;
 mod laws;
 mod rewinding;
 mod story;
 mod upkeep;
+mod waiting;
 
 use std::collections::HashMap;
 

@@ -73,19 +73,13 @@ pub struct AuditEntry {
 impl Audited {
     /// The record of an event, if it is of a kind that is audited. It holds none of the agent's answers.
     pub fn of_event(run: &Run, event: &Event) -> Option<Self> {
-        let kind = match &event.kind {
-            EventKind::Unlocked { lock } if event.entered_by.is_some() => {
-                EventKind::Approved { lock: lock.clone(), comment: None }
-            }
-            EventKind::Approved { .. }
-            | EventKind::Declined { .. }
-            | EventKind::Rewound { .. }
-            | EventKind::Assigned { .. }
-            | EventKind::Stopped { .. }
-            | EventKind::Migrated { .. } => event.kind.clone(),
-            _ => return None,
+        use EventKind::{Approved, Assigned, Declined, Migrated, Rewound, Stopped};
+        let (Approved { .. } | Declined { .. } | Rewound { .. } | Assigned { .. } | Stopped { .. } | Migrated { .. }) =
+            event.kind
+        else {
+            return None;
         };
-        let event = Box::new(Event { kind, task: None, trail: Trail::default(), reply: None, ..event.clone() });
+        let event = Box::new(Event { task: None, trail: Trail::default(), reply: None, ..event.clone() });
         Some(Self::OfRun { run: run.id.clone(), workflow: run.workflow.clone(), event })
     }
 }
@@ -121,7 +115,7 @@ impl From<Audited> for AuditEntry {
                 Self {
                     time: words::timestamp(event.at),
                     summary: format!("{}{request}", event.summary()),
-                    by: event.by.unwrap_or_default(),
+                    by: event.by,
                     execution_id: Some(run),
                     workflow_id: Some(workflow),
                     details,

@@ -158,6 +158,22 @@ impl From<&str> for WorkflowId {
     }
 }
 
+/// A node as a run's history names it: `review`, or `checks/review` within the subgraph `checks`.
+#[derive(Clone, Copy)]
+pub struct NodeRef<'a> {
+    pub subgraph: Option<&'a str>,
+    pub node: &'a str,
+}
+
+impl<'a> NodeRef<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        match text.rsplit_once('/') {
+            Some((subgraph, node)) => Self { subgraph: Some(subgraph), node },
+            None => Self { subgraph: None, node: text },
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

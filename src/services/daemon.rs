@@ -132,7 +132,7 @@ impl Daemon {
 
         let hosting = Hosting { program, database: overrides.database };
         let site = Site::new(repo, store, Arc::new(settings), overrides.forge_token)?;
-        let daemon = Self::new(App::new(site, Mode::Publish, setup.channels, Some(hosting)));
+        let daemon = Self::new(App::new(site, Mode::Publish, setup.channels, Some(hosting))).await;
         daemon.app.auth.requires_token().await?;
         let poll = setup.poll.unwrap_or(DEFAULT_POLL).max(SHORTEST_POLL);
         daemon.supervisor.keep_running("presence", presence, async |presence| presence.stay().await);
@@ -161,16 +161,19 @@ impl Daemon {
 
     /// Opens a repository for one MCP client. It deploys only when a call makes it look at the branch.
     pub async fn for_one_client(repo: Repo, overrides: &Overrides, channels: Channels) -> Result<Self> {
-        Ok(Self::new(App::open(repo, overrides, Needs::NewStore, true, channels).await?))
+        Ok(Self::new(App::open(repo, overrides, Needs::NewStore, true, channels).await?).await)
     }
 
-    fn new(app: App) -> Self {
+    async fn new(app: App) -> Self {
         let app = Arc::new(app);
-        let supervisor = Supervisor::default();
-        // Each reminder is taken only once, so a process without a channel must leave them to one that has a channel.
-        if app.channels.exist() {
-            supervisor.keep_running("reminders", app.clone(), async |app| app.runs.remind().await);
+        // A client's own process without channels says nothing about the daemon that may run beside it.
+        if app.hosting.is_some() || app.channels.exist() {
+            // The store logs a failure, and a full disk must not keep the daemon from starting.
+            app.store.set_has_channels(app.channels.exist()).await.ok();
         }
+        let supervisor = Supervisor::default();
+        supervisor.keep_running("timer", app.runs.clone(), async |runs| runs.keep_time().await);
+        supervisor.keep_running("conversion", app.runs.clone(), async |runs| runs.convert_all().await);
         Self { api: Api::new(app.clone()), app, supervisor }
     }
 

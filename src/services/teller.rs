@@ -1,6 +1,6 @@
 //! Tells the outside world each piece of news once, across restarts and replicas.
 //!
-//! The store has the last news of each subject. Whoever has other news claims the subject, tells it, and records it. So it
+//! The store has the last news of each subject. Whoever has other news leases the subject, tells it, and records it. So it
 //! is told twice only if a crash falls between those last two.
 
 use std::collections::HashMap;
@@ -8,19 +8,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::adapters::store::Store;
-use crate::adapters::system;
+use crate::adapters::store::{Leased, Store};
 use crate::model::error::{Error, Result};
 
-/// How long the others wait for a process that has claimed a subject and died.
-const CLAIM: Duration = Duration::from_secs(60);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
 pub struct Teller {
     store: Store,
-    /// A claim that ends before this was made before this process started.
-    first_own_claim_ends: i64,
     failures: Mutex<HashMap<String, Failure>>,
 }
 
@@ -34,36 +29,41 @@ struct Failure {
 
 impl Teller {
     pub fn new(store: Store) -> Self {
-        Self { store, first_own_claim_ends: system::after(CLAIM), failures: Mutex::default() }
+        Self { store, failures: Mutex::default() }
     }
 
     /// Does the telling unless the subject has this news already, or another process is at it. After a failure, the same
     /// news gives the same error for a pause, which doubles each time.
     pub async fn tell(&self, subject: &str, news: &str, telling: impl Future<Output = Result<()>>) -> Result<()> {
-        if self.store.told(subject).await?.as_deref() == Some(news) {
+        if self.has_told(subject, news).await? {
             return Ok(());
         }
         let last = self.failures.lock().get(subject).filter(|failure| failure.news == news).cloned();
         if let Some(failure) = last.as_ref().filter(|failure| failure.at.elapsed() < failure.pause) {
             return Err(failure.error.clone());
         }
-        if !self.store.claim_telling(subject, news, self.lapsed(), system::after(CLAIM)).await? {
-            return Ok(());
+        let Some(lease) = self.store.try_lease(&Leased::News(subject.to_owned())).await? else { return Ok(()) };
+        let told: Result<()> = async {
+            if !self.has_told(subject, news).await? {
+                telling.await?;
+                self.store.set_told(subject, news).await?;
+            }
+            Ok(())
         }
-        let Err(error) = telling.await else {
+        .await;
+        self.store.release(lease).await;
+        let Err(error) = told else {
             self.failures.lock().remove(subject);
-            return Ok(self.store.set_told(subject, news).await?);
+            return Ok(());
         };
         let pause = last.map_or(FIRST_PAUSE, |failure| (2 * failure.pause).min(LONGEST_PAUSE));
         let failure = Failure { news: news.to_owned(), error: error.clone(), at: Instant::now(), pause };
         self.failures.lock().insert(subject.to_owned(), failure);
-        self.store.give_up_telling(subject).await?;
         Err(error)
     }
 
-    /// Without replicas, an earlier claim is that of this daemon before a restart, and nobody has to wait for it.
-    fn lapsed(&self) -> i64 {
-        if self.store.is_shared() { system::now() } else { system::now().max(self.first_own_claim_ends - 1) }
+    async fn has_told(&self, subject: &str, news: &str) -> Result<bool> {
+        Ok(self.store.told(subject).await?.as_deref() == Some(news))
     }
 }
 

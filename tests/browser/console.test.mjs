@@ -151,7 +151,7 @@ test("a run is watched as it advances, and its lock is approved", async (t) => {
   await page.locator(".banner.is-approved").waitFor();
   assert.match(await daemon.step(id, {}), /Tell everyone/);
   await daemon.step(id, {});
-  await page.locator("h1 .is-completed").waitFor();
+  await page.locator("h1 .is-succeeded").waitFor();
 });
 
 test("an approval holds only for the lock that was shown", async (t) => {

@@ -159,7 +159,7 @@ impl Served<'_> {
         shown
     }
 
-    /// Answers each task of a run with `{}`, and approves each lock, until it has completed.
+    /// Answers each task of a run with the first input that it takes, and approves each lock, until it has completed.
     pub fn finish(&self, run: &str) {
         for _ in 0..20 {
             let shown = self.show(run);
@@ -171,8 +171,12 @@ impl Served<'_> {
                 let (status, reply) = self.api(approver, "approve", &json!({"id": run, "lock": shown["lock"]["id"]}));
                 assert_eq!(status, 200, "{reply}");
             }
-            let step = json!({"processId": run, "attemptId": shown["attemptId"], "input": {}});
-            self.client(shown["owner"].as_str().unwrap()).call("step", step).says(run);
+            let step = |input| {
+                let step = json!({"processId": run, "attemptId": shown["attemptId"], "input": input});
+                self.client(shown["owner"].as_str().unwrap()).call("step", step)
+            };
+            let inputs = [json!({"said": "enough"}), json!({}), json!("a text")];
+            assert!(inputs.into_iter().any(|input| !step(input).failed), "no answer is taken: {shown}");
         }
         panic!("the run doesn't end: {}", self.show(run));
     }

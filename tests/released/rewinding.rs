@@ -34,8 +34,7 @@ pub fn rewind_every_run(store: Store<'_>) {
     for fixture in Fixture::all() {
         let served = fixture.serve(store);
         assert_eq!(served.json(&["runs", "list"])["total"], fixture.runs.len());
-        // A replay takes the string "42" for a number, and gives a note that a step saved and read another time.
-        for run in fixture.runs.iter().filter(|run| !["string answer", "notes"].contains(&run.case.as_str())) {
+        for run in &fixture.runs {
             assert!(!run.tasks.is_empty(), "`{}` has no tasks", run.case);
             if run.can_be_rewound { rewind_to_each_task(&served, run) } else { refuse_and_go_on(&served, run) }
         }

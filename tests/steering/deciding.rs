@@ -86,13 +86,14 @@ fn an_agents_own_lock_returns_to_its_task_however_it_is_decided() {
 }
 
 #[test]
-fn a_real_answer_counts_after_the_approval_of_an_own_lock_and_not_after_its_decline() {
+fn an_answer_to_an_own_lock_is_no_answer_to_the_task_behind_it() {
     let team = Team::with(&saying("a"));
     let agent = team.client("agent");
-    for (decision, next) in [("approve", "a two"), ("decline --reason No", "a one")] {
+    for decision in ["approve", "decline --reason No"] {
         let locked = own_lock(&agent, &agent.start("w"));
         team.flowpin("lead", &format!("{decision} {}", lock_of(&locked))).ok();
-        assert_eq!(agent.answer(&locked, json!({"said": "done"})).task(), next);
+        let task = agent.answer(&locked, json!({"said": "done"})).refuses("was not taken");
+        assert_eq!((task.task(), agent.answer(&task, json!({"said": "done"})).task()), ("a one", "a two"));
     }
 }
 
@@ -131,7 +132,7 @@ fn wait_returns_on_a_decision_or_after_its_time() {
         team.repo.flowpin(&format!("approve {}", run.id())).ok();
         waiting.join().unwrap()
     });
-    assert_eq!((&waited["locked"], &waited["lock"]["openedBy"]), (&json!(false), &json!("local")));
+    assert_eq!((&waited["locked"], &waited["lastDecision"]["by"]), (&json!(false), &json!("local")));
 }
 
 #[test]
@@ -156,7 +157,8 @@ fn a_pin_and_an_admins_answer_are_credited() {
     team.client("root").answer(&agent.answer(&second, json!({})), json!({})).completes();
     let credits: Vec<_> = team.history(&run).iter().map(|it| json!([it["by"], it["enteredBy"]])).collect();
     let (own, pin) = (json!(["agent", null]), json!(["PIN", "agent"]));
-    assert_eq!(credits, [own.clone(), pin.clone(), pin, own, json!(["root", null])]);
+    let moved = json!(["flowpin", null]);
+    assert_eq!(credits, [own.clone(), pin.clone(), moved.clone(), pin, moved, own, json!(["root", null])]);
     assert_eq!(team.audit(), ["approved PIN"; 2]);
 }
 

@@ -72,7 +72,7 @@ fn rewinding_and_giving_the_same_answers_reaches_the_same_state() {
         let mut random = Rng::with_seed(seed);
         let moves: Vec<u8> = (0..8).map(|_| random.u8(..11)).collect();
         let run = agent.start("w");
-        let last_entry = || agent.session("execution_context", &run).json()["events"].as_i64().unwrap() - 1;
+        let last_entry = || agent.kinds(&run).iter().rposition(|kind| kind != "fetched").unwrap();
         let (mut states, mut entries) = (vec![state(&agent, &run)], vec![0]);
         for number in &moves {
             play(&team, &run, *number);

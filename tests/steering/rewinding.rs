@@ -117,3 +117,46 @@ fn a_run_stays_on_its_commit_when_it_is_rewound_past_a_migration() {
     agent.answer(&two, json!({}));
     assert_eq!(rewind(&agent, &run, "three").task(), "new three");
 }
+
+#[test]
+fn a_rewind_needs_no_commit_that_the_run_has_left() {
+    let steps = |text: &str| {
+        flow(
+            &["one", "two", "three"].map(|id| ask(id, &format!("{text} {id} {{{{#if said}}}}{{{{said}}}}{{{{/if}}}}"))),
+        )
+    };
+    let repo = Repo::with(&steps("base"));
+    repo.git("checkout -q -b try").ok();
+    let left = repo.put("w", &steps("draft")).commit();
+    repo.git("checkout -q main").ok();
+    let daemon = repo.serve();
+    let run = daemon.client().answer(&daemon.client().start("w@try"), json!({"said": "before"}));
+    repo.flowpin(&format!("runs migrate {} --to main", run.id())).ok();
+    daemon.client().answer(&run, json!({"said": "after"}));
+    drop(daemon);
+    repo.flowpin("runs prune --older-than 90d").ok();
+    for command in ["branch -D try", "reflog expire --expire=now --all", "gc -q --prune=now"] {
+        repo.git(command).ok();
+    }
+    assert_ne!(repo.git(&format!("cat-file -e {left}")).code, 0);
+
+    let daemon = repo.serve();
+    assert_eq!(rewind(&daemon.client(), &run, "three").task(), "base three after");
+    // Nothing shows any more that the earlier commit had no lock.
+    rewind(&daemon.client(), &run, "two").refuses("only an admin");
+    repo.flowpin(&format!("runs rewind {} --to two", run.id())).ok();
+    assert_eq!(daemon.client().session("current_step", &run).task(), "base two before");
+}
+
+#[test]
+fn an_answer_that_is_a_text_stays_one_in_a_rewind_a_replay_and_an_export() {
+    let word = with(ask("word", "A word"), "/inputSchema", json!({"type": "string"}));
+    let repo = Repo::with(&flow(&[word, ask("two", "Two"), ask("three", "Three")]));
+    let daemon = repo.serve();
+    let client = daemon.client();
+    let run = client.answer(&client.answer(&client.start("w"), json!("\"42\"")), json!({}));
+    rewind(&client, &run, "two").says("Two");
+    assert_eq!(variables(&client, &run), json!({"word": "42"}));
+    repo.flowpin("replay").ok();
+    repo.write("tests/word.json", repo.flowpin(&format!("runs export {}", run.id())).ok().stdout).flowpin("test").ok();
+}

@@ -22,7 +22,7 @@ async fn tell_the_story(team: Team) {
     team.flowpin("lead", &format!("decline {} --reason 'Too much'", lock_of(&locked))).ok();
 
     let waited = call(&owner, "lock", json!({"action": "wait", "executionId": id})).await.json();
-    assert_eq!(waited["lock"]["decision"], json!({"by": "lead", "choice": "declined", "remark": "Too much"}));
+    assert_eq!(waited["lastDecision"], json!({"by": "lead", "choice": "declined", "remark": "Too much"}));
     let again = call(&owner, "step", locked.answer(json!({}))).await;
     assert_eq!(again.task(), "Plan it. lead said: Too much");
     let locked = call(&owner, "step", again.answer(json!({"said": "half"}))).await;

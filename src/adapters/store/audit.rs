@@ -6,11 +6,24 @@ use crate::model::audit::Audited;
 
 /// For the transaction that does what is recorded.
 pub(super) fn insert(audited: &Audited) -> Result<Statement> {
-    let (id, at, seq) = match audited {
-        Audited::OfRun { run, event, .. } => (format!("{run}/{}", event.seq), event.at, event.seq),
-        Audited::OfSite { at, .. } => (uuid::Uuid::now_v7().to_string(), *at, i64::MAX),
+    match audited {
+        Audited::OfRun { run, event, .. } => put(&format!("{run}/{}", event.seq), audited),
+        Audited::OfSite { .. } => put(&new_id(), audited),
+    }
+}
+
+pub(super) fn new_id() -> String {
+    uuid::Uuid::now_v7().to_string()
+}
+
+/// An act of several transactions brings its one record up to date in each.
+pub(super) fn put(id: &str, audited: &Audited) -> Result<Statement> {
+    let (at, seq) = match audited {
+        Audited::OfRun { event, .. } => (event.at, event.seq),
+        Audited::OfSite { at, .. } => (*at, i64::MAX),
     };
-    Ok(sql!("INSERT INTO audit (id, at, seq, body) VALUES (?1, ?2, ?3, ?4)", &id, at, seq, json(audited)?))
+    let upsert = "INSERT INTO audit (id, at, seq, body) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET at = ?2, body = ?4";
+    Ok(sql!(upsert, id, at, seq, json(audited)?))
 }
 
 impl Store {

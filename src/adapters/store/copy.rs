@@ -20,21 +20,21 @@ macro_rules! table {
 const TABLES: [(&str, &str, &str); 15] = [
     table!(
         "runs",
-        "id, owner, workflow, commit_id, status, waiting, seq, updated_at, remind_at, busy_until, body",
-        "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"
+        "id, owner, workflow, version, commit_id, standing, seq, updated_at, due_at, body",
+        "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10"
     ),
-    table!("settled", "run, seq, body", "?1, ?2, ?3"),
-    table!("events", "run, seq, attempt, body, reply", "?1, ?2, ?3, ?4, ?5"),
-    table!("start_keys", "hash, run, request, busy_until", "?1, ?2, ?3, ?4"),
+    table!("unconverted", "run, seq", "?1, ?2"),
+    table!("events", "run, seq, attempt, body, reply, changes", "?1, ?2, ?3, ?4, ?5, ?6"),
+    table!("start_keys", "hash, run, request", "?1, ?2, ?3"),
     table!("notes", "owner, name, version, deleted, tags, body", "?1, ?2, ?3, ?4, ?5, ?6"),
     table!("tokens", "hash, name, revoked, body", "?1, ?2, ?3, ?4"),
+    table!("grants", "hash, expires_at, body", "?1, ?2, ?3"),
     table!("audit", "id, at, seq, body", "?1, ?2, ?3, ?4"),
-    table!("told", "subject, news, busy_until", "?1, ?2, ?3"),
+    table!("told", "subject, news", "?1, ?2"),
     table!("run_counts", "run, workflow, started_at, body", "?1, ?2, ?3, ?4"),
     table!("run_marks", "run, mark", "?1, ?2"),
     table!("figures", "subject, version, day, succeeded, failed, stopped, body", "?1, ?2, ?3, ?4, ?5, ?6, ?7"),
-    table!("run_totals", "owner, workflow, status, waiting, runs", "?1, ?2, ?3, ?4, ?5"),
-    table!("settled_changes", "run, seq, body", "?1, ?2, ?3"),
+    table!("run_totals", "owner, workflow, standing, runs", "?1, ?2, ?3, ?4"),
     table!("halts", "rollout, body", "?1, ?2"),
     table!("ledger", "seq, body", "?1, ?2"),
 ];

@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::database::{Cell, Statement, sql};
-use super::{Result, Store, runs};
+use super::{Result, Store};
 use crate::model::ids::{CommitId, RunId, WorkflowId};
-use crate::model::run::{Run, RunStatus};
+use crate::model::run::{Run, Standing};
 
-/// The reminders that one look takes on.
-const REMINDERS: usize = 100;
 const VISITED_AT_ONCE: usize = 1_000;
 
 /// An empty list matches every run.
@@ -17,8 +15,11 @@ pub struct RunFilter {
     pub owner: Option<String>,
     pub workflows: Vec<WorkflowId>,
     pub commit: Option<CommitId>,
-    pub statuses: Vec<RunStatus>,
-    /// Only runs that wait for a person.
+    pub version: Option<String>,
+    pub id_start: Option<String>,
+    /// Runs that have any of these.
+    pub standings: Vec<Standing>,
+    /// Of those, only the ones that wait for a person.
     pub waiting: bool,
     /// Only runs whose last event is no later than this.
     pub idle_since: Option<i64>,
@@ -38,7 +39,9 @@ impl RunFilter {
     /// Selects the number of runs after the `columns`, from the totals if those know all that the filter asks.
     pub(super) fn count(&self, columns: &str, rest: &str) -> Statement {
         match self {
-            Self { commit: None, idle_since: None, before: None, marks, .. } if marks.is_empty() => {
+            Self { commit: None, version: None, id_start: None, idle_since: None, before: None, marks, .. }
+                if marks.is_empty() =>
+            {
                 self.select_from("run_totals", &format!("{columns} CAST(COALESCE(SUM(runs), 0) AS BIGINT)"), rest)
             }
             _ => self.select(&format!("{columns} COUNT(*)"), rest),
@@ -47,12 +50,13 @@ impl RunFilter {
 
     fn select_from(&self, table: &str, columns: &str, rest: &str) -> Statement {
         let mut statement = sql!("");
-        let mut conditions = vec![if self.waiting { "waiting = 1" } else { "TRUE" }.to_owned()];
-        let choices: [(&str, Vec<Cell>); 4] = [
+        let mut conditions = vec![if self.waiting { "standing = 'waiting'" } else { "TRUE" }.to_owned()];
+        let choices: [(&str, Vec<Cell>); 5] = [
             ("owner", self.owner.iter().map(Cell::from).collect()),
             ("workflow", self.workflows.iter().map(Cell::from).collect()),
             ("commit_id", self.commit.into_iter().map(Cell::from).collect()),
-            ("status", self.statuses.iter().map(|status| status.name().into()).collect()),
+            ("version", self.version.iter().map(Cell::from).collect()),
+            ("standing", self.standings.iter().flat_map(Standing::covers).map(|it| it.name().into()).collect()),
         ];
         for (column, values) in choices.into_iter().filter(|(_, values)| !values.is_empty()) {
             conditions.push(format!("{column} IN ({})", statement.bind_all(values)));
@@ -63,6 +67,10 @@ impl RunFilter {
         for mark in &self.marks {
             let mark = statement.bind(mark);
             conditions.push(format!("EXISTS (SELECT 1 FROM run_marks WHERE run = runs.id AND mark = {mark})"));
+        }
+        if let Some(start) = &self.id_start {
+            let (first, beyond) = (statement.bind(start), statement.bind(&format!("{start}~")));
+            conditions.push(format!("id >= {first} AND id < {beyond}"));
         }
         if let Some(id) = &self.before {
             conditions.push(format!("id < {}", statement.bind(id)));
@@ -76,7 +84,7 @@ impl RunFilter {
         let mut statement = self.select("id", "ORDER BY id DESC");
         let page = format!("LIMIT {} OFFSET {}", statement.bind(limit), statement.bind(offset));
         let ids = &statement.sql;
-        statement.sql = format!("SELECT body, busy_until FROM runs WHERE id IN ({ids} {page}) ORDER BY id DESC").into();
+        statement.sql = format!("SELECT body FROM runs WHERE id IN ({ids} {page}) ORDER BY id DESC").into();
         statement
     }
 }
@@ -84,7 +92,7 @@ impl RunFilter {
 impl Store {
     /// Newest first, since run ids sort by time.
     pub async fn runs(&self, filter: &RunFilter, limit: usize, offset: usize) -> Result<Vec<Run>> {
-        self.database.scan(filter.page(limit, offset)).await?.iter().map(runs::run).collect()
+        self.database.scan(filter.page(limit, offset)).await?.iter().map(|row| row.json(0)).collect()
     }
 
     /// Shows each run to `visit`, newest first. This is for what only a run's body tells, and reads every one.
@@ -109,19 +117,17 @@ impl Store {
         counts.filter(|count| !matches!(count, Ok((_, 0)))).collect()
     }
 
-    pub async fn runs_to_remind(&self, now: i64) -> Result<Vec<RunId>> {
-        let select = sql!("SELECT id FROM runs WHERE remind_at <= ?1 LIMIT ?2", now, REMINDERS);
+    /// The runs whose wait has lasted until `now`, the longest overdue first.
+    pub async fn due_runs(&self, now: i64, limit: usize) -> Result<Vec<RunId>> {
+        let select = sql!("SELECT id FROM runs WHERE due_at <= ?1 ORDER BY due_at LIMIT ?2", now, limit);
         self.database.lookup(select).await?.iter().map(|row| row.text(0).map(RunId::from)).collect()
-    }
-
-    pub async fn runs_ended_before(&self, time: i64) -> Result<Vec<RunId>> {
-        let select = sql!("SELECT id FROM runs WHERE status <> 'running' AND updated_at < ?1", time);
-        self.database.scan(select).await?.iter().map(|row| row.text(0).map(RunId::from)).collect()
     }
 
     /// Each workflow that an open run is on, with the run's commit.
     pub async fn workflows_of_open_runs(&self) -> Result<Vec<(CommitId, WorkflowId)>> {
-        let select = sql!("SELECT DISTINCT commit_id, workflow FROM runs WHERE status = 'running' ORDER BY commit_id");
+        let select = sql!(
+            "SELECT DISTINCT commit_id, workflow FROM runs WHERE standing IN ('running', 'waiting') ORDER BY commit_id"
+        );
         self.database.scan(select).await?.iter().map(|row| Ok((row.commit(0)?, row.text(1)?.into()))).collect()
     }
 

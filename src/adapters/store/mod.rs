@@ -1,6 +1,7 @@
 //! Everything that flowpin stores outside git, on SQLite or PostgreSQL.
 
 mod audit;
+mod changes;
 mod copy;
 mod database;
 mod deadline;
@@ -8,12 +9,14 @@ mod error;
 mod figures;
 mod files;
 mod health;
+mod lease;
 mod ledger;
 mod lists;
 mod migrations;
 mod notes;
 mod postgres;
 mod presence;
+mod prune;
 mod runs;
 mod secrets;
 mod space;
@@ -29,10 +32,11 @@ use self::database::sql;
 pub use self::error::{Error, Result, damaged};
 pub use self::figures::{Outcomes, Recount};
 use self::health::Watched;
+pub use self::lease::{Lease, Leased};
 pub use self::lists::RunFilter;
-pub use self::notes::{Claims, NoteChange};
+pub use self::notes::NoteChange;
 pub use self::presence::Presence;
-pub use self::runs::{Columns, StartKey, Transition};
+pub use self::runs::{Columns, Commit, StartKey};
 
 /// Where a store is.
 #[derive(Clone, PartialEq)]

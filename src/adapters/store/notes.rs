@@ -4,34 +4,22 @@ use std::collections::BTreeSet;
 
 use super::database::{Statement, json, sql};
 use super::error::failed;
-use super::{Result, Store};
-use crate::model::engine::{Note, NoteFilter};
-use crate::model::run::{Claim, NoteRead};
+use super::{Leased, Result, Store};
+use crate::model::engine::{Note, NoteFilter, NoteRead};
 
-/// The claims on an owner's notes.
-pub struct Claims {
-    pub list: Vec<Claim>,
-    /// The text that was stored when they were read.
-    as_read: String,
-}
-
-/// What one transaction does with an owner's notes. It is held back if any of what it has read has changed.
+/// What one transaction does with an owner's notes. It is held back if any of what it has read has changed, and if it
+/// writes while the notes are leased.
 pub struct NoteChange<'a> {
-    /// Whoever writes or claims notes must give these, which then replace the stored ones.
-    pub claims: Option<Claims>,
     pub reads: &'a BTreeSet<NoteRead>,
     pub writes: &'a [Note],
 }
 
 impl NoteChange<'_> {
-    /// The claims come first. Their row stays locked until the commit, so on PostgreSQL too the guards after it see
-    /// every earlier writer.
+    /// The lease comes first, so that on PostgreSQL too the guards after it see every earlier writer.
     pub(super) fn statements(&self, owner: &str) -> Result<Vec<Statement>> {
         let mut statements = Vec::new();
-        if let Some(Claims { list, as_read }) = &self.claims {
-            let swap = "INSERT INTO note_claims (owner, body) VALUES (?1, ?2) \
-                        ON CONFLICT (owner) DO UPDATE SET body = ?2 WHERE note_claims.body = ?3";
-            statements.push(sql!(swap, owner, json(list)?, as_read));
+        if !self.writes.is_empty() {
+            statements.extend(Leased::Notes(owner.to_owned()).for_one_transaction());
         }
         for read in self.reads {
             statements.push(still_holds(owner, read)?);
@@ -78,14 +66,6 @@ fn select_matching(columns: &str, owner: &str, filter: &NoteFilter) -> Result<St
 }
 
 impl Store {
-    pub async fn note_claims(&self, owner: &str) -> Result<Claims> {
-        let rows = self.database.lookup(sql!("SELECT body FROM note_claims WHERE owner = ?1", owner)).await?;
-        Ok(match rows.first() {
-            Some(row) => Claims { list: row.json(0)?, as_read: row.text(0)?.to_owned() },
-            None => Claims { list: Vec::new(), as_read: "[]".to_owned() },
-        })
-    }
-
     /// Gives `false` where the change was held back.
     pub async fn change_notes(&self, owner: &str, change: &NoteChange<'_>) -> Result<bool> {
         self.database.transact(change.statements(owner)?).await

@@ -6,22 +6,22 @@ use serde_json::json;
 use super::*;
 use crate::model::access::{Scope, Token};
 use crate::model::audit::{Act, Audited};
-use crate::model::engine::{Draft, Frame, Note, NoteFilter};
+use crate::model::engine::{Awaited, Draft, Note, NoteFilter, NoteRead, State, Wait};
 use crate::model::ids::CommitId;
-use crate::model::run::{Event, Run, RunStatus, Settling};
+use crate::model::run::{Event, Run, RunStatus, Standing, StateChange};
 use crate::model::workflow::value::Variable;
 
 macro_rules! on_both {
     ($($test:ident),* $(,)?) => {
         mod on_sqlite {
-            $(#[tokio::test]
+            $(#[tokio::test(flavor = "multi_thread")]
             async fn $test() {
                 let dir = tempfile::tempdir().unwrap();
                 super::$test(super::sqlite_in(&dir).await).await;
             })*
         }
         mod on_postgres {
-            $(#[tokio::test]
+            $(#[tokio::test(flavor = "multi_thread")]
             #[ignore = "needs PostgreSQL"]
             async fn $test() {
                 super::$test(super::fresh_postgres().await).await;
@@ -36,10 +36,12 @@ on_both!(
     runs_are_filtered_counted_and_pruned,
     the_totals_follow_every_change_of_a_run,
     a_page_of_events_is_bounded_by_bytes,
-    a_lease_has_one_holder,
-    settled_variables_belong_to_their_event,
+    a_lease_has_one_holder_and_keeps_others_from_the_run_and_the_notes,
+    a_key_starts_one_run,
+    a_prune_spares_a_run_that_is_reopened_meanwhile,
+    every_events_state_comes_back,
     notes_have_versions_owners_and_filters,
-    a_change_of_notes_is_held_back_once_a_read_or_the_claims_are_stale,
+    a_change_of_notes_is_held_back_once_a_read_is_stale,
     the_ledger_takes_one_of_two_writers,
     the_ledger_is_about_one_branch,
     a_column_of_the_wrong_type_is_an_error,
@@ -69,12 +71,11 @@ fn commit_id(digit: char) -> CommitId {
     CommitId::parse(&digit.to_string().repeat(40)).unwrap()
 }
 
-/// A run as the first release stored it, which every later one must read.
 fn run(id: &str, seq: i64) -> Run {
     let stored = json!({
         "id": id, "owner": "ci", "workflow": "w", "version": "1.0.0", "commit": commit_id('1'), "livePlaybooks": true, "preview": false,
-        "status": "running", "seq": seq, "attempt": "0-a", "createdAt": 1, "updatedAt": 5, "note": "nul \0 and ж",
-        "state": {"frames": [{"workflow": "w", "node": "ask", "variables": {"recent": {"n": {"value": 1}}, "bytes": 5}}]},
+        "status": "running", "seq": seq, "attempt": "0-a", "advances": 0, "createdAt": 1, "updatedAt": 5, "note": "nul \0 and ж",
+        "log": {"wholeAt": 0, "bytes": 0}, "state": {"frames": [{"workflow": "w", "node": "ask"}]},
     });
     serde_json::from_value(stored).unwrap()
 }
@@ -87,35 +88,48 @@ fn note(key: &str, tags: &[&str], previous: Option<&Note>) -> Note {
     Draft::from_json(&json!({"key": key, "value": "v\0", "tags": tags})).unwrap().after(previous, 1)
 }
 
-async fn commit_with(store: &Store, run: &Run, settled: Option<&Settling>, notes: &[Note]) -> bool {
-    let before = store.run(&run.id).await.unwrap().as_ref().map(Columns::from);
-    commit_after(store, before.as_ref(), run, settled, notes).await
+fn at_a_gate() -> Wait {
+    Wait::new(Awaited::Answer { gate: Some("a person".into()) })
 }
 
-async fn commit_after(
-    store: &Store,
-    before: Option<&Columns>,
-    run: &Run,
-    settled: Option<&Settling>,
-    notes: &[Note],
-) -> bool {
-    let stored = json!({"seq": run.seq, "at": 1, "kind": "stepped", "input": {"answer": {"n": run.seq}}, "node": "ask", "visited": ["ask"]});
+/// What a commit holds besides the run and its event.
+#[derive(Default)]
+struct Extras<'a> {
+    before: Option<Columns>,
+    change: Option<&'a StateChange>,
+    notes: &'a [Note],
+    start_key: Option<&'a StartKey>,
+    leases: &'a [Lease],
+}
+
+async fn commit_with(store: &Store, run: &Run, extras: Extras<'_>) -> bool {
+    let Extras { before, change, notes, start_key, leases } = extras;
+    let before = before.or((run.seq > 0).then(|| Columns::from(run)));
+    let stored = json!({"seq": run.seq, "at": 1, "kind": "stepped", "by": "ci", "input": {"answer": {"n": run.seq}}, "node": "ask", "visited": ["ask"]});
     let event = Event {
         attempt: Some(format!("a{}", run.seq)),
         reply: Some(format!("reply\0{}", run.seq)),
         ..serde_json::from_value(stored).unwrap()
     };
-    let notes = NoteChange { claims: None, reads: &<_>::default(), writes: notes };
-    store.commit(Transition { run, before, event: &event, settled, notes }).await.unwrap()
+    let notes = NoteChange { reads: &<_>::default(), writes: notes };
+    store.commit(Commit { run, before, event: &event, change, notes, start_key, leases }).await.unwrap()
+}
+
+async fn commit_notes(store: &Store, run: &Run, notes: &[Note]) -> bool {
+    commit_with(store, run, Extras { notes, ..<_>::default() }).await
 }
 
 async fn put_note(store: &Store, note: &Note) -> bool {
-    let change = NoteChange { claims: None, reads: &<_>::default(), writes: std::slice::from_ref(note) };
+    let change = NoteChange { reads: &<_>::default(), writes: std::slice::from_ref(note) };
     store.change_notes("ci", &change).await.unwrap()
 }
 
+async fn prune(store: &Store, before: i64) -> usize {
+    store.delete_ended_before(before, |_| audited()).await.unwrap()
+}
+
 async fn commit(store: &Store, run: &Run) -> bool {
-    commit_with(store, run, None, &[]).await
+    commit_with(store, run, Extras::default()).await
 }
 
 async fn a_step_commits_once(store: Store) {
@@ -138,8 +152,8 @@ async fn a_step_commits_once(store: Store) {
 }
 
 async fn a_step_with_a_stale_note_commits_nothing(store: Store) {
-    assert!(commit_with(&store, &run("r", 0), None, &[note("taken", &[], None)]).await);
-    assert!(!commit_with(&store, &run("r", 1), None, &[note("new", &[], None), note("taken", &[], None)]).await);
+    assert!(commit_notes(&store, &run("r", 0), &[note("taken", &[], None)]).await);
+    assert!(!commit_notes(&store, &run("r", 1), &[note("new", &[], None), note("taken", &[], None)]).await);
     assert_eq!(
         (store.run(&"r".into()).await.unwrap().unwrap().seq, store.events(&"r".into(), 0, 9).await.unwrap().len()),
         (0, 1)
@@ -148,8 +162,8 @@ async fn a_step_with_a_stale_note_commits_nothing(store: Store) {
 }
 
 async fn runs_are_filtered_counted_and_pruned(store: Store) {
-    let mut waiting = Run { remind_at: Some(100), workflow: "other".into(), ..run("b", 0) };
-    waiting.state.gate = Some("a person".into());
+    let mut waiting = Run { workflow: "other".into(), ..run("b", 0) };
+    waiting.state.wait = Some(Wait { until: Some(100), ..at_a_gate() });
     let ended = Run { status: RunStatus::Completed, owner: "dev".into(), commit: commit_id('2'), ..run("c", 0) };
     for run in [run("a", 0), waiting, ended] {
         assert!(commit(&store, &run).await);
@@ -158,7 +172,7 @@ async fn runs_are_filtered_counted_and_pruned(store: Store) {
         store.runs(&filter, 2, offset).await.unwrap().into_iter().map(|run| run.id.to_string()).collect::<String>()
     };
     assert_eq!((ids(RunFilter::default(), 0).await, ids(RunFilter::default(), 2).await), ("cb".into(), "a".into()));
-    assert_eq!(ids(RunFilter { statuses: vec![RunStatus::Running], ..<_>::default() }, 0).await, "ba");
+    assert_eq!(ids(RunFilter { standings: vec![Standing::Running], ..<_>::default() }, 0).await, "ba");
     assert_eq!(ids(RunFilter { waiting: true, ..<_>::default() }, 0).await, "b");
     assert_eq!(
         ids(RunFilter { owner: Some("dev".into()), workflows: vec!["w".into(), "x".into()], ..<_>::default() }, 0)
@@ -166,10 +180,9 @@ async fn runs_are_filtered_counted_and_pruned(store: Store) {
         "c"
     );
     assert_eq!(json!(store.count_runs_by_workflow(&RunFilter::default()).await.unwrap()), json!({"other": 1, "w": 2}));
-    assert_eq!((store.runs_to_remind(99).await.unwrap().len(), store.runs_to_remind(100).await.unwrap().len()), (0, 1));
+    assert_eq!((store.due_runs(99, 9).await.unwrap().len(), store.due_runs(100, 9).await.unwrap().len()), (0, 1));
 
-    assert!(store.runs_ended_before(5).await.unwrap().is_empty());
-    store.delete_runs(&store.runs_ended_before(6).await.unwrap(), 6, &audited()).await.unwrap();
+    assert_eq!([store.count_ended_before(6).await.unwrap(), prune(&store, 5).await, prune(&store, 6).await], [1, 0, 1]);
     assert_eq!(
         (store.commits_in_use().await.unwrap(), store.events(&"c".into(), 0, 9).await.unwrap().len()),
         (vec![commit_id('1')], 0)
@@ -184,19 +197,16 @@ async fn the_totals_follow_every_change_of_a_run(store: Store) {
         let stored = store.run(&id.as_str().into()).await.unwrap();
         let mut next = run(&id, stored.as_ref().map_or(0, |stored| stored.seq + 1));
         (next.owner, next.status) = (format!("o{}", random.u8(..2)), statuses[random.usize(..3)]);
-        next.state.gate = random.bool().then(|| "a person".into());
-        let before = stored.as_ref().map(Columns::from);
-        assert!(commit_after(&store, before.as_ref(), &next, None, &[]).await);
-        assert!(!commit_after(&store, before.as_ref(), &next, None, &[]).await, "a lost race counts nothing");
+        (next.state.wait, next.has_failed) = (random.bool().then(at_a_gate), random.bool());
+        let extras = || Extras { before: stored.as_ref().map(Columns::from), ..<_>::default() };
+        assert!(commit_with(&store, &next, extras()).await);
+        assert!(!commit_with(&store, &next, extras()).await, "a lost race counts nothing");
         if round % 30 == 29 {
-            let ended = store.runs_ended_before(6).await.unwrap();
-            for _twice in 0..2 {
-                store.delete_runs(&ended, 6, &audited()).await.unwrap();
-            }
+            tokio::join!(prune(&store, 6), prune(&store, 6));
         }
         let filter = RunFilter {
             owner: random.bool().then(|| "o1".into()),
-            statuses: statuses.into_iter().filter(|_| random.bool()).collect(),
+            standings: Standing::ALL.into_iter().filter(|_| random.bool()).collect(),
             waiting: random.bool(),
             ..<_>::default()
         };
@@ -213,44 +223,69 @@ async fn a_page_of_events_is_bounded_by_bytes(store: Store) {
     }
 }
 
-async fn a_lease_has_one_holder(store: Store) {
+async fn a_lease_has_one_holder_and_keeps_others_from_the_run_and_the_notes(store: Store) {
     commit(&store, &run("r", 0)).await;
-    assert!(store.lease(&"r".into(), 0, 0, 50).await.unwrap() && !store.lease(&"r".into(), 0, 0, 60).await.unwrap());
-    assert_eq!(store.run(&"r".into()).await.unwrap().unwrap().busy_until, 50);
-    commit(&store, &run("r", 1)).await;
-    assert_eq!(store.run(&"r".into()).await.unwrap().unwrap().busy_until, 0);
+    let mut leases = Vec::new();
+    for on in [Leased::Run("r".into()), Leased::Notes("ci".into())] {
+        let racers = futures_util::future::join_all((0..8).map(|_| store.try_lease(&on))).await;
+        leases.extend(racers.into_iter().filter_map(Result::unwrap));
+    }
+    assert_eq!(leases.len(), 2);
+    let (next, notes) = (run("r", 1), [note("n", &[], None)]);
+    assert!(!commit(&store, &next).await && !put_note(&store, &notes[0]).await);
+    assert!(commit_with(&store, &next, Extras { notes: &notes, leases: &leases, ..<_>::default() }).await);
 
-    let key = |run: &str, busy_until| StartKey { run: run.into(), request: "q".into(), busy_until };
-    assert!(
-        store.claim_start_key("k", &key("one", 10), 0).await.unwrap()
-            && !store.claim_start_key("k", &key("two", 20), 0).await.unwrap()
-    );
-    assert!(store.claim_start_key("k", &key("one", 30), 10).await.unwrap());
-    assert_eq!(store.start_key("k").await.unwrap().map(|key| (key.run, key.busy_until)), Some(("one".into(), 30)));
+    // The commit has released both. A lease that has lapsed goes to another, whom its old holder can't take it from.
+    let lapsed = store.try_lease(&leases[0].on).await.unwrap().unwrap();
+    store.database.transact(vec![sql!("UPDATE leases SET ends_at = 1")]).await.unwrap();
+    let taken_over = store.try_lease(&lapsed.on).await.unwrap().unwrap();
+    store.release(lapsed).await;
+    assert!(!commit(&store, &run("r", 2)).await);
+    store.release(taken_over).await;
+    assert!(commit(&store, &run("r", 2)).await);
 }
 
-async fn settled_variables_belong_to_their_event(store: Store) {
-    let mut run = run("r", 0);
-    run.state.frames = vec![Frame { workflow: "w".into(), node: "n".into(), variables: <_>::default() }];
-    let (mut random, mut wholes) = (fastrand::Rng::with_seed(19), 0);
-    for seq in 0..60 {
-        run.seq = seq;
-        match random.u8(..8) {
-            0 if run.state.frames.len() > 1 => drop(run.state.frames.pop()),
-            1 => run.state.frames.push(Frame { workflow: "w".into(), node: "n".into(), variables: <_>::default() }),
-            _ => {}
-        }
-        let value = Variable::data(json!([seq, "x".repeat(9_000)]));
-        run.state.frames.last_mut().unwrap().variables.set(&format!("v{}", random.u8(..4)), value);
-        let settling = run.settle().expect("a large value is settled");
-        wholes += usize::from(matches!(settling, Settling::Whole(_)));
-        assert!(commit_with(&store, &run, Some(&settling), &[]).await);
-
-        let (whole, last) = run.settled_events().unwrap();
-        assert_eq!(json!(store.settled(&run.id, whole, last).await.unwrap()), json!(run.state.settled()));
+async fn a_key_starts_one_run(store: Store) {
+    let key = StartKey { hash: "k".into(), request: "q".into() };
+    for (id, is_first) in [("one", true), ("two", false)] {
+        assert_eq!(
+            commit_with(&store, &run(id, 0), Extras { start_key: Some(&key), ..<_>::default() }).await,
+            is_first
+        );
     }
-    assert!((2..20).contains(&wholes), "{wholes}");
-    assert!(store.settled(&run.id, 0, 0).await.unwrap().is_none());
+    assert_eq!(store.started_by("k").await.unwrap(), Some(("one".into(), "q".into())));
+    assert!(store.run(&"two".into()).await.unwrap().is_none());
+}
+
+async fn a_prune_spares_a_run_that_is_reopened_meanwhile(store: Store) {
+    let ended = |id| Run { status: RunStatus::Stopped, ..run(id, 0) };
+    assert!(commit(&store, &ended("a")).await && commit(&store, &ended("b")).await);
+    // The prune asks for its record between reading the runs and deleting them.
+    let reopen = std::sync::Once::new();
+    let record = |runs| {
+        let (next, extras) = (run("b", 1), Extras { before: Some(Columns::from(&ended("b"))), ..<_>::default() });
+        let reopening = || tokio::runtime::Handle::current().block_on(commit_with(&store, &next, extras));
+        reopen.call_once(|| assert!(tokio::task::block_in_place(reopening)));
+        Audited::OfSite { at: 1, by: "ci".into(), act: Act::Pruned { runs } }
+    };
+    assert_eq!(store.delete_ended_before(6, record).await.unwrap(), 1);
+    assert_eq!(store.events(&"b".into(), 0, 9).await.unwrap().len(), 2);
+    assert!(matches!(store.audit(0, 9, 0).await.unwrap()[..], [Audited::OfSite { act: Act::Pruned { runs: 1 }, .. }]));
+}
+
+async fn every_events_state_comes_back(store: Store) {
+    let (mut run, mut states) = (run("r", 0), vec![State::default()]);
+    for seq in 0..30 {
+        run.seq = seq;
+        run.state.frames[0].variables.set(&format!("v{}", seq % 3), Variable::data(seq.to_string().repeat(900).into()));
+        let change = run.log.append(seq, states.last().unwrap(), &mut run.state, true);
+        assert!(commit_with(&store, &run, Extras { change: change.as_ref(), ..<_>::default() }).await);
+        states.push(run.state.clone());
+    }
+    assert!(run.log.whole_at > 0);
+    for (seq, state) in (0..).zip(&states[1..]) {
+        assert!(store.state_at(&run.id, seq).await.unwrap().unwrap().has_variables_of(state), "{seq}");
+    }
 }
 
 async fn notes_have_versions_owners_and_filters(store: Store) {
@@ -279,10 +314,9 @@ async fn notes_have_versions_owners_and_filters(store: Store) {
     assert_eq!(store.note_versions("ci", "a_1", 1, 9).await.unwrap(), [first]);
 }
 
-async fn a_change_of_notes_is_held_back_once_a_read_or_the_claims_are_stale(store: Store) {
-    use crate::model::run::{Claim, NoteRead};
+async fn a_change_of_notes_is_held_back_once_a_read_is_stale(store: Store) {
     let holds = async |read: &NoteRead| {
-        let change = NoteChange { claims: None, reads: &[read.clone()].into(), writes: &[] };
+        let change = NoteChange { reads: &[read.clone()].into(), writes: &[] };
         store.change_notes("ci", &change).await.unwrap()
     };
     let filter = NoteFilter { tag: Some("t".into()), key_parts: vec!["a".into(), "b".into()] };
@@ -294,14 +328,6 @@ async fn a_change_of_notes_is_held_back_once_a_read_or_the_claims_are_stale(stor
         assert!(put_note(&store, &written).await);
         assert_eq!([holds(&reads[0]).await, holds(&reads[1]).await], [is_unrelated; 2], "{written:?}");
     }
-
-    let (mut first, second) = (store.note_claims("ci").await.unwrap(), store.note_claims("ci").await.unwrap());
-    first.list.push(Claim { run: "r".into(), until: 1, footprint: <_>::default() });
-    for (claims, is_fresh) in [(first, true), (second, false)] {
-        let change = NoteChange { claims: Some(claims), reads: &<_>::default(), writes: &[] };
-        assert_eq!(store.change_notes("ci", &change).await.unwrap(), is_fresh);
-    }
-    assert_eq!(store.note_claims("ci").await.unwrap().list.len(), 1);
 }
 
 async fn the_ledger_takes_one_of_two_writers(store: Store) {
@@ -338,7 +364,7 @@ async fn a_sqlite_store_is_copied_whole(target: Store) {
     let dir = tempfile::tempdir().unwrap();
     let source = sqlite_in(&dir).await;
     for seq in 0..250 {
-        commit_with(&source, &run("r", seq), None, &[note(&format!("n{seq}"), &[], None)]).await;
+        commit_notes(&source, &run("r", seq), &[note(&format!("n{seq}"), &[], None)]).await;
     }
     source.append_ledger("main", 0, &["a"]).await.unwrap();
     source.copy_to(&target).await.unwrap();
@@ -379,30 +405,24 @@ fn open_together(address: &Address) -> Vec<Result<Option<String>>> {
 
 /// Takes a store back to schema version 1, and then checks each way in which a migration can go.
 async fn migrations_run_once_and_whole(address: Address) {
-    let newest = Some(super::migrations::STEPS.len().to_string());
-    let all_are_current = || open_together(&address).into_iter().for_each(|it| assert_eq!(it.unwrap(), newest));
+    let all_are_current = || {
+        let versions = open_together(&address).into_iter().map(Result::unwrap);
+        versions.for_each(|version| assert!(migrations::is_current(version.as_deref()).unwrap()));
+    };
     all_are_current();
     let store = Store::open(&address).await.unwrap();
-    let execute = async |sql: &'static str| store.database.transact(vec![sql!(sql)]).await;
-    commit(&store, &run("r", 0)).await;
-    for sql in ["DROP INDEX runs_by_status", "DROP INDEX runs_by_owner", "DROP INDEX runs_by_workflow"] {
-        execute(sql).await.unwrap();
+    let execute = async |sql: &str| store.database.transact(vec![sql!(sql.to_owned())]).await;
+    let tables = "runs events start_keys notes ledger tokens grants files audit told run_counts run_marks figures halts \
+                  run_totals leases unconverted";
+    for table in tables.split(' ') {
+        execute(&format!("DROP TABLE {table}")).await.unwrap();
     }
-    execute("DROP TABLE note_claims").await.unwrap();
-    execute("DROP TABLE audit").await.unwrap();
-    for drop in [
-        "DROP TABLE told",
-        "DROP TABLE run_counts",
-        "DROP TABLE run_marks",
-        "DROP TABLE figures",
-        "DROP TABLE halts",
-        "DROP TABLE run_totals",
-        "DROP TABLE settled_changes",
-    ] {
-        execute(drop).await.unwrap();
+    let first_step = include_str!("migrations/0001_tables.sql").lines().skip(1).collect::<String>();
+    for statement in first_step.split_terminator(';').chain(["CREATE INDEX runs_waiting ON runs (id)"]) {
+        execute(statement).await.unwrap();
     }
-    execute("DROP INDEX runs_uncounted").await.unwrap();
-    execute("ALTER TABLE runs DROP COLUMN uncounted").await.unwrap();
+    let insert = "INSERT INTO runs VALUES ('r', 'ci', 'w', '', 'running', 0, 0, 5, NULL, 0, ?1)";
+    store.database.transact(vec![sql!(insert, &json!(run("r", 0)).to_string())]).await.unwrap();
     store.set_meta("schema", "1").await.unwrap();
 
     // The last index of the step is in its way, and the step leaves nothing of the others.
@@ -435,20 +455,17 @@ async fn no_list_of_runs_reads_the_whole_table() {
     let store = Store::scratch().unwrap();
     for bits in 0..16 {
         let filter = RunFilter {
-            commit: None,
-            idle_since: None,
-            before: None,
-            marks: Vec::new(),
             owner: (bits & 1 > 0).then(|| "ci".into()),
             workflows: if bits & 2 > 0 { vec!["a".into(), "b".into()] } else { Vec::new() },
-            statuses: if bits & 4 > 0 { vec![RunStatus::Running] } else { Vec::new() },
+            standings: if bits & 4 > 0 { vec![Standing::Running] } else { Vec::new() },
             waiting: bits & 8 > 0,
+            ..<_>::default()
         };
         for mut statement in [filter.page(20, 0), filter.select("COUNT(*)", "")] {
             statement.sql = format!("EXPLAIN QUERY PLAN {}", statement.sql).into();
             for row in store.database.lookup(statement).await.unwrap() {
                 let step = row.text(3).unwrap();
-                let may_scan = bits == 0 && step.contains("COVERING INDEX") || step.contains("runs_waiting");
+                let may_scan = bits == 0 && step.contains("COVERING INDEX");
                 assert!(!step.starts_with("SCAN runs") || may_scan, "{filter:?}: {step}");
             }
         }

@@ -1,31 +1,27 @@
-//! What the outside world was last told about each subject.
+//! What the outside world was last told about each subject, and whether anyone can tell it.
 
 use super::database::sql;
 use super::{Result, Store};
 
+const HAS_CHANNELS: &str = "has channels";
+
 impl Store {
     pub async fn told(&self, subject: &str) -> Result<Option<String>> {
-        let rows =
-            self.database.lookup(sql!("SELECT news FROM told WHERE subject = ?1 AND news <> ''", subject)).await?;
+        let rows = self.database.lookup(sql!("SELECT news FROM told WHERE subject = ?1", subject)).await?;
         rows.first().map(|row| row.text(0).map(str::to_owned)).transpose()
     }
 
-    /// Takes the right to tell the news, until a time. Gives `false` where it has been told, or where someone else's claim
-    /// lasts beyond `lapsed`.
-    pub async fn claim_telling(&self, subject: &str, news: &str, lapsed: i64, until: i64) -> Result<bool> {
-        let claim = "INSERT INTO told (subject, news, busy_until) VALUES (?1, '', ?4) \
-                     ON CONFLICT (subject) DO UPDATE SET busy_until = ?4 WHERE told.news <> ?2 AND told.busy_until <= ?3";
-        self.database.transact(vec![sql!(claim, subject, news, lapsed, until).guard()]).await
-    }
-
-    pub async fn give_up_telling(&self, subject: &str) -> Result<()> {
-        self.database.transact(vec![sql!("UPDATE told SET busy_until = 0 WHERE subject = ?1", subject)]).await.map(drop)
-    }
-
-    /// This also ends a claim.
     pub async fn set_told(&self, subject: &str, news: &str) -> Result<()> {
-        let upsert = "INSERT INTO told (subject, news, busy_until) VALUES (?1, ?2, 0) \
-                      ON CONFLICT (subject) DO UPDATE SET news = ?2, busy_until = 0";
+        let upsert = "INSERT INTO told (subject, news) VALUES (?1, ?2) ON CONFLICT (subject) DO UPDATE SET news = ?2";
         self.database.transact(vec![sql!(upsert, subject, news)]).await.map(drop)
+    }
+
+    /// Whether the daemon that started last on this store has notification channels.
+    pub async fn has_channels(&self) -> Result<bool> {
+        Ok(self.meta(HAS_CHANNELS).await?.as_deref() == Some("true"))
+    }
+
+    pub async fn set_has_channels(&self, has: bool) -> Result<()> {
+        if self.has_channels().await? == has { Ok(()) } else { self.set_meta(HAS_CHANNELS, &has.to_string()).await }
     }
 }

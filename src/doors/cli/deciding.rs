@@ -2,9 +2,8 @@
 
 use super::prelude::*;
 use crate::model::ids::RunId;
-use crate::model::limits;
 use crate::model::run::{LockSummary, RunSummary};
-use crate::services::api::{Approve, Decline};
+use crate::services::api::{Approve, Decided, Decline, Sequel};
 
 #[derive(clap::Args)]
 pub struct Approving {
@@ -39,24 +38,31 @@ struct WhichLock {
 
 pub async fn approve(place: &Place, options: Approving) -> Answer {
     let Approving { lock: WhichLock { run, lock }, comment, output: out } = options;
-    out.print(&place.ask(Approve { id: run, lock, comment }).await?, |run| print_decided("Approved", run));
-    Ok(true)
+    Ok(print_decided("Approved", &place.ask(Approve { id: run, lock, comment }).await?, out))
 }
 
 pub async fn decline(place: &Place, options: Declining) -> Answer {
     let Declining { lock: WhichLock { run, lock }, reason, output: out } = options;
-    out.print(&place.ask(Decline { id: run, lock, reason }).await?, |run| print_decided("Declined", run));
-    Ok(true)
+    Ok(print_decided("Declined", &place.ask(Decline { id: run, lock, reason }).await?, out))
 }
 
-fn print_decided(verb: &str, run: &RunSummary) {
-    output::line(match &run.lock {
-        Some(lock) => {
-            let request = words::clip(&lock.reason, limits::LOCK_EXCERPT_CHARS);
-            format!("{verb}: {request}\nThe run goes on at the agent's next step.")
+/// Gives `false` where the run is stuck.
+fn print_decided(verb: &str, decided: &Decided, out: Output) -> bool {
+    let Decided { run, request: asked, sequel } = decided;
+    let (id, node) = (&run.execution_id, &run.current_node_id);
+    let since = match (sequel, &run.lock) {
+        (Sequel::Stopped, _) => format!("The run has stopped, since `{node}` has no `declined` connection."),
+        (Sequel::Pending, _) => "The run moves on once a daemon, or its agent, comes to it.".to_owned(),
+        (Sequel::Failed, _) => {
+            format!("The decision stands, but the run could not move on. `flowpin runs show {id}` says why.")
         }
-        None => format!("{verb}. The run has stopped, since `{}` has no `declined` connection.", run.current_node_id),
-    });
+        (Sequel::Moved, Some(lock)) if lock.decision.is_some() => "The run has moved on.".to_owned(),
+        (Sequel::Moved, Some(lock)) => format!("The run has come to another lock.\n{}", request(run, lock)),
+        (Sequel::Moved, None) if run.outcome.is_some() => format!("The run has {} at `{node}`.", run.standing.name()),
+        (Sequel::Moved, None) => format!("The run now waits for its agent, at `{node}`."),
+    };
+    out.print(decided, |_| output::line(format!("{verb}: {asked}\n{since}")));
+    !matches!(sequel, Sequel::Failed)
 }
 
 /// A closed lock's whole reason, with the commands that decide it and no other.

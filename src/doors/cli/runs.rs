@@ -6,7 +6,7 @@ use super::deciding;
 use super::prelude::*;
 use crate::doors::times::duration;
 use crate::model::ids::{RunId, WorkflowId};
-use crate::model::run::{HistoryEntry, RunStatus, RunSummary};
+use crate::model::run::{HistoryEntry, RunSummary, Standing};
 use crate::model::workflow::model::Ending;
 use crate::services::api::{
     AssignRun, ExportRun, GetRunHistory, ListRuns, MigrateRuns, Migration, PruneRuns, Pruned, RewindRun, Rewound,
@@ -25,12 +25,12 @@ pub struct Runs {
 enum RunsCommand {
     /// List runs, newest first
     List {
-        /// Only runs of this workflow
+        /// Only runs of this workflow, or of `ID@VERSION`
         #[arg(long, value_name = "ID")]
         workflow: Option<WorkflowId>,
-        /// Only runs in this state
-        #[arg(long, value_parser = one_of(RunStatus::ALL, RunStatus::name))]
-        status: Option<RunStatus>,
+        /// Only runs with one of these, separated by commas
+        #[arg(long, value_parser = one_of(Standing::ALL, Standing::name), value_delimiter = ',')]
+        status: Vec<Standing>,
         /// Only runs of this token
         #[arg(long, value_name = "NAME")]
         owner: Option<String>,
@@ -137,7 +137,8 @@ pub async fn command(place: &Place, Runs { command, output: out }: Runs) -> Answ
             let selection = RunSelection {
                 owner,
                 workflow,
-                statuses: status.into_iter().collect(),
+                version: None,
+                statuses: status,
                 search,
                 waiting,
                 idle_seconds,
@@ -194,7 +195,7 @@ pub fn print_table(runs: &[RunSummary]) {
         [
             run.execution_id.to_string(),
             format!("{}@{}", run.workflow_id, run.version),
-            run.standing().to_owned(),
+            run.standing.name().to_owned(),
             run.current_node_id.clone(),
             run.owner.clone(),
             run.updated_at.clone(),
@@ -205,7 +206,8 @@ pub fn print_table(runs: &[RunSummary]) {
 
 /// A history may have hundreds of megabytes, so it is printed as its pages come.
 async fn show(place: &Place, id: RunId, out: Output) -> Result<()> {
-    let details = place.ask(ShowRun { id: id.clone(), without_history: true }).await?.details;
+    let details = place.ask(ShowRun { id, without_history: true }).await?.details;
+    let id = &details.summary.execution_id;
     match out.format {
         Format::Text => print_details(&details),
         Format::Json => {

@@ -6,7 +6,7 @@ use super::prelude::*;
 use crate::doors::times::duration;
 use crate::model::error::ErrorKind;
 use crate::services::api::{
-    CanaryStatus, ChannelStatus, EntryStatus, Following, GetStatus, GetVerdict, Standing, Status,
+    CanaryStatus, ChannelStatus, EntryStatus, Following, GetStatus, GetVerdict, RolloutScore, Status,
 };
 
 const WAIT_POLL: Duration = Duration::from_millis(200);
@@ -126,8 +126,10 @@ fn lag(EntryStatus { deployed, behind, yanked, .. }: &EntryStatus) -> String {
 fn trial(CanaryStatus { version, percent, standing }: &CanaryStatus) -> String {
     match standing {
         None => format!("canary {version} at {percent}%; the store doesn't say how it fares"),
-        Some(Standing { halted: Some(halt), .. }) => format!("canary {version} halted at {}: {}", halt.at, halt.reason),
-        Some(Standing { canary_runs: canary, other_runs: other, .. }) => format!(
+        Some(RolloutScore { halted: Some(halt), .. }) => {
+            format!("canary {version} halted at {}: {}", halt.at, halt.reason)
+        }
+        Some(RolloutScore { canary_runs: canary, other_runs: other, .. }) => format!(
             "canary {version} at {percent}%: {} of {} runs failed or were stopped, against {} of {}",
             canary.gone_wrong, canary.runs, other.gone_wrong, other.runs
         ),

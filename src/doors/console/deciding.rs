@@ -14,8 +14,8 @@ use crate::model::access::{Door, Scope};
 use crate::model::decision::Choice;
 use crate::model::error::Result;
 use crate::model::ids::RunId;
-use crate::model::run::{DecidedLock, RunSummary};
-use crate::services::api::{Approval, Approve, Decline, GetApproval};
+use crate::model::run::DecidedLock;
+use crate::services::api::{Approval, Approve, Decided, Decline, GetApproval};
 
 #[derive(Deserialize)]
 pub struct Link {
@@ -60,7 +60,7 @@ async fn conclude(
     id: &RunId,
     answer: &Answer,
     choice: Choice,
-    outcome: Result<RunSummary>,
+    outcome: Result<Decided>,
 ) -> Shown<Response> {
     let this_lock = format!("{}/approve?lock={}", run_page(id), page::url(&answer.lock));
     if let Err(error) = outcome {

@@ -15,7 +15,7 @@ use crate::adapters::threads::blocking;
 use crate::model::error::{Error, Result};
 use crate::model::graph::Picture;
 use crate::model::ids::{RunId, WorkflowId};
-use crate::model::run::RunStatus;
+use crate::model::run::{RunStatus, Standing};
 use crate::services::api::{
     CountRuns, FindRun, FoundRun, GetRunHistory, GetRunPath, GetRunProgress, GetRunVariables, ListRuns, RunPath,
     RunSelection, VariableScope,
@@ -31,7 +31,8 @@ const PATH_ENTRIES: usize = 1_000;
 pub struct Listing {
     workflow: String,
     owner: String,
-    status: Standing,
+    /// A standing, or `any`.
+    status: String,
     search: String,
     idle: String,
     version: String,
@@ -40,40 +41,14 @@ pub struct Listing {
     offset: u32,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Standing {
-    #[default]
-    #[serde(alias = "")]
-    Any,
-    #[serde(alias = "locked")]
-    Waiting,
-    Running,
-    Completed,
-    Succeeded,
-    Failed,
-    Stopped,
-}
-
 impl Listing {
     fn selection(&self) -> Result<RunSelection> {
-        let statuses = match self.status {
-            Standing::Any => Vec::new(),
-            Standing::Waiting | Standing::Running => vec![RunStatus::Running],
-            Standing::Completed | Standing::Succeeded | Standing::Failed => vec![RunStatus::Completed],
-            Standing::Stopped => vec![RunStatus::Stopped],
-        };
-        let waiting = self.status == Standing::Waiting;
+        let status = given::<String>(&self.status).filter(|name| name != "any");
+        let statuses = status.iter().map(|name| Standing::named(name)).collect::<Result<_>>()?;
         let idle_seconds = given::<String>(&self.idle).as_deref().map(idle_seconds).transpose()?;
         let (owner, workflow, search) = (given(&self.owner), given(&self.workflow), given(&self.search));
-        let marks = [
-            given::<String>(&self.version).map(|version| format!("version {version}")),
-            (self.status == Standing::Succeeded).then(|| "succeeded".to_owned()),
-            (self.status == Standing::Failed).then(|| "failed".to_owned()),
-            given(&self.mark),
-        ];
-        let marks = marks.into_iter().flatten().collect();
-        Ok(RunSelection { owner, workflow, statuses, search, waiting, idle_seconds, marks })
+        let (version, marks) = (given(&self.version), given(&self.mark).into_iter().collect());
+        Ok(RunSelection { owner, workflow, version, statuses, search, waiting: false, idle_seconds, marks })
     }
 }
 
@@ -89,7 +64,7 @@ pub async fn list(user: SignedIn, Query(listing): Query<Listing>) -> Shown {
     let counts = CountRuns(RunSelection::default());
     let workflows: Vec<_> =
         if user.permit(&counts).is_ok() { user.call(counts).await?.into_keys().collect() } else { Vec::new() };
-    let data = json!({"runs": runs, "listing": listing, "perPage": RUNS_PER_PAGE, "workflows": workflows});
+    let data = json!({"runs": runs, "listing": listing, "perPage": RUNS_PER_PAGE, "workflows": workflows, "standings": Standing::ALL});
     Ok(Page::new("runs.html", data))
 }
 

@@ -79,7 +79,7 @@ pub async fn rewind(user: SignedIn, Path(id): Path<RunId>, Form(form): Form<Fiel
         let next = user.call(GetRunHistory { id: id.clone(), limit: 1, offset: form.seen }).await?.items;
         let is_this_rewind = |HistoryEntry { event, .. }: &HistoryEntry| {
             matches!(event.kind, EventKind::Rewound { to, .. } if form.to == format!("#{to}"))
-                && event.by.as_ref() == Some(&user.caller.name)
+                && event.by == user.caller.name
         };
         if !next.iter().any(is_this_rewind) {
             return turned_down(error, &form.reason, &run_page(&id));

@@ -34,10 +34,6 @@ pub fn entry(entry: &HistoryEntry, asked: Option<&str>) -> Value {
     };
     let is_about_the_task =
         kind.lock().is_some() || matches!(kind, EventKind::Stepped { .. } | EventKind::Rejected { .. });
-    let errors = match kind {
-        EventKind::Rejected { errors, .. } => errors.as_slice(),
-        _ => &[],
-    };
     let gaps = trail.gaps.iter().map(|gap| format!("the step's text went without {gap}"));
     json!({
         "seq": seq,
@@ -48,7 +44,7 @@ pub fn entry(entry: &HistoryEntry, asked: Option<&str>) -> Value {
         "undone": entry.undone,
         "isRewindTarget": entry.is_rewind_target,
         "value": value,
-        "errors": errors,
+        "errors": kind.faults(),
         "warnings": trail.failures.iter().cloned().chain(gaps).chain(trail.fallback_notices()).collect::<Vec<_>>(),
         "node": node,
         "through": trail.visited.split_last().map(|(_, before)| words::listed(before, 12)),

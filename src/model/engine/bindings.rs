@@ -51,7 +51,7 @@ pub fn all(workflow: &Workflow, variables: &Variables) -> Object {
 }
 
 /// An owned [`View`] with notes and playbooks, since minijinja can't borrow.
-pub struct Snapshot {
+pub struct OwnedView {
     context: Context,
     live: Live,
     workflow: Arc<Workflow>,
@@ -59,7 +59,7 @@ pub struct Snapshot {
     notes: HashMap<String, Option<Arc<str>>>,
 }
 
-impl Snapshot {
+impl OwnedView {
     pub fn new(
         context: &Context,
         live: &Live,
@@ -77,13 +77,13 @@ impl Snapshot {
     }
 }
 
-impl Bindings for Snapshot {
+impl Bindings for OwnedView {
     fn get(&self, name: &str) -> Option<Found<'_>> {
         View { run: &self.context.run, workflow: &self.workflow, variables: &self.variables, answer: None }.find(name)
     }
 }
 
-impl Sources for Snapshot {
+impl Sources for OwnedView {
     fn note(&self, key: &str) -> Option<String> {
         self.notes.get(key)?.as_deref().map(str::to_owned)
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::model::decision::{BY_PIN, Choice, Decision};
+use crate::model::decision::Decision;
 use crate::model::{limits, words};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -15,11 +15,8 @@ pub struct Lock {
     /// Salted with the id. There is none where no PIN reached a person.
     pin_hash: Option<String>,
     wrong_tries: u8,
-    pub opened_by: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    declined_by: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    remark: Option<String>,
+    pub decision: Option<Decision>,
     /// The names of the only tokens that may decide it. Such a lock has no PIN.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvers: Vec<String>,
@@ -38,16 +35,7 @@ pub enum PinError {
 impl Lock {
     pub fn new(id: String, reason: String, pin: Option<&str>) -> Self {
         let pin_hash = pin.map(|pin| hash(&id, pin));
-        Self {
-            id,
-            reason,
-            pin_hash,
-            wrong_tries: 0,
-            opened_by: None,
-            declined_by: None,
-            remark: None,
-            approvers: Vec::new(),
-        }
+        Self { id, reason, pin_hash, wrong_tries: 0, decision: None, approvers: Vec::new() }
     }
 
     pub fn for_approvers(self, approvers: &[String]) -> Self {
@@ -58,20 +46,6 @@ impl Lock {
         words::clip(&self.reason, limits::LOCK_EXCERPT_CHARS)
     }
 
-    pub fn decision(&self) -> Option<Decision> {
-        let approved = self.opened_by.clone().map(|by| (by, Choice::Approved));
-        let (by, choice) = self.declined_by.clone().map(|by| (by, Choice::Declined)).or(approved)?;
-        Some(Decision { by, choice, remark: self.remark.clone() })
-    }
-
-    pub fn decide(&mut self, Decision { by, choice, remark }: &Decision) {
-        match choice {
-            Choice::Approved => self.opened_by = Some(by.clone()),
-            Choice::Declined => self.declined_by = Some(by.clone()),
-        }
-        self.remark.clone_from(remark);
-    }
-
     /// The page at which a person decides this lock, and no later one.
     pub fn url(&self, run_url: &str) -> String {
         format!("{run_url}/approve?lock={}", self.id)
@@ -79,25 +53,20 @@ impl Lock {
 
     /// Whether it still waits for a decision.
     pub fn is_closed(&self) -> bool {
-        self.opened_by.is_none() && !self.is_declined()
-    }
-
-    pub fn is_declined(&self) -> bool {
-        self.declined_by.is_some()
+        self.decision.is_none()
     }
 
     pub fn tries_left(&self) -> u8 {
         if self.pin_hash.is_some() { limits::PIN_TRIES.saturating_sub(self.wrong_tries) } else { 0 }
     }
 
-    /// A wrong PIN changes the lock too, so the caller has to store it either way.
+    /// A wrong PIN changes the lock, which the caller has to store.
     pub fn try_pin(&mut self, pin: &str) -> Result<(), PinError> {
         let expected = self.pin_hash.as_ref().ok_or(PinError::NeverSent)?;
         if self.tries_left() == 0 {
             return Err(PinError::Exhausted);
         }
         if hash(&self.id, pin.trim()).as_bytes().ct_eq(expected.as_bytes()).into() {
-            self.opened_by = Some(BY_PIN.to_owned());
             return Ok(());
         }
         self.wrong_tries += 1;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::bindings::{Snapshot, View};
+use super::bindings::{OwnedView, View};
 use super::effects::{Delivery, Effects, ForTelegram, Notification, Unavailable};
 use super::notes::Note;
 use super::playbooks::Live;
@@ -19,14 +19,14 @@ use crate::model::workflow::{Kind, Node, Workflow, names};
 use crate::model::{limits, words};
 
 /// Why a node didn't finish.
-pub(super) enum Stop {
+pub(super) enum Interruption {
     /// An `error` connection can take this.
     Failed(String),
     Limit(String),
     Unavailable(Unavailable),
 }
 
-impl From<Unavailable> for Stop {
+impl From<Unavailable> for Interruption {
     fn from(error: Unavailable) -> Self {
         Self::Unavailable(error)
     }
@@ -64,22 +64,22 @@ impl<'a, E: Effects> Machine<'a, E> {
     }
 
     /// The workflow and the node that a frame stands at.
-    pub fn locate(&self, frame: Option<&Frame>) -> Result<(&'a Arc<Workflow>, &'a Node), Stop> {
+    pub fn locate(&self, frame: Option<&Frame>) -> Result<(&'a Arc<Workflow>, &'a Node), Interruption> {
         let place = frame.and_then(|frame| {
             let workflow = self.context.catalog.workflow(&frame.workflow)?;
             Some((workflow, workflow.node(&frame.node)?))
         });
-        place.ok_or_else(|| Stop::Limit("the run stands at a node that its commit doesn't have".to_owned()))
+        place.ok_or_else(|| Interruption::Limit("the run stands at a node that its commit doesn't have".to_owned()))
     }
 
-    pub fn here(&self) -> Result<(&'a Arc<Workflow>, &'a Node), Stop> {
+    pub fn here(&self) -> Result<(&'a Arc<Workflow>, &'a Node), Interruption> {
         self.locate(self.state.frames.last())
     }
 
-    pub fn refusal(&mut self, stop: Stop) -> Refusal {
-        match stop {
-            Stop::Unavailable(error) => Refusal::Unavailable(error),
-            Stop::Failed(cause) | Stop::Limit(cause) => {
+    pub fn refusal(&mut self, interruption: Interruption) -> Refusal {
+        match interruption {
+            Interruption::Unavailable(error) => Refusal::Unavailable(error),
+            Interruption::Failed(cause) | Interruption::Limit(cause) => {
                 Refusal::Failed { node: self.state.node(), cause, sent: std::mem::take(&mut self.trail.sent) }
             }
         }
@@ -91,19 +91,22 @@ impl<'a, E: Effects> Machine<'a, E> {
         }
     }
 
-    pub fn view<T>(&self, answer: Option<&Object>, look: impl FnOnce(&View<'_>) -> T) -> Result<T, Stop> {
+    pub fn view<T>(&self, answer: Option<&Object>, look: impl FnOnce(&View<'_>) -> T) -> Result<T, Interruption> {
         let (workflow, _) = self.here()?;
         let none = Variables::default();
         let variables = self.state.frames.last().map_or(&none, |frame| &frame.variables);
         Ok(look(&View { run: &self.context.run, workflow, variables, answer }))
     }
 
-    pub async fn render<T>(&mut self, job: impl Fn(&Renderer) -> Result<T, RenderError> + Sync) -> Result<T, Stop> {
+    pub async fn render<T>(
+        &mut self,
+        job: impl Fn(&Renderer) -> Result<T, RenderError> + Sync,
+    ) -> Result<T, Interruption> {
         let Rendered { result, gaps, playbooks, budget_spent } = self.render_what_fits(&job).await?;
         self.render_budget_spent = budget_spent;
         self.trail.gaps.extend(gaps);
         self.trail.playbooks.extend(playbooks);
-        result.map_err(|error| Stop::Limit(error.to_string()))
+        result.map_err(|error| Interruption::Limit(error.to_string()))
     }
 
     /// Renders, fetching the notes that the rendering turns out to ask for.
@@ -111,13 +114,12 @@ impl<'a, E: Effects> Machine<'a, E> {
         &mut self,
         live: &Live,
         job: &(impl Fn(&Renderer) -> Result<T, RenderError> + Sync),
-    ) -> Result<Rendered<T>, Stop> {
+    ) -> Result<Rendered<T>, Interruption> {
         let (mut notes, mut budget_spent) = (HashMap::new(), self.render_budget_spent);
         loop {
             let (workflow, _) = self.here()?;
-            let snapshot =
-                self.view(None, |view| Snapshot::new(self.context, live, workflow, view.variables, &notes))?;
-            let renderer = Renderer::new(snapshot, budget_spent);
+            let view = self.view(None, |view| OwnedView::new(self.context, live, workflow, view.variables, &notes))?;
+            let renderer = Renderer::new(view, budget_spent);
             let result = job(&renderer);
             budget_spent = renderer.spent();
             let gaps = renderer.gaps();
@@ -126,7 +128,10 @@ impl<'a, E: Effects> Machine<'a, E> {
                 match gap {
                     Gap::Note(key) if !notes.contains_key(key) => {
                         if notes.len() >= limits::NOTES_PER_STEP {
-                            return Err(Stop::Limit(format!("one text reads over {} notes, the limit", notes.len())));
+                            return Err(Interruption::Limit(format!(
+                                "one text reads over {} notes, the limit",
+                                notes.len()
+                            )));
                         }
                         let note = self.latest_note(key).await?.filter(|note| !note.deleted);
                         notes.insert(key.clone(), note.map(|note| note.value.into()));
@@ -141,23 +146,23 @@ impl<'a, E: Effects> Machine<'a, E> {
         }
     }
 
-    pub async fn text(&mut self, text: &Text) -> Result<String, Stop> {
+    pub async fn text(&mut self, text: &Text) -> Result<String, Interruption> {
         self.render(|renderer| renderer.text(text)).await
     }
 
-    pub async fn texts(&mut self, texts: &[Text]) -> Result<Vec<String>, Stop> {
+    pub async fn texts(&mut self, texts: &[Text]) -> Result<Vec<String>, Interruption> {
         if texts.is_empty() {
             return Ok(Vec::new());
         }
         self.render(|renderer| texts.iter().map(|text| renderer.text(text)).collect()).await
     }
 
-    pub async fn value(&mut self, path: &Path) -> Result<Option<Value>, Stop> {
+    pub async fn value(&mut self, path: &Path) -> Result<Option<Value>, Interruption> {
         self.render(|renderer| renderer.value(path)).await
     }
 
     /// Stores what a node gave: under its id, and field by field as globals where the format says so.
-    pub fn store(&mut self, given: Value) -> Result<(), Stop> {
+    pub fn store(&mut self, given: Value) -> Result<(), Interruption> {
         let (workflow, node) = self.here()?;
         let Value::Object(fields) = given else {
             self.set(&node.id, Variable::data(given));
@@ -176,12 +181,13 @@ impl<'a, E: Effects> Machine<'a, E> {
     }
 
     /// Runs the node's expressions, whole or not at all, and picks the connection of the first true case.
-    pub fn route(&mut self, mut answer: Option<Object>) -> Result<Next, Stop> {
+    pub fn route(&mut self, mut answer: Option<Object>) -> Result<Next, Interruption> {
         let (workflow, node) = self.here()?;
         if !node.routing.expressions.is_empty() {
             let mut variables = self.view(None, |view| view.variables.clone())?;
             for statement in &node.routing.expressions {
-                let failed = |cause| Stop::Failed(format!("`{}`: {cause}", words::clip(&statement.source, 200)));
+                let failed =
+                    |cause| Interruption::Failed(format!("`{}`: {cause}", words::clip(&statement.source, 200)));
                 let view = View { run: &self.context.run, workflow, variables: &variables, answer: answer.as_ref() };
                 let result = statement.value.evaluate(&view).map_err(failed)?;
                 let Some(target) = &statement.target else { continue };
@@ -191,7 +197,7 @@ impl<'a, E: Effects> Machine<'a, E> {
                 answer.as_mut().map(|answer| answer.shift_remove(target));
                 variables.set(target, result);
                 if variables.bytes() > limits::VARIABLES_BYTES {
-                    return Err(Stop::Limit(variables_too_large()));
+                    return Err(Interruption::Limit(variables_too_large()));
                 }
             }
             if let Some(frame) = self.state.frames.last_mut() {
@@ -203,32 +209,34 @@ impl<'a, E: Effects> Machine<'a, E> {
     }
 
     /// Carries on from the result of a node's work until the step is over.
-    pub async fn drive(&mut self, mut result: Result<Next, Stop>) -> Result<Outcome, Stop> {
+    pub async fn drive(&mut self, mut result: Result<Next, Interruption>) -> Result<Outcome, Interruption> {
         loop {
             if self.state.bytes() > limits::VARIABLES_BYTES {
-                return Err(Stop::Limit(variables_too_large()));
+                return Err(Interruption::Limit(variables_too_large()));
             }
             result = match result {
                 Ok(Next::Done(outcome)) => return Ok(outcome),
                 Ok(Next::Take(key)) => self.follow(&key).map(|()| Next::Enter),
                 Ok(Next::Enter) if self.trail.visited.len() >= limits::NODES_PER_STEP => {
                     let most = limits::NODES_PER_STEP;
-                    return Err(Stop::Limit(format!("the step passed the limit of {most} nodes without a pause")));
+                    return Err(Interruption::Limit(format!(
+                        "the step passed the limit of {most} nodes without a pause"
+                    )));
                 }
                 Ok(Next::Enter) => {
                     self.trail.visited.push(self.state.node());
                     self.execute().await
                 }
-                Err(Stop::Failed(cause)) => Ok(self.recover(cause)?),
-                Err(stop) => return Err(stop),
+                Err(Interruption::Failed(cause)) => Ok(self.recover(cause)?),
+                Err(interruption) => return Err(interruption),
             };
         }
     }
 
-    fn follow(&mut self, key: &str) -> Result<(), Stop> {
+    fn follow(&mut self, key: &str) -> Result<(), Interruption> {
         let (workflow, node) = self.here()?;
         let edge = node.edge(key).filter(|edge| edge.target.is_some());
-        let edge = edge.ok_or_else(|| Stop::Limit(format!("the connection `{key}` leads nowhere")))?;
+        let edge = edge.ok_or_else(|| Interruption::Limit(format!("the connection `{key}` leads nowhere")))?;
         self.trail.taken.push((workflow.clone(), node.position, key.to_owned()));
         if let Some(frame) = self.state.frames.last_mut() {
             frame.node.clone_from(&edge.to);
@@ -237,10 +245,10 @@ impl<'a, E: Effects> Machine<'a, E> {
     }
 
     /// Finds the `error` connection for a failure: the node's own, or that of a subgraph node around it.
-    fn recover(&mut self, cause: String) -> Result<Next, Stop> {
+    fn recover(&mut self, cause: String) -> Result<Next, Interruption> {
         let handles =
             |frame| self.locate(Some(frame)).is_ok_and(|(_, it)| it.can_take("error") && it.edge("error").is_some());
-        let Some(depth) = self.state.frames.iter().rposition(handles) else { return Err(Stop::Failed(cause)) };
+        let Some(depth) = self.state.frames.iter().rposition(handles) else { return Err(Interruption::Failed(cause)) };
         self.trail.failures.push(format!("{}: {cause}", self.state.node()));
         self.state.frames.truncate(depth + 1);
         if let Some(field) = self.here()?.1.error_field() {
@@ -249,7 +257,7 @@ impl<'a, E: Effects> Machine<'a, E> {
         Ok(Next::Take("error".to_owned()))
     }
 
-    async fn execute(&mut self) -> Result<Next, Stop> {
+    async fn execute(&mut self) -> Result<Next, Interruption> {
         let (_, node) = self.here()?;
         let stored = match &node.kind {
             Kind::Start | Kind::Route => return self.route(None),
@@ -259,7 +267,7 @@ impl<'a, E: Effects> Machine<'a, E> {
             }
             Kind::Subgraph(subgraph) => return self.call(subgraph).await,
             Kind::Notify(notify) => return self.notify(node, notify).await,
-            Kind::Invalid => return Err(Stop::Limit("the node is not valid".to_owned())),
+            Kind::Invalid => return Err(Interruption::Limit("the node is not valid".to_owned())),
             Kind::ReadNote { output, filter, single } => json!({output: self.read_notes(filter, *single).await?}),
             Kind::WriteNotes { source } => json!({"writeNoteResults": self.write_notes(source).await?}),
             Kind::WriteNote { key, source, tags } => {
@@ -276,29 +284,30 @@ impl<'a, E: Effects> Machine<'a, E> {
         self.route(None)
     }
 
-    pub fn open(&mut self, workflow: &Workflow) -> Result<(), Stop> {
-        let start = workflow.start.ok_or_else(|| Stop::Limit(format!("`{}` has no start node", workflow.name)))?;
+    pub fn open(&mut self, workflow: &Workflow) -> Result<(), Interruption> {
+        let start =
+            workflow.start.ok_or_else(|| Interruption::Limit(format!("`{}` has no start node", workflow.name)))?;
         let node = workflow.nodes[start].id.clone();
         self.state.frames.push(Frame { workflow: workflow.name.to_string(), node, variables: Variables::default() });
         Ok(())
     }
 
-    async fn call(&mut self, subgraph: &'a Subgraph) -> Result<Next, Stop> {
+    async fn call(&mut self, subgraph: &'a Subgraph) -> Result<Next, Interruption> {
         if self.state.frames.len() > limits::SUBGRAPH_DEPTH {
-            return Err(Stop::Limit(format!(
+            return Err(Interruption::Limit(format!(
                 "subgraphs are nested deeper than the limit of {}",
                 limits::SUBGRAPH_DEPTH
             )));
         }
         let child = self.context.catalog.workflow(&subgraph.child);
-        let child = child.ok_or_else(|| Stop::Failed(format!("there is no workflow `{}`", *subgraph.child)))?;
+        let child = child.ok_or_else(|| Interruption::Failed(format!("there is no workflow `{}`", *subgraph.child)))?;
         let values = self.read_mapped(&subgraph.inputs).await?;
         self.open(child)?;
         self.write_mapped(values).await?;
         Ok(Next::Enter)
     }
 
-    async fn end(&mut self, ending: Ending, output: Vec<&str>) -> Result<Next, Stop> {
+    async fn end(&mut self, ending: Ending, output: Vec<&str>) -> Result<Next, Interruption> {
         let caller = self.state.frames.iter().rev().nth(1);
         if let Some((_, node @ Node { kind: Kind::Subgraph(subgraph), .. })) =
             caller.map(|it| self.locate(Some(it))).transpose()?
@@ -308,7 +317,7 @@ impl<'a, E: Effects> Machine<'a, E> {
             self.state.frames.pop();
             self.write_mapped(values).await?;
             if ending == Ending::Failure && node.edge("error").is_some() {
-                return Err(Stop::Failed(format!("the subgraph ended in failure, at `{end}`")));
+                return Err(Interruption::Failed(format!("the subgraph ended in failure, at `{end}`")));
             }
             return self.route(None);
         }
@@ -321,7 +330,7 @@ impl<'a, E: Effects> Machine<'a, E> {
     }
 
     /// A source without a value maps nothing, so the target keeps its default.
-    async fn read_mapped(&mut self, mappings: &'a [Mapping]) -> Result<Vec<(&'a Path, Value)>, Stop> {
+    async fn read_mapped(&mut self, mappings: &'a [Mapping]) -> Result<Vec<(&'a Path, Value)>, Interruption> {
         let mut values = Vec::new();
         for mapping in mappings {
             values.extend(self.value(&mapping.from).await?.map(|value| (&mapping.to, value)));
@@ -329,7 +338,7 @@ impl<'a, E: Effects> Machine<'a, E> {
         Ok(values)
     }
 
-    async fn write_mapped(&mut self, values: Vec<(&Path, Value)>) -> Result<(), Stop> {
+    async fn write_mapped(&mut self, values: Vec<(&Path, Value)>) -> Result<(), Interruption> {
         for (path, value) in values {
             let root = Path { root: path.root.clone(), segments: Vec::new() };
             let mut whole =
@@ -344,26 +353,30 @@ impl<'a, E: Effects> Machine<'a, E> {
                     other => Some(other.as_object_mut()?.entry(key).or_insert(Value::Null)),
                 }
             });
-            *slot.ok_or_else(|| Stop::Failed(format!("`{path}` can't be written to")))? = value;
+            *slot.ok_or_else(|| Interruption::Failed(format!("`{path}` can't be written to")))? = value;
             if value::depth(&whole) > limits::NESTING {
-                return Err(Stop::Limit(format!("`{}` is nested deeper than the limit of {}", root, limits::NESTING)));
+                return Err(Interruption::Limit(format!(
+                    "`{}` is nested deeper than the limit of {}",
+                    root,
+                    limits::NESTING
+                )));
             }
             self.set(&path.root, Variable::data(whole));
         }
         Ok(())
     }
 
-    pub async fn send(&mut self, notification: &Notification) -> Result<Delivery, Stop> {
+    pub async fn send(&mut self, notification: &Notification) -> Result<Delivery, Interruption> {
         if self.trail.sent.len() >= limits::NOTIFICATIONS_PER_STEP {
             let most = limits::NOTIFICATIONS_PER_STEP;
-            return Err(Stop::Limit(format!("the step sends more notifications than the limit of {most}")));
+            return Err(Interruption::Limit(format!("the step sends more notifications than the limit of {most}")));
         }
         let delivery = self.effects.notify(notification).await?;
         self.trail.sent.push(Sent::new(self.state.node(), &notification.text(), delivery.clone()));
         Ok(delivery)
     }
 
-    async fn notify(&mut self, node: &Node, notify: &Notify) -> Result<Next, Stop> {
+    async fn notify(&mut self, node: &Node, notify: &Notify) -> Result<Next, Interruption> {
         let telegram = match &notify.telegram {
             Some(options) => Some(ForTelegram {
                 chat: self.texts(options.chat.as_slice()).await?.pop(),

@@ -14,6 +14,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod text;
+mod wait;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -24,12 +25,13 @@ use serde_json::{Value, json};
 
 pub use self::effects::{Delivery, Effects, Notification, Unavailable};
 pub use self::lock::{Lock, PinError};
-use self::machine::{Machine, Next, Stop};
-pub use self::notes::{Draft, Note, NoteFilter};
+use self::machine::{Machine, Next};
+pub use self::notes::{Draft, Note, NoteFilter, NoteRead};
 pub use self::pause::OutputFile;
 pub use self::progress::Progress;
-pub use self::state::{Frame, Settled, SettledChange, State};
+pub use self::state::{Frame, FrameChange, State};
 pub use self::text::Header;
+pub use self::wait::{Awaited, Question, Wait};
 use crate::model::decision::Decision;
 use crate::model::workflow::model::Ending;
 use crate::model::workflow::path::Path;
@@ -65,6 +67,19 @@ pub struct Identity {
 pub enum Input {
     Answer(Value),
     Teleport(String),
+}
+
+/// What moves a run.
+#[derive(Clone, Copy)]
+pub enum Cause<'a> {
+    Start(&'a Object),
+    Input(&'a Input),
+    /// The agent locks its own task, for this reason.
+    Lock(&'a str),
+    /// What the run waited for has come, and is in its state.
+    Resume,
+    /// The run comes anew to the task of this earlier state, so a lock there needs a new decision.
+    Rewind(&'a State),
 }
 
 /// A step that happened. The caller commits all of it, or none.
@@ -108,6 +123,8 @@ pub struct Trail {
     /// Key to version, which may be that of a deletion.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub notes_read: BTreeMap<String, u32>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub notes_saved: BTreeSet<String>,
     /// The live playbooks whose text came from the run's own commit instead, each with the reason.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub playbook_fallbacks: BTreeMap<String, String>,
@@ -122,10 +139,9 @@ pub struct Trail {
     /// The decision on a lock that the step has acted on.
     #[serde(skip)]
     pub decision: Option<Decision>,
+    /// The run's new label.
     #[serde(skip)]
-    pub run_note: Option<String>,
-    #[serde(skip)]
-    pub remind_after: Option<Duration>,
+    pub label: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -143,9 +159,8 @@ pub enum Refusal {
     Invalid { mismatches: Vec<Mismatch>, schema: Option<String> },
     #[error("the run is locked until a person approves it")]
     Locked,
-    /// The lock has counted the try, and has to be stored.
     #[error("{error}")]
-    Pin { error: PinError, lock: Box<Lock> },
+    Pin { error: PinError },
     #[error("{0}")]
     Denied(String),
     #[error("node `{node}` failed: {cause}")]
@@ -167,8 +182,18 @@ impl Sent {
 }
 
 impl Input {
-    pub fn is_at_most_a_pin(answer: &Value) -> bool {
-        answer.as_object().is_some_and(|fields| fields.keys().all(|key| key == "pin"))
+    /// Whether it is `{}` or a PIN, which is how an agent answers a lock.
+    pub fn is_for_a_lock(&self) -> bool {
+        matches!(self, Self::Answer(Value::Object(fields)) if fields.keys().all(|key| key == "pin"))
+    }
+
+    pub fn pin(&self) -> Option<String> {
+        let Self::Answer(answer) = self else { return None };
+        match answer.get("pin").filter(|_| self.is_for_a_lock())? {
+            Value::String(pin) => Some(pin.clone()),
+            Value::Number(pin) => Some(pin.to_string()),
+            _ => None,
+        }
     }
 
     /// An answer as a client sends it: perhaps as JSON text, and absent, null or blank for `{}`.
@@ -188,9 +213,13 @@ impl Input {
 
 impl Trail {
     pub fn notices(&self) -> Vec<String> {
-        let remarked = self.decision.iter().filter(|decision| decision.remark.is_some());
-        let decision = remarked.map(|decision| format!("the request was {decision}"));
-        decision.chain(self.sent.iter().filter_map(Sent::notice)).chain(self.fallback_notices()).collect()
+        self.notices_of_events().chain(self.fallback_notices()).collect()
+    }
+
+    /// Those that showing the task again wouldn't bring up.
+    pub fn notices_of_events(&self) -> impl Iterator<Item = String> {
+        let decision = self.decision.iter().map(|decision| format!("the request was {decision}"));
+        decision.chain(self.sent.iter().filter_map(Sent::notice))
     }
 
     pub fn fallback_notices(&self) -> impl Iterator<Item = String> {
@@ -246,54 +275,64 @@ fn check_start_policy(workflow: &Workflow, variables: &Object) -> Result<(), Ref
 }
 
 impl Context {
-    pub async fn start(&self, variables: &Object, effects: &mut impl Effects) -> Result<Advance, Refusal> {
-        let name = &self.run.workflow;
-        let workflow =
-            self.catalog.workflow(name).ok_or_else(|| Refusal::Denied(format!("there is no workflow `{name}`")))?;
-        check_variables(workflow, variables)?;
-        check_start_policy(workflow, variables)?;
-        let mut machine = Machine::new(self, effects, State::default());
-        let opened = machine.open(workflow);
-        variables.iter().for_each(|(name, value)| machine.set(name, Variable::data(value.clone())));
-        finish(machine, opened.map(|()| Next::Enter)).await
-    }
-
-    pub async fn step(&self, state: &State, input: &Input, effects: &mut impl Effects) -> Result<Advance, Refusal> {
+    /// Runs nodes until one pauses or the workflow ends.
+    pub async fn advance(
+        &self,
+        state: &State,
+        cause: Cause<'_>,
+        effects: &mut impl Effects,
+    ) -> Result<Advance, Refusal> {
         let mut machine = Machine::new(self, effects, state.clone());
-        let first = match input {
-            Input::Teleport(id) => Ok(machine.teleport(id)?),
-            Input::Answer(answer) => {
+        let first = match cause {
+            Cause::Start(variables) => {
+                let name = &self.run.workflow;
+                let missing = || Refusal::Denied(format!("there is no workflow `{name}`"));
+                let workflow = self.catalog.workflow(name).ok_or_else(missing)?;
+                check_variables(workflow, variables)?;
+                check_start_policy(workflow, variables)?;
+                let opened = machine.open(workflow);
+                variables.iter().for_each(|(name, value)| machine.set(name, Variable::data(value.clone())));
+                opened.map(|()| Next::Enter)
+            }
+            Cause::Input(_) if state.lock().is_some() => return Err(Refusal::Locked),
+            Cause::Input(Input::Teleport(id)) => Ok(machine.teleport(id)?),
+            Cause::Input(Input::Answer(answer)) => {
                 within_limits(answer)?;
-                machine.accept(answer).await?
+                machine.check(answer).await?;
+                machine.accept(answer)
+            }
+            Cause::Lock(_) if state.lock().is_some() => {
+                return Err(Refusal::Denied("the run already has a lock".to_owned()));
+            }
+            Cause::Lock(reason) if reason.len() > limits::ANSWER_BYTES => {
+                let most = limits::bytes(limits::ANSWER_BYTES);
+                return Err(Refusal::Denied(format!("the reason is larger than the limit of {most}")));
+            }
+            Cause::Lock(reason) => machine.lock_task(reason).await,
+            Cause::Resume => machine.resume().await,
+            Cause::Rewind(earlier) => {
+                machine.state = earlier.clone();
+                machine.pause().await
             }
         };
-        finish(machine, first).await
+        match machine.drive(first).await {
+            Ok(outcome) => Ok(Advance { state: machine.state, outcome, trail: machine.trail, notes: machine.written }),
+            Err(interruption) => Err(machine.refusal(interruption)),
+        }
+    }
+
+    fn after(&self, duration: Duration) -> i64 {
+        self.now.saturating_add(duration.as_millis().try_into().unwrap_or(i64::MAX))
     }
 
     fn node(&self, state: &State) -> Option<&Node> {
         state.frames.last().and_then(|frame| self.catalog.workflow(&frame.workflow)?.node(&frame.node))
     }
 
-    /// Whether the agent has to deal with a lock before anything else. A lock node holds until it is left, even once it
-    /// is open, and a decline until the agent has been told.
-    pub fn is_locked(&self, state: &State) -> bool {
-        state.lock.as_ref().is_some_and(|lock| lock.opened_by.is_none()) || self.node(state).is_some_and(Node::is_lock)
-    }
-
-    /// Whether an answer is to a lock, and not to the task behind it. An agent is told to answer its own lock with `{}`.
-    pub fn is_for_lock(&self, state: &State, answer: &Value) -> bool {
-        self.is_locked(state) || state.lock.is_some() && Input::is_at_most_a_pin(answer)
-    }
-
-    /// Whether the task that a state is at has a field of this name in its answer.
-    pub fn asks_for(&self, state: &State, field: &str) -> bool {
+    /// The names of the fields that the open task has in its answer.
+    pub fn asked_fields(&self, state: &State) -> impl Iterator<Item = &str> {
         let directive = self.node(state).and_then(Node::directive);
-        directive.is_some_and(|directive| directive.schema.properties().any(|(name, _)| name == field))
-    }
-
-    /// Whether the agent has locked the run itself, and has yet to be given its task again after the decision.
-    pub fn is_past_own_lock(&self, state: &State) -> bool {
-        state.lock.as_ref().is_some_and(|lock| !lock.is_closed()) && !self.node(state).is_some_and(Node::is_lock)
+        directive.into_iter().flat_map(|directive| directive.schema.properties()).map(|(name, _)| name.as_str())
     }
 
     /// Whether the run is at a lock node that has no `declined` connection.
@@ -301,54 +340,26 @@ impl Context {
         self.node(state).is_some_and(|node| node.is_lock() && node.edge("declined").is_none())
     }
 
-    /// Comes to the task of an earlier state anew, so a lock there needs a new decision.
-    pub async fn ask_again(&self, state: &State, effects: &mut impl Effects) -> Result<Advance, Refusal> {
-        let state = State { frames: state.frames.clone(), ..State::default() };
-        let mut machine = Machine::new(self, effects, state);
-        let paused = machine.pause().await;
-        finish(machine, paused).await
-    }
-
     /// The current step again, with today's playbooks, notes and variables.
     pub async fn show(&self, state: &State, effects: &mut impl Effects) -> Result<(Prompt, Trail), Refusal> {
         let mut machine = Machine::new(self, effects, state.clone());
-        let prompt = machine.prompt().await.map_err(|stop| machine.refusal(stop))?;
+        let prompt = machine.prompt().await.map_err(|it| machine.refusal(it))?;
         Ok((prompt, machine.trail))
-    }
-
-    /// Locks the run where it stands, on the agent's own request.
-    pub async fn lock(&self, state: &State, reason: &str, effects: &mut impl Effects) -> Result<Advance, Refusal> {
-        let mut machine = Machine::new(self, effects, state.clone());
-        if self.is_locked(state) {
-            return Err(Refusal::Denied("the run already has a lock".to_owned()));
-        }
-        if reason.len() > limits::ANSWER_BYTES {
-            let most = limits::bytes(limits::ANSWER_BYTES);
-            return Err(Refusal::Denied(format!("the reason is larger than the limit of {most}")));
-        }
-        machine.state.declined = None;
-        let prompt = match machine.close_lock(reason.to_owned(), &[]).await {
-            Ok(()) => machine.prompt().await,
-            Err(stop) => Err(stop),
-        };
-        finish(machine, prompt.map(|prompt| Next::Done(Outcome::Paused(prompt)))).await
     }
 
     /// The files of the `materialize` node that the run stands at.
     pub async fn files(&self, state: &State, effects: &mut impl Effects) -> Result<Vec<OutputFile>, Refusal> {
         let mut machine = Machine::new(self, effects, state.clone());
         match machine.here().map(|(_, node)| &node.kind) {
-            _ if self.is_locked(state) => Err(Refusal::Locked),
-            Ok(Kind::Materialize { base, files }) => {
-                machine.files(base, files).await.map_err(|stop| machine.refusal(stop))
-            }
+            _ if state.lock().is_some() => Err(Refusal::Locked),
+            Ok(Kind::Materialize { base, files }) => machine.files(base, files).await.map_err(|it| machine.refusal(it)),
             _ => Err(Refusal::Denied(format!("the run is at `{}`, which hands out no files", state.node()))),
         }
     }
 
     /// Changes variables from outside the graph, as far as the workflow's `runtimePolicy` allows.
     pub fn set_variables(&self, state: &State, variables: &Object) -> Result<State, Refusal> {
-        if self.is_locked(state) {
+        if state.lock().is_some() {
             return Err(Refusal::Locked);
         }
         let mut state = state.clone();
@@ -385,12 +396,5 @@ impl Context {
             .workflow(&frame.workflow)
             .map(|workflow| bindings::all(workflow, &frame.variables))
             .unwrap_or_default()
-    }
-}
-
-async fn finish<E: Effects>(mut machine: Machine<'_, E>, first: Result<Next, Stop>) -> Result<Advance, Refusal> {
-    match machine.drive(first).await {
-        Ok(outcome) => Ok(Advance { state: machine.state, outcome, trail: machine.trail, notes: machine.written }),
-        Err(stop) => Err(machine.refusal(stop)),
     }
 }

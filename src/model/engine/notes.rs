@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::effects::Effects;
-use super::machine::{Machine, Stop};
+use super::machine::{Interruption, Machine};
 use crate::model::workflow::model::{NoteQuery, Text};
 use crate::model::workflow::path::Path;
 use crate::model::workflow::value;
@@ -32,11 +32,20 @@ pub struct Draft {
     tags: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NoteFilter {
     pub tag: Option<String>,
     pub key_parts: Vec<String>,
+}
+
+/// What a step saw of the notes. It is committed only if the same read would still see the same.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NoteRead {
+    /// The version is 0 where there was no such note.
+    Key { key: String, version: u32 },
+    /// Versions are never removed, so their number changes when a note comes to match. The notes that were found are
+    /// read by their keys as well.
+    Search { filter: NoteFilter, matching_versions: i64 },
 }
 
 impl NoteFilter {
@@ -87,7 +96,7 @@ impl Draft {
 
 impl<E: Effects> Machine<'_, E> {
     /// A note as this step sees it: its own writes first.
-    pub(super) async fn latest_note(&mut self, key: &str) -> Result<Option<Note>, Stop> {
+    pub(super) async fn latest_note(&mut self, key: &str) -> Result<Option<Note>, Interruption> {
         if let Some(own) = self.written.iter().rfind(|note| note.key == key) {
             return Ok(Some(own.clone()));
         }
@@ -99,7 +108,7 @@ impl<E: Effects> Machine<'_, E> {
         Ok(note)
     }
 
-    async fn find_notes(&mut self, query: &NoteQuery) -> Result<Vec<Note>, Stop> {
+    async fn find_notes(&mut self, query: &NoteQuery) -> Result<Vec<Note>, Interruption> {
         let tag = self.texts(query.tag.as_slice()).await?.pop();
         let filter = NoteFilter { tag, key_parts: self.texts(&query.key_parts).await? };
         let mut notes = self.effects.notes(&filter).await?;
@@ -112,19 +121,23 @@ impl<E: Effects> Machine<'_, E> {
         Ok(notes)
     }
 
-    async fn save_note(&mut self, draft: Draft) -> Result<Value, Stop> {
+    async fn save_note(&mut self, draft: Draft) -> Result<Value, Interruption> {
         if self.written.len() >= limits::NOTES_PER_STEP {
-            return Err(Stop::Limit(format!("the step saves more notes than the limit of {}", limits::NOTES_PER_STEP)));
+            return Err(Interruption::Limit(format!(
+                "the step saves more notes than the limit of {}",
+                limits::NOTES_PER_STEP
+            )));
         }
         let previous = self.latest_note(&draft.key).await?;
         let note = draft.after(previous.as_ref(), self.context.now);
         let result = json!({"key": note.key, "version": note.version, "created": previous.is_none_or(|it| it.deleted)});
+        self.trail.notes_saved.insert(note.key.clone());
         self.written.push(note);
         Ok(result)
     }
 
     /// A source that is exactly one reference to an array or an object is saved as JSON.
-    async fn note_text(&mut self, source: &Text) -> Result<String, Stop> {
+    async fn note_text(&mut self, source: &Text) -> Result<String, Interruption> {
         let whole = match source.sole_reference() {
             Some(path) => self.value(path).await?,
             None => None,
@@ -135,23 +148,29 @@ impl<E: Effects> Machine<'_, E> {
         }
     }
 
-    pub(super) async fn read_notes(&mut self, query: &NoteQuery, single: bool) -> Result<Value, Stop> {
+    pub(super) async fn read_notes(&mut self, query: &NoteQuery, single: bool) -> Result<Value, Interruption> {
         Ok(match self.find_notes(query).await?.as_slice() {
             [only] if single => json!(only),
             notes => json!(notes),
         })
     }
 
-    pub(super) async fn write_note(&mut self, key: String, source: &Text, tags: &[Text]) -> Result<Value, Stop> {
-        let draft = Draft::new(key, self.note_text(source).await?, self.texts(tags).await?).map_err(Stop::Failed)?;
+    pub(super) async fn write_note(
+        &mut self,
+        key: String,
+        source: &Text,
+        tags: &[Text],
+    ) -> Result<Value, Interruption> {
+        let draft =
+            Draft::new(key, self.note_text(source).await?, self.texts(tags).await?).map_err(Interruption::Failed)?;
         self.save_note(draft).await
     }
 
-    pub(super) async fn write_notes(&mut self, source: &Path) -> Result<Value, Stop> {
+    pub(super) async fn write_notes(&mut self, source: &Path) -> Result<Value, Interruption> {
         let Some(Value::Array(items)) = self.value(source).await? else {
-            return Err(Stop::Failed(format!("`{source}` is not a list of notes")));
+            return Err(Interruption::Failed(format!("`{source}` is not a list of notes")));
         };
-        let drafts = items.iter().map(Draft::from_json).collect::<Result<Vec<_>, _>>().map_err(Stop::Failed)?;
+        let drafts = items.iter().map(Draft::from_json).collect::<Result<Vec<_>, _>>().map_err(Interruption::Failed)?;
         let mut results = Vec::new();
         for draft in drafts {
             results.push(self.save_note(draft).await?);
@@ -160,7 +179,7 @@ impl<E: Effects> Machine<'_, E> {
     }
 
     /// The key of the first hit, or else the given one. An empty search finds nothing.
-    pub(super) async fn upsert_key(&mut self, search: &NoteQuery, key: &Text) -> Result<String, Stop> {
+    pub(super) async fn upsert_key(&mut self, search: &NoteQuery, key: &Text) -> Result<String, Interruption> {
         if (search.tag.is_some() || !search.key_parts.is_empty())
             && let Some(hit) = self.find_notes(search).await?.into_iter().next()
         {

@@ -6,17 +6,15 @@ use std::sync::LazyLock;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::effects::{Effects, Notification};
-use super::machine::{Machine, Next, Stop};
-use super::{Lock, Outcome, Prompt, Refusal, Sent};
-use crate::model::decision::Decision;
+use super::effects::{Delivery, Effects, Notification};
+use super::machine::{Interruption, Machine, Next};
+use super::{Awaited, Lock, Outcome, Prompt, Refusal, Sent, Wait};
 use crate::model::workflow::Kind;
 use crate::model::workflow::model::{FileSpec, Text, unsafe_path};
 use crate::model::workflow::path::Path;
 use crate::model::workflow::schema::moira::RunKeyword;
 use crate::model::workflow::schema::{Mismatch, Schema};
-use crate::model::workflow::value::Object;
-use crate::model::workflow::value::Variable;
+use crate::model::workflow::value::{Object, Variable};
 use crate::model::{limits, words};
 
 static NOTHING: LazyLock<Schema> = LazyLock::new(Schema::of_nothing);
@@ -34,48 +32,81 @@ pub struct OutputFile {
 }
 
 impl<E: Effects> Machine<'_, E> {
-    pub async fn pause(&mut self) -> Result<Next, Stop> {
-        self.arrive().await?;
+    pub async fn pause(&mut self) -> Result<Next, Interruption> {
+        let wait = self.arrive().await?;
+        self.begin(wait).await
+    }
+
+    async fn begin(&mut self, wait: Wait) -> Result<Next, Interruption> {
+        self.state.wait = Some(wait);
         Ok(Next::Done(Outcome::Paused(self.prompt().await?)))
     }
 
     /// What happens once for each arrival, and not again when the step is shown again.
-    async fn arrive(&mut self) -> Result<(), Stop> {
+    async fn arrive(&mut self) -> Result<Wait, Interruption> {
         let (workflow, node) = self.here()?;
         if let Kind::Lock { reason, approvers } = &node.kind {
             let reason = self.text(reason).await?;
-            return self.close_lock(reason, approvers).await;
+            return self.ask_for_decision(reason, approvers, None).await;
         }
-        let Some(gate) = node.directive().and_then(|directive| directive.gate.as_ref()) else { return Ok(()) };
-        if !self.view(None, |view| gate.when.as_ref().is_none_or(|when| when.holds(view)))? {
-            return Ok(());
-        }
+        let gate = node.directive().and_then(|directive| directive.gate.as_ref());
+        let holding = self.view(None, |view| gate.filter(|gate| gate.when.as_ref().is_none_or(|it| it.holds(view))))?;
+        let Some(gate) = holding else { return Ok(Wait::new(Awaited::Answer { gate: None })) };
         let label = self.texts(gate.label.as_slice()).await?.pop().unwrap_or_else(|| node.id.clone());
         let label = words::clip(&label, limits::RUN_NOTE_CHARS);
-        if gate.notify {
-            let text = format!("{} is waiting for you: {label}\n{}", workflow.title, self.context.run.url);
-            self.send(&Notification::plain(text)).await?;
-            self.trail.remind_after = gate.remind_after;
+        let text = format!("{} is waiting for you: {label}\n{}", workflow.title, self.context.run.url);
+        let mut wait = Wait::new(Awaited::Answer { gate: Some(label) });
+        if gate.notify && self.send(&Notification::plain(text)).await? != Delivery::Shown {
+            wait.until = gate.remind_after.map(|after| self.context.after(after));
         }
-        self.state.gate = Some(label);
-        Ok(())
+        Ok(wait)
     }
 
-    pub async fn close_lock(&mut self, reason: String, approvers: &[String]) -> Result<(), Stop> {
+    async fn ask_for_decision(
+        &mut self,
+        reason: String,
+        approvers: &[String],
+        gate: Option<String>,
+    ) -> Result<Wait, Interruption> {
         let (lock, delivery) = self.effects.lock(reason, approvers).await?;
         self.trail.sent.push(Sent::new(self.state.node(), &format!("Approval needed: {}", lock.excerpt()), delivery));
-        self.state.lock = Some(lock);
-        Ok(())
+        Ok(Wait::new(Awaited::Decision { lock: Box::new(lock), gate }))
     }
 
-    pub async fn prompt(&mut self) -> Result<Prompt, Stop> {
+    /// Puts a lock on the task that the run stands at.
+    pub async fn lock_task(&mut self, reason: &str) -> Result<Next, Interruption> {
+        let gate = self.state.wait.as_ref().and_then(Wait::gate).map(str::to_owned);
+        let wait = self.ask_for_decision(reason.to_owned(), &[], gate).await?;
+        self.begin(wait).await
+    }
+
+    /// Goes on from a wait that has got what it was for.
+    pub async fn resume(&mut self) -> Result<Next, Interruption> {
+        let (workflow, node) = self.here()?;
+        let (decision, gate) = match self.state.wait.take().map(|wait| wait.awaited) {
+            Some(Awaited::Decision { lock, gate }) => (lock.decision, gate),
+            Some(Awaited::Answer { .. }) | None => (None, None),
+        };
+        let decision = decision.ok_or_else(|| Interruption::Limit("the run has no decision to act on".to_owned()))?;
+        self.trail.decision = Some(decision.clone());
+        if !node.is_lock() {
+            // The agent had put this lock on a task, which still waits for its answer.
+            return self.begin(Wait::new(Awaited::Answer { gate })).await;
+        }
+        let (field, key) = if decision.is_decline() { ("reason", "declined") } else { ("comment", "unlocked") };
+        // Some workflows name a variable like their lock, and it has to keep its value.
+        if !workflow.declares(&node.id) {
+            let results = json!({"by": decision.by, field: decision.remark.unwrap_or_default()});
+            self.set(&node.id, Variable::data(results));
+        }
+        Ok(Next::Take(key.to_owned()))
+    }
+
+    pub async fn prompt(&mut self) -> Result<Prompt, Interruption> {
         let (workflow, node) = self.here()?;
         let id = &self.context.run.id;
-        self.trail.decision = self.trail.decision.take().or(self.state.declined.clone());
-        let (task, criteria, schema) = match (&self.state.lock, &node.kind) {
-            (Some(lock), _) if lock.is_closed() => {
-                (self.waiting_task(lock), Some("A person has approved".to_owned()), Some(&*PIN))
-            }
+        let (task, criteria, schema) = match (self.state.lock(), &node.kind) {
+            (Some(lock), _) => (self.waiting_task(lock), Some("A person has approved".to_owned()), Some(&*PIN)),
             (_, Kind::Directive(directive)) => {
                 let task = self.text(&directive.task).await?;
                 let criteria = self.texts(directive.criteria.as_slice()).await?.pop();
@@ -94,10 +125,7 @@ impl<E: Effects> Machine<'_, E> {
                 );
                 (task, Some("Every file is written".to_owned()), None)
             }
-            (lock, _) => match lock.as_ref().and_then(Lock::decision).filter(Decision::is_decline) {
-                Some(decline) => (format!("The request was {decline}\n\nAnswer with {{}} to go on."), None, None),
-                None => ("A person has approved. Answer with {} to go on.".to_owned(), None, None),
-            },
+            _ => return Err(Interruption::Limit("the run stands at a node that has no task".to_owned())),
         };
         let workflows =
             self.state.frames.iter().rev().filter_map(|frame| self.context.catalog.workflow(&frame.workflow));
@@ -112,7 +140,7 @@ impl<E: Effects> Machine<'_, E> {
             criteria,
             schema: schema.map(|schema| schema.text().to_owned()),
             reminder: reminder.or(self.context.catalog.default_reminder(workflow)).map(str::to_owned),
-            teleports: if self.context.is_locked(&self.state) { Vec::new() } else { teleports.collect() },
+            teleports: if self.state.lock().is_some() { Vec::new() } else { teleports.collect() },
         })
     }
 
@@ -137,9 +165,10 @@ impl<E: Effects> Machine<'_, E> {
         )
     }
 
-    pub async fn files(&mut self, base: &Text, specs: &[FileSpec]) -> Result<Vec<OutputFile>, Stop> {
+    pub async fn files(&mut self, base: &Text, specs: &[FileSpec]) -> Result<Vec<OutputFile>, Interruption> {
         let (workflow, _) = self.here()?;
-        let refuse = |path: &str, why: &str| Stop::Failed(format!("the path `{}` {why}", words::clip(path, 200)));
+        let refuse =
+            |path: &str, why: &str| Interruption::Failed(format!("the path `{}` {why}", words::clip(path, 200)));
         let base = self.text(base).await?;
         let mut files = Vec::<OutputFile>::new();
         let mut bytes = 0;
@@ -169,53 +198,40 @@ impl<E: Effects> Machine<'_, E> {
             bytes += content.len();
             if bytes > limits::RENDERED_BYTES {
                 let most = limits::bytes(limits::RENDERED_BYTES);
-                return Err(Stop::Limit(format!("the files are larger than the limit of {most}")));
+                return Err(Interruption::Limit(format!("the files are larger than the limit of {most}")));
             }
             files.push(OutputFile { path, content });
         }
         Ok(files)
     }
 
-    /// Checks an answer against the pause that the run is at, and takes it in.
-    pub async fn accept(&mut self, answer: &Value) -> Result<Result<Next, Stop>, Refusal> {
-        let (_, node) = self.here().map_err(|stop| self.refusal(stop))?;
-        let is_for_lock = self.context.is_for_lock(&self.state, answer);
-        let own = node.directive().filter(|it| it.has_schema).map(|directive| &directive.schema);
-        let schema = if is_for_lock { Some(&*PIN) } else { own };
+    /// Refuses an answer that doesn't fit the task that the run is at.
+    pub async fn check(&mut self, answer: &Value) -> Result<(), Refusal> {
+        let (_, node) = self.here().map_err(|it| self.refusal(it))?;
+        let schema = node.directive().filter(|it| it.has_schema).map(|directive| &directive.schema);
         let mut mismatches = schema.unwrap_or(&NOTHING).mismatches(answer);
         if let Some(schema) = schema.filter(|_| mismatches.is_empty()) {
-            mismatches = self.mismatches_with_run(schema, answer).await.map_err(|stop| self.refusal(stop))?;
+            mismatches = self.mismatches_with_run(schema, answer).await.map_err(|it| self.refusal(it))?;
         }
-        // Whatever the agent says after a decline, it is told of that before anything else.
-        if !mismatches.is_empty() && !self.state.lock.as_ref().is_some_and(Lock::is_declined) {
-            return Err(Refusal::Invalid { mismatches, schema: schema.map(|schema| schema.text().to_owned()) });
+        if mismatches.is_empty() {
+            return Ok(());
         }
-        if let Some(lock) = self.state.lock.as_mut().filter(|lock| lock.is_closed()) {
-            let pin = answer.get("pin").map(|pin| pin.as_str().map_or_else(|| pin.to_string(), str::to_owned));
-            if let Err(error) = lock.try_pin(&pin.ok_or(Refusal::Locked)?) {
-                return Err(Refusal::Pin { error, lock: Box::new(lock.clone()) });
-            }
-        }
-        let decision = self.state.lock.take().and_then(|lock| lock.decision());
-        self.trail.decision.clone_from(&decision);
-        if node.is_lock() {
-            return Ok(self.leave_lock(decision.ok_or(Refusal::Locked)?));
-        }
-        if is_for_lock {
-            // The agent had put this lock on a node of another kind, which still waits for its own answer.
-            self.state.declined = decision.filter(Decision::is_decline);
-            return Ok(self.prompt().await.map(|prompt| Next::Done(Outcome::Paused(prompt))));
-        }
-        self.state.declined = None;
-        self.state.gate = None;
-        if node.directive().is_none() {
-            return Ok(self.route(None));
-        }
-        self.trail.run_note = answer["execution_note"].as_str().map(str::to_owned);
-        Ok(self.store(answer.clone()).and_then(|()| self.route(answer.as_object().cloned())))
+        Err(Refusal::Invalid { mismatches, schema: schema.map(|schema| schema.text().to_owned()) })
     }
 
-    async fn mismatches_with_run(&mut self, schema: &Schema, answer: &Value) -> Result<Vec<Mismatch>, Stop> {
+    /// Takes in an answer that has been checked.
+    pub fn accept(&mut self, answer: &Value) -> Result<Next, Interruption> {
+        let (_, node) = self.here()?;
+        self.state.wait = None;
+        if node.directive().is_none() {
+            return self.route(None);
+        }
+        self.trail.label = answer["execution_note"].as_str().map(str::to_owned);
+        self.store(answer.clone())?;
+        self.route(answer.as_object().cloned())
+    }
+
+    async fn mismatches_with_run(&mut self, schema: &Schema, answer: &Value) -> Result<Vec<Mismatch>, Interruption> {
         let mut mismatches = Vec::new();
         for keyword in RunKeyword::all_of(&schema.shown) {
             let mut variables = Object::new();
@@ -228,22 +244,8 @@ impl<E: Effects> Machine<'_, E> {
         Ok(mismatches)
     }
 
-    fn leave_lock(&mut self, decision: Decision) -> Result<Next, Stop> {
-        let (workflow, node) = self.here()?;
-        let (field, key) = if decision.is_decline() { ("reason", "declined") } else { ("comment", "unlocked") };
-        // Some workflows name a variable like their lock, and it has to keep its value.
-        if !workflow.declares(&node.id) {
-            let results = json!({"by": decision.by, field: decision.remark.unwrap_or_default()});
-            self.set(&node.id, Variable::data(results));
-        }
-        Ok(Next::Take(key.to_owned()))
-    }
-
     /// Moves to a teleport of the innermost workflow that has it, leaving the subgraphs inside that one.
     pub fn teleport(&mut self, id: &str) -> Result<Next, Refusal> {
-        if self.context.is_locked(&self.state) {
-            return Err(Refusal::Locked);
-        }
         let workflows = self.state.frames.iter().filter_map(|frame| self.context.catalog.workflow(&frame.workflow));
         let workflows: Vec<_> = workflows.collect();
         let Some(depth) = workflows.iter().rposition(|it| it.node(id).is_some_and(|node| node.is_teleport())) else {
@@ -254,9 +256,7 @@ impl<E: Effects> Machine<'_, E> {
         };
         self.state.frames.truncate(depth + 1);
         self.state.frames[depth].node = id.to_owned();
-        self.state.lock = None;
-        self.state.gate = None;
-        self.state.declined = None;
+        self.state.wait = None;
         Ok(Next::Enter)
     }
 }

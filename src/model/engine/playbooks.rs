@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Context;
 use super::effects::Effects;
-use super::machine::{Machine, Rendered, Stop};
+use super::machine::{Interruption, Machine, Rendered};
 use crate::model::workflow::config::RemovedPlaybooks;
 use crate::model::workflow::path::Path;
 use crate::model::workflow::playbook::Playbook;
@@ -63,7 +63,7 @@ impl<E: Effects> Machine<'_, E> {
     pub(super) async fn render_what_fits<T>(
         &mut self,
         job: &(impl Fn(&Renderer) -> Result<T, RenderError> + Sync),
-    ) -> Result<Rendered<T>, Stop> {
+    ) -> Result<Rendered<T>, Interruption> {
         let mut rendered = self.try_rendering(&Live::All, job).await?;
         let is_whole = rendered.result.is_ok() && rendered.gaps.is_empty();
         if !is_whole && rendered.playbooks.iter().any(|name| self.context.has_changed(name)) {
@@ -83,7 +83,7 @@ impl<E: Effects> Machine<'_, E> {
         &mut self,
         own: Rendered<T>,
         job: &(impl Fn(&Renderer) -> Result<T, RenderError> + Sync),
-    ) -> Result<Rendered<T>, Stop> {
+    ) -> Result<Rendered<T>, Interruption> {
         let (mut admitted, mut misfits) = (BTreeSet::new(), BTreeMap::new());
         let mut best = None;
         loop {

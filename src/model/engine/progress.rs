@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::bindings::Snapshot;
+use super::bindings::OwnedView;
 use super::playbooks::Live;
 use super::{Context, State};
 use crate::model::words;
@@ -92,7 +92,7 @@ impl Context {
     fn display(&self, state: &State) -> Option<Display<'_>> {
         let frame = state.frames.first()?;
         let workflow: &Arc<Workflow> = self.catalog.workflow(&frame.workflow)?;
-        let sources = Snapshot::new(self, &Live::All, workflow, &frame.variables, &HashMap::new());
+        let sources = OwnedView::new(self, &Live::All, workflow, &frame.variables, &HashMap::new());
         Some(Display {
             workflow,
             renderer: Renderer::new(sources, 0),

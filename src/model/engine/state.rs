@@ -1,95 +1,79 @@
-//! What a run has changed, and where it stands. This is a stored format.
+//! Where a run stands, what it has set and what it waits for. This is a stored format.
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::lock::Lock;
-use crate::model::decision::Decision;
+use super::{Awaited, Lock, Wait};
 use crate::model::workflow::value::{self, Variable};
 
 /// Shared names and values make a copy cheap.
 type Map = IndexMap<Arc<str>, Variable>;
 
-/// When the recent variables pass either bound, they are settled.
-const RECENT_COUNT: usize = 32;
-const RECENT_BYTES: usize = 8 * 1024;
+const MOST_RECENT_VARIABLES: usize = 32;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {
     /// The workflow that was started, then each subgraph that is open.
     pub frames: Vec<Frame>,
+    /// None while the run moves, and once it has ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lock: Option<Lock>,
-    /// The label of the `humanGate` that the run waits at.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub gate: Option<String>,
-    /// The decline of the agent's own lock, which is shown with the task until that is answered.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub declined: Option<Decision>,
+    pub wait: Option<Wait>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Frame {
     pub workflow: String,
     pub node: String,
+    /// These are stored as [`FrameChange`]s.
+    #[serde(skip)]
     pub variables: Variables,
 }
 
-/// Variables in two layers, so that the cost of a step doesn't grow with the run: each step copies and stores the
-/// small recent layer, and only now and then is that folded into the settled one, which is stored apart.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// Variables in two layers, so that a step copies and compares only the few recent ones, however many the run has.
+#[derive(Clone, Debug, Default)]
 pub struct Variables {
-    #[serde(skip)]
-    settled: Arc<Map>,
-    #[serde(default, rename = "settled", skip_serializing_if = "std::ops::Not::not")]
-    has_settled: bool,
+    older: Arc<Map>,
     recent: Arc<Map>,
     bytes: usize,
 }
 
-/// The settled layer of each frame.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Settled(Vec<Arc<Map>>);
-
-/// What one settling has added to the layer of each frame.
+/// One frame of a state, as it differs from the frame that an earlier state had at the same depth.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct SettledChange(Vec<LayerChange>);
-
-#[derive(Debug, Serialize, Deserialize)]
-struct LayerChange {
-    /// Whether the frame is another than the one that was at this depth before.
-    new: bool,
-    set: Arc<Map>,
+#[serde(rename_all = "camelCase")]
+pub struct FrameChange {
+    workflow: String,
+    node: String,
+    /// It has none of the earlier frame's variables.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_new: bool,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    set: Map,
 }
 
-impl Settled {
-    pub fn apply(&mut self, change: SettledChange) {
-        self.0.resize_with(change.0.len(), Arc::default);
-        for (layer, LayerChange { new, set }) in self.0.iter_mut().zip(change.0) {
-            match new {
-                true => *layer = set,
-                false => Arc::make_mut(layer).extend(Arc::unwrap_or_clone(set)),
-            }
-        }
-    }
+fn weight(name: &str, variable: &Variable) -> usize {
+    name.len() + value::size(&variable.value)
 }
 
-impl SettledChange {
+impl FrameChange {
     pub fn bytes(&self) -> usize {
-        self.0.iter().flat_map(|layer| layer.set.iter()).map(|(name, it)| name.len() + value::size(&it.value)).sum()
+        self.set.iter().map(|(name, variable)| weight(name, variable)).sum()
+    }
+
+    pub fn changes_variables(&self) -> bool {
+        self.is_new || !self.set.is_empty()
     }
 }
 
 impl Variables {
     pub fn get(&self, name: &str) -> Option<&Variable> {
-        self.recent.get(name).or_else(|| self.settled.get(name))
+        self.recent.get(name).or_else(|| self.older.get(name))
     }
 
     pub fn set(&mut self, name: &str, variable: Variable) {
-        let weight = |variable: &Variable| name.len() + value::size(&variable.value);
-        self.bytes = self.bytes.saturating_sub(self.get(name).map_or(0, weight)) + weight(&variable);
+        let replaced = self.get(name).map_or(0, |earlier| weight(name, earlier));
+        self.bytes = self.bytes.saturating_sub(replaced) + weight(name, &variable);
         Arc::make_mut(&mut self.recent).insert(name.into(), variable);
     }
 
@@ -99,12 +83,15 @@ impl Variables {
 
     /// In the order that they were first set. A name may come twice, and then the later value holds.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Variable)> {
-        self.settled.iter().chain(self.recent.iter()).map(|(name, variable)| (&**name, variable))
+        self.older.iter().chain(self.recent.iter()).map(|(name, variable)| (&**name, variable))
     }
 
-    fn is_due(&self) -> bool {
-        self.recent.len() > RECENT_COUNT
-            || self.recent.values().map(|it| value::size(&it.value)).sum::<usize>() > RECENT_BYTES
+    /// What has been set since these were a copy of `earlier`. Nothing if they never were.
+    fn set_since(&self, earlier: &Self) -> Option<Map> {
+        let is_kept =
+            |name: &str, now: &Variable| earlier.get(name).is_some_and(|it| Arc::ptr_eq(&it.value, &now.value));
+        let set = self.recent.iter().filter(|(name, variable)| !is_kept(name, variable));
+        Arc::ptr_eq(&self.older, &earlier.older).then(|| set.map(|(name, it)| (name.clone(), it.clone())).collect())
     }
 }
 
@@ -113,7 +100,7 @@ impl State {
         self.frames.iter().map(|frame| frame.variables.bytes).sum()
     }
 
-    /// The node that the run stands at, as the history names it.
+    /// The node that the run stands at, as the history names it. [`NodeRef`](crate::model::ids::NodeRef) reads that.
     pub fn node(&self) -> String {
         match self.frames.as_slice() {
             [] => String::new(),
@@ -122,28 +109,63 @@ impl State {
         }
     }
 
-    /// Folds the recent variables in, if they have grown, and then says what that changed.
-    pub fn settle(&mut self) -> Option<SettledChange> {
-        if !self.frames.iter().any(|frame| frame.variables.is_due()) {
-            return None;
+    /// The lock that holds the run. It does so until the run has moved on, even once it is decided.
+    pub fn lock(&self) -> Option<&Lock> {
+        match &self.wait.as_ref()?.awaited {
+            Awaited::Decision { lock, .. } => Some(lock),
+            Awaited::Answer { .. } => None,
         }
-        let fold = |Frame { variables, .. }: &mut Frame| {
-            let set = std::mem::take(&mut variables.recent);
-            Arc::make_mut(&mut variables.settled).extend(Map::clone(&set));
-            LayerChange { new: !std::mem::replace(&mut variables.has_settled, true), set }
+    }
+
+    pub fn closed_lock(&self) -> Option<&Lock> {
+        self.lock().filter(|lock| lock.is_closed())
+    }
+
+    pub fn closed_lock_mut(&mut self) -> Option<&mut Lock> {
+        match &mut self.wait.as_mut()?.awaited {
+            Awaited::Decision { lock, .. } if lock.is_closed() => Some(lock),
+            _ => None,
+        }
+    }
+
+    /// Whether it has the other's frames, and in them every variable of the other's with the same value.
+    pub fn has_variables_of(&self, other: &Self) -> bool {
+        let has = |(own, other): (&Frame, &Frame)| {
+            other.variables.iter().all(|(name, _)| own.variables.get(name) == other.variables.get(name))
         };
-        Some(SettledChange(self.frames.iter_mut().map(fold).collect()))
+        self.frames.len() == other.frames.len() && self.frames.iter().zip(&other.frames).all(has)
     }
 
-    pub fn settled(&self) -> Settled {
-        Settled(self.frames.iter().map(|frame| frame.variables.settled.clone()).collect())
+    /// One for each frame. Since the default state, they hold this one whole.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<FrameChange> {
+        let change = |(depth, Frame { workflow, node, variables }): (usize, &Frame)| {
+            let set = earlier.frames.get(depth).and_then(|frame| variables.set_since(&frame.variables));
+            let all = || variables.iter().map(|(name, variable)| (name.into(), variable.clone())).collect();
+            FrameChange {
+                workflow: workflow.clone(),
+                node: node.clone(),
+                is_new: set.is_none(),
+                set: set.unwrap_or_else(all),
+            }
+        };
+        self.frames.iter().enumerate().map(change).collect()
     }
 
-    /// Puts back the layers that [`settled`](Self::settled) gave. A subgraph entered since then has none.
-    pub fn restore(&mut self, settled: &Settled) {
-        for (Frame { variables, .. }, layer) in self.frames.iter_mut().zip(&settled.0) {
-            if variables.has_settled {
-                variables.settled = layer.clone();
+    pub fn apply(&mut self, changes: Vec<FrameChange>) {
+        let mut earlier = std::mem::take(&mut self.frames).into_iter();
+        for FrameChange { workflow, node, is_new, set } in changes {
+            let mut variables = earlier.next().filter(|_| !is_new).map(|frame| frame.variables).unwrap_or_default();
+            set.into_iter().for_each(|(name, variable)| variables.set(&name, variable));
+            self.frames.push(Frame { workflow, node, variables });
+        }
+        self.compact();
+    }
+
+    /// Keeps the recent variables few. Afterwards, [`changes_since`](Self::changes_since) an earlier copy may be whole.
+    pub fn compact(&mut self) {
+        for Frame { variables, .. } in &mut self.frames {
+            if variables.recent.len() > MOST_RECENT_VARIABLES {
+                Arc::make_mut(&mut variables.older).extend(Arc::unwrap_or_clone(std::mem::take(&mut variables.recent)));
             }
         }
     }

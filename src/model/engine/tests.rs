@@ -289,12 +289,13 @@ fn a_human_gate_marks_and_notifies_only_when_its_condition_holds() {
     let mut gated = ask("ask", "Wait", json!({"go": {}}), "ask");
     gated["humanGate"] = json!({"label": "Plan {{go}}", "when": is("go", json!(1)), "remindAfter": "2h"});
     let mut run = start(flow(json!({}), json!([gated])));
-    assert!(run.state.gate.is_none());
+    let gate = |run: &Sandbox| run.state.wait.as_ref().unwrap().gate().map(str::to_owned);
+    assert!(gate(&run).is_none());
     assert!(run.trail.sent.is_empty());
     run.answer(json!({"go": 1}));
-    assert_eq!((run.state.gate.as_deref(), run.trail.sent.len()), (Some("Plan 1"), 1));
-    assert_eq!(run.trail.remind_after, Some(Duration::from_secs(7200)));
-    assert!(run.answer(json!({"go": 2})).state.gate.is_none());
+    assert_eq!((gate(&run).as_deref(), run.trail.sent.len()), (Some("Plan 1"), 1));
+    assert_eq!(run.state.wait.as_ref().unwrap().until, Some(7_200_000));
+    assert!(gate(run.answer(json!({"go": 2}))).is_none());
 }
 
 #[test]
@@ -343,19 +344,6 @@ fn answers_and_variables_have_limits() {
     {
         assert!(run.refuses(Action::Answer(json!({"big": big}))).contains(limit), "{limit}");
     }
-}
-
-#[test]
-fn settled_variables_come_back_from_their_two_layers() {
-    let mut run =
-        start(flow(json!({}), json!([ask("ask", "{{big.length}} {{small}}", json!({"big": {}, "small": {}}), "ask")])));
-    run.answer(json!({"big": "x".repeat(20_000)})).state.settle().expect("a large value is settled");
-    let settled = run.state.settled();
-    let stored = json!(run.state).to_string();
-    assert!(stored.len() < 500, "{stored}");
-    run.state = serde_json::from_str(&stored).unwrap();
-    run.state.restore(&serde_json::from_value(json!(settled)).unwrap());
-    assert_eq!(run.answer(json!({"small": 1})).task(), "20000 1");
 }
 
 fn seeded(cases: u32) -> ProptestConfig {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::tally::{Measure, Tally};
 use super::{DAY_MILLIS, HOUR_MILLIS};
+use crate::model::ids::NodeRef;
 use crate::model::run::{Event, EventKind, Run, RunStatus};
-use crate::model::workflow::Catalog;
 
 /// Stands for every field that the node's schema doesn't have. An agent made those names up, so they are part of its answer.
 const OTHER_FIELDS: &str = "(other)";
@@ -49,8 +49,8 @@ fn rollout_subject(rollout: &str) -> String {
 }
 
 impl RunCount {
-    /// Counts the run's next event. `catalog` is that of the run's commit, which only a rejection needs.
-    pub fn count(&mut self, event: &Event, workflow: &str, catalog: &Catalog) {
+    /// Counts the run's next event.
+    pub fn count(&mut self, event: &Event) {
         let here = std::mem::replace(&mut self.node, event.node.clone());
         // A run that had ended was waiting for nobody until its rewind.
         let was_open = self.events > 0 && !matches!(event.kind, EventKind::Rewound { .. });
@@ -61,17 +61,19 @@ impl RunCount {
         self.at = event.at;
         match &event.kind {
             EventKind::Stepped { .. } | EventKind::Unlocked { .. } => self.steps += 1,
-            EventKind::Rejected { errors, .. } => {
+            EventKind::Rejected { mismatches, reason, .. } => {
                 let node = self.past.node(&here);
                 node.counts.add(Measure::Rejections, 1);
-                let fields: BTreeSet<&str> = errors.iter().map(|it| field_of(it, &here, workflow, catalog)).collect();
+                let fields = mismatches.iter().map(|it| it.property.as_deref().unwrap_or(OTHER_FIELDS));
+                let fields: BTreeSet<&str> = fields.chain(reason.iter().map(|_| OTHER_FIELDS)).collect();
                 fields.into_iter().for_each(|field| node.fields.add(field.to_owned(), 1));
             }
             EventKind::Declined { .. } => self.past.node(&here).counts.add(Measure::Declines, 1),
             EventKind::Rewound { .. } => {
                 self.past.node(&event.node).counts.add(Measure::Rewinds, 1);
                 // Within a subgraph, the node that called it isn't known, and no edge is counted from there.
-                self.own_node = if event.node.contains('/') { String::new() } else { event.node.clone() };
+                self.own_node =
+                    if NodeRef::parse(&event.node).subgraph.is_some() { String::new() } else { event.node.clone() };
                 return;
             }
             _ => {}
@@ -83,7 +85,7 @@ impl RunCount {
         let counts = &mut self.past.node(id).counts;
         counts.add(Measure::Laps, i64::from(counts.get(&Measure::Visits) > 0));
         counts.add(Measure::Visits, 1);
-        if !id.contains('/') {
+        if NodeRef::parse(id).subgraph.is_none() {
             let from = std::mem::replace(&mut self.own_node, id.to_owned());
             if !from.is_empty() {
                 self.past.node(&from).next.add(id.to_owned(), 1);
@@ -129,14 +131,12 @@ impl RunCount {
         whole
     }
 
-    /// What a list of runs can be narrowed by: `version 1.2.0`, `failed`, and such as `rejections at inspect`. This is a
-    /// stored format.
+    /// What a list of runs can be narrowed by, such as `rejections at inspect`. This is a stored format.
     pub fn marks(&self) -> BTreeSet<String> {
-        let Some(own) = self.buckets.first() else { return BTreeSet::new() };
-        let mut marks = BTreeSet::from([format!("version {}", own.version)]);
-        marks.extend((self.present.failed > 0).then(|| "failed".to_owned()));
-        marks.extend((self.present.succeeded > 0).then(|| "succeeded".to_owned()));
-        marks.extend((self.present.failed + self.present.stopped > 0).then(|| "gone wrong".to_owned()));
+        let mut marks = BTreeSet::new();
+        if self.buckets.is_empty() {
+            return marks;
+        }
         let troubles = [
             (Measure::Laps, "laps"),
             (Measure::Rejections, "rejections"),
@@ -161,16 +161,6 @@ impl Bucket {
             day: 0,
         }
     }
-}
-
-/// The field that an error of a rejected answer starts with, as in `files[0].path: is too long`.
-fn field_of<'a>(error: &str, node: &str, workflow: &str, catalog: &'a Catalog) -> &'a str {
-    let (workflow, node) = node.split_once('/').unwrap_or((workflow, node));
-    let directive = catalog.workflow(workflow).and_then(|workflow| workflow.node(node)?.directive());
-    let names =
-        directive.into_iter().flat_map(|directive| directive.schema.properties()).map(|(name, _)| name.as_str());
-    let is_named = |name: &&str| error.strip_prefix(name).is_some_and(|rest| rest.starts_with([':', '.', '[']));
-    names.filter(is_named).max_by_key(|name| name.len()).unwrap_or(OTHER_FIELDS)
 }
 
 /// This bounds how many different values a sum holds.

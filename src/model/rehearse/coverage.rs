@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::sandbox::Sandbox;
+use crate::model::ids::NodeRef;
 use crate::model::workflow::Workflow;
 
 #[derive(Default)]
@@ -32,7 +33,8 @@ impl Coverage {
     /// Takes in the sandbox's last step.
     pub fn add(&mut self, sandbox: &Sandbox) {
         for visit in &sandbox.trail.visited {
-            let (workflow, node) = visit.split_once('/').unwrap_or((&sandbox.context.run.workflow, visit));
+            let NodeRef { subgraph, node } = NodeRef::parse(visit);
+            let workflow = subgraph.unwrap_or(&sandbox.context.run.workflow);
             self.0.entry(workflow.to_owned()).or_default().nodes.insert(node.to_owned());
         }
         for (workflow, position, key) in &sandbox.trail.taken {

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 
 use crate::model::decision::Decision;
-use crate::model::engine::{Advance, Context, Delivery, Effects, Identity, Input, Lock, Note, NoteFilter};
+use crate::model::engine::{Advance, Cause, Context, Delivery, Effects, Identity, Input, Lock, Note, NoteFilter};
 use crate::model::engine::{Notification, Outcome, OutputFile, Refusal, State, Trail, Unavailable};
 use crate::model::workflow::Catalog;
 use crate::model::workflow::scenario::Action;
 use crate::model::workflow::value::Object;
 
 /// Notes that stay in memory, and channels that send nothing and answer as they were told to.
+#[derive(Clone)]
 pub struct CapturedEffects {
     pub notes: BTreeMap<String, Note>,
     /// What becomes of the next notifications, one each, and then of all the rest.
@@ -56,6 +57,7 @@ impl Effects for CapturedEffects {
     }
 }
 
+#[derive(Clone)]
 pub struct Sandbox {
     pub context: Context,
     pub effects: CapturedEffects,
@@ -63,8 +65,6 @@ pub struct Sandbox {
     pub outcome: Outcome,
     /// The trail of the last step that was accepted.
     pub trail: Trail,
-    /// The notes that it saved.
-    pub written: Vec<Note>,
     /// The decline that has stopped the run.
     pub stopped: Option<Decision>,
 }
@@ -95,9 +95,10 @@ impl Sandbox {
     }
 
     pub fn start_in(context: Context, variables: &Object, mut effects: CapturedEffects) -> Result<Self, Refusal> {
-        let Advance { state, outcome, trail, notes } = without_waiting(context.start(variables, &mut effects))?;
+        let Advance { state, outcome, trail, notes } =
+            without_waiting(context.advance(&State::default(), Cause::Start(variables), &mut effects))?;
         effects.remember(&notes);
-        Ok(Self { context, effects, state, outcome, trail, written: notes, stopped: None })
+        Ok(Self { context, effects, state, outcome, trail, stopped: None })
     }
 
     pub fn is_finished(&self) -> bool {
@@ -112,20 +113,19 @@ impl Sandbox {
         if self.is_finished() || self.stopped.is_some() {
             return Err(Refusal::Denied("the run has finished".to_owned()));
         }
-        self.written.clear();
         let input = match action {
-            Action::Answer(answer) => Input::answer(answer.clone()),
-            Action::Teleport(id) => Input::Teleport(id.clone()),
+            Action::Answer(answer) => Some(Input::answer(answer.clone())),
+            Action::Teleport(id) => Some(Input::Teleport(id.clone())),
             Action::Decide(decision) => {
                 let lock =
-                    self.state.lock.as_mut().ok_or_else(|| Refusal::Denied("the run is not locked".to_owned()))?;
-                lock.decide(decision);
+                    self.state.closed_lock_mut().ok_or_else(|| Refusal::Denied("the run is not locked".to_owned()))?;
+                lock.decision = Some(decision.clone());
                 if decision.is_decline() && self.context.stops_on_decline(&self.state) {
                     self.stopped = Some(decision.clone());
                     self.trail = Trail::default();
                     return Ok(());
                 }
-                Input::answer(serde_json::Value::Null)
+                None
             }
             Action::SetVariables(variables) => {
                 self.state = self.context.set_variables(&self.state, variables)?;
@@ -135,10 +135,10 @@ impl Sandbox {
                 return Ok(());
             }
         };
+        let cause = input.as_ref().map_or(Cause::Resume, Cause::Input);
         let Advance { state, outcome, trail, notes } =
-            without_waiting(self.context.step(&self.state, &input, &mut self.effects))?;
+            without_waiting(self.context.advance(&self.state, cause, &mut self.effects))?;
         self.effects.remember(&notes);
-        self.written = notes;
         self.state = state;
         self.outcome = outcome;
         self.trail = trail;

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{EventKind, Run};
-use crate::model::error::{Error, Result};
+use crate::model::engine::Question;
+use crate::model::error::{Code, Error, Next, Result};
 use crate::model::ids::RunId;
 use crate::model::workflow::value::digest;
 use crate::model::{limits, words};
@@ -27,13 +28,6 @@ pub struct FollowUp {
 pub enum FollowUpStatus {
     Active,
     Cancelled,
-}
-
-/// This is a stored format, and its JSON is public.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Question {
-    pub question: String,
-    pub options: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -74,10 +68,7 @@ pub struct Expected {
 
 impl Expected {
     pub fn ensure(&self, run: &Run, part: impl FnOnce() -> String) -> Result<()> {
-        let stale = |what: String| {
-            Err(Error::refused(what)
-                .hint("read the run again with the action `execution_context`, and use its revisions"))
-        };
+        let stale = |what: String| Err(Error::refused(what).code(Code::StaleRevision).next(Next::ReadRevisions));
         match (self.revision, &self.part) {
             (Some(seen), _) if seen != run.revision() => {
                 stale(format!("the run is at revision {}, not {seen}", run.revision()))
@@ -130,7 +121,11 @@ impl Run {
         if let Annotation::AddFollowUp { key: key @ Some(_), text } = annotation
             && let Some(added) = self.follow_ups.iter().find(|it| it.idempotency_key == *key)
         {
-            let other = || Error::refused("this idempotencyKey has added another reminder").hint("use a new key");
+            let other = || {
+                Error::refused("this idempotencyKey has added another reminder")
+                    .code(Code::KeyReused)
+                    .hint("use a new key")
+            };
             return if added.text == text.trim() { Ok(None) } else { Err(other()) };
         }
         expected.ensure(self, || match annotation {
@@ -146,7 +141,7 @@ impl Run {
             }
             Annotation::Parent(parent) => (std::mem::replace(&mut self.parent, parent.clone()) != *parent)
                 .then(|| EventKind::ParentSet { parent: parent.clone() }),
-            Annotation::Answered => self.question.take().map(|_| EventKind::QuestionAnswered),
+            Annotation::Answered => self.set_question(None).map(|_| EventKind::QuestionAnswered),
             Annotation::AddFollowUp { .. } if self.follow_ups.len() >= limits::FOLLOW_UPS => {
                 return Err(
                     Error::refused(format!("a run has at most {} reminders", limits::FOLLOW_UPS)).hint("reword one")
@@ -174,8 +169,7 @@ impl Run {
 
     fn change_follow_up(&mut self, id: &str, change: impl FnOnce(FollowUp) -> FollowUp) -> Result<Option<EventKind>> {
         let stored = self.follow_ups.iter_mut().find(|it| it.id == id).ok_or_else(|| {
-            Error::not_found(format!("this run has no reminder `{}`", words::clip(id, 100)))
-                .hint("the action `reminders` lists them")
+            Error::not_found(format!("this run has no reminder `{}`", words::clip(id, 100))).next(Next::ListReminders)
         })?;
         let reminder = change(stored.clone());
         Ok((std::mem::replace(stored, reminder.clone()) != reminder).then_some(EventKind::ReminderSaved { reminder }))

@@ -1,16 +1,20 @@
-//! One entry of a run's history. This is a stored format: add to it, and rename nothing.
+//! One entry of a run's history. This is a stored format, and its JSON is public.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{FollowUp, FollowUpStatus, Question};
-use crate::model::decision::{Choice, Decision};
-use crate::model::engine::{Input, Lock, Trail};
+use super::{FollowUp, FollowUpStatus};
+use crate::model::decision::Decision;
+use crate::model::engine::{Input, Lock, Question, Trail};
 use crate::model::ids::{CommitId, RunId};
 use crate::model::words;
+use crate::model::workflow::schema::Mismatch;
 use crate::model::workflow::value::Object;
+
+/// Stands for the cause of what nobody has asked for: a reminder, or moving on from a lock that is decided.
+pub const BY_FLOWPIN: &str = "flowpin";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,9 +23,8 @@ pub struct Event {
     pub at: i64,
     #[serde(flatten)]
     pub kind: EventKind,
-    /// The name of the token that caused it, `PIN`, or `flowpin` for a reminder. Format 1 has it only for some kinds.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub by: Option<String>,
+    /// The name of the token that caused it, `PIN`, or `flowpin`.
+    pub by: String,
     /// For a PIN, the name of the token that passed it on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub entered_by: Option<String>,
@@ -57,14 +60,22 @@ pub enum EventKind {
     Stepped {
         input: Input,
     },
-    /// A step past a lock that has been decided. Its input is left out, since it may hold the PIN.
+    /// The run has moved on from a lock that was decided.
     Unlocked {
         #[serde(flatten)]
         lock: LockMention,
+        decision: Decision,
     },
+    /// The agent has been given a task that someone else had brought the run to.
+    Fetched,
     Rejected {
         input: Option<Input>,
-        errors: Vec<String>,
+        /// How the answer misses its schema.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        mismatches: Vec<RejectedField>,
+        /// Or else what stood against the step.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
     },
     Locked {
         reason: String,
@@ -125,8 +136,27 @@ pub enum EventKind {
     },
 }
 
-/// The lock that an event is about. Format 1 doesn't name it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RejectedField {
+    #[serde(flatten)]
+    pub mismatch: Mismatch,
+    /// The property of the task's schema that it is about. None for a field that the agent has made up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub property: Option<String>,
+}
+
+impl RejectedField {
+    pub fn new<'a>(mismatch: Mismatch, properties: impl Iterator<Item = &'a str>) -> Self {
+        let holds_it = |name: &&str| {
+            mismatch.field.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        let property = properties.filter(holds_it).max_by_key(|name| name.len()).map(str::to_owned);
+        Self { mismatch, property }
+    }
+}
+
+/// The lock that an event is about, where that is known.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LockMention {
     #[serde(rename = "lock", default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -144,29 +174,24 @@ impl LockMention {
 impl EventKind {
     pub fn lock(&self) -> Option<&LockMention> {
         match self {
-            Self::Unlocked { lock } | Self::Approved { lock, .. } | Self::Declined { lock, .. } => Some(lock),
+            Self::Unlocked { lock, .. } | Self::Approved { lock, .. } | Self::Declined { lock, .. } => Some(lock),
             _ => None,
         }
+    }
+
+    /// What was wrong with a rejected step, in words.
+    pub fn faults(&self) -> Vec<String> {
+        let Self::Rejected { mismatches, reason, .. } = self else { return Vec::new() };
+        mismatches.iter().map(|it| it.mismatch.to_string()).chain(reason.clone()).collect()
     }
 }
 
 impl Event {
-    /// The decision on a lock that this event records.
-    pub fn decision(&self) -> Option<Decision> {
-        let (choice, remark) = match &self.kind {
-            EventKind::Approved { comment, .. } => (Choice::Approved, comment.clone()),
-            EventKind::Declined { reason, .. } => (Choice::Declined, Some(reason.clone())),
-            _ => return None,
-        };
-        Some(Decision { by: self.by.clone()?, choice, remark })
-    }
-
-    /// ` by lead`, or nothing where that isn't known.
+    /// ` by lead`.
     pub fn credit(&self) -> String {
-        match (&self.by, &self.entered_by) {
-            (Some(by), Some(agent)) => format!(" by {by}, entered by {agent}"),
-            (Some(by), None) => format!(" by {by}"),
-            (None, _) => String::new(),
+        match &self.entered_by {
+            Some(agent) => format!(" by {}, entered by {agent}", self.by),
+            None => format!(" by {}", self.by),
         }
     }
 
@@ -180,7 +205,8 @@ impl Event {
             EventKind::Stepped { input: Input::Answer(answer) } => ("answered".to_owned(), brief(answer)),
             EventKind::Stepped { input: Input::Teleport(id) } => (format!("teleported to {id}"), None),
             EventKind::Unlocked { .. } => ("moved on from the lock".to_owned(), None),
-            EventKind::Rejected { errors, .. } => ("rejected call".to_owned(), Some(errors.join("; "))),
+            EventKind::Fetched => ("task fetched".to_owned(), None),
+            EventKind::Rejected { .. } => ("rejected call".to_owned(), Some(self.kind.faults().join("; "))),
             EventKind::Locked { reason } => ("locked".to_owned(), Some(reason.clone())),
             EventKind::Approved { comment, .. } => ("approved".to_owned(), comment.clone()),
             EventKind::Declined { reason, stopped: false, .. } => ("declined".to_owned(), Some(reason.clone())),

@@ -1,30 +1,29 @@
 //! A run, and the events that make its history.
 
 mod annotations;
+mod changes;
 mod event;
 pub mod fit;
-mod footprint;
 mod report;
 pub mod rewind;
-mod settling;
+mod standing;
 mod steering;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::annotations::{Annotation, Expected, FollowUp, FollowUpStatus, Question, Revisions};
-pub use self::event::{Event, EventKind, LockMention};
-pub use self::footprint::{Claim, Footprint, NoteRead};
+pub use self::annotations::{Annotation, Expected, FollowUp, FollowUpStatus, Revisions};
+pub use self::changes::{StateChange, StateLog};
+pub use self::event::{BY_FLOWPIN, Event, EventKind, LockMention, RejectedField};
 pub use self::report::{HistoryEntry, LockSummary, RunSummary};
 use self::rewind::Rewind;
-use self::settling::SettledLog;
-pub use self::settling::Settling;
+pub use self::standing::Standing;
 pub use self::steering::{DecidedLock, Stop};
-use super::engine::{Header, Lock, Sent, State};
-use super::error::{Error, Result};
+use super::engine::{Header, Question, State};
+use super::error::{Code, Error, Next, Result};
 use super::ids::{CommitId, RunId, WorkflowId};
 use super::workflow::model::Ending;
 
-/// This is a stored format: add to it, and rename nothing. Times are milliseconds since 1970.
+/// This is a stored format. Times are milliseconds since 1970.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Run {
@@ -56,33 +55,20 @@ pub struct Run {
     pub seq: i64,
     /// The id that the next step must name, if it names one.
     pub attempt: String,
-    /// How often the attempt id has been replaced. Format 1 didn't count that.
-    #[serde(default)]
+    /// How often the attempt id has been replaced.
     pub advances: usize,
-    /// The event at which the variables were last settled.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub settled_at: Option<i64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub settled_log: Option<SettledLog>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
+    pub log: StateLog,
+    /// A text to find it by. The tools call it the run's `note`, as Moira does.
+    #[serde(rename = "note", default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<RunId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task_title: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub follow_ups: Vec<FollowUp>,
-    /// What the agent has asked the user since its last step.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub question: Option<Question>,
     pub created_at: i64,
     pub updated_at: i64,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub remind_at: Option<i64>,
-    /// What a step of the current attempt sent before it failed, so that a retry doesn't send it again.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub sent: Vec<Sent>,
-    /// Format 1 has this only in the history, where `Runs::find` looks it up.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stopped: Option<Stop>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -90,9 +76,6 @@ pub struct Run {
     /// Oldest first, without those that a later one has undone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rewinds: Vec<Rewind>,
-    /// The end of the lease of a process that is sending a notification for the next step.
-    #[serde(skip)]
-    pub busy_until: i64,
     pub state: State,
 }
 
@@ -102,18 +85,6 @@ pub enum RunStatus {
     Running,
     Completed,
     Stopped,
-}
-
-impl RunStatus {
-    pub const ALL: [Self; 3] = [Self::Running, Self::Completed, Self::Stopped];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Completed => "completed",
-            Self::Stopped => "stopped",
-        }
-    }
 }
 
 /// One side of a canary's rollout. This is a stored format.
@@ -147,10 +118,11 @@ impl Run {
         }
         if let Some(stop) = &self.stopped {
             let error = Error::refused(format!("run {} is stopped, because {stop}", self.id));
-            return Err(error.hint("tell the user, and do no more work on it"));
+            return Err(error.code(Code::RunStopped).next(Next::LeaveRun));
         }
-        Err(Error::refused(format!("run {} is {}", self.id, self.status.name()))
-            .hint("`session` with action `history` shows what happened, and `start` begins a new run"))
+        Err(Error::refused(format!("run {} is completed", self.id))
+            .code(Code::RunEnded)
+            .next(Next::ReadHistory(self.id.clone())))
     }
 
     /// How many events its history has.
@@ -160,11 +132,27 @@ impl Run {
 
     /// What a person is being waited for, if one is.
     pub fn waiting_for(&self) -> Option<String> {
-        if !self.is_running() {
-            return None;
-        }
-        let lock = self.state.lock.as_ref().filter(|lock| lock.is_closed()).map(Lock::excerpt);
-        lock.or_else(|| Some(self.question.as_ref()?.question.clone())).or_else(|| self.state.gate.clone())
+        self.state.wait.as_ref()?.request_to_person()
+    }
+
+    /// What the agent has asked the user since its last step.
+    pub fn question(&self) -> Option<&Question> {
+        self.state.wait.as_ref()?.question.as_ref()
+    }
+
+    /// Gives the question that was open.
+    pub fn set_question(&mut self, question: Option<Question>) -> Option<Question> {
+        std::mem::replace(&mut self.state.wait.as_mut()?.question, question)
+    }
+
+    /// Whether its agent has yet to be given the open task.
+    pub fn has_unseen_task(&self) -> bool {
+        self.state.wait.as_ref().is_some_and(|wait| wait.is_unseen)
+    }
+
+    /// When the timer has to take it up.
+    pub fn due_at(&self) -> Option<i64> {
+        self.state.wait.as_ref()?.until
     }
 
     /// The lines that say which run a step's text is about.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Run, RunStatus, Stop};
+use super::{Event, Run, RunStatus, Standing, Stop};
 use crate::model::decision::Decision;
 use crate::model::ids::{CommitId, RunId, WorkflowId};
 use crate::model::words::timestamp;
@@ -16,6 +16,7 @@ pub struct RunSummary {
     pub version: String,
     pub commit: CommitId,
     pub status: RunStatus,
+    pub standing: Standing,
     /// Only a completed run has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Ending>,
@@ -34,6 +35,10 @@ pub struct RunSummary {
     /// The reason of a closed lock, the agent's question, or the label of a human gate.
     pub waiting_for: Option<String>,
     pub lock: Option<LockSummary>,
+    /// On whichever lock of the run was decided last.
+    pub last_decision: Option<Decision>,
+    /// Whether its agent has yet to be given the open task.
+    pub has_unseen_task: bool,
     pub stopped: Option<Stop>,
     pub created_at: String,
     pub updated_at: String,
@@ -44,12 +49,10 @@ pub struct RunSummary {
 pub struct LockSummary {
     pub id: String,
     pub reason: String,
-    pub opened_by: Option<String>,
     pub pin_tries_left: u8,
     /// Empty where anyone who may approve can decide.
-    #[serde(default)]
     pub approvers: Vec<String>,
-    /// None while it is closed.
+    /// Only a lock that the run has yet to move on from has one.
     pub decision: Option<Decision>,
 }
 
@@ -71,34 +74,33 @@ pub struct HistoryEntry {
 
 impl From<&Run> for RunSummary {
     fn from(run: &Run) -> Self {
-        let lock = match &run.state.lock {
-            Some(lock) if run.is_running() => Some(LockSummary {
-                id: lock.id.clone(),
-                reason: lock.reason.clone(),
-                opened_by: lock.opened_by.clone(),
-                pin_tries_left: lock.tries_left(),
-                approvers: lock.approvers.clone(),
-                decision: lock.decision(),
-            }),
-            _ => None,
-        };
+        let lock = run.state.lock().map(|lock| LockSummary {
+            id: lock.id.clone(),
+            reason: lock.reason.clone(),
+            pin_tries_left: lock.tries_left(),
+            approvers: lock.approvers.clone(),
+            decision: lock.decision.clone(),
+        });
         Self {
             execution_id: run.id.clone(),
             workflow_id: run.workflow.clone(),
             version: run.version.clone(),
             commit: run.commit,
             status: run.status,
+            standing: run.standing(),
             outcome: run.outcome(),
             channel: run.channel.clone(),
             current_node_id: run.state.node(),
             owner: run.owner.clone(),
-            note: run.note.clone(),
+            note: run.label.clone(),
             title: run.task_title.clone(),
             parent_execution_id: run.parent.clone(),
             playbooks: if run.live_playbooks { "live" } else { "pinned" }.to_owned(),
             preview: run.preview,
             waiting_for: run.waiting_for(),
             lock,
+            last_decision: run.last_decision.as_ref().map(|last| last.decision.clone()),
+            has_unseen_task: run.has_unseen_task(),
             stopped: run.stopped.clone(),
             created_at: timestamp(run.created_at),
             updated_at: timestamp(run.updated_at),
@@ -107,11 +109,6 @@ impl From<&Run> for RunSummary {
 }
 
 impl RunSummary {
-    /// The status in a word for people, to whom a failure is not `completed`.
-    pub fn standing(&self) -> &'static str {
-        if self.outcome == Some(Ending::Failure) { "failed" } else { self.status.name() }
-    }
-
     pub fn closed_lock(&self) -> Option<&LockSummary> {
         self.lock.as_ref().filter(|lock| lock.decision.is_none())
     }

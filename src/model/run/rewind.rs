@@ -1,16 +1,10 @@
 //! Going back to a task that a run was given earlier.
-//!
-//! A run stores only its newest state. An earlier one is found by giving the engine the recorded answers again, with the
-//! notes, deliveries and commits that the history names. So steps pay nothing for this, and old runs can be rewound too.
-
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, EventKind, Run, RunStatus, fit};
-use crate::model::engine::{Context, Delivery, Lock, Note, Refusal, State};
-use crate::model::error::{Error, Result};
-use crate::model::rehearse::{CapturedEffects, RecordedStep, Recording, Sandbox};
+use super::{Event, EventKind, Run, RunStatus};
+use crate::model::error::{Code, Error, Next, Result};
+use crate::model::ids::NodeRef;
 use crate::model::words;
 use crate::model::workflow::Catalog;
 
@@ -31,15 +25,6 @@ impl std::fmt::Display for Rewind {
         write!(f, "{} has rewound this run to `{}`", self.by, self.node)?;
         self.reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
     }
-}
-
-/// The run as it was at an earlier event.
-pub struct Retraced {
-    pub state: State,
-    /// The files of the commit that it was on.
-    pub catalog: Arc<Catalog>,
-    /// What the run has saved since.
-    pub later_notes: Vec<Note>,
 }
 
 impl Run {
@@ -65,7 +50,7 @@ impl Run {
     /// The event that `to` means: the last at which that node was asked, or the task that was open at that entry.
     pub fn rewind_target<'e>(&self, events: &'e [Event], to: &str) -> Result<&'e Event> {
         let asks = || events.iter().rev().filter(|event| self.can_return_to(event));
-        let in_subgraph = |event: &&Event| event.node.split_once('/').is_some_and(|(_, node)| node == to);
+        let in_subgraph = |event: &&Event| NodeRef::parse(&event.node).node == to;
         if let Some(event) = asks().find(|event| event.node == to).or_else(|| asks().find(in_subgraph)) {
             return Ok(event);
         }
@@ -91,18 +76,18 @@ impl Run {
 
     /// An agent must not use a rewind to get out of what a person or the workflow has said.
     pub fn ensure_agent_may_rewind(&self, undone: &[&Event], target: &Event, catalog: &Catalog) -> Result<()> {
-        let refused = |why: &str| Err(Error::refused(why).hint("tell the user; an admin can rewind it"));
+        let refused = |why: &str| Err(Error::refused(why).code(Code::CannotRewind).next(Next::AskAdminToRewind));
         if self.status == RunStatus::Stopped {
             return self.ensure_running();
         }
-        if self.state.lock.as_ref().is_some_and(Lock::is_closed) {
+        if self.state.closed_lock().is_some() {
             return refused("the run waits at a closed lock, which an agent can't rewind out of");
         }
         if undone.iter().any(|event| matches!(event.kind, EventKind::Declined { .. })) {
             return refused("this would undo a person's decline, which an agent can't do");
         }
         let nodes = undone.iter().flat_map(|event| &event.trail.visited).chain([&target.node]);
-        let subgraphs = nodes.filter_map(|node| Some(node.split_once('/')?.0));
+        let subgraphs = nodes.filter_map(|node| NodeRef::parse(node).subgraph);
         let mut workflows = subgraphs.chain([self.workflow.as_str()]).filter_map(|name| catalog.workflow(name));
         match workflows.find(|workflow| !workflow.policy.agent_rewinds) {
             Some(workflow) => {
@@ -117,55 +102,15 @@ impl Run {
         self.rewinds.push(rewind);
     }
 
-    /// The rewind that has led to the run's current task.
-    pub fn fresh_rewind(&self) -> Option<&Rewind> {
-        self.rewinds.last().filter(|rewind| super::issuing_event(&self.attempt) == Some(rewind.seq))
-    }
-
     /// An answer to a task from before a rewind must neither count nor get the reply that it once got.
     pub fn ensure_not_rewound_since(&self, attempt: &str) -> Result<()> {
         match self.rewinds.last().zip(super::issuing_event(attempt)) {
             Some((rewind, issued)) if issued < rewind.seq => {
                 Err(Error::refused(format!("attempt `{}` is void, because {rewind}", words::clip(attempt, 60)))
-                    .hint("call `session` with action `current_step`, and do that task"))
+                    .code(Code::RunRewound)
+                    .next(Next::ReadCurrentStep))
             }
             _ => Ok(()),
         }
     }
-}
-
-/// Takes the recorded steps again. `context_of` gives the commit and the playbooks that a step had.
-pub fn retrace(recording: &Recording, to: i64, context_of: impl Fn(&RecordedStep) -> Context) -> Result<Retraced> {
-    let lost = |step: &RecordedStep, why: String| {
-        Error::refused(format!("the run can't be rewound, because entry {} doesn't repeat: {why}", step.seq))
-    };
-    let refused = |step, refusal: Refusal| lost(step, refusal.to_string());
-    let start = &recording.start;
-    let mut effects = CapturedEffects::new(Delivery::Delivered);
-    start.prepare(&mut effects);
-    let mut sandbox =
-        Sandbox::start_in(context_of(start), &recording.variables, effects).map_err(|it| refused(start, it))?;
-    let mut retraced =
-        Retraced { state: sandbox.state.clone(), catalog: sandbox.context.catalog.clone(), later_notes: Vec::new() };
-    for (action, step) in &recording.steps {
-        let context = context_of(step);
-        if !Arc::ptr_eq(&context.catalog, &sandbox.context.catalog) {
-            // The run was migrated here, which renames the workflows in its state.
-            fit::misfits(&mut sandbox.state, &sandbox.context.catalog, &context.catalog);
-        }
-        sandbox.context = context;
-        sandbox.effects.notes.clear();
-        step.prepare(&mut sandbox.effects);
-        sandbox.act(action).map_err(|it| refused(step, it))?;
-        if let Some(detour) = step.detour(&sandbox) {
-            return Err(lost(step, format!("it {detour}")));
-        }
-        if step.seq == to {
-            retraced.state = sandbox.state.clone();
-            retraced.catalog = sandbox.context.catalog.clone();
-        } else if step.seq > to {
-            retraced.later_notes.append(&mut sandbox.written);
-        }
-    }
-    Ok(retraced)
 }

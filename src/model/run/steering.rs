@@ -6,7 +6,7 @@ use super::{EventKind, LockMention, Run, RunStatus};
 use crate::model::access::{Caller, Door, Scope};
 use crate::model::decision::{Choice, Decision};
 use crate::model::engine::Lock;
-use crate::model::error::{Error, ErrorKind, Result};
+use crate::model::error::{Code, Error, ErrorKind, Next, Result};
 use crate::model::words;
 
 /// This is a stored format, and its JSON is public.
@@ -52,26 +52,41 @@ impl Run {
     /// The closed lock, if the caller may decide it. `meant` is the id of the lock that the caller was asked about.
     pub fn lock_to_decide(&self, caller: &Caller, meant: Option<&str>) -> Result<&Lock> {
         if let Some(DecidedLock { decision, .. }) = meant.and_then(|meant| self.decision_on(meant)) {
-            let is_at_another = self.is_running() && self.state.lock.as_ref().is_some_and(Lock::is_closed);
+            let is_at_another = self.state.closed_lock().is_some();
             let since = if is_at_another { "; the run now waits at another lock" } else { "" };
-            return Err(Error::refused(format!("this lock has already been {decision}{since}")));
+            return Err(Error::refused(format!("this lock has already been {decision}{since}")).code(Code::LockDecided));
         }
         self.ensure_running()?;
-        let lock = self.state.lock.as_ref().filter(|lock| lock.is_closed()).ok_or_else(|| self.no_closed_lock())?;
+        let lock = self.state.closed_lock().ok_or_else(|| self.no_closed_lock())?;
         if meant.is_some_and(|meant| meant != lock.id) {
-            let error = Error::refused(format!("the run waits at another lock, whose id is {}", lock.id));
-            return Err(error.hint(format!("read its reason first: `flowpin runs show {}`", self.id)));
+            return Err(self.at_another(lock));
         }
-        let forbidden = |message: String| Error::new(ErrorKind::Forbidden, message);
+        let forbidden = |message: String| Error::new(ErrorKind::Forbidden, message).code(Code::NotAnApprover);
         match &lock.approvers[..] {
             [] => Ok(lock),
             _ if self.owner == caller.name || self.former_owners.contains(&caller.name) => {
                 Err(forbidden("this lock names its approvers, so whoever has owned the run can't decide it".into()))
             }
             names if names.contains(&caller.name) => Ok(lock),
-            names => Err(forbidden(format!("this lock is decided only by {}", words::listed(names, 10)))
-                .hint("one of them signs in to the console, or sets FLOWPIN_TOKEN and passes `--server`")),
+            names => {
+                Err(forbidden(format!("this lock is decided only by {}", words::listed(names, 10)))
+                    .next(Next::AskApprover))
+            }
         }
+    }
+
+    /// A decision that names no lock may be a repeat of the last one, and must not open the lock that this has led to.
+    pub fn ensure_lock_needs_no_name(&self) -> Result<()> {
+        match self.state.closed_lock() {
+            Some(lock) if self.last_decision.is_some() && self.has_unseen_task() => Err(self.at_another(lock)),
+            _ => Ok(()),
+        }
+    }
+
+    fn at_another(&self, lock: &Lock) -> Error {
+        Error::refused(format!("the run waits at another lock, whose id is {}", lock.id))
+            .code(Code::OtherLock)
+            .next(Next::ShowRun(self.id.clone()))
     }
 
     /// The run remembers only its last decision.
@@ -81,15 +96,17 @@ impl Run {
 
     pub fn no_closed_lock(&self) -> Error {
         Error::refused(format!("run {} has no closed lock", self.id))
-            .hint("`flowpin runs list --waiting` shows the runs that wait for a person")
+            .code(Code::NoClosedLock)
+            .next(Next::ListWaitingRuns)
     }
 
-    /// Decides the run's lock. `is_dead_end` says that a decline leaves the run nowhere to go.
-    pub fn decide(&mut self, decision: Decision, door: Door, is_dead_end: bool) -> Result<EventKind> {
-        let Some(closed) = &mut self.state.lock else { return Err(self.no_closed_lock()) };
-        closed.decide(&decision);
+    /// Decides the run's lock, which makes its wait due. `is_dead_end` says that a decline leaves the run nowhere to go.
+    pub fn decide(&mut self, decision: Decision, door: Door, is_dead_end: bool, now: i64) -> Result<EventKind> {
+        let Some(closed) = self.state.closed_lock_mut() else { return Err(self.no_closed_lock()) };
+        closed.decision = Some(decision.clone());
         let lock = LockMention::of(closed);
         self.last_decision = Some(DecidedLock { lock: closed.id.clone(), decision: decision.clone(), door });
+        self.state.wait.iter_mut().for_each(|wait| wait.until = Some(now));
         let Decision { by, choice, remark } = decision;
         Ok(match choice {
             Choice::Approved => EventKind::Approved { lock, comment: remark },
@@ -104,7 +121,7 @@ impl Run {
 
     pub fn stop(&mut self, stop: Stop) {
         self.status = RunStatus::Stopped;
-        self.remind_at = None;
+        self.state.wait = None;
         self.stopped = Some(stop);
     }
 

@@ -8,6 +8,7 @@ use super::collect::{Collector, Reading};
 use super::scope::Scope;
 use super::workflow::{keys_at, strings_at};
 use super::{Holder, Symbol, Usage};
+use crate::model::ids::NodeRef;
 use crate::model::rehearse;
 use crate::model::workflow::fault::Pointer;
 use crate::model::workflow::path::Hyphen;
@@ -48,9 +49,8 @@ pub fn collect(catalog: &Catalog, scenario: &Scenario, found: &mut Collector<'_>
 
 fn expectation(catalog: &Catalog, scope: &Scope<'_>, document: &Value, at: &Pointer, found: &mut Collector<'_>) {
     for (holder, text) in ["node", "visited"].into_iter().flat_map(|key| strings_at(document, at.key(key))) {
-        // A node of a subgraph is `workflow/node`.
-        let (owner, id) = text.rsplit_once('/').unwrap_or((scope.workflow.name.as_str(), text));
-        if let Some(owner) = catalog.workflow_outline(owner) {
+        let NodeRef { subgraph, node: id } = NodeRef::parse(text);
+        if let Some(owner) = catalog.workflow_outline(subgraph.unwrap_or(&scope.workflow.name)) {
             let symbol = Symbol::Node(owner.name.as_str().into(), id.to_owned());
             found.add(symbol, Usage::Reads, &holder, text.len() - id.len()..text.len());
         }

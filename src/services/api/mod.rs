@@ -29,7 +29,8 @@ pub use self::tokens::*;
 pub use super::app::{Needs, Overrides};
 pub use super::authoring::{Closed, Committed};
 pub use super::deploy::{Push, Resolved};
-pub use super::figures::Standing;
+pub use super::figures::RolloutScore;
+pub use super::runs::{Decided, Sequel};
 
 /// One page of a list.
 #[derive(serde::Serialize, serde::Deserialize)]

@@ -17,20 +17,20 @@ use crate::services::deploy::Snapshot;
 /// How a rollout has gone so far. Its JSON is public.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Standing {
+pub struct RolloutScore {
     pub canary_runs: Score,
     pub other_runs: Score,
     pub halted: Option<Halt>,
 }
 
 impl Figures {
-    pub async fn standing(&self, rollout: &Rollout) -> Result<Standing> {
+    pub async fn standing(&self, rollout: &Rollout) -> Result<RolloutScore> {
         let score = async |is_canary| -> Result<Score> {
             let sum = self.store.sum(&Bucket::of_rollout(&rollout.id, is_canary)).await?;
             Ok(Score { runs: sum.runs, gone_wrong: sum.failed + sum.stopped })
         };
         let halted = self.store.halt(&rollout.id).await?;
-        Ok(Standing { canary_runs: score(true).await?, other_runs: score(false).await?, halted })
+        Ok(RolloutScore { canary_runs: score(true).await?, other_runs: score(false).await?, halted })
     }
 
     /// For a run of a rollout that has just gone wrong. If that halts the canary, the very next start knows.
@@ -53,7 +53,9 @@ impl Figures {
 
     pub(super) async fn judge(&self, rollouts: Vec<Rollout>) -> Result<()> {
         for rollout in rollouts {
-            let Standing { canary_runs, other_runs, halted: None } = self.standing(&rollout).await? else { continue };
+            let RolloutScore { canary_runs, other_runs, halted: None } = self.standing(&rollout).await? else {
+                continue;
+            };
             let Some(reason) = rollout.verdict(canary_runs, other_runs) else { continue };
             let halt = Halt { at: words::timestamp(system::now()), reason };
             if self.store.add_halt(&rollout.id, &halt).await? {

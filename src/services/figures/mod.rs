@@ -9,15 +9,13 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use self::canaries::Standing;
+pub use self::canaries::RolloutScore;
 use super::deploy::Deploy;
 use crate::adapters::store::{Recount, Store};
 use crate::adapters::threads::heavy;
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::model::figures::{Bucket, DAY_MILLIS, Tally};
 use crate::model::ids::{RunId, WorkflowId};
-use crate::model::run::EventKind;
-use crate::model::workflow::Catalog;
 
 const TICK: Duration = Duration::from_secs(1);
 const RUNS_AT_ONCE: usize = 200;
@@ -114,21 +112,13 @@ impl Figures {
         let Some(run) = self.store.run(id).await? else { return Ok(None) };
         let before = self.store.run_count(id).await?;
         let mut after = before.clone();
-        let mut catalog: Option<Arc<Catalog>> = None;
-        let no_files = Catalog::default();
         while after.events <= run.seq {
             let events =
                 self.store.bare_events(id, after.events, run.seq.min(after.events + EVENTS_AT_ONCE - 1)).await?;
             if events.is_empty() {
                 return Ok(None);
             }
-            for event in &events {
-                if catalog.is_none() && matches!(event.kind, EventKind::Rejected { .. }) {
-                    // Without the files, only the names of the rejected fields are missing.
-                    catalog = Some(self.deploy.site.catalogs.whole(run.commit).await.unwrap_or_default());
-                }
-                after.count(event, &run.workflow, catalog.as_deref().unwrap_or(&no_files));
-            }
+            events.iter().for_each(|event| after.count(event));
         }
         if after.events != run.seq + 1 {
             return Ok(None);

@@ -6,13 +6,12 @@ mod assessment;
 mod merge;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use self::assessment::Assessment;
 pub use self::merge::Manner;
 use super::deploy::{Deploy, Site};
 use crate::adapters::git::{self, Commit, Oid};
-use crate::adapters::system;
+use crate::adapters::store::Leased;
 use crate::model::change::report;
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
@@ -23,9 +22,6 @@ const CACHED: usize = 2_000;
 /// Of one proposal.
 const SHOWN_MESSAGES: usize = 50;
 const MESSAGE_CHARS: usize = 4_000;
-/// How long others wait for a process that began to open a pull request, and died.
-const OPENING_CLAIM: Duration = Duration::from_secs(30);
-const OPENING_POLL: Duration = Duration::from_millis(100);
 
 pub struct Proposals {
     deploy: Arc<Deploy>,
@@ -180,12 +176,10 @@ impl Proposals {
             reason.unwrap_or_default()
         );
         // An edit and the reviewer may both come here, and Gitea takes two pull requests of one branch if they arrive at once.
-        let (store, turn) = (&self.site().store, format!("turn to open {branch}"));
-        while !store.claim_telling(&turn, "never told", system::now(), system::after(OPENING_CLAIM)).await? {
-            tokio::time::sleep(OPENING_POLL).await;
-        }
+        let store = &self.site().store;
+        let lease = store.lease(&Leased::News(format!("opening {branch}"))).await?;
         let opened = forge.open_request(branch, &settings.branch, &title, &text).await;
-        store.give_up_telling(&turn).await?;
+        store.release(lease).await;
         let url = opened?;
         self.note_pull_request(branch, head, &url).await?;
         Ok(Some(url))

@@ -41,7 +41,7 @@ impl Runs {
             workflow: workflow.to_owned(),
             url: self.url(&run.id),
             task_title: run.task_title.clone(),
-            label: run.note.clone(),
+            label: run.label.clone(),
         };
         Ok(Context { playbooks: catalog.clone(), catalog, run: Arc::new(identity), now: system::now() })
     }

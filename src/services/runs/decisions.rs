@@ -1,34 +1,127 @@
-//! A person's decision on a lock. The next step is left to the agent, which has to see it.
+//! A person's decision on a lock.
+//!
+//! It is stored first, and makes the run's wait due. Moving on is a change of its own, since that may send a notification
+//! or fail. So a decision is never lost, and after a crash the timer does the rest.
 
-use super::{PendingEvent, Runs};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Computed, PendingEvent, Runs, Transition};
+use crate::adapters::system;
 use crate::model::access::Caller;
-use crate::model::decision::{Choice, Decision};
-use crate::model::error::Result;
+use crate::model::decision::{BY_PIN, Choice, Decision};
+use crate::model::engine::Refusal;
+use crate::model::error::{Error, Result};
 use crate::model::ids::RunId;
-use crate::model::run::Run;
+use crate::model::run::{EventKind, Run, RunSummary};
+
+/// How long a command waits for a daemon's timer to move the run.
+const PATIENCE: Duration = Duration::from_secs(3);
+const POLL: Duration = Duration::from_millis(50);
+
+/// Its JSON is public.
+#[derive(Serialize, Deserialize)]
+pub struct Decided {
+    /// As it is now. For an approver who may not see that, as it was at the decision.
+    #[serde(flatten)]
+    pub run: RunSummary,
+    /// The start of the reason of the lock that was decided.
+    pub request: String,
+    pub sequel: Sequel,
+}
+
+/// What has come of a decision.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sequel {
+    Moved,
+    /// The lock has no `declined` connection.
+    Stopped,
+    /// The run moves on once a daemon or its agent comes to it.
+    Pending,
+    /// A node behind the lock has failed, as the history says.
+    Failed,
+}
+
+pub struct Decide<'a> {
+    /// The id of the lock that the person was asked about.
+    pub lock: Option<&'a str>,
+    pub choice: Choice,
+    pub remark: Option<String>,
+}
+
+/// The PIN that a person has passed on.
+pub struct EnterPin<'a>(pub &'a str);
+
+impl Change for Decide<'_> {
+    /// The lock's request.
+    type Output = String;
+    // An approver sees a run only while it waits for them, and one who comes late still has to learn why not.
+    const TAKES_ANY_RUN: bool = true;
+
+    async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<String>> {
+        let caller = transition.caller;
+        let request = run.lock_to_decide(caller, self.lock)?.excerpt();
+        if self.lock.is_none() {
+            run.ensure_lock_needs_no_name()?;
+        }
+        let decision = Decision { by: caller.name.clone(), choice: self.choice, remark: self.remark.clone() };
+        let is_dead_end = decision.is_decline() && transition.runs.context(run).await?.stops_on_decline(&run.state);
+        let kind = run.decide(decision, caller.door, is_dead_end, system::now())?;
+        Ok(Computed::stored(PendingEvent::new(run, kind, &caller.name), request))
+    }
+}
+
+impl Change for EnterPin<'_> {
+    type Output = ();
+
+    async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<()>> {
+        let caller = transition.caller;
+        run.ensure_running()?;
+        let Some(lock) = run.state.closed_lock_mut() else { return Err(run.no_closed_lock()) };
+        if let Err(error) = lock.try_pin(self.0) {
+            // The lock counts a wrong PIN, and the history keeps no PIN.
+            let kind = EventKind::Rejected { input: None, mismatches: Vec::new(), reason: Some(error.to_string()) };
+            let event = PendingEvent::new(run, kind, &caller.name);
+            return Ok(Computed { event: Some(event), result: Err(Error::from(Refusal::Pin { error })) });
+        }
+        let kind = run.decide(Decision::by_pin(), caller.door, false, system::now())?;
+        let mut pending = PendingEvent::new(run, kind, BY_PIN);
+        pending.event.entered_by = Some(caller.name.clone());
+        Ok(Computed::stored(pending, ()))
+    }
+}
 
 impl Runs {
-    /// `lock` is the id of the lock that the person was asked about.
-    pub async fn decide(
-        &self,
-        caller: &Caller,
-        id: &RunId,
-        lock: Option<&str>,
-        choice: Choice,
-        remark: Option<String>,
-    ) -> Result<Run> {
-        let decision = Decision { by: caller.name.clone(), choice, remark };
-        let mut turn = self.turn(id).await;
+    /// Stores the decision, and takes the run to its next wait.
+    pub async fn decide(&self, caller: &Caller, id: &RunId, decide: &Decide<'_>) -> Result<Decided> {
+        let decided = self.change(caller, id, decide).await?;
+        let now = self.move_on(&decided.run).await;
+        let sequel = match now.state.lock() {
+            _ if !decided.run.is_running() => Sequel::Stopped,
+            _ if now.attempt != decided.run.attempt => Sequel::Moved,
+            Some(_) if now.due_at().is_none() => Sequel::Failed,
+            _ => Sequel::Pending,
+        };
+        let shown = if now.is_visible_to(caller) { &now } else { &decided.run };
+        Ok(Decided { run: RunSummary::from(shown), request: decided.output, sequel })
+    }
+
+    /// Gives the run as it is afterwards. This can't fail, since the decision stands, and the timer will try again.
+    pub async fn move_on(&self, decided: &Run) -> Run {
+        let is_due = |run: &Run| run.due_at().is_some() && run.attempt == decided.attempt;
+        let mut deadline = Instant::now() + PATIENCE;
+        if is_due(decided) && self.may_wake().await {
+            self.wake(&decided.id).await;
+            deadline = Instant::now();
+        }
         loop {
-            // An approver sees a run only while it waits for them, and one who comes late still has to learn why not.
-            let mut run = turn.load(&Caller::local()).await?;
-            run.lock_to_decide(caller, lock)?;
-            let is_dead_end = self.context(&run).await?.stops_on_decline(&run.state);
-            let kind = run.decide(decision.clone(), caller.door, is_dead_end)?;
-            let mut pending = PendingEvent::new(run, kind, &caller.name);
-            if turn.commit(&mut pending).await? {
-                return Ok(pending.run);
+            let run = self.find(&Caller::local(), &decided.id).await.unwrap_or_else(|_| decided.clone());
+            if !is_due(&run) || Instant::now() >= deadline {
+                return run;
             }
+            tokio::time::sleep(POLL).await;
         }
     }
 }

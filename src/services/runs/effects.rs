@@ -3,49 +3,40 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::turn::LEASE_MARGIN;
-use super::{Runs, Task};
-use crate::adapters::store::StartKey;
-use crate::adapters::{delivery, system};
-use crate::model::engine::{Delivery, Effects, Lock, Note, NoteFilter, Notification, OutputFile, Prompt};
-use crate::model::engine::{Trail, Unavailable};
+use super::Runs;
+use crate::adapters::store::{Lease, Leased};
+use crate::adapters::system;
+use crate::model::engine::{
+    Delivery, Effects, Lock, Note, NoteFilter, NoteRead, Notification, OutputFile, Unavailable,
+};
 use crate::model::error::{Error, Result};
 use crate::model::limits;
-use crate::model::run::{Footprint, NoteRead, Run};
+use crate::model::run::Run;
 use crate::services::auth::grants::Grant;
 
 const FILES_LIFETIME: Duration = Duration::from_secs(15 * 60);
 
-/// What one turn has sent. If the step has to be computed again, it is not sent again.
+/// What one transition has done outside the run. If its change has to be computed again, nothing is sent again.
 #[derive(Default)]
 pub struct Outbox {
     sent: Vec<(Notification, Delivery)>,
     lock: Option<(Lock, Delivery)>,
-    pub leased_until: i64,
-    /// The hash of an `idempotencyKey`, and the claim on it.
-    pub start_claim: Option<(String, StartKey)>,
-    /// Another process took the run first.
-    pub overtaken: bool,
     /// What the last computation saw of the notes.
     pub reads: BTreeSet<NoteRead>,
-    /// The notes that the whole step is going to touch. Until that is known, nothing is sent.
-    pub plan: Option<Footprint>,
-    pub has_claimed_notes: bool,
-    pub redo: Option<Redo>,
-}
-
-/// Why the last computation of a step can't be committed.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Redo {
-    /// It only pretended to send, to find out which notes to claim. Claiming them one by one as the step goes on could
-    /// leave two steps that have both sent something waiting for each other.
-    Rehearsed,
-    NotesChanged,
+    /// The last computation lacked a lease for a notification, and from there on only pretended to send.
+    pub has_pretended: bool,
+    /// So a notification may say what was read, and that has to stay true until the commit.
+    pub sends_after_reading_notes: bool,
 }
 
 impl Outbox {
     pub fn has_sent(&self) -> bool {
         !self.sent.is_empty() || self.lock.is_some()
+    }
+
+    pub fn begin_computation(&mut self) {
+        self.reads.clear();
+        self.has_pretended = false;
     }
 }
 
@@ -53,99 +44,44 @@ pub struct RealEffects<'a> {
     runs: &'a Runs,
     run: &'a Run,
     outbox: &'a mut Outbox,
+    leases: &'a [Lease],
     /// How many notifications this computation of the step has asked for.
     asked: usize,
-    /// The end of the run's lease, as the store has it.
-    busy_until: i64,
 }
 
 impl Runs {
-    /// The task that the run waits at, with today's playbooks, notes and variables. This changes no run.
-    pub async fn prompt(&self, run: &Run) -> Result<(Prompt, Trail)> {
-        let engine = self.step_context(run).await?.engine;
-        let mut outbox = Outbox::default();
-        let mut effects = RealEffects::new(self, run, &mut outbox);
-        Ok(self.pace.compute(run, Task::Show, 0, engine.show(&run.state, &mut effects)).await?)
-    }
-
     /// The files of the `materialize` node that the run stands at.
     pub async fn files(&self, run: &Run) -> Result<Vec<OutputFile>> {
         run.ensure_running()?;
         let engine = self.step_context(run).await?.engine;
-        Ok(engine.files(&run.state, &mut RealEffects::new(self, run, &mut Outbox::default())).await?)
+        Ok(engine.files(&run.state, &mut RealEffects::new(self, run, &mut Outbox::default(), &[])).await?)
     }
 }
 
 impl<'a> RealEffects<'a> {
-    pub(super) fn new(runs: &'a Runs, run: &'a Run, outbox: &'a mut Outbox) -> Self {
-        outbox.overtaken = false;
-        outbox.redo = None;
-        outbox.reads.clear();
-        Self { runs, run, outbox, asked: 0, busy_until: run.busy_until }
+    pub(super) fn new(runs: &'a Runs, run: &'a Run, outbox: &'a mut Outbox, leases: &'a [Lease]) -> Self {
+        Self { runs, run, outbox, leases, asked: 0 }
     }
 
-    fn is_rehearsing(&self) -> bool {
-        self.outbox.redo == Some(Redo::Rehearsed)
-    }
-
-    /// Whether a notification has to wait for the next computation, since this one is a rehearsal from here on.
-    fn holds_back(&mut self, notification: &Notification) -> bool {
-        if self.outbox.plan.is_none() && self.would_send(notification) {
-            self.outbox.redo = Some(Redo::Rehearsed);
-        }
-        self.is_rehearsing()
-    }
-
-    fn would_send(&self, notification: &Notification) -> bool {
-        !self.run.preview && self.runs.channels.can_send(notification)
-    }
-
-    async fn claim_notes(&mut self, duration: Duration) -> Result<()> {
-        let mut footprint = self.outbox.plan.clone().unwrap_or_default();
-        footprint.reads.extend(self.outbox.reads.iter().cloned());
-        if footprint.is_empty() {
-            return Ok(());
-        }
-        if self.runs.claim_notes(self.run, footprint, duration + LEASE_MARGIN).await? {
-            self.outbox.has_claimed_notes = true;
-            return Ok(());
-        }
-        self.outbox.redo = Some(Redo::NotesChanged);
-        Err(Error::unavailable("another step has changed the notes"))
-    }
-
-    /// Tells other processes to wait, so that a retry that reaches one of them sends nothing.
-    async fn lease(&mut self, duration: Duration) -> Result<()> {
-        let store = &self.runs.store;
-        let until = system::after(duration + LEASE_MARGIN);
-        let is_held = match &mut self.outbox.start_claim {
-            Some((hash, key)) => {
-                let previous = std::mem::replace(&mut key.busy_until, until);
-                store.claim_start_key(hash, key, previous).await?
-            }
-            // Nobody else knows of the run yet.
-            None if self.run.seq == Run::NOT_STORED => true,
-            None => store.lease(&self.run.id, self.run.seq, self.busy_until, until).await?,
-        };
-        self.busy_until = until;
-        self.outbox.leased_until = until;
-        self.outbox.overtaken = !is_held;
-        if is_held { Ok(()) } else { Err(Error::unavailable("another call is working on this run")) }
-    }
-
-    pub(super) async fn deliver(&mut self, notification: &Notification) -> Result<Delivery> {
+    /// Nothing where the notification has to wait for a computation that has the leases for it.
+    async fn deliver(&mut self, notification: &Notification) -> Option<Delivery> {
         if self.run.preview {
-            return Ok(Delivery::Shown);
+            return Some(Delivery::Shown);
         }
-        if self.would_send(notification) {
-            self.claim_notes(delivery::timeout(notification)).await?;
-            self.lease(delivery::timeout(notification)).await?;
+        if self.runs.channels.can_send(notification) {
+            let outbox = &mut *self.outbox;
+            outbox.sends_after_reading_notes |= !outbox.reads.is_empty();
+            let holds_notes = self.leases.iter().any(|lease| matches!(lease.on, Leased::Notes(_)));
+            outbox.has_pretended |= self.leases.is_empty() || outbox.sends_after_reading_notes && !holds_notes;
+        }
+        if self.outbox.has_pretended {
+            return None;
         }
         let delivery = self.runs.channels.send(notification).await;
         if let Delivery::AllFailed(cause) | Delivery::Partial(cause) = &delivery {
             tracing::warn!(run = self.run.id.as_str(), cause, "a notification failed");
         }
-        Ok(delivery)
+        Some(delivery)
     }
 }
 
@@ -184,12 +120,12 @@ impl Effects for RealEffects<'_> {
             return Ok(delivery.clone());
         }
         // An earlier try of this step may have sent it, and then failed at a later node.
-        let earlier = self.run.sent.get(position).filter(|it| it.is(notification) && it.delivery.reached_someone());
-        let delivery = match earlier {
-            Some(sent) => sent.delivery.clone(),
-            None if self.holds_back(notification) => return Ok(Delivery::Delivered),
-            None => self.deliver(notification).await?,
+        let earlier = self.run.state.wait.as_ref().and_then(|wait| wait.sent.get(position));
+        let delivery = match earlier.filter(|it| it.is(notification) && it.delivery.reached_someone()) {
+            Some(sent) => Some(sent.delivery.clone()),
+            None => self.deliver(notification).await,
         };
+        let Some(delivery) = delivery.filter(|_| !self.outbox.has_pretended) else { return Ok(Delivery::Delivered) };
         self.outbox.sent.truncate(position);
         self.outbox.sent.push((notification.clone(), delivery.clone()));
         Ok(delivery)
@@ -211,14 +147,12 @@ impl Effects for RealEffects<'_> {
             ),
             names => format!("{workflow} needs the approval of {}: {request}\n\nDecide at {url}", names.join(" or ")),
         });
-        if self.holds_back(&notification) {
-            return Ok((lock, Delivery::Delivered));
-        }
         // A channel's error could quote the message, and the agent reads the error.
-        let delivery = match self.deliver(&notification).await? {
-            Delivery::Partial(cause) => Delivery::Partial(cause.replace(&pin, "[PIN]")),
-            Delivery::AllFailed(cause) => Delivery::AllFailed(cause.replace(&pin, "[PIN]")),
-            other => other,
+        let delivery = match self.deliver(&notification).await {
+            None => return Ok((lock, Delivery::Delivered)),
+            Some(Delivery::Partial(cause)) => Delivery::Partial(cause.replace(&pin, "[PIN]")),
+            Some(Delivery::AllFailed(cause)) => Delivery::AllFailed(cause.replace(&pin, "[PIN]")),
+            Some(other) => other,
         };
         let lock = if approvers.is_empty() && delivery.reached_someone() {
             Lock::new(lock.id, lock.reason, Some(&pin))
@@ -229,7 +163,7 @@ impl Effects for RealEffects<'_> {
     }
 
     async fn files_url(&mut self) -> Effect<Option<String>> {
-        if !self.runs.serves_http || self.is_rehearsing() {
+        if !self.runs.serves_http || self.outbox.has_pretended {
             return Ok(None);
         }
         let grant = Grant::Files { run: self.run.id.clone() };

@@ -1,55 +1,60 @@
 //! What the operations on runs share: loading a run, and making a change to it durable and happen once.
 
 mod context;
+mod conversion;
 mod decisions;
 mod effects;
 mod notes;
+mod open_task;
 mod pace;
 mod pending;
-mod questions;
+mod queues;
 mod reach;
 mod recording;
-mod reminders;
-mod turn;
+mod rejection;
+mod timer;
+mod transition;
 
 use std::sync::Arc;
 
-pub use self::context::StepContext;
+pub use self::decisions::{Decide, Decided, EnterPin, Sequel};
+pub use self::open_task::FetchOpenTask;
 use self::pace::Pace;
-pub use self::pace::Task;
-pub use self::pending::PendingEvent;
+pub use self::pending::{Computed, PendingEvent, Telling};
+use self::queues::Queues;
 pub use self::reach::Reached;
-use self::turn::Turns;
-pub use self::turn::{LEASE_MARGIN, LEASE_POLL, Turn};
+pub use self::rejection::rejected;
+pub use self::transition::{Change, Changed, Transition};
 use super::deploy::Deploy;
 use super::figures::Figures;
 use super::settings::Settings;
 use crate::adapters::delivery::Channels;
-use crate::adapters::store::Store;
-use crate::model::access::Caller;
-use crate::model::error::{Error, ErrorKind, Result};
+use crate::adapters::store::{self, RunFilter, Store};
+use crate::model::access::{Caller, Door, Scope};
+use crate::model::engine::State;
+use crate::model::error::{Code, Error, Next, Result};
 use crate::model::ids::RunId;
-use crate::model::run::{Event, EventKind, Run, RunStatus, Stop};
+use crate::model::run::Run;
 use crate::model::words;
 
 const CACHE_BYTES: u64 = 20 << 20;
 /// What a cached run takes besides its variables, roughly.
 const RUN_BYTES: u64 = 8_192;
-/// How often a run is read again because a step replaced its settled variables between the two reads.
-const LOAD_TRIES: usize = 100;
+/// With more runs than these under one start of an id, it counts as ambiguous for everyone.
+const MOST_CANDIDATES: usize = 100;
 
 pub struct Runs {
-    store: Store,
+    pub store: Store,
     settings: Arc<Settings>,
-    deploy: Arc<Deploy>,
+    pub deploy: Arc<Deploy>,
     channels: Arc<Channels>,
     figures: Arc<Figures>,
     /// Whether this process serves HTTP, and so can hand out URLs.
     serves_http: bool,
-    turns: Turns,
+    queues: Queues,
     /// Runs as this process last committed them. Any may be stale, which the guard of the next commit finds out.
     recent: quick_cache::sync::Cache<RunId, Run, BySize>,
-    pub pace: Pace,
+    pace: Pace,
 }
 
 #[derive(Clone)]
@@ -70,7 +75,7 @@ impl Runs {
             channels,
             figures,
             serves_http,
-            turns: Turns::default(),
+            queues: Queues::default(),
             // The cache splits its room among shards by the expected count. A low one gives a single shard, in which
             // a large run fits.
             recent: quick_cache::sync::Cache::with_weighter(16, CACHE_BYTES, BySize),
@@ -78,66 +83,52 @@ impl Runs {
         }
     }
 
-    fn url(&self, id: &RunId) -> String {
+    pub fn url(&self, id: &RunId) -> String {
         format!("{}/runs/{id}", self.settings.public_url)
     }
 
-    /// A run without its settled variables. Another owner's run looks like no run at all.
+    /// A command also takes the start of an id. An agent doesn't, since one that it has cut short is a slip.
+    async fn whole_id(&self, caller: &Caller, id: &RunId) -> Result<RunId> {
+        if caller.door != Door::Command || id.is_empty() || id.len() >= uuid::fmt::Hyphenated::LENGTH {
+            return Ok(id.clone());
+        }
+        let (owner, waiting) = (caller.listed_owner().map(str::to_owned), caller.scope == Scope::Approve);
+        let filter = RunFilter { id_start: Some(id.to_lowercase()), owner, waiting, ..RunFilter::default() };
+        let found = self.store.runs(&filter, MOST_CANDIDATES, 0).await?;
+        let visible: Vec<&RunId> = found.iter().filter(|run| run.is_visible_to(caller)).map(|run| &run.id).collect();
+        match visible[..] {
+            [] if found.len() < MOST_CANDIDATES => Ok(id.clone()),
+            [only] if found.len() < MOST_CANDIDATES => Ok(only.clone()),
+            _ => Err(Error::invalid(format!(
+                "the ids of several runs start with `{id}`: {}",
+                words::listed(&visible, 4)
+            ))
+            .code(Code::AmbiguousRun)
+            .hint("give more of the id")),
+        }
+    }
+
+    /// A run without its variables. Another owner's run looks like no run at all.
     pub async fn find(&self, caller: &Caller, id: &RunId) -> Result<Run> {
-        let mut run = self.store.run(id).await?.filter(|run| run.is_visible_to(caller)).ok_or_else(|| {
-            Error::not_found(format!("there is no run `{}`", words::clip(id, 100)))
-                .hint("`session` with action `executions`, or `flowpin runs list`, shows the runs")
-        })?;
-        if run.status == RunStatus::Stopped && run.stopped.is_none() {
-            run.stopped = self.stop_in_history(&run).await?;
-        }
-        Ok(run)
+        let run = self.store.run(&self.whole_id(caller, id).await?).await?;
+        run.filter(|run| run.is_visible_to(caller)).ok_or_else(|| {
+            let error = Error::not_found(format!("there is no run `{}`", words::clip(id, 100)));
+            error.code(Code::RunNotFound).next(Next::ListRuns)
+        })
     }
 
-    async fn stop_in_history(&self, run: &Run) -> Result<Option<Stop>> {
-        for seq in (0..=run.seq).rev() {
-            let event = self.store.events(&run.id, seq, 1).await?.pop();
-            if let Some(Event { kind: EventKind::Stopped { reason }, by: Some(by), .. }) = event {
-                return Ok(Some(Stop { by, reason, declined: false }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// A run with all its variables.
+    /// A run with its variables.
     pub async fn load(&self, caller: &Caller, id: &RunId) -> Result<Run> {
-        for _ in 0..LOAD_TRIES {
-            let mut run = self.find(caller, id).await?;
-            let Some((first, seq)) = run.settled_events() else { return Ok(run) };
-            let settled = match self.recent.get(id).filter(|cached| cached.settled_at == Some(seq)) {
-                Some(cached) => Some(cached.state.settled()),
-                None => self.store.settled(id, first, seq).await?,
-            };
-            if let Some(settled) = settled {
-                run.state.restore(&settled);
-                return Ok(run);
-            }
+        let mut run = self.find(caller, id).await?;
+        let remembered = self.recent.get(&run.id).filter(|it| (run.log.whole_at..=run.seq).contains(&it.seq));
+        let (known, next) = remembered.map_or((State::default(), run.log.whole_at), |it| (it.state, it.seq + 1));
+        let state = self.store.apply_changes(&run.id, known, next..=run.seq).await?;
+        if state.frames.len() != run.state.frames.len() {
+            // It may have been pruned between the two reads.
+            self.find(caller, &run.id).await?;
+            return Err(store::damaged(format!("the variables of run `{}` are missing", run.id)).into());
         }
-        let message = format!("the variables of run `{id}` are missing from the store");
-        Err(Error::new(ErrorKind::Internal, message).hint("restore a backup"))
-    }
-
-    /// Changes a run from outside its graph. `change` is called again if another process changed the run first. Where
-    /// it gives no event, nothing is stored.
-    pub async fn amend<K: Into<Option<EventKind>>>(
-        &self,
-        caller: &Caller,
-        id: &RunId,
-        mut change: impl FnMut(&mut Run) -> Result<K>,
-    ) -> Result<Run> {
-        let mut turn = self.turn(id).await;
-        loop {
-            let mut run = turn.load(caller).await?;
-            let Some(kind) = change(&mut run)?.into() else { return Ok(run) };
-            let mut pending = PendingEvent::new(run, kind, &caller.name);
-            if turn.commit(&mut pending).await? {
-                return Ok(pending.run);
-            }
-        }
+        run.state.frames.iter_mut().zip(state.frames).for_each(|(frame, loaded)| frame.variables = loaded.variables);
+        Ok(run)
     }
 }

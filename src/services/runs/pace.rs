@@ -6,11 +6,14 @@
 
 use std::future::poll_fn;
 use std::hash::{BuildHasher, RandomState};
+use std::mem::discriminant;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use crate::adapters::threads::blocking;
+use crate::model::engine::{Cause, Input};
 use crate::model::run::Run;
+use crate::model::workflow::value;
 
 const QUICK: Duration = Duration::from_millis(2);
 /// With more input or variables than these, past timings say nothing.
@@ -18,18 +21,9 @@ const SMALL_INPUT_BYTES: usize = 8 * 1024;
 const SMALL_STATE_BYTES: usize = 256 * 1024;
 const REMEMBERED: usize = 16 * 1024;
 
-/// What the engine is asked to do at a node.
-#[derive(Clone, Copy, Hash)]
-pub enum Task<'a> {
-    Start,
-    Answer,
-    Teleport(&'a str),
-    Show,
-}
-
 pub struct Pace {
     hasher: RandomState,
-    /// Hashes of the tasks, each at a node of a commit, that were quick the last time.
+    /// Hashes of the causes, each at a node of a commit, that were quick the last time.
     quick: quick_cache::sync::Cache<u64, ()>,
 }
 
@@ -40,10 +34,17 @@ impl Default for Pace {
 }
 
 impl Pace {
-    /// Runs the engine's `work`. The time that it spends waiting for an effect doesn't count.
-    pub async fn compute<T>(&self, run: &Run, task: Task<'_>, input_bytes: usize, work: impl Future<Output = T>) -> T {
+    /// Runs the engine's `work`, which has no cause where it only shows a task. Waiting for an effect doesn't count.
+    pub async fn compute<T>(&self, run: &Run, cause: Option<Cause<'_>>, work: impl Future<Output = T>) -> T {
+        let (input_bytes, teleport) = match cause {
+            Some(Cause::Start(variables)) => (variables.values().map(value::size).sum(), None),
+            Some(Cause::Input(Input::Answer(answer))) => (value::size(answer), None),
+            Some(Cause::Input(Input::Teleport(node))) => (node.len(), Some(node)),
+            Some(Cause::Lock(_) | Cause::Resume | Cause::Rewind(_)) => (usize::MAX, None),
+            None => (0, None),
+        };
         let place = run.state.frames.last().map(|frame| (&frame.workflow, &frame.node));
-        let key = self.hasher.hash_one((run.commit, &run.workflow, place, task));
+        let key = self.hasher.hash_one((run.commit, &run.workflow, place, cause.as_ref().map(discriminant), teleport));
         let is_small = input_bytes <= SMALL_INPUT_BYTES && run.state.bytes() <= SMALL_STATE_BYTES;
         let was_quick = self.quick.get(&key).is_some();
 

@@ -1,9 +1,9 @@
-//! An event that is about to be committed.
+//! An event that is about to be committed. Making one brings the run up to it.
 
 use super::context::StepContext;
+use crate::adapters::store::StartKey;
 use crate::adapters::system;
-use crate::model::decision::BY_PIN;
-use crate::model::engine::{Advance, Note, Outcome, Trail};
+use crate::model::engine::{Advance, Note, Outcome, Sent, Trail};
 use crate::model::error::Result;
 use crate::model::run::{self, Event, EventKind, Run, RunStatus};
 use crate::model::workflow::model::Ending;
@@ -11,25 +11,33 @@ use crate::model::{limits, words};
 
 /// How much of a task's text its event keeps apart, for lists of events.
 const TASK_CHARS: usize = 240;
+/// Locks can follow each other without end while the agent is away.
+const MOST_MISSED_NOTICES: usize = 20;
 
 pub struct PendingEvent {
-    /// As it will be after the event.
-    pub run: Run,
     pub event: Event,
     pub(super) notes: Vec<Note>,
+    pub start_key: Option<StartKey>,
+}
+
+/// What the agent is told of a step, besides its task.
+#[derive(Default)]
+pub struct Telling {
+    pub notice: Option<String>,
+    /// The reply to this call doesn't go to the run's agent.
+    pub is_unseen: bool,
 }
 
 impl PendingEvent {
     /// `by` is the name of whoever caused it.
-    pub fn new(mut run: Run, kind: EventKind, by: &str) -> Self {
+    pub fn new(run: &mut Run, kind: EventKind, by: &str) -> Self {
         run.seq += 1;
         run.updated_at = system::now();
-        run.busy_until = 0;
         let event = Event {
             seq: run.seq,
             at: run.updated_at,
             kind,
-            by: Some(by.to_owned()),
+            by: by.to_owned(),
             entered_by: None,
             node: run.state.node(),
             task: None,
@@ -39,20 +47,20 @@ impl PendingEvent {
             attempt: None,
             reply: None,
         };
-        Self { run, event, notes: Vec::new() }
+        Self { event, notes: Vec::new(), start_key: None }
     }
 
     /// A step that the engine took, with its reply. It uses the current attempt id up, and issues the next.
     pub fn advanced(
-        run: Run,
+        run: &mut Run,
         kind: EventKind,
         by: &str,
         Advance { state, outcome, trail, notes }: Advance,
         context: &StepContext,
-        notice: Option<String>,
+        Telling { notice, is_unseen }: Telling,
     ) -> Result<Self> {
-        let Self { mut run, mut event, .. } =
-            Self::new(Run { state, sent: Vec::new(), question: None, ..run }, kind, by);
+        let left = std::mem::replace(&mut run.state, state).wait;
+        let mut event = Self::new(run, kind, by).event;
         let used_attempt = std::mem::replace(&mut run.attempt, run::attempt_id(run.seq, &system::random::<6>()?));
         run.advances += usize::from(!used_attempt.is_empty());
         event.attempt = (!used_attempt.is_empty()).then_some(used_attempt);
@@ -61,25 +69,57 @@ impl PendingEvent {
             Outcome::Paused(prompt) => event.task = Some(words::clip(&prompt.task, TASK_CHARS)),
         }
         run.has_failed = trail.outcome == Some(Ending::Failure);
-        run.remind_at = if run.preview { None } else { trail.remind_after.map(system::after) };
-        if let Some(note) = &trail.run_note {
-            run.note = Some(words::clip(note, limits::RUN_NOTE_CHARS));
+        if let Some(label) = &trail.label {
+            run.label = Some(words::clip(label, limits::RUN_NOTE_CHARS));
         }
-        let with_version = |name: &String| (name.clone(), context.playbook_version(name, &run, &trail));
+        let with_version = |name: &String| (name.clone(), context.playbook_version(name, run, &trail));
         event.playbooks = trail.playbooks.iter().map(with_version).collect();
         event.playbooks_commit = Some(context.playbooks_commit);
-        let notices: Vec<String> = notice.into_iter().chain(trail.notices()).collect();
-        event.reply = Some(run.header().step(&notices, &outcome));
+
+        let has_missed = matches!(event.kind, EventKind::Unlocked { .. });
+        let mut notices = left.filter(|wait| wait.is_unseen && has_missed).map(|wait| wait.notices).unwrap_or_default();
+        notices.drain(..notices.len().saturating_sub(MOST_MISSED_NOTICES));
+        notices.extend(notice.into_iter().chain(trail.notices_of_events()));
+        let shown: Vec<String> = notices.iter().cloned().chain(trail.fallback_notices()).collect();
+        event.reply = Some(run.header().step(&shown, &outcome));
+        if let Some(wait) = &mut run.state.wait {
+            wait.notices = notices;
+            wait.is_unseen = is_unseen;
+        }
         event.trail = trail;
-        Ok(Self { run, event, notes })
+        Ok(Self { event, notes, start_key: None })
     }
 
-    /// Credits the event to the lock's PIN, which its caller has only passed on.
-    pub fn credit_pin(&mut self) {
-        self.event.entered_by = self.event.by.replace(BY_PIN.to_owned());
+    pub fn having_sent(mut self, sent: impl IntoIterator<Item = Sent>) -> Self {
+        self.event.trail.sent.extend(sent);
+        self
     }
 
-    pub fn into_reply(self) -> String {
-        self.event.reply.unwrap_or_default()
+    /// With the text for the agent as the output.
+    pub fn replying(self) -> Computed<String> {
+        let reply = self.event.reply.clone().unwrap_or_default();
+        Computed::stored(self, reply)
+    }
+}
+
+/// The result of a [`Change`](super::Change).
+pub struct Computed<T> {
+    /// Without one, nothing is stored.
+    pub event: Option<PendingEvent>,
+    /// For the caller, once the event is stored. A refusal may have an event too.
+    pub result: Result<T>,
+}
+
+impl<T> Computed<T> {
+    pub fn stored(event: PendingEvent, output: T) -> Self {
+        Self { event: Some(event), result: Ok(output) }
+    }
+
+    pub fn unchanged(output: T) -> Self {
+        Self { event: None, result: Ok(output) }
+    }
+
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Computed<U> {
+        Computed { event: self.event, result: self.result.map(change) }
     }
 }

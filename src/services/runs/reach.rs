@@ -6,7 +6,7 @@ use super::Runs;
 use crate::adapters::store::RunFilter;
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
-use crate::model::run::RunStatus;
+use crate::model::run::Standing;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::file::Role;
 
@@ -39,8 +39,8 @@ impl Runs {
             if read.is_empty() {
                 continue;
             }
-            let statuses = vec![RunStatus::Running];
-            let filter = RunFilter { workflows: vec![name], commit: Some(commit), statuses, ..<_>::default() };
+            let standings = vec![Standing::Running];
+            let filter = RunFilter { workflows: vec![name], commit: Some(commit), standings, ..<_>::default() };
             let mut runs = 0;
             self.store.visit_runs(filter, |run| runs += usize::from(run.live_playbooks)).await?;
             if runs > 0 {

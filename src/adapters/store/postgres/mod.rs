@@ -20,7 +20,7 @@ pub use self::url::with_absolute_paths;
 use super::database::{Cell, Database, NewRow, Row, Statement};
 use super::deadline::Deadline;
 use super::error::{Error, Result, failed};
-use super::migrations;
+use super::migrations::{self, Migrator};
 
 /// The key of the advisory lock that is held during a migration.
 const MIGRATION_LOCK: i64 = 7420;
@@ -57,11 +57,12 @@ impl Postgres {
     pub async fn connect(url: &str) -> Result<Self> {
         let this = Self { pool: Pool::new(Server::at(url)?)?, common_lookups: SharedReads::new() };
         let deadline = Deadline::start();
-        let loan = deadline.bound(this.pool.lend()).await?;
+        let mut loan = deadline.bound(this.pool.lend()).await?;
         // A store that is up to date needs no lock, and no right to create tables.
-        match deadline.bound(next_step(&loan.connection)).await {
-            Ok(None) => {}
-            Ok(Some(_)) | Err(Error::Gone(_)) => migrate(&loan.connection).await?,
+        let version = deadline.bound(loan.connection.value(migrations::READ_VERSION)).await;
+        match version.and_then(|version| migrations::is_current(version.as_deref())) {
+            Ok(true) => {}
+            Ok(false) | Err(Error::Gone(_)) => migrations::migrate(&mut Migrating(&mut loan.connection)).await?,
             Err(error) => return Err(error),
         }
         loan.give_back();
@@ -70,21 +71,27 @@ impl Postgres {
 }
 
 /// This has no deadline: a step takes as long as the tables are large, and other processes wait for it.
-async fn migrate(connection: &Connection) -> Result<()> {
-    // Ids sort by their bytes, as they do in SQLite.
-    let bytewise = |sql: &str| sql.replace(" TEXT", " TEXT COLLATE \"C\"");
-    let take_turn = format!("SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock({MIGRATION_LOCK})");
-    loop {
-        connection.begin().await?;
-        connection.batch(&format!("{take_turn}; {}", bytewise(migrations::CREATE_META))).await?;
-        let Some(step) = next_step(connection).await? else { return connection.batch("ROLLBACK").await };
-        connection.batch(&bytewise(&step)).await?;
-        connection.batch("COMMIT").await?;
+struct Migrating<'a>(&'a mut Connection);
+
+impl Migrator for Migrating<'_> {
+    async fn take_turn(&mut self) -> Result<()> {
+        self.0.begin().await?;
+        let no_limits = "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0";
+        self.0.batch(&format!("{no_limits}; SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")).await
+    }
+
+    async fn script(&mut self, sql: &str) -> Result<()> {
+        // Ids sort by their bytes, as they do in SQLite.
+        self.0.batch(&sql.replace(" TEXT", " TEXT COLLATE \"C\"")).await
+    }
+
+    async fn rows(&mut self, statement: Statement) -> Result<Vec<Row>> {
+        self.0.query(&statement).await?.iter().map(row).collect()
     }
 }
 
-async fn next_step(connection: &Connection) -> Result<Option<String>> {
-    migrations::next_step(connection.value(migrations::READ_VERSION).await?.as_deref())
+fn row(found: &tokio_postgres::Row) -> Result<Row> {
+    (0..found.len()).map(|column| cell(found, column).map_err(failed)).collect::<Result<_>>().map(Row)
 }
 
 fn cell(row: &tokio_postgres::Row, column: usize) -> std::result::Result<Cell, tokio_postgres::Error> {
@@ -119,10 +126,7 @@ impl Database for Postgres {
         let mut loan = deadline.bound(self.pool.lend()).await?;
         let rows = deadline.bound(loan.connection.query(&statement)).await?;
         loan.give_back();
-        let row = |row: &tokio_postgres::Row| {
-            (0..row.len()).map(|column| cell(row, column).map_err(failed)).collect::<Result<_>>()
-        };
-        rows.iter().map(|found| row(found).map(Row)).collect()
+        rows.iter().map(row).collect()
     }
 
     async fn common_lookup(&self, statement: Statement) -> Result<Vec<Row>> {

@@ -11,6 +11,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, ToSql, params_from_iter};
@@ -24,7 +25,7 @@ pub use self::shrink::{make_room, shrink};
 use super::database::{Cell, Database, Row, Statement};
 use super::deadline::{self, Deadline};
 use super::error::{Error, Result, failed};
-use super::migrations;
+use super::migrations::{self, Migrator};
 
 /// Transactions that may wait for the writer. Past this, callers are told to come back.
 const QUEUE: usize = 2_048;
@@ -87,19 +88,31 @@ fn connect_with(path: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
-fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
+struct Migrating<'a>(&'a Connection, &'a Path);
+
+impl Migrator for Migrating<'_> {
+    async fn take_turn(&mut self) -> Result<()> {
+        self.script("BEGIN IMMEDIATE").await
+    }
+
+    async fn script(&mut self, sql: &str) -> Result<()> {
+        self.0.execute_batch(&sql.replace("BYTEA", "BLOB")).map_err(fault_in(self.1))
+    }
+
+    async fn rows(&mut self, statement: Statement) -> Result<Vec<Row>> {
+        rows(self.0, &statement).map_err(fault_in(self.1))
+    }
+}
+
+fn migrate(connection: &Connection, path: &Path) -> Result<()> {
     let in_file = fault_in(path);
-    let next_step = |connection: &Connection| {
-        let mut stored: Option<String> = None;
-        // `Connection::table_exists` would answer from the schema as it was before another process made the tables.
-        let meta_table = "SELECT 1 FROM sqlite_schema WHERE name = 'meta'";
-        if connection.prepare(meta_table).and_then(|mut query| query.exists(())).map_err(in_file)? {
-            stored =
-                connection.query_row(migrations::READ_VERSION, (), |row| row.get(0)).optional().map_err(in_file)?;
-        }
-        migrations::next_step(stored.as_deref())
-    };
-    let is_current = next_step(connection)?.is_none();
+    let mut version: Option<String> = None;
+    // `Connection::table_exists` would answer from the schema as it was before another process made the tables.
+    let meta_table = "SELECT 1 FROM sqlite_schema WHERE name = 'meta'";
+    if connection.prepare(meta_table).and_then(|mut query| query.exists(())).map_err(in_file)? {
+        version = connection.query_row(migrations::READ_VERSION, (), |row| row.get(0)).optional().map_err(in_file)?;
+    }
+    let is_current = migrations::is_current(version.as_deref())?;
     let journal: String = connection.query_row("PRAGMA journal_mode", (), |row| row.get(0)).map_err(in_file)?;
     if is_current && journal == "wal" {
         return Ok(());
@@ -109,21 +122,16 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
     turn.lock().map_err(failed)?;
     // The first takes effect only in a new store, and lets a prune shrink it without rewriting it.
     connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL").map_err(in_file)?;
-    loop {
-        let transaction =
-            connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate).map_err(in_file)?;
-        let Some(step) = next_step(&transaction)? else { return Ok(()) };
-        let step = format!("{}; {}", migrations::CREATE_META, step.replace("BYTEA", "BLOB"));
-        transaction.execute_batch(&step).and_then(|()| transaction.commit()).map_err(in_file)?;
-    }
+    // Nothing in a `Migrating` waits, so the future is done when it is first polled.
+    migrations::migrate(&mut Migrating(connection, path)).now_or_never().unwrap_or(Err(Error::Busy))
 }
 
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Self> {
         let in_file = fault_in(path);
         Reserve { database: path }.spend_on_start();
-        let mut connection = connect_with(path, OpenFlags::default()).map_err(in_file)?;
-        migrate(&mut connection, path)?;
+        let connection = connect_with(path, OpenFlags::default()).map_err(in_file)?;
+        migrate(&connection, path)?;
         connection.execute_batch("PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -1500").map_err(in_file)?;
         let (jobs, queue) = mpsc::sync_channel(QUEUE);
         let identity = Arc::new(Identity::of(path)?);

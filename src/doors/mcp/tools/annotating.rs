@@ -1,7 +1,8 @@
 //! The actions of `session` that attach something to a run: a title, a parent, a question and reminders.
 
 use super::prelude::*;
-use crate::model::run::{Annotation, Expected, Question};
+use crate::model::engine::Question;
+use crate::model::run::{Annotation, Expected};
 use crate::services::api::{AnnotateRun, Annotated, AskUser, GetRunDetails};
 
 group! {

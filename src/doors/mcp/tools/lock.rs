@@ -44,11 +44,11 @@ fn status(run: RunSummary) -> Value {
     let locked = run.closed_lock().is_some();
     let next = match &run.stopped {
         Some(stop) => format!("the run is stopped, because {stop}; tell the user, and do no more work on it"),
-        None if locked => "nobody has decided yet; call `lock` with action `wait`".to_owned(),
+        None if locked && !run.has_unseen_task => "nobody has decided yet; call `lock` with action `wait`".to_owned(),
         None => "call `session` with action `current_step`".to_owned(),
     };
-    let RunSummary { execution_id, status, lock, stopped, .. } = run;
+    let RunSummary { execution_id, status, lock, last_decision, stopped, .. } = run;
     json!({
-        "executionId": execution_id, "status": status, "locked": locked, "lock": lock, "stopped": stopped, "next": next,
+        "executionId": execution_id, "status": status, "locked": locked, "lock": lock, "lastDecision": last_decision, "stopped": stopped, "next": next,
     })
 }

@@ -4,7 +4,8 @@ use super::annotating::{self, Guarded, Reminded};
 use super::prelude::*;
 use super::start::Parent;
 use crate::adapters::threads::heavy;
-use crate::model::run::{Annotation, Question, RunStatus};
+use crate::model::engine::Question;
+use crate::model::run::{Annotation, Standing};
 use crate::services::api::{
     GetCurrentStep, GetDeclaredVariables, GetRunDetails, GetRunFiles, GetRunHistory, GetRunProgress, ListRuns,
     MigrateRuns, RewindRun, RunSelection, SetRunVariable, StopRun, UpdateRunNote,
@@ -23,7 +24,7 @@ pub static TOOL: Definition = Definition {
 actions! {
     User = reads("user", "who you are") {}
     Executions = reads("executions", "list runs") {
-        status: Option<Vec<String>> = "running (default), waiting, locked, completed, stopped, failed or all",
+        status: Option<Vec<String>> = "running (default), locked, completed, succeeded, failed, stopped or all",
         workflow_id: Option<String> = "Only runs of this workflow",
         search: Option<String> = "Text to find";
         page: Page
@@ -152,22 +153,15 @@ async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
 
 fn selection(status: Option<Vec<String>>, workflow: Option<String>, search: Option<String>) -> Result<RunSelection> {
     let asked = status.unwrap_or(vec!["running".to_owned()]);
-    let only_failed = asked.iter().all(|name| name == "failed");
-    let mut statuses = Vec::new();
-    for name in &asked {
-        statuses.extend(match name.as_str() {
-            // Moira calls a run that waits for its agent `waiting`.
-            "running" | "waiting" | "locked" => &[RunStatus::Running][..],
-            "completed" => &[RunStatus::Completed],
-            "failed" if only_failed => &[RunStatus::Stopped, RunStatus::Completed],
-            "stopped" | "failed" => &[RunStatus::Stopped],
-            "all" => &RunStatus::ALL,
-            other => return Err(Error::invalid(format!("unknown status `{}`", words::clip(other, 60)))),
-        });
-    }
-    let waiting = asked.iter().all(|name| name == "locked");
-    let marks = only_failed.then(|| "gone wrong".to_owned()).into_iter().collect();
-    Ok(RunSelection { workflow: workflow.map(Into::into), search, statuses, waiting, marks, ..RunSelection::default() })
+    let standings = |name: &String| match name.as_str() {
+        // Moira calls a run that waits for its agent `waiting`, and one that waits for a person `locked`.
+        "waiting" => Ok(vec![Standing::Running]),
+        "locked" => Ok(vec![Standing::Waiting]),
+        "all" => Ok(Standing::ALL.to_vec()),
+        name => Standing::named(name).map(|standing| vec![standing]),
+    };
+    let statuses = asked.iter().map(standings).collect::<Result<Vec<_>>>()?.concat();
+    Ok(RunSelection { workflow: workflow.map(Into::into), search, statuses, ..RunSelection::default() })
 }
 
 pub async fn list_runs(call: &Call<'_>, selection: RunSelection, page: Page) -> Result<Value> {

@@ -20,16 +20,17 @@ pub fn has_lock(catalog: &Catalog, name: &str) -> bool {
     workflows.flat_map(|workflow| &workflow.nodes).any(|node| node.is_lock())
 }
 
-/// What stands against continuing the state on the new catalog. Follows renamed workflows in the state.
-pub fn misfits(state: &mut State, old: &Catalog, new: &Catalog) -> Vec<String> {
+/// The state as it goes on under the new catalog, or else what stands against that.
+///
+/// Without the old catalog, nothing shows that a value was missing or amiss already, so every such value stands against it.
+pub fn migrated(state: &State, old: Option<&Catalog>, new: &Catalog) -> Result<State, Vec<String>> {
     let mut problems = Vec::new();
     // What the frame around this one calls, and what it expects back under each catalog.
     let mut called: Option<&str> = None;
     let mut old_outputs: Vec<&Path> = Vec::new();
     let mut new_outputs: Vec<&Path> = Vec::new();
-    for frame in &mut state.frames {
-        let Frame { workflow: name, node: id, .. } = &*frame;
-        let Some((before, after)) = old.workflow(name).zip(new.workflow(name)) else {
+    for frame @ Frame { workflow: name, node: id, .. } in &state.frames {
+        let Some((before, after)) = old.unwrap_or(new).workflow(name).zip(new.workflow(name)) else {
             problems.push(format!("the workflow `{name}` is gone"));
             break;
         };
@@ -43,29 +44,40 @@ pub fn misfits(state: &mut State, old: &Catalog, new: &Catalog) -> Vec<String> {
             continue;
         };
         let node = &after.nodes[is];
-        if before.nodes[was].type_name != node.type_name {
-            problems.push(format!("the node `{id}`, where the run stands, is now a `{}`", node.type_name));
-        }
         if let Kind::Subgraph(subgraph) = &node.kind {
             called = Some(&subgraph.child);
         }
-        let retyped = retyped_values(frame, before, after);
-        let staying = Position { catalog: old, workflow: before, node: was, frame }.look_ahead(&old_outputs, &[]);
+        let is_innermost = state.frames.last().is_some_and(|last| std::ptr::eq(last, frame));
+        if before.nodes[was].type_name != node.type_name || is_innermost == called.is_some() {
+            problems.push(format!("the node `{id}`, where the run stands, is now a `{}`", node.type_name));
+        }
+        let retyped = retyped_values(frame, old.map(|_| &**before), after);
+        let staying =
+            old.map(|catalog| Position { catalog, workflow: before, node: was, frame }.look_ahead(&old_outputs, &[]));
         let moving = Position { catalog: new, workflow: after, node: is, frame }.look_ahead(&new_outputs, &retyped);
-        problems.extend(new_misses(&staying.misses, &moving.misses, &Pairing::new(before, after), new));
-        old_outputs = staying.awaited_outputs;
+        let missed_anyway = staying.as_ref().map_or(&[][..], |staying| &staying.misses);
+        problems.extend(new_misses(missed_anyway, &moving.misses, &Pairing::new(before, after), new));
+        old_outputs = staying.map(|staying| staying.awaited_outputs).unwrap_or_default();
         new_outputs = moving.awaited_outputs;
-        frame.workflow = after.name.to_string();
     }
-    problems
+    if problems.is_empty() { Ok(renamed(state.clone(), new)) } else { Err(problems) }
+}
+
+/// The state with its workflows under the names that they have in the catalog.
+pub fn renamed(mut state: State, catalog: &Catalog) -> State {
+    for frame in &mut state.frames {
+        if let Some(workflow) = catalog.workflow(&frame.workflow) {
+            frame.workflow = workflow.name.to_string();
+        }
+    }
+    state
 }
 
 /// The variables whose schema changed so that it refuses the value that the run holds, each with the reason.
-fn retyped_values<'a>(frame: &Frame, before: &Workflow, after: &'a Workflow) -> Vec<(&'a str, String)> {
-    let changed = after
-        .registry
-        .iter()
-        .filter(|(name, schema)| before.registry.get(*name).is_none_or(|earlier| !same(&earlier.shown, &schema.shown)));
+fn retyped_values<'a>(frame: &Frame, before: Option<&Workflow>, after: &'a Workflow) -> Vec<(&'a str, String)> {
+    let earlier = |name: &String| before?.registry.get(name);
+    let changed =
+        after.registry.iter().filter(|(name, schema)| earlier(name).is_none_or(|it| !same(&it.shown, &schema.shown)));
     changed
         .filter_map(|(name, schema)| {
             let mismatch = schema.mismatches(&frame.variables.get(name)?.value).pop()?;

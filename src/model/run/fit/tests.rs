@@ -56,7 +56,7 @@ fn moving(old: &[(&str, String)], answers: &[Value], new: &[(&str, String)]) -> 
     }
     let mut run = Sandbox::start(&old, "w", "r", &Object::new(), CapturedEffects::new(Delivery::Delivered)).unwrap();
     answers.iter().for_each(|answer| run.act(&Action::Answer(answer.clone())).unwrap());
-    misfits(&mut run.state, &old, &new)
+    migrated(&run.state, Some(&old), &new).err().unwrap_or_default()
 }
 
 /// The misfits of a run that stands at `two`, and was asked for nothing at `one`.

@@ -7,7 +7,7 @@ use crate::model::release::Ledger;
 use crate::model::workflow::channels::{Channel, Entry};
 use crate::services::api::prelude::*;
 use crate::services::deploy::Snapshot;
-use crate::services::figures::Standing;
+use crate::services::figures::RolloutScore;
 
 #[derive(Serialize, Deserialize)]
 pub struct ChannelStatus {
@@ -35,7 +35,7 @@ pub struct CanaryStatus {
     pub percent: u8,
     /// None while the store doesn't answer.
     #[serde(flatten)]
-    pub standing: Option<Standing>,
+    pub standing: Option<RolloutScore>,
 }
 
 impl ChannelStatus {

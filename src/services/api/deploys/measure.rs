@@ -6,7 +6,7 @@ use semver::Version;
 
 use crate::adapters::store::{Outcomes, RunFilter};
 use crate::model::release::Unit;
-use crate::model::run::RunStatus;
+use crate::model::run::Standing;
 use crate::services::api::prelude::*;
 use crate::services::deploy::Snapshot;
 
@@ -40,7 +40,7 @@ impl Operation for Measure {
         let snapshot = app.deploy.reconciler.up_to_date().await;
         let records = snapshot.ledger()?.records();
         let accepted_commits = records.iter().filter(|record| record.was_deployed()).count();
-        let open = RunFilter { statuses: vec![RunStatus::Running], ..RunFilter::default() };
+        let open = RunFilter { standings: vec![Standing::Running], ..RunFilter::default() };
         let fetches = app.deploy.upstream.as_ref().map(|upstream| upstream.fetches()).unwrap_or_default();
         Ok(Measures {
             accepted_commits,

@@ -1,6 +1,6 @@
 //! Deletes one of the caller's notes. Its earlier versions stay in its history.
 
-use super::GetNote;
+use super::get::no_such_note;
 use crate::adapters::system;
 use crate::model::engine::Note;
 use crate::services::api::prelude::*;
@@ -16,13 +16,11 @@ impl Operation for DeleteNote {
     const WORK: Work = Work::Write;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<()> {
-        loop {
-            let last = GetNote { key: self.key.clone(), version: None }.perform(app, caller).await?;
+        let deletion = |last: Option<Note>| {
+            let last = last.filter(|note| !note.deleted).ok_or_else(|| no_such_note(&self.key))?;
             let version = last.version.saturating_add(1);
-            let deletion = Note { value: String::new(), version, updated_at: system::now(), deleted: true, ..last };
-            if app.runs.put_note(&caller.name, &deletion).await? {
-                return Ok(());
-            }
-        }
+            Ok(Note { value: String::new(), version, updated_at: system::now(), deleted: true, ..last })
+        };
+        app.runs.save_note(&caller.name, &self.key, deletion).await.map(drop)
     }
 }

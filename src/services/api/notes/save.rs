@@ -13,12 +13,7 @@ impl Operation for SaveNote {
     const WORK: Work = Work::Write;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Note> {
-        loop {
-            let previous = app.store.note(&caller.name, &self.0.key).await?;
-            let note = self.0.clone().after(previous.as_ref(), system::now());
-            if app.runs.put_note(&caller.name, &note).await? {
-                return Ok(note);
-            }
-        }
+        let next = |previous: Option<Note>| Ok(self.0.clone().after(previous.as_ref(), system::now()));
+        app.runs.save_note(&caller.name, &self.0.key, next).await
     }
 }

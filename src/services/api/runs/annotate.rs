@@ -1,7 +1,8 @@
 //! Gives a run a title, a parent or a reminder, or closes its question.
 
-use crate::model::run::{Annotation, EventKind, Expected, FollowUp, Revisions, Run};
+use crate::model::run::{Annotation, Expected, FollowUp, Revisions, Run};
 use crate::services::api::prelude::*;
+use crate::services::runs::Changed;
 
 /// No real chain of parents is as long.
 const MOST_ANCESTORS: usize = 100;
@@ -32,11 +33,8 @@ impl Operation for AnnotateRun {
         if let Annotation::Parent(Some(parent)) = &annotation {
             ensure_no_descendant(app, app.runs.find(caller, parent).await?, &id).await?;
         }
-        let mut changed = false;
-        let annotate = |run: &mut Run| -> Result<Option<EventKind>> {
-            run.annotate(&annotation, &expected).inspect(|event| changed = event.is_some())
-        };
-        let run = app.runs.amend(caller, &id, annotate).await?;
+        let Changed { run, output: changed } =
+            app.runs.amend(caller, &id, |run| run.annotate(&annotation, &expected)).await?;
         let follow_up = run.follow_ups.iter().rfind(|it| match &annotation {
             Annotation::AddFollowUp { key, .. } => it.idempotency_key == *key,
             Annotation::RewordFollowUp { id, .. } | Annotation::CancelFollowUp { id } => it.id == *id,

@@ -56,7 +56,7 @@ impl Operation for GetApproval {
 }
 
 async fn latest_answers(app: &App, run: &Run) -> Result<Vec<(String, Value)>> {
-    let events = app.store.events(&run.id, run.seq - SEARCHED_EVENTS, usize::MAX).await?;
+    let events = app.store.bare_events(&run.id, run.seq - SEARCHED_EVENTS, run.seq).await?;
     let answers = events.array_windows().rev().filter_map(|[before, event]| match &event.kind {
         EventKind::Stepped { input: Input::Answer(answer) } if !run.has_undone(event) => Some((&before.node, answer)),
         _ => None,

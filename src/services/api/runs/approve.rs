@@ -1,8 +1,8 @@
-//! Opens the lock that a run waits at.
+//! Opens the lock that a run waits at, and takes the run to its next wait.
 
 use crate::model::decision::Choice;
-use crate::model::run::RunSummary;
 use crate::services::api::prelude::*;
+use crate::services::runs::{Decide, Decided};
 
 #[derive(Serialize, Deserialize)]
 pub struct Approve {
@@ -17,13 +17,15 @@ impl Remote for Approve {
 }
 
 impl Operation for Approve {
-    type Output = RunSummary;
+    type Output = Decided;
     const ACTION: &'static str = "approving a lock";
     const SCOPE: Scope = Scope::Approve;
     const WORK: Work = Work::Write;
 
-    async fn perform(self, app: &App, caller: &Caller) -> Result<RunSummary> {
-        let comment = super::remark(self.comment.as_deref())?;
-        Ok(RunSummary::from(&app.runs.decide(caller, &self.id, self.lock.as_deref(), Choice::Approved, comment).await?))
+    async fn perform(self, app: &App, caller: &Caller) -> Result<Decided> {
+        let remark = super::remark(self.comment.as_deref())?;
+        app.runs
+            .decide(caller, &self.id, &Decide { lock: self.lock.as_deref(), choice: Choice::Approved, remark })
+            .await
     }
 }

@@ -37,8 +37,8 @@ impl Operation for AssignRun {
             if run.owner == self.to {
                 return Err(Error::refused(format!("the run belongs to {} already", self.to)));
             }
-            Ok(run.hand_over(&self.to))
+            Ok(Some(run.hand_over(&self.to)))
         };
-        Ok(RunSummary::from(&app.runs.amend(caller, &self.id, hand_over).await?))
+        Ok(RunSummary::from(&app.runs.amend(caller, &self.id, hand_over).await?.run))
     }
 }

@@ -14,7 +14,7 @@ impl Operation for CountRuns {
     const WORK: Work = Work::HeavyRead;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<BTreeMap<WorkflowId, usize>> {
-        let by_stored_name = app.store.count_runs_by_workflow(&self.0.filter(app, caller).await).await?;
+        let by_stored_name = app.store.count_runs_by_workflow(&self.0.filter(app, caller).await?).await?;
         let snapshot = app.deploy.reconciler.up_to_date().await;
         let mut counts = BTreeMap::new();
         for (name, count) in by_stored_name {

@@ -33,7 +33,7 @@ impl Operation for GetDeclaredVariables {
     async fn perform(self, app: &App, caller: &Caller) -> Result<DeclaredVariables> {
         let run = app.runs.load(caller, &self.0).await?;
         let context = app.runs.context(&run).await?;
-        let is_held = !run.is_running() || context.is_locked(&run.state);
+        let is_held = !run.is_running() || run.state.lock().is_some();
         let mut variables = Vec::new();
         if let Some(frame) = run.state.frames.last()
             && let Some(workflow) = context.catalog.workflow(&frame.workflow)

@@ -1,8 +1,8 @@
 //! Says no to the lock that a run waits at.
 
 use crate::model::decision::Choice;
-use crate::model::run::RunSummary;
 use crate::services::api::prelude::*;
+use crate::services::runs::{Decide, Decided};
 
 #[derive(Serialize, Deserialize)]
 pub struct Decline {
@@ -18,16 +18,17 @@ impl Remote for Decline {
 }
 
 impl Operation for Decline {
-    type Output = RunSummary;
+    type Output = Decided;
     const ACTION: &'static str = "declining a lock";
     const SCOPE: Scope = Scope::Approve;
     const WORK: Work = Work::Write;
 
-    async fn perform(self, app: &App, caller: &Caller) -> Result<RunSummary> {
-        let Some(reason) = super::remark(Some(&self.reason))? else {
+    async fn perform(self, app: &App, caller: &Caller) -> Result<Decided> {
+        let remark @ Some(_) = super::remark(Some(&self.reason))? else {
             return Err(Error::invalid("a decline needs a reason").hint("say what the agent should do differently"));
         };
-        let run = app.runs.decide(caller, &self.id, self.lock.as_deref(), Choice::Declined, Some(reason)).await?;
-        Ok(RunSummary::from(&run))
+        app.runs
+            .decide(caller, &self.id, &Decide { lock: self.lock.as_deref(), choice: Choice::Declined, remark })
+            .await
     }
 }

@@ -1,6 +1,7 @@
 //! One run with its variables.
 
-use crate::model::run::{FollowUp, Question, Revisions, Run, RunSummary};
+use crate::model::engine::Question;
+use crate::model::run::{FollowUp, Revisions, Run, RunSummary};
 use crate::model::workflow::value::{self, Object};
 use crate::services::api::prelude::*;
 
@@ -54,7 +55,7 @@ impl Operation for GetRunDetails {
             revision: run.revision(),
             metadata_revisions: MetadataRevisions { annotations: run.revisions(), context: context_revision(&run) },
             task_title: context.task_title(&run.state),
-            awaiting_user: run.question.clone().filter(|_| run.is_running()),
+            awaiting_user: run.question().cloned(),
             reminders: run.follow_ups,
         })
     }

@@ -33,10 +33,7 @@ impl Operation for ListRuns {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<RunList> {
         let search = self.selection.search.as_deref().unwrap_or_default().trim().to_lowercase();
-        if !self.selection.marks.is_empty() {
-            app.figures.count_newest().await?;
-        }
-        let filter = self.selection.filter(app, caller).await;
+        let filter = self.selection.filter(app, caller).await?;
         let (limit, offset) = (self.limit.unwrap_or(DEFAULT_LIMIT), self.offset.unwrap_or(0));
         if search.is_empty() && caller.scope != Scope::Approve {
             let executions = app.store.runs(&filter, limit, offset).await?.iter().map(RunSummary::from).collect();
@@ -45,7 +42,7 @@ impl Operation for ListRuns {
         let mut list = RunList { executions: Vec::new(), total: 0 };
         let sift = |run: Run| {
             let is_found = run.id.contains(&search)
-                || run.note.iter().chain(&run.task_title).any(|it| it.to_lowercase().contains(&search));
+                || run.label.iter().chain(&run.task_title).any(|it| it.to_lowercase().contains(&search));
             if is_found && run.is_visible_to(caller) {
                 if list.total >= offset && list.executions.len() < limit {
                     list.executions.push(RunSummary::from(&run));

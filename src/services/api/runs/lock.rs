@@ -1,9 +1,10 @@
 //! Locks a run at the agent's own wish, and gives the step that says so.
 
+use crate::model::engine::Cause;
 use crate::model::limits;
-use crate::model::run::EventKind;
+use crate::model::run::{EventKind, Run};
 use crate::services::api::prelude::*;
-use crate::services::runs::PendingEvent;
+use crate::services::runs::{Change, Computed, PendingEvent, Telling, Transition};
 
 pub struct LockRun {
     pub id: RunId,
@@ -17,20 +18,19 @@ impl Operation for LockRun {
     const WORK: Work = Work::HeavyWrite;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<String> {
-        let mut turn = app.runs.turn(&self.id).await;
-        loop {
-            let run = turn.load(caller).await?;
-            run.ensure_running()?;
-            let context = app.runs.step_context(&run).await?;
-            let advance = context.engine.lock(&run.state, &self.reason, &mut turn.effects(&run)).await;
-            if turn.must_compute_again(&advance) || turn.was_overtaken() {
-                continue;
-            }
-            let kind = EventKind::Locked { reason: words::clip(&self.reason, limits::RUN_NOTE_CHARS) };
-            let mut pending = PendingEvent::advanced(run, kind, &caller.name, advance?, &context, None)?;
-            if turn.commit(&mut pending).await? {
-                return Ok(pending.into_reply());
-            }
-        }
+        Ok(app.runs.change(caller, &self.id, &self).await?.output)
+    }
+}
+
+impl Change for LockRun {
+    type Output = String;
+
+    async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<String>> {
+        run.ensure_running()?;
+        let context = transition.context(run).await?;
+        let advance = transition.advance(run, &context, Cause::Lock(&self.reason)).await?;
+        let kind = EventKind::Locked { reason: words::clip(&self.reason, limits::RUN_NOTE_CHARS) };
+        Ok(PendingEvent::advanced(run, kind, &transition.caller.name, advance, &context, Telling::default())?
+            .replying())
     }
 }

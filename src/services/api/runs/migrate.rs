@@ -7,7 +7,7 @@ use crate::model::run::{EventKind, Run, fit};
 use crate::model::workflow::Catalog;
 use crate::services::api::prelude::*;
 use crate::services::deploy::{Resolved, keep};
-use crate::services::runs::PendingEvent;
+use crate::services::runs::{Change, Computed, PendingEvent, Transition};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -68,7 +68,7 @@ impl MigrateRuns {
     async fn migrate_all(&self, app: &App, caller: &Caller, workflow: &WorkflowId) -> Result<Vec<Migration>> {
         let selection = RunSelection { workflow: Some(workflow.clone()), ..RunSelection::open() };
         let mut migrations = Vec::new();
-        for run in app.store.runs(&selection.filter(app, caller).await, usize::MAX, 0).await? {
+        for run in app.store.runs(&selection.filter(app, caller).await?, usize::MAX, 0).await? {
             match self.migrate(app, caller, &run.id).await {
                 Ok(migration) => migrations.push(migration),
                 // It ended while the others were being moved.
@@ -89,66 +89,72 @@ impl MigrateRuns {
     }
 
     async fn migrate(&self, app: &App, caller: &Caller, id: &RunId) -> Result<Migration> {
-        let mut turn = app.runs.turn(id).await;
-        loop {
-            let mut run = turn.load(caller).await?;
-            run.ensure_running()?;
-            let snapshot = app.deploy.reconciler.up_to_date().await;
-            let own_channel = run.channel.as_deref().filter(|name| snapshot.channel(name).is_some()).map(Pin::from);
-            let pin = self.to.clone().map(Pin::without_id).or(own_channel);
-            let channel = pin.as_ref().and_then(|pin| snapshot.channel(pin.as_str())).map(|it| it.name.clone());
-            let target = snapshot.runnable_workflow(&WorkflowSpec { id: run.workflow.clone(), pin }, caller).await?;
-            let is_there = target.commit == run.commit;
-            let problems = if is_there { Vec::new() } else { problems(app, caller, &mut run, &target).await? };
-            let migration = Migration {
-                execution_id: run.id.clone(),
-                from: run.version.clone(),
-                to: target.version.clone(),
-                commit: target.commit,
-                migrated: !is_there && problems.is_empty() && !self.dry_run,
-                problems,
-            };
-            if !migration.migrated {
-                return Ok(migration);
-            }
-            keep::keep(&app.deploy.site, target.commit).await?;
-            let kind = EventKind::Migrated {
-                from_version: run.version.clone(),
-                from_commit: run.commit,
-                version: target.version.clone(),
-                commit: target.commit,
-            };
-            let Resolved { workflow, version, commit, preview, .. } = target;
-            // A run that has been on two versions says nothing about a canary.
-            let moved = Run { workflow: workflow.name.clone(), version, commit, preview, channel, arm: None, ..run };
-            if turn.commit(&mut PendingEvent::new(moved, kind, &caller.name)).await? {
-                // `runs prune` may have let go of the commit while no run was on it.
-                keep::keep(&app.deploy.site, commit).await?;
-                return Ok(migration);
-            }
+        let migration = app.runs.change(caller, id, self).await?.output;
+        if migration.migrated {
+            // `runs prune` may have let go of the commit while no run was on it.
+            keep::keep(&app.deploy.site, migration.commit).await?;
         }
+        Ok(migration)
     }
 }
 
-async fn problems(app: &App, caller: &Caller, run: &mut Run, target: &Resolved) -> Result<Vec<String>> {
-    let context = app.runs.context(run).await?;
-    let is_locked = context.is_locked(&run.state);
-    let [from, to] = app.deploy.site.catalogs.workflow_in_both(run.commit, target.commit, &run.workflow).await?;
-    let mut problems = obstacles(caller, &mut run.state, &from, &to);
-    if is_locked {
+impl Change for MigrateRuns {
+    type Output = Migration;
+
+    async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<Migration>> {
+        let (deploy, caller) = (&transition.runs.deploy, transition.caller);
+        run.ensure_running()?;
+        let snapshot = deploy.reconciler.up_to_date().await;
+        let own_channel = run.channel.as_deref().filter(|name| snapshot.channel(name).is_some()).map(Pin::from);
+        let pin = self.to.clone().map(Pin::without_id).or(own_channel);
+        let channel = pin.as_ref().and_then(|pin| snapshot.channel(pin.as_str())).map(|it| it.name.clone());
+        let Resolved { workflow, version, commit, preview, .. } =
+            snapshot.runnable_workflow(&WorkflowSpec { id: run.workflow.clone(), pin }, caller).await?;
+        let (execution_id, from, to) = (run.id.clone(), run.version.clone(), version.clone());
+        let unmoved = Migration { execution_id, from, to, commit, migrated: false, problems: Vec::new() };
+        if commit == run.commit {
+            return Ok(Computed::unchanged(unmoved));
+        }
+        let [old, new] = deploy.site.catalogs.workflow_in_both(run.commit, commit, &run.workflow).await?;
+        run.state = match migrated(caller, &run.state, Some(&old), &new) {
+            Ok(state) if !self.dry_run => state,
+            fitting => {
+                return Ok(Computed::unchanged(Migration { problems: fitting.err().unwrap_or_default(), ..unmoved }));
+            }
+        };
+        keep::keep(&deploy.site, commit).await?;
+        let kind = EventKind::Migrated {
+            from_version: std::mem::replace(&mut run.version, version.clone()),
+            from_commit: std::mem::replace(&mut run.commit, commit),
+            version,
+            commit,
+        };
+        (run.workflow, run.preview, run.channel) = (workflow.name.clone(), preview, channel);
+        // A run that has been on two versions says nothing about a canary.
+        run.arm = None;
+        Ok(Computed::stored(PendingEvent::new(run, kind, &caller.name), Migration { migrated: true, ..unmoved }))
+    }
+}
+
+/// The state as it goes on under the new catalog, or else what stands against the caller's moving it there.
+pub(super) fn migrated(
+    caller: &Caller,
+    state: &State,
+    old: Option<&Catalog>,
+    new: &Catalog,
+) -> Result<State, Vec<String>> {
+    let has_lock = |catalog| state.frames.first().is_some_and(|it| fit::has_lock(catalog, &it.workflow));
+    let mut problems = Vec::new();
+    // A detour through a version without the lock would get around it.
+    if (old.is_none_or(has_lock) || has_lock(new)) && !caller.is_admin_in_person() {
+        let has = if old.is_some() { "has" } else { "may have had" };
+        problems.push(format!("the workflow {has} a lock, so only an admin's `flowpin runs migrate` moves its runs"));
+    }
+    if state.lock().is_some() {
         problems.push("the run is at a lock, and can move once it is past it".to_owned());
     }
-    Ok(problems)
-}
-
-/// What stands against the caller's moving a state. This also renames its workflows to what they are called there.
-pub(super) fn obstacles(caller: &Caller, state: &mut State, from: &Catalog, to: &Catalog) -> Vec<String> {
-    let has_lock = |catalog, state: &State| state.frames.first().is_some_and(|it| fit::has_lock(catalog, &it.workflow));
-    let had_lock = has_lock(from, state);
-    let mut problems = fit::misfits(state, from, to);
-    // A detour through a version without the lock would get around it.
-    if (had_lock || has_lock(to, state)) && !caller.is_admin_in_person() {
-        problems.push("the workflow has a lock, so only an admin's `flowpin runs migrate` moves its runs".to_owned());
+    match fit::migrated(state, old, new) {
+        Ok(state) if problems.is_empty() => Ok(state),
+        fitting => Err([fitting.err().unwrap_or_default(), problems].concat()),
     }
-    problems
 }

@@ -60,11 +60,11 @@ impl Operation for StartPreparedRun {
             return StartRun::deserialize(request).map_err(store::damaged)?.start_as(app, caller, run).await;
         }
         // The reply of a start that happened outlasts its reservation.
-        if let Some(claim) = app.store.start_key(&key_hash(caller, &idempotency_key(&self.0))).await?
-            && let Some(reply) = app.store.reply(&claim.run, 0).await?
+        if let Some((run, _)) = app.store.started_by(&key_hash(caller, &idempotency_key(&self.0))).await?
+            && let Some(reply) = app.store.reply(&run, 0).await?
         {
             return Ok(reply);
         }
-        Err(Error::not_found("this startAttemptId is unknown, or has expired").hint("call the action `prepare` again"))
+        Err(Error::not_found("this startAttemptId is unknown, or has expired").next(Next::PrepareAgain))
     }
 }

@@ -21,7 +21,6 @@ pub struct PruneRuns {
 pub struct Pruned {
     pub runs: usize,
     /// The commits that were let go.
-    #[serde(rename = "pins")]
     pub commits: usize,
     pub dry_run: bool,
 }
@@ -37,18 +36,18 @@ impl Operation for PruneRuns {
     const WORK: Work = Work::HeavyWrite;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Pruned> {
-        let ended = app.store.runs_ended_before(system::ago(Duration::from_secs(self.older_than_seconds))).await?;
-        let mut commits = 0;
-        if !self.dry_run {
-            app.store.make_room_for_deleting().await?;
-            // A prune is also the way out of a full disk, so it can't depend on a write.
-            if let Err(error) = app.figures.catch_up().await {
-                tracing::error!(cause = error.message, "the figures may lack the newest of the pruned runs");
-            }
-            app.store.delete_runs(&ended, system::now(), &audited(caller, Act::Pruned { runs: ended.len() })).await?;
-            commits = keep::release_unused(&app.deploy.site).await?;
-            app.store.shrink().await?;
+        let before = system::ago(Duration::from_secs(self.older_than_seconds));
+        if self.dry_run {
+            return Ok(Pruned { runs: app.store.count_ended_before(before).await?, commits: 0, dry_run: true });
         }
-        Ok(Pruned { runs: ended.len(), commits, dry_run: self.dry_run })
+        app.store.make_room_for_deleting().await?;
+        // A prune is also the way out of a full disk, so it can't depend on a write.
+        if let Err(error) = app.figures.catch_up().await {
+            tracing::error!(cause = error.message, "the figures may lack the newest of the pruned runs");
+        }
+        let runs = app.store.delete_ended_before(before, |runs| audited(caller, Act::Pruned { runs })).await?;
+        let commits = keep::release_unused(&app.deploy.site).await?;
+        app.store.shrink().await?;
+        Ok(Pruned { runs, commits, dry_run: false })
     }
 }

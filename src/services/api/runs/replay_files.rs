@@ -39,7 +39,7 @@ impl Operation for ReplayOnFiles {
     async fn perform(self, app: &App, caller: &Caller) -> Result<Replays> {
         let mut workflows = Vec::new();
         for id in CountRuns(RunSelection::default()).perform(app, caller).await?.into_keys() {
-            let filter = RunSelection { workflow: Some(id.clone()), ..<_>::default() }.filter(app, caller).await;
+            let filter = RunSelection { workflow: Some(id.clone()), ..<_>::default() }.filter(app, caller).await?;
             if !filter.workflows.iter().any(|name| self.is_asked_for(name)) {
                 continue;
             }

@@ -1,12 +1,14 @@
 //! Takes a run back to a task that it was given earlier, with the variables as they were.
 
+use std::collections::BTreeSet;
+
 use serde::Deserializer;
 
-use crate::model::engine::State;
-use crate::model::run::rewind::{Retraced, Rewind};
+use crate::model::engine::{Cause, State};
+use crate::model::run::rewind::Rewind;
 use crate::model::run::{Event, EventKind, Run, RunStatus, RunSummary};
 use crate::services::api::prelude::*;
-use crate::services::runs::PendingEvent;
+use crate::services::runs::{Change, Computed, PendingEvent, Runs, Telling, Transition};
 
 /// How much of a notification's text is repeated.
 const EXCERPT_CHARS: usize = 120;
@@ -79,74 +81,85 @@ impl Operation for RewindRun {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Rewound> {
         let reason = super::remark(self.reason.as_deref())?;
-        let mut turn = app.runs.turn(&self.id).await;
-        loop {
-            let run = turn.load(caller).await?;
-            if self.seen_entries.is_some_and(|seen| seen != run.events()) {
-                return Err(Error::refused("the run has moved on since this page was loaded"));
-            }
-            let (to, state, lasting) = self.plan(app, caller, &run).await?;
-            let node = state.node();
-            if self.dry_run {
-                return Ok(Rewound {
-                    run: RunSummary::from(&run),
-                    to,
-                    node,
-                    lasting,
-                    dry_run: true,
-                    step: String::new(),
-                });
-            }
-            let context = turn.context(&run).await?;
-            let advance = context.engine.ask_again(&state, &mut turn.effects(&run)).await;
-            if turn.must_compute_again(&advance) || turn.was_overtaken() {
-                continue;
-            }
-            let reopened = Run { status: RunStatus::Running, stopped: None, settled_at: None, ..run };
-            let kind = EventKind::Rewound { to, reason: reason.clone() };
-            let rewind = Rewind {
-                seq: reopened.seq + 1,
-                to,
-                node: node.clone(),
-                by: caller.name.clone(),
-                reason: reason.clone(),
-            };
-            let notice = Some(format!("{rewind}. {lasting}"));
-            let mut pending = PendingEvent::advanced(reopened, kind, &caller.name, advance?, &context, notice)?;
-            pending.run.note_rewind(rewind);
-            if turn.commit(&mut pending).await? {
-                let run = RunSummary::from(&pending.run);
-                return Ok(Rewound { run, to, node, lasting, dry_run: false, step: pending.into_reply() });
-            }
-        }
+        let rewind = Self { reason, ..self };
+        Ok(app.runs.change(caller, &rewind.id, &rewind).await?.output)
     }
 }
 
-impl RewindRun {
-    /// The entry to go back to, and the run's state there.
-    async fn plan(&self, app: &App, caller: &Caller, run: &Run) -> Result<(i64, State, Lasting)> {
-        let events = app.store.events(&run.id, 0, run.events()).await?;
+impl Change for RewindRun {
+    type Output = Rewound;
+
+    async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<Rewound>> {
+        let (runs, caller, dry_run) = (transition.runs, transition.caller, self.dry_run);
+        if self.seen_entries.is_some_and(|seen| seen != run.events()) {
+            return Err(Error::refused("the run has moved on since this page was loaded").code(Code::StaleRevision));
+        }
+        let conversion = runs.convert(&run.id).await;
+        let events = runs.store.bare_events(&run.id, 0, run.seq).await?;
         let target = run.rewind_target(&events, self.to.trim())?;
-        let undone: Vec<&Event> = events.iter().filter(|it| it.seq > target.seq && !run.has_undone(it)).collect();
-        let catalog = app.deploy.site.catalogs.whole(run.commit).await?;
+        let later = || events.iter().filter(|event| event.seq > target.seq);
+        let undone: Vec<&Event> = later().filter(|event| !run.has_undone(event)).collect();
         if !caller.is_admin_in_person() {
-            run.ensure_agent_may_rewind(&undone, target, &catalog)?;
+            run.ensure_agent_may_rewind(&undone, target, &runs.context(run).await?.catalog)?;
         }
-        let Retraced { mut state, catalog: then, later_notes } = app.runs.retrace(run, &events, target.seq).await?;
-        // The run stays on its commit, so a state from before a migration has to make that move too.
-        if events.iter().any(|it| it.seq > target.seq && matches!(it.kind, EventKind::Migrated { .. })) {
-            let problems = super::migrate::obstacles(caller, &mut state, &then, &catalog);
-            if !problems.is_empty() {
-                let message = format!("the run has been migrated since `{}`, and can't go on from there", target.node);
-                return Err(Error::refused(format!("{message}: {}", problems.join("; "))).hint("name a later task"));
-            }
+        let stored = runs.store.state_at(&run.id, target.seq).await?;
+        let mut state = stored.ok_or_else(|| unconverted(target.seq, conversion.err()))?;
+        let first_move = later().find_map(|event| match event.kind {
+            EventKind::Migrated { from_commit, .. } => Some(from_commit),
+            _ => None,
+        });
+        if let Some(commit) = first_move {
+            state = on_present_commit(runs, caller, run, commit, &state).await?;
         }
-        let mut notes: Vec<String> = later_notes.into_iter().map(|note| note.key).collect();
-        notes.sort_unstable();
-        notes.dedup();
-        let sent = undone.iter().flat_map(|event| &event.trail.sent).filter(|sent| sent.delivery.reached_someone());
+        let lasting = Lasting::of(&undone);
+        let (to, node) = (target.seq, state.node());
+        let rewound =
+            |run: &Run, node, lasting, step| Rewound { run: RunSummary::from(run), to, node, lasting, dry_run, step };
+        if dry_run {
+            return Ok(Computed::unchanged(rewound(run, node, lasting, String::new())));
+        }
+        let context = transition.context(run).await?;
+        let advance = transition.advance(run, &context, Cause::Rewind(&state)).await?;
+        let reason = self.reason.clone();
+        let rewind =
+            Rewind { seq: run.seq + 1, to, node: node.clone(), by: caller.name.clone(), reason: reason.clone() };
+        let is_unseen = !(caller.is_agent() && caller.name == run.owner);
+        let telling = Telling { notice: Some(format!("{rewind}. {lasting}")), is_unseen };
+        (run.status, run.stopped) = (RunStatus::Running, None);
+        run.note_rewind(rewind);
+        let pending =
+            PendingEvent::advanced(run, EventKind::Rewound { to, reason }, &caller.name, advance, &context, telling)?;
+        Ok(pending.replying().map(|step| rewound(run, node, lasting, step)))
+    }
+}
+
+fn unconverted(seq: i64, cause: Option<Error>) -> Error {
+    let why = cause.map_or("it is damaged".to_owned(), |error| error.message);
+    let message = format!("entry {seq} is from before an upgrade, and its variables can't be worked out: {why}");
+    Error::refused(message).code(Code::CannotRewind).hint("the run can still go on, and be rewound to a later task")
+}
+
+/// The run stays on its commit, so a state from when it was on an earlier one has to make that move too.
+async fn on_present_commit(runs: &Runs, caller: &Caller, run: &Run, earlier: CommitId, state: &State) -> Result<State> {
+    let name = state.frames.first().map_or(run.workflow.as_str(), |frame| &frame.workflow);
+    let (old, new) = match runs.deploy.site.catalogs.workflow_in_both(earlier, run.commit, name).await {
+        Ok([old, new]) => (Some(old), new),
+        // Git need not keep a commit that no run is on.
+        Err(_) => (None, runs.context(run).await?.catalog),
+    };
+    super::migrate::migrated(caller, state, old.as_deref(), &new).map_err(|problems| {
+        let message = format!("the run has been migrated since `{}`, and can't go on from there", state.node());
+        Error::refused(format!("{message}: {}", problems.join("; "))).code(Code::CannotRewind).hint("name a later task")
+    })
+}
+
+impl Lasting {
+    fn of(undone: &[&Event]) -> Self {
+        let trails = || undone.iter().map(|event| &event.trail);
+        let notes: BTreeSet<&String> = trails().flat_map(|trail| &trail.notes_saved).collect();
+        let sent = trails().flat_map(|trail| &trail.sent).filter(|sent| sent.delivery.reached_someone());
         let notifications = sent.map(|sent| words::clip(&words::one_line(&sent.text), EXCERPT_CHARS)).collect();
-        Ok((target.seq, state, Lasting { notes, notifications }))
+        Self { notes: notes.into_iter().cloned().collect(), notifications }
     }
 }
 

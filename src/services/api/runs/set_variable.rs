@@ -7,7 +7,7 @@ use crate::model::engine::Refusal;
 use crate::model::run::{EventKind, Expected, Run};
 use crate::model::workflow::value::Object;
 use crate::services::api::prelude::*;
-use crate::services::runs::PendingEvent;
+use crate::services::runs::{Change, Computed, PendingEvent, Transition};
 
 pub struct SetRunVariable {
     pub id: RunId,
@@ -25,29 +25,29 @@ impl Operation for SetRunVariable {
     const WORK: Work = Work::HeavyWrite;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<String> {
+        Ok(app.runs.change(caller, &self.id, &self).await?.output)
+    }
+}
+
+impl Change for SetRunVariable {
+    type Output = String;
+
+    async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<String>> {
+        run.ensure_running()?;
+        self.expected.ensure(run, || context_revision(run))?;
+        let context = transition.runs.context(run).await?;
+        let set = |value: &Value| {
+            let variables = Object::from_iter([(self.name.clone(), value.clone())]);
+            context.set_variables(&run.state, &variables).map(|state| (state, variables))
+        };
         let as_json = self.value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
-        let mut turn = app.runs.turn(&self.id).await;
-        loop {
-            let run = turn.load(caller).await?;
-            run.ensure_running()?;
-            self.expected.ensure(&run, || context_revision(&run))?;
-            let context = app.runs.context(&run).await?;
-            let set = |value: &Value| {
-                let variables = Object::from_iter([(self.name.clone(), value.clone())]);
-                context.set_variables(&run.state, &variables).map(|state| (state, variables))
-            };
-            let (state, variables) = match (set(&self.value), &as_json) {
-                (Err(Refusal::Invalid { .. }), Some(as_json)) => set(as_json)?,
-                (result, _) => result?,
-            };
-            let mut pending = PendingEvent::new(
-                Run { state, question: None, ..run },
-                EventKind::VariablesSet { variables },
-                &caller.name,
-            );
-            if turn.commit(&mut pending).await? {
-                return Ok(context_revision(&pending.run));
-            }
-        }
+        let (state, variables) = match (set(&self.value), &as_json) {
+            (Err(Refusal::Invalid { .. }), Some(as_json)) => set(as_json)?,
+            (result, _) => result?,
+        };
+        run.state = state;
+        run.set_question(None);
+        let pending = PendingEvent::new(run, EventKind::VariablesSet { variables }, &transition.caller.name);
+        Ok(Computed::stored(pending, context_revision(run)))
     }
 }

@@ -32,10 +32,12 @@ impl Operation for ShowRun {
     const WORK: Work = Work::HeavyRead;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<ShownRun> {
-        let details = GetRunDetails(self.id.clone()).perform(app, caller).await?;
+        let details = GetRunDetails(self.id).perform(app, caller).await?;
         let mut history = Vec::new();
         while let Some(limit @ 1..) = details.events.checked_sub(history.len()).filter(|_| !self.without_history) {
-            let page = GetRunHistory { id: self.id.clone(), limit, offset: history.len() }.perform(app, caller).await?;
+            let page = GetRunHistory { id: details.summary.execution_id.clone(), limit, offset: history.len() }
+                .perform(app, caller)
+                .await?;
             if page.items.is_empty() {
                 break;
             }

@@ -1,13 +1,13 @@
 //! Answers a run's current task, and gives the next one.
 
-use crate::model::decision::Decision;
-use crate::model::engine::{self, Advance, Input, Lock, Refusal};
-use crate::model::run::{self, EventKind, LockMention, Run};
+use crate::adapters::store::Store;
+use crate::model::engine::{Cause, Input, Refusal};
+use crate::model::run::{self, Event, EventKind, Run, RunStatus};
 use crate::model::workflow::value;
 use crate::services::api::prelude::*;
-use crate::services::runs::{PendingEvent, StepContext, Task};
+use crate::services::runs::{Change, Computed, EnterPin, FetchOpenTask, PendingEvent, Telling, Transition, rejected};
 
-const HOW_TO_RECOVER: &str = "call `session` with action `current_step` to get the current step and its attempt id";
+const NOT_ANSWERED: &str = "your input was not taken, because the run has moved on since your last task. Do this one";
 
 pub struct Step {
     pub id: RunId,
@@ -18,7 +18,7 @@ pub struct Step {
     pub strays: Vec<String>,
 }
 
-/// The text for the agent. Either way, the run's history has it.
+/// The text for the agent.
 pub enum Stepped {
     Taken(String),
     /// The run is where it was.
@@ -32,124 +32,97 @@ impl Operation for Step {
     const WORK: Work = Work::Write;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Stepped> {
-        let Self { id, input, attempt, strays } = &self;
-        let (task, input_bytes) = match input {
-            Input::Answer(answer) => (Task::Answer, value::size(answer)),
-            Input::Teleport(node) => (Task::Teleport(node), node.len()),
+        if let Some(stepped) = app.runs.change(caller, &self.id, &self).await?.output {
+            return Ok(stepped);
+        }
+        let notice = (!self.input.is_for_a_lock()).then_some(NOT_ANSWERED);
+        let task = app.runs.change(caller, &self.id, &FetchOpenTask { notice }).await?.output;
+        Ok(if notice.is_some() { Stepped::Rejected(task) } else { Stepped::Taken(task) })
+    }
+}
+
+impl Change for Step {
+    /// Nothing where the step is to a wait that a person has ended. It then answers nothing, and fetches the open task.
+    type Output = Option<Stepped>;
+
+    fn expects(&self, remembered: &Run) -> bool {
+        self.attempt.as_ref() == Some(&remembered.attempt)
+    }
+
+    async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<Option<Stepped>>> {
+        let store = &transition.runs.store;
+        match &self.attempt {
+            Some(attempt) if *attempt != run.attempt => {
+                return Ok(Computed::unchanged(self.repeated(store, run, attempt).await?));
+            }
+            None if run.has_unseen_task() || has_ended_at_a_decision(store, run).await? => {
+                return Ok(Computed::unchanged(None));
+            }
+            _ => run.ensure_running()?,
+        }
+        match (run.state.lock(), self.input.pin()) {
+            (None, _) => Ok(self.answer(run, transition).await?.map(Some)),
+            (Some(lock), _) if !lock.is_closed() => Ok(Computed::unchanged(None)),
+            (Some(_), Some(pin)) => Ok(EnterPin(&pin).compute(run, transition).await?.map(|()| None)),
+            (Some(_), None) => Err(Refusal::Locked.into()),
+        }
+    }
+}
+
+impl Step {
+    async fn answer(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<Stepped>> {
+        let (input, by) = (&self.input, &transition.caller.name);
+        let context = transition.context(run).await?;
+        let is_asked = |name: &str| context.engine.asked_fields(&run.state).any(|field| field == name);
+        if let Input::Answer(answer) = input
+            && let Some(field) = self.strays.iter().find(|it| answer.get(it).is_none() && is_asked(it))
+        {
+            return Err(Error::invalid(format!("`{field}` is a field of the answer, and was sent beside it"))
+                .hint("put the whole answer into `input`, as one object"));
+        }
+        let refusal = match transition.advance(run, &context, Cause::Input(input)).await {
+            Ok(advance) => {
+                let kind = EventKind::Stepped { input: input.clone() };
+                let pending = PendingEvent::advanced(run, kind, by, advance, &context, Telling::default())?;
+                return Ok(pending.replying().map(Stepped::Taken));
+            }
+            Err(refusal) => refusal,
         };
-        let mut turn = app.runs.turn(id).await;
-        let mut recalled = attempt.as_ref().and_then(|attempt| turn.recall(caller, attempt));
-        loop {
-            let run = match recalled.take() {
-                Some(run) => run,
-                None => turn.load(caller).await?,
-            };
-            if let Some(attempt) = attempt.as_ref().filter(|attempt| **attempt != run.attempt) {
-                run.ensure_not_rewound_since(attempt)?;
-                return stored_reply(app, id, attempt, input).await.map(Stepped::Taken);
+        let text = match &refusal {
+            Refusal::Invalid { mismatches, schema } => Some(run.header().rejection(mismatches, schema.as_deref())),
+            _ => None,
+        };
+        let Computed { event, result } = rejected(run, Some(input), by, refusal, &context);
+        Ok(Computed { event, result: text.map_or(result, |text| Ok(Stepped::Rejected(text))) })
+    }
+
+    /// The reply that an attempt got when it was first sent.
+    async fn repeated(&self, store: &Store, run: &Run, attempt: &str) -> Result<Option<Stepped>> {
+        run.ensure_not_rewound_since(attempt)?;
+        let event = match run::issuing_event(attempt) {
+            Some(issued) => store.event_of_attempt(&run.id, issued, attempt).await?,
+            None => None,
+        };
+        let is_same = |first: &Input| match (first, &self.input) {
+            (Input::Answer(first), Input::Answer(again)) => value::same(first, again),
+            (first, again) => first == again,
+        };
+        let problem = match event {
+            Some(Event { kind: EventKind::Unlocked { .. }, .. }) => return Ok(None),
+            Some(Event { kind: EventKind::Stepped { input }, reply: Some(reply), .. }) if is_same(&input) => {
+                return Ok(Some(Stepped::Taken(reply)));
             }
-            run.ensure_running()?;
-            let context = turn.context(&run).await?;
-            if let Input::Answer(answer) = input
-                && let Some(field) =
-                    strays.iter().find(|it| answer.get(it).is_none() && context.engine.asks_for(&run.state, it))
-            {
-                return Err(Error::invalid(format!("`{field}` is a field of the answer, and was sent beside it"))
-                    .hint("put the whole answer into `input`, as one object"));
-            }
-            // An answer to a lock may hold the PIN, so the history doesn't keep it.
-            let recorded_input = match input {
-                Input::Answer(answer) if context.engine.is_for_lock(&run.state, answer) => None,
-                _ => Some(input),
-            };
-            let mut effects = turn.effects(&run);
-            let step = context.engine.step(&run.state, input, &mut effects);
-            let result = app.runs.pace.compute(&run, task, input_bytes, step).await;
-            match result {
-                _ if turn.must_compute_again(&result) || turn.was_overtaken() => {}
-                Ok(advance) => {
-                    let mut pending = taken(run, recorded_input, caller, advance, &context)?;
-                    if turn.commit(&mut pending).await? {
-                        return Ok(Stepped::Taken(pending.into_reply()));
-                    }
-                }
-                Err(refusal @ (Refusal::Unavailable(_) | Refusal::Locked)) => return Err(refusal.into()),
-                Err(refusal) => {
-                    let (mut pending, text) = rejection(run, recorded_input, caller, refusal);
-                    if turn.commit(&mut pending).await? {
-                        return Ok(Stepped::Rejected(text));
-                    }
-                }
-            }
-        }
+            Some(_) => format!("attempt `{}` has been used with another input", words::clip(attempt, 60)),
+            None => format!("`{}` is not the current attempt id of this run", words::clip(attempt, 60)),
+        };
+        Err(Error::refused(problem).code(Code::StaleAttempt).next(Next::ReadCurrentStep))
     }
 }
 
-/// Without an input, it is the step that moves on from a lock.
-fn taken(
-    mut run: Run,
-    input: Option<&Input>,
-    caller: &Caller,
-    advance: Advance,
-    context: &StepContext,
-) -> Result<PendingEvent> {
-    let came_with_pin = run.state.lock.as_ref().is_some_and(Lock::is_closed);
-    if came_with_pin {
-        run.decide(Decision::by_pin(), caller.door, false)?;
-    }
-    let kind = match input {
-        Some(input) => EventKind::Stepped { input: input.clone() },
-        None => EventKind::Unlocked { lock: run.state.lock.as_ref().map(LockMention::of).unwrap_or_default() },
+async fn has_ended_at_a_decision(store: &Store, run: &Run) -> Result<bool> {
+    let Some(last_step) = run::issuing_event(&run.attempt).filter(|_| run.status == RunStatus::Completed) else {
+        return Ok(false);
     };
-    let mut pending = PendingEvent::advanced(run, kind, &caller.name, advance, context, None)?;
-    if came_with_pin {
-        pending.credit_pin();
-    }
-    Ok(pending)
-}
-
-/// The reply that an attempt got when it was first sent.
-async fn stored_reply(app: &App, id: &RunId, attempt: &str, input: &Input) -> Result<String> {
-    let shown = words::clip(attempt, 60);
-    let event = match run::issuing_event(attempt) {
-        Some(issued) => app.store.event_of_attempt(id, issued, attempt).await?,
-        None => None,
-    };
-    let Some(event) = event else {
-        return Err(Error::refused(format!("`{shown}` is not the current attempt id of this run")).hint(HOW_TO_RECOVER));
-    };
-    let is_same_input = match (&event.kind, input) {
-        (EventKind::Stepped { input: Input::Answer(first) }, Input::Answer(again)) => value::same(first, again),
-        (EventKind::Stepped { input: first }, again) => first == again,
-        (EventKind::Unlocked { .. }, Input::Answer(again)) => Input::is_at_most_a_pin(again),
-        _ => false,
-    };
-    match event.reply {
-        Some(reply) if is_same_input => Ok(reply),
-        _ => Err(Error::refused(format!("attempt `{shown}` has been used with another input")).hint(HOW_TO_RECOVER)),
-    }
-}
-
-/// The record of a refused step, which leaves the run's place and attempt id as they were, and the text for the agent.
-fn rejection(mut run: Run, input: Option<&Input>, caller: &Caller, refusal: Refusal) -> (PendingEvent, String) {
-    let mut errors = vec![refusal.to_string()];
-    let mut sent = Vec::new();
-    let mut text = None;
-    match &refusal {
-        Refusal::Invalid { mismatches, schema } => {
-            errors = mismatches.iter().map(ToString::to_string).collect();
-            text = Some(run.header().rejection(mismatches, schema.as_deref()));
-        }
-        Refusal::Pin { lock, .. } => run.state.lock = Some(Lock::clone(lock)),
-        Refusal::Failed { sent: before_failing, .. } if !before_failing.is_empty() => {
-            sent.clone_from(before_failing);
-            run.sent.clone_from(before_failing);
-        }
-        Refusal::Failed { .. } | Refusal::Locked | Refusal::Denied(_) | Refusal::Unavailable(_) => {}
-    }
-    let is_storable = |input: &&Input| !matches!(input, Input::Answer(it) if engine::within_limits(it).is_err());
-    let mut pending =
-        PendingEvent::new(run, EventKind::Rejected { input: input.filter(is_storable).cloned(), errors }, &caller.name);
-    pending.event.trail.sent = sent;
-    (pending, text.unwrap_or_else(|| Error::from(refusal).to_string()))
+    let last_step = store.bare_events(&run.id, last_step, last_step).await?;
+    Ok(matches!(last_step[..], [Event { kind: EventKind::Unlocked { .. }, .. }]))
 }

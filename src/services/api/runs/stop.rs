@@ -33,14 +33,14 @@ impl Operation for StopRun {
             self.expected.ensure(run, String::new)?;
             Self::stop(run, caller, reason.clone())
         };
-        Ok(RunSummary::from(&app.runs.amend(caller, &self.id, stop).await?))
+        Ok(RunSummary::from(&app.runs.amend(caller, &self.id, stop).await?.run))
     }
 }
 
 impl StopRun {
-    pub(super) fn stop(run: &mut Run, caller: &Caller, reason: Option<String>) -> Result<EventKind> {
+    pub(super) fn stop(run: &mut Run, caller: &Caller, reason: Option<String>) -> Result<Option<EventKind>> {
         run.ensure_running()?;
         run.stop(Stop { by: caller.name.clone(), reason: reason.clone(), declined: false });
-        Ok(EventKind::Stopped { reason })
+        Ok(Some(EventKind::Stopped { reason }))
     }
 }

@@ -63,7 +63,7 @@ impl Operation for StopIdleRuns {
             };
             for listed in std::mem::take(&mut executions) {
                 match app.runs.amend(caller, &listed.execution_id, stop).await {
-                    Ok(run) => executions.push(RunSummary::from(&run)),
+                    Ok(stopped) => executions.push(RunSummary::from(&stopped.run)),
                     // It has moved, ended or gone since it was listed.
                     Err(error) if matches!(error.kind, ErrorKind::Refused | ErrorKind::NotFound) => {}
                     Err(error) => return Err(error),

@@ -18,9 +18,9 @@ impl Operation for UpdateRunNote {
     async fn perform(self, app: &App, caller: &Caller) -> Result<RunSummary> {
         let note = words::clip(&self.note, limits::RUN_NOTE_CHARS);
         let label = |run: &mut Run| {
-            run.note = Some(note.clone());
-            Ok(EventKind::NoteUpdated { note: note.clone() })
+            run.label = Some(note.clone());
+            Ok(Some(EventKind::NoteUpdated { note: note.clone() }))
         };
-        Ok(RunSummary::from(&app.runs.amend(caller, &self.id, label).await?))
+        Ok(RunSummary::from(&app.runs.amend(caller, &self.id, label).await?.run))
     }
 }

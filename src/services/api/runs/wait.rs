@@ -24,11 +24,10 @@ impl Operation for WaitForDecision {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<RunSummary> {
         let deadline = Instant::now() + self.patience.unwrap_or(DEFAULT_PATIENCE).min(LONGEST_PATIENCE);
-        let mut awaited = None;
         loop {
             let run = RunSummary::from(&app.runs.find(caller, &self.id).await?);
-            let Some(lock) = run.closed_lock() else { return Ok(run) };
-            if *awaited.get_or_insert_with(|| lock.id.clone()) != lock.id || Instant::now() >= deadline {
+            // A decision may have led straight to another lock, which the agent has to tell the user of.
+            if run.closed_lock().is_none() || run.has_unseen_task || Instant::now() >= deadline {
                 return Ok(run);
             }
             tokio::time::sleep(POLL).await;

@@ -1,0 +1,72 @@
+//! What a paused run waits for, and until when. This is a stored format.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Lock, Sent};
+
+/// Each arrival at a node that pauses makes a new one, so nothing in it outlives the wait.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Wait {
+    #[serde(rename = "for")]
+    pub awaited: Awaited,
+    /// When the timer takes the run up, unless something else ends the wait first. Milliseconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<i64>,
+    /// What the agent has asked the user meanwhile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<Question>,
+    /// What the agent is told along with its task, such as a person's reason for a decline.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
+    /// Someone else has brought the run here, and its agent hasn't been given the task yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unseen: bool,
+    /// What a step sent before it failed to get past this wait, so that the next try doesn't send it again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sent: Vec<Sent>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Awaited {
+    /// The agent's. At a `humanGate`, which `gate` is the label of, the agent is to ask a person first.
+    Answer {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        gate: Option<String>,
+    },
+    /// A person's. If the agent has put the lock on a task, `gate` is that of the task.
+    Decision {
+        lock: Box<Lock>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        gate: Option<String>,
+    },
+}
+
+/// Its JSON is public.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub question: String,
+    pub options: Vec<String>,
+}
+
+impl Wait {
+    pub fn new(awaited: Awaited) -> Self {
+        Self { awaited, until: None, question: None, notices: Vec::new(), is_unseen: false, sent: Vec::new() }
+    }
+
+    pub fn gate(&self) -> Option<&str> {
+        match &self.awaited {
+            Awaited::Answer { gate } | Awaited::Decision { gate, .. } => gate.as_deref(),
+        }
+    }
+
+    /// What a person is being waited for, if one is.
+    pub fn request_to_person(&self) -> Option<String> {
+        match (&self.awaited, &self.question) {
+            (Awaited::Decision { lock, .. }, _) => lock.is_closed().then(|| lock.excerpt()),
+            (Awaited::Answer { .. }, Some(asked)) => Some(asked.question.clone()),
+            (Awaited::Answer { gate }, None) => gate.clone(),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The one timer. It takes up each run whose wait is due, on whichever replica comes first.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::{AbortHandle, JoinSet};
+
+use super::{Change, Computed, PendingEvent, Runs, Telling, Transition, rejected};
+use crate::adapters::system;
+use crate::model::access::Caller;
+use crate::model::engine::{Awaited, Cause, Lock, Refusal};
+use crate::model::error::Result;
+use crate::model::ids::RunId;
+use crate::model::run::{BY_FLOWPIN, EventKind, LockMention, Run};
+
+const TICK: Duration = Duration::from_millis(250);
+/// The runs that one tick takes up, besides those that are under way.
+const RUNS_PER_TICK: usize = 100;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
+
+/// Does what a wait that is due calls for.
+struct Wake;
+
+impl Change for Wake {
+    type Output = ();
+
+    async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<()>> {
+        let is_due = |until: &mut i64| *until <= system::now();
+        let due = run.state.wait.as_mut().and_then(|wait| wait.until.take_if(is_due).map(|_| wait.awaited.clone()));
+        let event = match due {
+            None => None,
+            Some(Awaited::Decision { lock, .. }) => match leave_lock(run, &lock, true, transition).await? {
+                Computed { event: None, result: Err(error) } => return Err(error),
+                // If a node has failed, the history says so, and the agent's next call tries again.
+                Computed { event, .. } => event,
+            },
+            Some(Awaited::Answer { gate }) => {
+                let (label, url) = (gate.unwrap_or_default(), transition.runs.url(&run.id));
+                let text = format!("Reminder: {} is still waiting for you: {label}\n{url}", run.workflow);
+                let sent = transition.notify(run, text).await?;
+                Some(PendingEvent::new(run, EventKind::Reminded, BY_FLOWPIN).having_sent([sent]))
+            }
+        };
+        Ok(Computed { event, result: Ok(()) })
+    }
+}
+
+/// Moves the run on from its lock, and gives the text of the next step.
+pub(super) async fn leave_lock(
+    run: &mut Run,
+    lock: &Lock,
+    is_unseen: bool,
+    transition: &mut Transition<'_>,
+) -> Result<Computed<String>> {
+    let decision = lock.decision.clone().ok_or(Refusal::Locked)?;
+    let context = transition.context(run).await?;
+    let advance = match transition.advance(run, &context, Cause::Resume).await {
+        Ok(advance) => advance,
+        Err(refusal) => return Ok(rejected(run, None, BY_FLOWPIN, refusal, &context)),
+    };
+    let kind = EventKind::Unlocked { lock: LockMention::of(lock), decision };
+    Ok(PendingEvent::advanced(run, kind, BY_FLOWPIN, advance, &context, Telling { notice: None, is_unseen })?
+        .replying())
+}
+
+impl Runs {
+    /// It never returns.
+    pub async fn keep_time(self: Arc<Self>) {
+        // Each run has a task of its own, so that a slow channel or a run that keeps failing holds up no other.
+        let (mut tasks, mut under_way) = (JoinSet::new(), HashMap::<RunId, AbortHandle>::new());
+        loop {
+            tokio::time::sleep(TICK).await;
+            while tasks.try_join_next().is_some() {}
+            under_way.retain(|_, task| !task.is_finished());
+            let due = self.store.due_runs(system::now(), under_way.len() + RUNS_PER_TICK).await.unwrap_or_default();
+            if !due.is_empty() && self.may_wake().await {
+                for id in due {
+                    under_way.entry(id.clone()).or_insert_with(|| tasks.spawn(self.clone().wake_or_pause(id)));
+                }
+            }
+        }
+    }
+
+    async fn wake_or_pause(self: Arc<Self>, id: RunId) {
+        if !self.wake(&id).await {
+            tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+        }
+    }
+
+    /// Gives `false` where the run is still due.
+    pub(super) async fn wake(&self, id: &RunId) -> bool {
+        let woken = self.change(&Caller::local(), id, &Wake).await;
+        woken
+            .inspect_err(|error| tracing::warn!(run = %id, cause = error.message, "a run that is due has to wait"))
+            .is_ok()
+    }
+
+    /// Waking may send notifications. So a command or a client's own process, which doesn't have the daemon's channels,
+    /// leaves it to the daemon.
+    pub(super) async fn may_wake(&self) -> bool {
+        self.serves_http || self.channels.exist() || self.store.has_channels().await.is_ok_and(|has| !has)
+    }
+}

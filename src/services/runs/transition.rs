@@ -1,0 +1,256 @@
+//! The one way in which a run changes: load it, compute the change, commit under a guard, and start over if need be.
+//!
+//! The commit is held back if the run, or a note that was read, has changed since. A notification can't be taken back like
+//! that. So a computation that would send one only pretends to, and is repeated under leases that keep the others out.
+
+use std::sync::Arc;
+
+use super::Runs;
+use super::context::StepContext;
+use super::effects::{Outbox, RealEffects};
+use super::pending::{Computed, PendingEvent};
+use crate::adapters::store::{Columns, Commit, Lease, Leased, NoteChange};
+use crate::model::access::Caller;
+use crate::model::engine::{Advance, Cause, Effects, Notification, Refusal, Sent, State};
+use crate::model::error::{Error, Result};
+use crate::model::ids::RunId;
+use crate::model::run::{EventKind, Run};
+
+/// Something that can be done to a run.
+pub trait Change: Sync {
+    type Output: Send;
+
+    /// For a change that finds out by itself whether the caller may make it.
+    const TAKES_ANY_RUN: bool = false;
+
+    /// Whether a run that this process remembers is likely to be current, which saves reading it.
+    fn expects(&self, _remembered: &Run) -> bool {
+        false
+    }
+
+    /// May be called any number of times, and only the last counts. So it acts on the world only through the transition.
+    fn compute(
+        &self,
+        run: &mut Run,
+        transition: &mut Transition<'_>,
+    ) -> impl Future<Output = Result<Computed<Self::Output>>> + Send;
+}
+
+pub struct Changed<T> {
+    pub run: Run,
+    pub output: T,
+}
+
+/// What lasts from the first computation of a change to its commit.
+pub struct Transition<'a> {
+    pub runs: &'a Runs,
+    pub caller: &'a Caller,
+    /// The run, or the key that is to start it.
+    subject: Leased,
+    leases: Vec<Lease>,
+    outbox: Outbox,
+    /// The context of the last computation, and the event that the run was at.
+    context: Option<(i64, Arc<StepContext>)>,
+}
+
+enum Source<'a> {
+    Stored(&'a RunId),
+    New(&'a Run),
+}
+
+enum Try<T> {
+    Done(Box<Changed<T>>),
+    Again,
+}
+
+/// A change that needs nothing but the run.
+struct Amendment<F>(F);
+
+impl<F: Fn(&mut Run) -> Result<Option<EventKind>> + Sync> Change for Amendment<F> {
+    type Output = bool;
+
+    async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<bool>> {
+        let event = self.0(run)?.map(|kind| PendingEvent::new(run, kind, &transition.caller.name));
+        Ok(Computed { result: Ok(event.is_some()), event })
+    }
+}
+
+impl Runs {
+    pub async fn change<C: Change>(&self, caller: &Caller, id: &RunId, change: &C) -> Result<Changed<C::Output>> {
+        let id = self.whole_id(caller, id).await?;
+        self.transit(caller, Leased::Run(id.clone()), Source::Stored(&id), change).await
+    }
+
+    /// `amend` gives the event, or nothing where the run has that already. The output says whether it gave one.
+    pub async fn amend(
+        &self,
+        caller: &Caller,
+        id: &RunId,
+        amend: impl Fn(&mut Run) -> Result<Option<EventKind>> + Sync,
+    ) -> Result<Changed<bool>> {
+        self.change(caller, id, &Amendment(amend)).await
+    }
+
+    /// Makes the first change to a run that isn't stored yet. `key` is the hash of its `idempotencyKey`.
+    pub async fn create<C: Change>(
+        &self,
+        caller: &Caller,
+        run: &Run,
+        key: Option<&str>,
+        change: &C,
+    ) -> Result<C::Output> {
+        let subject = key.map_or_else(|| Leased::Run(run.id.clone()), |hash| Leased::Start(hash.to_owned()));
+        Ok(self.transit(caller, subject, Source::New(run), change).await?.output)
+    }
+
+    async fn transit<C: Change>(
+        &self,
+        caller: &Caller,
+        subject: Leased,
+        source: Source<'_>,
+        change: &C,
+    ) -> Result<Changed<C::Output>> {
+        let _place = self.queues.enter(&subject).await;
+        let mut transition =
+            Transition { runs: self, caller, subject, leases: Vec::new(), outbox: Outbox::default(), context: None };
+        let result = transition.repeat(source, change).await;
+        for lease in transition.leases {
+            self.store.release(lease).await;
+        }
+        result
+    }
+}
+
+impl Transition<'_> {
+    async fn repeat<C: Change>(&mut self, source: Source<'_>, change: &C) -> Result<Changed<C::Output>> {
+        let (runs, anyone) = (self.runs, C::TAKES_ANY_RUN.then(Caller::local));
+        let viewer = anyone.as_ref().unwrap_or(self.caller);
+        let mut remembered = match source {
+            Source::Stored(id) => runs.recent.get(id).filter(|run| change.expects(run) && run.is_visible_to(viewer)),
+            Source::New(_) => None,
+        };
+        loop {
+            let may_be_stale = remembered.is_some();
+            let run = match (remembered.take(), &source) {
+                (Some(run), _) => run,
+                (None, Source::Stored(id)) => runs.load(viewer, id).await?,
+                (None, Source::New(run)) => Run::clone(run),
+            };
+            if let Try::Done(changed) = self.try_once(run, may_be_stale, change).await? {
+                return Ok(*changed);
+            }
+        }
+    }
+
+    async fn try_once<C: Change>(&mut self, mut run: Run, may_be_stale: bool, change: &C) -> Result<Try<C::Output>> {
+        let columns = (run.seq != Run::NOT_STORED).then(|| Columns::from(&run));
+        let (state, notes) = (run.state.clone(), Leased::Notes(run.notes_owner().to_owned()));
+        self.outbox.begin_computation();
+        let computed = change.compute(&mut run, self).await;
+        if self.outbox.has_pretended {
+            self.take_leases(notes).await?;
+            return Ok(Try::Again);
+        }
+        let Computed { event, result } = computed.unwrap_or_else(|error| Computed { event: None, result: Err(error) });
+        // Only a commit would show that the run is current.
+        if event.is_none() && may_be_stale {
+            return Ok(Try::Again);
+        }
+        if let Some(event) = event
+            && !self.commit(&mut run, columns, &state, &event).await?
+        {
+            // Someone else was first, or is still at it.
+            self.wait_until_free(&self.subject).await?;
+            if !event.notes.is_empty() {
+                self.wait_until_free(&notes).await?;
+            }
+            return Ok(Try::Again);
+        }
+        Ok(Try::Done(Box::new(Changed { run, output: result? })))
+    }
+
+    fn holds(&self, on: &Leased) -> bool {
+        self.leases.iter().any(|lease| lease.on == *on)
+    }
+
+    async fn wait_until_free(&self, on: &Leased) -> Result<()> {
+        if self.holds(on) { Ok(()) } else { Ok(self.runs.store.wait_until_free(on).await?) }
+    }
+
+    /// Always in this order, so that no two transitions wait for each other.
+    async fn take_leases(&mut self, notes: Leased) -> Result<()> {
+        if !self.holds(&self.subject) {
+            self.leases.push(self.runs.store.lease(&self.subject).await?);
+        }
+        if self.outbox.sends_after_reading_notes && !self.holds(&notes) {
+            self.leases.push(self.runs.store.lease(&notes).await?);
+        }
+        Ok(())
+    }
+
+    /// Gives `false` where it was held back.
+    async fn commit(
+        &mut self,
+        run: &mut Run,
+        before: Option<Columns>,
+        state: &State,
+        pending: &PendingEvent,
+    ) -> Result<bool> {
+        let PendingEvent { event, notes, start_key } = pending;
+        let change = run.log.append(run.seq, state, &mut run.state, !event.trail.visited.is_empty());
+        let commit = Commit {
+            run,
+            before,
+            event,
+            change: change.as_ref(),
+            notes: NoteChange { reads: &self.outbox.reads, writes: notes },
+            start_key: start_key.as_ref(),
+            leases: &self.leases,
+        };
+        if !self.runs.store.commit(commit).await? {
+            return Ok(false);
+        }
+        self.leases.clear();
+        if run.is_running() {
+            self.runs.recent.insert(run.id.clone(), run.clone());
+        } else {
+            self.runs.recent.remove(&run.id);
+        }
+        if let Some(arm) = run.arm.as_ref().filter(|_| run.has_gone_wrong()) {
+            Box::pin(self.runs.figures.weigh(&run.id, arm)).await;
+        }
+        Ok(true)
+    }
+
+    /// Once something has been sent, the time and the playbooks stay as they were, so that it comes out the same again.
+    pub async fn context(&mut self, run: &Run) -> Result<Arc<StepContext>> {
+        let context = match self.context.take() {
+            Some((seq, earlier)) if seq == run.seq && self.outbox.has_sent() => earlier,
+            _ => Arc::new(self.runs.step_context(run).await?),
+        };
+        self.context = Some((run.seq, context.clone()));
+        Ok(context)
+    }
+
+    pub(super) fn effects<'e>(&'e mut self, run: &'e Run) -> RealEffects<'e> {
+        RealEffects::new(self.runs, run, &mut self.outbox, &self.leases)
+    }
+
+    /// Has the engine move the run, with the real notes and channels.
+    pub async fn advance(
+        &mut self,
+        run: &Run,
+        context: &StepContext,
+        cause: Cause<'_>,
+    ) -> std::result::Result<Advance, Refusal> {
+        let pace = &self.runs.pace;
+        pace.compute(run, Some(cause), context.engine.advance(&run.state, cause, &mut self.effects(run))).await
+    }
+
+    /// Sends a message of flowpin's own about the run.
+    pub async fn notify(&mut self, run: &Run, text: String) -> Result<Sent> {
+        let sending = self.effects(run).notify(&Notification::plain(text.clone())).await;
+        let delivery = sending.map_err(|error| Error::from(Refusal::Unavailable(error)))?;
+        Ok(Sent { node: run.state.node(), text, delivery })
+    }
+}
