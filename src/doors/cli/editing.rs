@@ -34,8 +34,7 @@ pub fn apply(Apply { file: path, changes }: &Apply) -> Answer {
             Error::invalid("this is a diff of no workflow or of several").hint("give the `changes` object of one")
         );
     }
-    let document =
-        change::apply(verdict::document(&file)?, &changes).map_err(|error| Error::refused(error.to_string()))?;
+    let document = change::apply(verdict::document(&file)?, &changes).map_err(Error::refused)?;
     disk::replace(path, &change::rewrite(Syntax::of(&file.path), &file.text, &document)).map(|()| true)
 }
 

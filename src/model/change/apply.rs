@@ -13,30 +13,16 @@ const OPERATIONS: [&str; 4] = ["removeNodes", "updateNodes", "addNodes", "remove
 const COMMON_KEYS: [&str; 6] =
     ["metadata", "systemReminder", "variableRegistry", "runtimePolicy", "progress", "previousSlugs"];
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ApplyError {
-    #[error("`{operation}`: there is no node `{}`; {hint}", shown(id))]
-    UnknownNode { operation: &'static str, id: String, hint: String },
-    #[error("`removeConnections`: `{}` has no connection `{}`; {hint}", shown(id), shown(key))]
-    UnknownConnection { id: String, key: String, hint: String },
-    #[error("`{operation}`: the id `{}` is taken; choose another, or change that node with `updateNodes`", shown(id))]
-    IdTaken { operation: &'static str, id: String },
-    #[error("unknown key `{}` in the changes; {hint}", shown(key))]
-    Misspelt { key: String, hint: String },
-    #[error("{place} is malformed; write {expected}")]
-    Malformed { place: String, expected: &'static str },
-}
-
 fn shown(name: &str) -> String {
     words::one_line(&words::clip(name, 100))
 }
 
-fn malformed(place: impl Into<String>, expected: &'static str) -> ApplyError {
-    ApplyError::Malformed { place: place.into(), expected }
+fn malformed(place: &str, expected: &str) -> String {
+    format!("{place} is malformed; write {expected}")
 }
 
 /// The document with the changes made, and its conditions as trees. Whether it is sound is for `check` to say.
-pub fn apply(document: &Value, changes: &Value) -> Result<Value, ApplyError> {
+pub fn apply(document: &Value, changes: &Value) -> Result<Value, String> {
     let mut top = document.as_object().ok_or_else(|| malformed("the workflow", "a JSON object"))?.clone();
     let given = changes.as_object().ok_or_else(|| malformed("`changes`", r#"an object, like {"addNodes": […]}"#))?;
     for (key, value) in given.iter().filter(|(key, _)| !OPERATIONS.contains(&key.as_str())) {
@@ -48,7 +34,9 @@ pub fn apply(document: &Value, changes: &Value) -> Result<Value, ApplyError> {
             }
             ("metadata", other) if !other.is_null() => return Err(malformed("`metadata`", "an object")),
             _ => match misspelling(key) {
-                Some(hint) if !top.contains_key(key) => return Err(ApplyError::Misspelt { key: key.clone(), hint }),
+                Some(hint) if !top.contains_key(key) => {
+                    return Err(format!("unknown key `{}` in the changes; {hint}", shown(key)));
+                }
                 _ => set(&mut top, key, value),
             },
         }
@@ -94,13 +82,13 @@ fn misspelling(key: &str) -> Option<String> {
 fn entries<'a, T>(
     changes: &'a Value,
     operation: &str,
-    expected: &'static str,
+    expected: &str,
     read: impl Fn(&'a Value) -> Option<T>,
-) -> Result<Vec<T>, ApplyError> {
+) -> Result<Vec<T>, String> {
     if field(changes, operation).is_some_and(|list| !list.is_array()) {
-        return Err(malformed(format!("`{operation}`"), "an array"));
+        return Err(malformed(&format!("`{operation}`"), "an array"));
     }
-    let entry = |(index, entry)| read(entry).ok_or_else(|| malformed(format!("`{operation}[{index}]`"), expected));
+    let entry = |(index, entry)| read(entry).ok_or_else(|| malformed(&format!("`{operation}[{index}]`"), expected));
     items(&changes[operation]).iter().enumerate().map(entry).collect()
 }
 
@@ -123,22 +111,23 @@ impl Nodes {
         Self { positions: positions.collect(), list }
     }
 
-    fn find(&self, operation: &'static str, name: &str) -> Result<usize, ApplyError> {
+    fn find(&self, operation: &str, name: &str) -> Result<usize, String> {
         self.positions.get(name).copied().ok_or_else(|| {
             let ids = || self.list.iter().filter_map(id);
             let hint = words::suggest(name, ids(), &format!("use one of {}", words::listed(ids(), 10)));
-            ApplyError::UnknownNode { operation, id: name.to_owned(), hint: words::one_line(&hint) }
+            format!("`{operation}`: there is no node `{}`; {}", shown(name), words::one_line(&hint))
         })
     }
 
-    fn claim(&mut self, operation: &'static str, id: &str, position: usize) -> Result<(), ApplyError> {
-        match self.positions.insert(id.to_owned(), position) {
-            Some(_) => Err(ApplyError::IdTaken { operation, id: id.to_owned() }),
-            None => Ok(()),
+    fn claim(&mut self, operation: &str, id: &str, position: usize) -> Result<(), String> {
+        if self.positions.insert(id.to_owned(), position).is_some() {
+            let hint = "choose another, or change that node with `updateNodes`";
+            return Err(format!("`{operation}`: the id `{}` is taken; {hint}", shown(id)));
         }
+        Ok(())
     }
 
-    fn remove(&mut self, changes: &Value) -> Result<(), ApplyError> {
+    fn remove(&mut self, changes: &Value) -> Result<(), String> {
         let mut gone = HashSet::new();
         for id in entries(changes, "removeNodes", "a node's id, as a string", Value::as_str)? {
             gone.insert(self.find("removeNodes", id)?);
@@ -148,13 +137,13 @@ impl Nodes {
         Ok(())
     }
 
-    fn update(&mut self, changes: &Value) -> Result<(), ApplyError> {
+    fn update(&mut self, changes: &Value) -> Result<(), String> {
         let read = |entry| addressed(entry, "changes").and_then(|(id, fields)| Some((id, fields.as_object()?)));
         for (id, fields) in entries(changes, "updateNodes", r#"{"nodeId": "…", "changes": {…}}"#, read)? {
             let position = self.find("updateNodes", id)?;
             if let Some(new) = fields.get("id") {
                 let new =
-                    new.as_str().ok_or_else(|| malformed(format!("the new id of `{}`", shown(id)), "a string"))?;
+                    new.as_str().ok_or_else(|| malformed(&format!("the new id of `{}`", shown(id)), "a string"))?;
                 self.positions.remove(id);
                 self.claim("updateNodes", new, position)?;
             }
@@ -165,7 +154,7 @@ impl Nodes {
         Ok(())
     }
 
-    fn add(&mut self, changes: &Value) -> Result<(), ApplyError> {
+    fn add(&mut self, changes: &Value) -> Result<(), String> {
         for (id, node) in entries(changes, "addNodes", "a whole node, with its `id`", |node| Some((id(node)?, node)))? {
             self.claim("addNodes", id, self.list.len())?;
             self.list.push(node.clone());
@@ -173,14 +162,14 @@ impl Nodes {
         Ok(())
     }
 
-    fn disconnect(&mut self, changes: &Value) -> Result<(), ApplyError> {
+    fn disconnect(&mut self, changes: &Value) -> Result<(), String> {
         let read = |entry| addressed(entry, "connectionKey").and_then(|(id, key)| Some((id, key.as_str()?)));
         for (id, key) in entries(changes, "removeConnections", r#"{"nodeId": "…", "connectionKey": "…"}"#, read)? {
             let position = self.find("removeConnections", id)?;
             let node = &mut self.list[position];
             if node.get_mut("connections").and_then(|all| all.as_object_mut()?.shift_remove(key)).is_none() {
                 let hint = words::one_line(&words::suggest(key, keys(&node["connections"]), "leave this entry out"));
-                return Err(ApplyError::UnknownConnection { id: id.to_owned(), key: key.to_owned(), hint });
+                return Err(format!("`removeConnections`: `{}` has no connection `{}`; {hint}", shown(id), shown(key)));
             }
         }
         Ok(())

@@ -247,7 +247,7 @@ fn move_node(workflow: &Workflow, node: &str, to: &Position) -> Result<Value> {
 }
 
 fn apply(document: &Value, changes: &Value) -> Result<Value> {
-    change::apply(document, changes).map_err(|error| Error::invalid(error.to_string()))
+    change::apply(document, changes).map_err(Error::invalid)
 }
 
 fn position(workflow: &Workflow, node: &str) -> Result<usize> {

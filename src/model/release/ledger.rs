@@ -109,7 +109,7 @@ impl Ledger {
     /// The release whose content a unit has in a catalog.
     pub fn release_in(&self, unit: &Unit, catalog: &Catalog) -> Option<Version> {
         let (content, declared) = unit.identify(catalog)?;
-        let used: UsedVersions<'_> = self.history(unit).into_iter().flat_map(ReleaseHistory::origins).collect();
+        let used = UsedVersions(self.history(unit).into_iter().flat_map(ReleaseHistory::origins).collect());
         used.release_of(&content, &declared, |_| true).cloned()
     }
 

@@ -9,14 +9,12 @@ use super::history::ReleaseHistory;
 use super::ledger::Ledger;
 use super::record::{Action, Origin, Release};
 use super::unit::{Unit, UnitKind};
-use super::versions::{self, Baseline, Candidate};
+use super::versions::{self, Baseline, Candidate, UsedVersions};
 use crate::model::change::{self, Bump, Reason};
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
 use crate::model::workflow::file::Role;
 use crate::model::workflow::{Blobs, Catalog, Inventory, Item};
-
-const MOST_REASONS: usize = 40;
 
 pub type TaggedVersions = BTreeMap<Version, Origin>;
 
@@ -107,24 +105,14 @@ impl Succession<'_> {
         let recorded = names().filter_map(|unit| self.ledger.history(unit)).flat_map(ReleaseHistory::origins);
         let no_history = ReleaseHistory::default();
         let candidate = Candidate {
+            unit: &unit,
+            former: former.as_ref(),
             origin: Origin { content, declared, commit: self.commit },
             history: self.ledger.history(known_as).unwrap_or(&no_history),
-            used: tagged.iter().flat_map(|versions| versions.iter()).chain(recorded).collect(),
+            used: UsedVersions(tagged.iter().flat_map(|versions| versions.iter()).chain(recorded).collect()),
             current,
-            is_renamed: former.is_some(),
         };
-        let decision =
-            versions::decide(&candidate, |baseline| self.reasons(archive, baseline, &unit, former.as_ref()))?;
-        Ok(decision.map(|decision| Release {
-            action: decision.action,
-            version: decision.version,
-            origin: decision.origin,
-            bump: decision.from.is_some().then(|| Bump::of(&decision.reasons)),
-            from: decision.from,
-            reasons: decision.reasons.into_iter().take(MOST_REASONS).map(|reason| reason.text).collect(),
-            renamed_from: former.as_ref().map(|former| former.id.clone()),
-            unit: unit.clone(),
-        }))
+        versions::decide(&candidate, |baseline| self.reasons(archive, baseline, &unit, former.as_ref()))
     }
 
     /// Why the unit gets a new version. There is always at least one reason.

@@ -4,19 +4,24 @@ use semver::Version;
 
 use super::history::ReleaseHistory;
 use super::record::{Action, Origin, Release};
+use super::unit::Unit;
 use crate::model::change::{Bump, Reason};
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
 
+const MOST_REASONS: usize = 40;
+
 /// One unit as a commit has it, with everything that its version depends on.
 pub struct Candidate<'a> {
+    pub unit: &'a Unit,
+    /// What it was called before a rename.
+    pub former: Option<&'a Unit>,
     /// Its content, the version that its file states, and the commit.
     pub origin: Origin,
     pub history: &'a ReleaseHistory,
     pub used: UsedVersions<'a>,
     /// The release that is deployed. A unit that is new, or was deleted, has none.
     pub current: Option<&'a Release>,
-    pub is_renamed: bool,
 }
 
 /// Where to find the content that a change is measured against.
@@ -29,23 +34,14 @@ pub enum Baseline {
     Commit(CommitId),
 }
 
-pub struct Decision {
-    pub action: Action,
-    pub version: Version,
-    pub origin: Origin,
-    /// The version that it follows, and why it differs from that. A first release has neither.
-    pub from: Option<Version>,
-    pub reasons: Vec<Reason>,
-}
-
 /// Decides a unit's version. Gives nothing where the version that is deployed stays.
 ///
 /// `reasons_since` tells how the content differs from a baseline.
 pub fn decide(
     candidate: &Candidate<'_>,
     reasons_since: impl FnOnce(Baseline) -> Result<Vec<Reason>>,
-) -> Result<Option<Decision>> {
-    let Candidate { origin, history, used, current, .. } = candidate;
+) -> Result<Option<Release>> {
+    let Candidate { unit, former, origin, history, used, current } = candidate;
     let existing = candidate.existing_version();
     if existing.is_some() && existing == current.map(|release| &release.version) {
         return Ok(None);
@@ -57,12 +53,15 @@ pub fn decide(
         (None, Some((from, _))) => used.next(from, Bump::of(&reasons), &origin.declared),
         (None, None) => origin.declared.clone(),
     };
-    Ok(Some(Decision {
+    Ok(Some(Release {
+        unit: (*unit).clone(),
         action: if history.is_on_chain(&version) { Action::Restored } else { Action::Released },
         origin: used.origin(&version).unwrap_or(origin).clone(),
         from: predecessor.map(|(from, _)| from.clone()),
         version,
-        reasons,
+        bump: predecessor.map(|_| Bump::of(&reasons)),
+        reasons: reasons.into_iter().take(MOST_REASONS).map(|reason| reason.text).collect(),
+        renamed_from: former.map(|former| former.id.clone()),
     }))
 }
 
@@ -75,7 +74,7 @@ impl Candidate<'_> {
             return Some(version);
         }
         // A renamed workflow needs a version of its own, to have a tag under its new name.
-        if self.is_renamed {
+        if self.former.is_some() {
             return None;
         }
         match self.current {
@@ -102,13 +101,7 @@ impl Candidate<'_> {
 }
 
 /// Every version that a unit has had, from the ledger and from tags, in any order.
-pub struct UsedVersions<'a>(Vec<(&'a Version, &'a Origin)>);
-
-impl<'a> FromIterator<(&'a Version, &'a Origin)> for UsedVersions<'a> {
-    fn from_iter<I: IntoIterator<Item = (&'a Version, &'a Origin)>>(versions: I) -> Self {
-        Self(versions.into_iter().collect())
-    }
-}
+pub struct UsedVersions<'a>(pub Vec<(&'a Version, &'a Origin)>);
 
 impl UsedVersions<'_> {
     fn origin(&self, version: &Version) -> Option<&Origin> {
@@ -162,12 +155,13 @@ impl UsedVersions<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::release::plan::TaggedVersions;
 
     fn v(text: &str) -> Version {
         text.parse().unwrap()
     }
 
-    fn releases(rows: &[(&str, &str, &str)]) -> Vec<(Version, Origin)> {
+    fn releases(rows: &[(&str, &str, &str)]) -> TaggedVersions {
         let origin = |content: &str, declared| Origin { content: content.into(), declared: v(declared), commit: None };
         rows.iter().map(|(version, content, declared)| (v(version), origin(content, *declared))).collect()
     }
@@ -175,7 +169,7 @@ mod tests {
     #[test]
     fn the_next_version_skips_used_ones_and_yields_to_the_author() {
         let known = releases(&[("1.2.0", "a", "1.2.0"), ("1.3.0", "b", "1.2.0"), ("5.0.0", "c", "5.0.0")]);
-        let used = UsedVersions::from_iter(known.iter().map(|(version, origin)| (version, origin)));
+        let used = UsedVersions(known.iter().collect());
         for (bump, declared, expected) in [
             (Bump::Patch, "1.2.0", "1.2.1"),
             (Bump::Minor, "1.2.0", "1.4.0"),
@@ -191,7 +185,7 @@ mod tests {
     #[test]
     fn equal_content_is_its_earlier_release_unless_the_version_is_raised_past_all() {
         let known = releases(&[("1.0.1", "a", "1.0.0"), ("2.0.0", "a", "2.0.0"), ("2.0.1", "b", "2.0.0")]);
-        let used = UsedVersions::from_iter(known.iter().map(|(version, origin)| (version, origin)));
+        let used = UsedVersions(known.iter().collect());
         assert_eq!(used.release_of("a", &v("1.0.0"), |_| true), Some(&v("1.0.1")));
         assert_eq!(used.release_of("a", &v("2.0.1"), |_| true), Some(&v("2.0.0")));
         assert_eq!(used.release_of("a", &v("3.0.0"), |_| true), None);

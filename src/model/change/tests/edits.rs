@@ -58,7 +58,7 @@ fn a_refusal_names_the_cause_and_the_next_step() {
         (json!([]), "`changes` is malformed"),
     ];
     for (changes, expected) in refusals {
-        let error = apply(&sample(), &changes).unwrap_err().to_string();
+        let error = apply(&sample(), &changes).unwrap_err();
         assert!(error.contains(expected), "{changes}: {error}");
     }
     assert_eq!(edited(&sample(), json!({"anything": 1}))["anything"], 1);
