@@ -39,10 +39,10 @@ impl Comparison {
     /// Every change, with the word for its kind.
     pub fn all(&self) -> impl Iterator<Item = (&'static str, &Change)> {
         let kinds = [
-            ("workflow", &self.workflows),
-            ("playbook", &self.playbooks),
-            ("channel", &self.channels),
-            ("file", &self.files),
+            ("Workflow", &self.workflows),
+            ("Playbook", &self.playbooks),
+            ("Channel", &self.channels),
+            ("File", &self.files),
         ];
         kinds.into_iter().flat_map(|(kind, changes)| changes.iter().map(move |change| (kind, change)))
     }

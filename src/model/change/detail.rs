@@ -162,14 +162,8 @@ fn variables(before: &Workflow, after: &Workflow) -> Vec<PartChange> {
         let status = Status::between(old, new);
         Some(PartChange { id: name.clone(), kind: "variable".into(), status, renamed_from: None, fields: fields.0 })
     };
-    after
-        .registry
-        .keys()
-        .chain(before.registry.keys())
-        .collect::<IndexSet<_>>()
-        .into_iter()
-        .filter_map(variable)
-        .collect()
+    let names: IndexSet<_> = after.registry.keys().chain(before.registry.keys()).collect();
+    names.into_iter().filter_map(variable).collect()
 }
 
 fn node(difference: &NodeDiff<'_>) -> Option<PartChange> {

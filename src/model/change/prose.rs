@@ -38,10 +38,6 @@ pub struct Span {
 /// One line, without its line end. A line that was kept, removed or added whole has one span.
 pub type Line = Vec<Span>;
 
-fn span(mark: Mark, text: &str) -> Span {
-    Span { mark, text: text.to_owned() }
-}
-
 /// A stretch that differs, as ranges of the old and of the new items.
 pub(super) type Hunk = (Range<usize>, Range<usize>);
 
@@ -94,7 +90,7 @@ pub(super) fn lines(before: Option<&str>, after: Option<&str>) -> Vec<Line> {
 }
 
 fn whole(mark: Mark, lines: &[&str]) -> impl Iterator<Item = Line> {
-    lines.iter().map(move |line| vec![span(mark, line)])
+    lines.iter().map(move |line| vec![Span { mark, text: line.to_string() }])
 }
 
 fn edited(old: &[&str], new: &[&str], budget: &mut usize, lines: &mut Vec<Line>) {

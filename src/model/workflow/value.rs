@@ -153,25 +153,21 @@ impl JsonType {
 
     /// Its name in JSON Schema.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Null => "null",
-            Self::Boolean => "boolean",
-            Self::Number => "number",
-            Self::String => "string",
-            Self::Array => "array",
-            Self::Object => "object",
-        }
+        self.spellings().0
     }
 
-    /// `a string`, `an array`.
     pub fn in_words(self) -> &'static str {
+        self.spellings().1
+    }
+
+    fn spellings(self) -> (&'static str, &'static str) {
         match self {
-            Self::Null => "null",
-            Self::Boolean => "a boolean",
-            Self::Number => "a number",
-            Self::String => "a string",
-            Self::Array => "an array",
-            Self::Object => "an object",
+            Self::Null => ("null", "null"),
+            Self::Boolean => ("boolean", "a boolean"),
+            Self::Number => ("number", "a number"),
+            Self::String => ("string", "a string"),
+            Self::Array => ("array", "an array"),
+            Self::Object => ("object", "an object"),
         }
     }
 }

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::{Bump, Reason, schema};
-use crate::model::workflow::value::{self, JsonType, same_field};
+use crate::model::workflow::value::{kind, same_field};
 use crate::model::workflow::{Node, Workflow};
 
 pub fn reasons(before: &Workflow, after: &Workflow) -> Vec<Reason> {
@@ -43,8 +43,8 @@ fn changed(name: &str, before: &Workflow, after: &Workflow, steers: bool) -> Vec
             reasons.push(Bump::Patch.because("reworded the default"));
         }
         // Outside the registry, the first value is all that gives a variable a type.
-        (Some(old), Some(new)) if new_entry.is_none() && !old.is_null() && !new.is_null() && retyped(old, new) => {
-            reasons.push(Bump::Major.because(format!("retyped from {} to {}", value::kind(old), value::kind(new))));
+        (Some(old), Some(new)) if new_entry.is_none() && !old.is_null() && !new.is_null() && kind(old) != kind(new) => {
+            reasons.push(Bump::Major.because(format!("retyped from {} to {}", kind(old), kind(new))));
         }
         (_, Some(new)) => reasons.push(Bump::Minor.because(format!("the default is now {}", schema::quote(new)))),
         (_, None) => reasons.push(Bump::Minor.because("no longer has a default")),
@@ -53,8 +53,4 @@ fn changed(name: &str, before: &Workflow, after: &Workflow, steers: bool) -> Vec
         reasons.push(Bump::Patch.because("reworded"));
     }
     reasons
-}
-
-fn retyped(old: &Value, new: &Value) -> bool {
-    JsonType::of(old) != JsonType::of(new)
 }

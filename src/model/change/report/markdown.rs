@@ -48,11 +48,7 @@ impl Section {
 }
 
 pub fn markdown(comparison: &Comparison, sections: &[Section]) -> String {
-    let workflows = comparison.workflows.iter().map(|change| ("Workflow", change));
-    let playbooks = comparison.playbooks.iter().map(|change| ("Playbook", change));
-    let channels = comparison.channels.iter().map(|change| ("Channel", change));
-    let mut changes: Vec<_> =
-        workflows.chain(playbooks).chain(channels).chain(comparison.files.iter().map(|it| ("File", it))).collect();
+    let mut changes: Vec<_> = comparison.all().collect();
     changes.sort_by_key(|(_, change)| std::cmp::Reverse(change.bump));
 
     let mut page = Page { text: "## Workflow changes\n\n".into(), cut: false };

@@ -20,7 +20,7 @@ fn rows(kind: &str, change: &Change) -> Vec<Row> {
     let note = |text: String| vec![(Tone::Plain, format!("  {text}"))];
     let versions = layout::versions(change).map(|versions| format!("  {versions}")).unwrap_or_default();
     let mut rows = vec![vec![
-        (Tone::Heading, format!("{kind} {}", change.id)),
+        (Tone::Heading, format!("{} {}", kind.to_lowercase(), change.id)),
         (Tone::Plain, format!("{versions}  ({})", layout::verdict(change))),
     ]];
     rows.extend(Some(layout::tally(&change.detail)).filter(|tally| !tally.is_empty()).map(note));

@@ -159,7 +159,8 @@ fn link(nodes: &mut [Node], faults: &Faults) -> HashMap<String, usize> {
 /// The strings with tags in defaults and expression literals, parsed now so that a step parses nothing.
 fn authored<'a>(defaults: Vec<(Pointer, &'a Value)>, nodes: &'a [Node], faults: &Faults) -> IndexMap<String, Text> {
     let mut pending = defaults;
-    for statement in nodes.iter().flat_map(|node| &node.routing.expressions) {
+    let statements = || nodes.iter().flat_map(|node| &node.routing.expressions);
+    for statement in statements() {
         pending.extend(statement.value.atoms().into_iter().filter_map(|atom| match atom {
             Expr::Literal(value) => Some((statement.at.clone(), value)),
             _ => None,
@@ -171,10 +172,7 @@ fn authored<'a>(defaults: Vec<(Pointer, &'a Value)>, nodes: &'a [Node], faults: 
             Value::String(text) if text.contains("{{") => {
                 let (template, errors) = Template::parse(text);
                 // An error's span counts from the start of the literal, but is reported within the whole statement.
-                let statement = nodes
-                    .iter()
-                    .flat_map(|node| &node.routing.expressions)
-                    .find(|it| !errors.is_empty() && it.at == at);
+                let statement = statements().find(|it| !errors.is_empty() && it.at == at);
                 let offset = statement.and_then(|statement| statement.source.find(text)).unwrap_or(0);
                 for error in errors {
                     let span = offset + error.span.start..offset + error.span.end;

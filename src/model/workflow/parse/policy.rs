@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::fields::Fields;
 use crate::model::words;
 use crate::model::workflow::declaration::Declaration;
+use crate::model::workflow::diff::keyed::keys;
 use crate::model::workflow::fault::{Flaw, Place};
 use crate::model::workflow::model::Policy;
 use crate::model::workflow::value::{self, entries};
@@ -37,21 +38,14 @@ fn start_variables(top: &Fields<'_>, policy: &Fields<'_>, declarations: &[Declar
 }
 
 fn writable(top: &Fields<'_>, writes: &Fields<'_>) -> IndexMap<String, Option<Vec<String>>> {
+    let registry = &top.value["variableRegistry"];
     let is_node = |id: &str| value::items(&top.value["nodes"]).iter().any(|node| node["id"] == id);
     let entry = |(name, rule): (&String, &Value)| {
         let rule = Fields::of(rule, writes.at.key(name), top.faults)?;
-        if top.value["variableRegistry"].get(name).is_none() {
-            let hint = words::suggest(
-                name,
-                entries(&top.value["variableRegistry"]).map(|(name, _)| name.as_str()),
-                "declare it",
-            );
-            top.faults.add(
-                Flaw::Shape,
-                Place::Key(rule.at.clone()),
-                format!("`{name}` is not in `variableRegistry`"),
-                hint,
-            );
+        if registry.get(name).is_none() {
+            let hint = words::suggest(name, keys(registry), "declare it");
+            let message = format!("`{name}` is not in `variableRegistry`");
+            top.faults.add(Flaw::Shape, Place::Key(rule.at.clone()), message, hint);
         }
         let nodes = rule.get("allowedNodeIds").map(|_| rule.strings("allowedNodeIds"));
         for id in nodes.iter().flatten().filter(|id| !is_node(id)) {

@@ -81,11 +81,10 @@ fn free_siblings_of_reference(fields: &mut Object) {
 
 /// Respells what JavaScript's regular expressions have and ours lack.
 fn pattern(source: &str) -> String {
-    static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         let pair = r"\\u(?<high>[dD][89abAB][[:xdigit:]]{2})\\u(?<low>[dD][c-fC-F][[:xdigit:]]{2})";
-        Regex::new(&format!(r"(?s){pair}|\\.|\[\^?\]|\[|\]")).ok()
+        Regex::new(&format!(r"(?s){pair}|\\.|\[\^?\]|\[|\]")).expect("a valid pattern")
     });
-    let Some(token) = &*TOKEN else { return source.to_owned() };
     let mut is_in_class = false;
     let respell = |found: &Captures<'_>| {
         let units = ["high", "low"].map(|half| u16::from_str_radix(found.name(half)?.as_str(), 16).ok());
@@ -106,7 +105,7 @@ fn pattern(source: &str) -> String {
         }
         respelled.to_owned()
     };
-    token.replace_all(source, respell).into_owned()
+    TOKEN.replace_all(source, respell).into_owned()
 }
 
 /// A translated pattern, near enough to what its author wrote for a message.

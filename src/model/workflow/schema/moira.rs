@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Mismatch;
 use crate::model::words;
-use crate::model::workflow::value::{Object, items, same, same_field, strings};
+use crate::model::workflow::value::{Object, entries, items, same, same_field, strings};
 
 pub const ORDERED_REFERENCES: &str = "xOrderedUniqueReferences";
 /// The settings that name a variable, by keyword.
@@ -148,7 +148,7 @@ fn keeps_prefix(field: &str, given: &[Value], stored: &[Value], length: usize) -
 
 impl RunKeyword {
     pub fn all_of(schema: &Value) -> impl Iterator<Item = Self> {
-        schema.as_object().into_iter().flatten().filter_map(|(key, settings)| Self::read(key, settings))
+        entries(schema).filter_map(|(key, settings)| Self::read(key, settings))
     }
 
     fn read(key: &str, settings: &Value) -> Option<Self> {

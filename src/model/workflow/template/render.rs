@@ -1,5 +1,6 @@
 //! Rendering: the object that a lowered template calls for its values.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -157,10 +158,7 @@ impl Bindings for Expansion {
         let mut items = std::iter::successors(self.item.as_deref(), |item| item.outer.as_deref());
         let of_item = items.find_map(|Item { variable, .. }| match name {
             "this" => Some(variable.found()),
-            _ => variable
-                .value
-                .get(name)
-                .map(|field| Found { value: std::borrow::Cow::Borrowed(field), ..variable.found() }),
+            _ => variable.value.get(name).map(|field| Found { value: Cow::Borrowed(field), ..variable.found() }),
         });
         of_item.or_else(|| self.rendering.sources.get(name))
     }

@@ -5,7 +5,8 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::model::words;
-use crate::model::workflow::value::{Object, entries, items, strings};
+use crate::model::workflow::schema::dialect::NAME_SCHEMAS;
+use crate::model::workflow::value::{entries, items, strings};
 
 /// The schema that an absent one stands for.
 pub static ANYTHING: Value = Value::Bool(true);
@@ -110,7 +111,7 @@ pub fn bare(schema: &Value) -> Value {
         Value::Array(schemas) => schemas.iter().map(bare).collect(),
         Value::Object(fields) => {
             let kept = fields.iter().filter(|(keyword, _)| !is_annotation(keyword));
-            kept.map(|(keyword, value)| (keyword.clone(), bare_keyword(keyword, value))).collect::<Object>().into()
+            kept.map(|(keyword, value)| (keyword.clone(), bare_keyword(keyword, value))).collect()
         }
         other => other.clone(),
     }
@@ -119,8 +120,8 @@ pub fn bare(schema: &Value) -> Value {
 pub fn bare_keyword(keyword: &str, value: &Value) -> Value {
     match keyword {
         "enum" | "const" | "dependentRequired" => value.clone(),
-        "properties" | "patternProperties" | "definitions" | "$defs" | "dependencies" | "dependentSchemas" => {
-            entries(value).map(|(name, schema)| (name.clone(), bare(schema))).collect::<Object>().into()
+        _ if NAME_SCHEMAS.contains(&keyword) => {
+            entries(value).map(|(name, schema)| (name.clone(), bare(schema))).collect()
         }
         _ => bare(value),
     }
