@@ -45,13 +45,10 @@ impl Promotion {
         let name = &self.channel;
         ensure_channel_name(name)?;
         let channels = inventory.channels();
-        match words::nearest(&self.channel, channels.all.iter().map(|channel| channel.name.as_str())) {
-            Some(near) if channels.get(&self.channel).is_none() => Err(Error::not_found(format!(
-                "there is no channel `{name}`"
-            ))
-            .hint(format!("did you mean `{near}`? To make another, add `[channels.{name}]` to {CHANNELS_PATH}"))),
-            _ => Ok(()),
-        }
+        let near = words::nearest(name, channels.all.iter().map(|channel| channel.name.as_str()));
+        let Some(near) = near.filter(|_| channels.get(name).is_none()) else { return Ok(()) };
+        let hint = format!("did you mean `{near}`? To make another, add `[channels.{name}]` to {CHANNELS_PATH}");
+        Err(Error::not_found(format!("there is no channel `{name}`")).hint(hint))
     }
 
     fn as_canary(&self, old: Option<&Entry>, percent: u8) -> Result<Value> {

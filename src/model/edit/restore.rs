@@ -21,11 +21,9 @@ pub fn plan(old: &dyn Tree, base: &dyn Tree, ledger: &Ledger, unit: Option<&Unit
     let paths = match unit {
         // Tokens and callers rely on the channels, so a commit from before the file doesn't take it away.
         None => {
-            let keeps_channels = old.inventory().item(CHANNELS_PATH).is_none();
-            differing_paths(old.inventory(), now)
-                .into_iter()
-                .filter(|it| !keeps_channels || it != CHANNELS_PATH)
-                .collect()
+            let mut paths = differing_paths(old.inventory(), now);
+            paths.retain(|path| path != CHANNELS_PATH || old.inventory().item(path).is_some());
+            paths
         }
         Some(unit @ Unit { kind: UnitKind::Playbook, id }) => {
             unit.item(old.inventory()).and_then(Unit::of).ok_or_else(|| absent(unit))?;

@@ -29,9 +29,8 @@ impl ScenarioEdit {
         let mut scenarios = base.inventory().items().filter(|file| Role::of(&file.path) == Some(Role::Scenario));
         let old = scenarios.find(|file| stem(&file.path) == name);
         if let Some(other) = old.filter(|file| file.is_foreign()) {
-            return Err(
-                Error::refused(format!("`{}` exists, and is no scenario", other.path)).hint("take another name")
-            );
+            let message = format!("`{}` exists, and is no scenario", other.path);
+            return Err(Error::refused(message).hint("take another name"));
         }
         let (verb, change) = match (&self.document, old) {
             (None, None) => return Err(Error::not_found(format!("there is no scenario `{name}`"))),
@@ -46,11 +45,8 @@ impl ScenarioEdit {
                 ("Add", replace(base, &path, &change::rewrite(syntax, "", &self.whole(new)))?)
             }
         };
-        Ok(Plan {
-            changes: vec![change],
-            id: self.workflow.to_string(),
-            subject: Some(format!("{verb} scenario {name}")),
-        })
+        let subject = Some(format!("{verb} scenario {name}"));
+        Ok(Plan { changes: vec![change], id: self.workflow.to_string(), subject })
     }
 
     fn whole(&self, document: &Object) -> Value {

@@ -37,12 +37,10 @@ impl Head {
         let newest_first = || ledger.records().iter().rev();
         let begun = ledger.chain().iter().flat_map(|it| it.rollouts.iter().map(|terms| (terms.clone(), it.commit)));
         let units = ledger.histories().map(|(unit, history)| {
-            let former_names = history.events.iter().map(|(_, release)| &release.unit.id).filter(|id| **id != unit.id);
+            let names = history.events.iter().map(|(_, release)| &release.unit.id);
+            let former_names = names.filter(|id| **id != unit.id).cloned().collect();
             let version = ledger.latest_version(unit).cloned();
-            (
-                unit.key(),
-                Latest { version, revision: history.events.len(), former_names: former_names.cloned().collect() },
-            )
+            (unit.key(), Latest { version, revision: history.events.len(), former_names })
         });
         Self {
             length: ledger.length(),

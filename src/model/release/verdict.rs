@@ -112,13 +112,10 @@ pub fn emptied(before: &Inventory, after: &Inventory, messages: impl FnOnce() ->
         Some(_) => Level::Error,
         None => Level::Warning,
     };
-    let message = format!(
-        "this leaves no workflow, where there {}",
-        match before.workflow_names().count() {
-            1 => "was one".to_owned(),
-            count => format!("were {count}"),
-        }
-    );
+    let message = match before.workflow_names().count() {
+        1 => "this leaves no workflow, where there was one".to_owned(),
+        count => format!("this leaves no workflow, where there were {count}"),
+    };
     let hint =
         format!("flowpin reads only `workflows/`; if it is meant, put the line `{CONSENT}` in the commit message");
     Some(Diagnostic::about(&rules::EMPTIED_CATALOG, level, "workflows", message, hint))

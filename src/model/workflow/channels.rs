@@ -129,11 +129,8 @@ impl Reader<'_> {
     }
 
     fn channels(&self, top: &dyn TableLike) -> Channels {
-        self.refuse_unknown_keys(
-            top,
-            &["default", "channels"],
-            "the file takes `default`, and `[channels.NAME]` tables",
-        );
+        let hint = "the file takes `default`, and `[channels.NAME]` tables";
+        self.refuse_unknown_keys(top, &["default", "channels"], hint);
         let listed = top.get("channels").and_then(|item| self.table(item, item.span()));
         let channel = |(name, span, item): (&str, Option<Range<usize>>, &Item)| {
             if !is_channel_name(name) {
@@ -148,11 +145,8 @@ impl Reader<'_> {
         if let Some(item) = top.get("default") {
             channels.default = item.as_str().filter(|name| channels.get(name).is_some()).map(str::to_owned);
             if channels.default.is_none() {
-                self.fault(
-                    item.span(),
-                    "`default` names no channel of this file",
-                    "add a `[channels.NAME]` table for it",
-                );
+                let hint = "add a `[channels.NAME]` table for it";
+                self.fault(item.span(), "`default` names no channel of this file", hint);
             }
         }
         channels
@@ -184,10 +178,8 @@ impl Reader<'_> {
                     return None;
                 }
                 let percent = number("percent", 0..=100)?.try_into().ok()?;
-                entry(
-                    version,
-                    Some(Canary { version: canary, percent, attempt: number("attempt", 1..=1_000_000).unwrap_or(1) }),
-                )
+                let attempt = number("attempt", 1..=1_000_000).unwrap_or(1);
+                entry(version, Some(Canary { version: canary, percent, attempt }))
             }
             _ => {
                 self.fault(span, "this needs `version`, and `canary` and `percent` both or neither", EXAMPLE);

@@ -47,12 +47,8 @@ fn strictly(text: &str) -> Result<(), Fault> {
         let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
         let near = text.floor_char_boundary((line_start + error.column()).saturating_sub(1));
         let hint = "in a string, write a line break as `\\n` and a tab as `\\t`; outside one, use plain spaces";
-        Fault::new(
-            Flaw::Syntax,
-            Place::Bytes(near..near),
-            "JSON allows no raw control character or special blank here",
-            hint,
-        )
+        let message = "JSON allows no raw control character or special blank here";
+        Fault::new(Flaw::Syntax, Place::Bytes(near..near), message, hint)
     })
 }
 
@@ -77,12 +73,8 @@ fn syntax_fault(error: ParseError) -> Fault {
 }
 
 pub(super) fn duplicate_key(key: &str, place: Place) -> Fault {
-    Fault::new(
-        Flaw::DuplicateKey,
-        place,
-        format!("the key `{key}` appears twice in this object"),
-        "keep one of the two",
-    )
+    let message = format!("the key `{key}` appears twice in this object");
+    Fault::new(Flaw::DuplicateKey, place, message, "keep one of the two")
 }
 
 pub(super) fn too_deep(place: Place) -> Fault {

@@ -14,9 +14,8 @@ use crate::model::workflow::yaml;
 
 /// The texts merged by line. `takes_theirs` settles each conflict, given their lines. None if they are too long.
 pub fn merge(texts: Three<&str>, takes_theirs: impl Fn(&str) -> bool) -> Option<String> {
-    if [texts.base, texts.ours, texts.theirs].map(|text| text.matches(['\n', '\r']).count()).iter().sum::<usize>()
-        > MOST_ITEMS
-    {
+    let lines = texts.map(|text| text.matches(['\n', '\r']).count());
+    if lines.base + lines.ours + lines.theirs > MOST_ITEMS {
         return None;
     }
     let merge = TextMerge::from_lines(texts.base, texts.ours, texts.theirs);

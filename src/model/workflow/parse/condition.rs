@@ -51,12 +51,8 @@ fn tree(fields: &Fields<'_>) -> Option<Condition> {
         let Some(text) = value.get("contextPath") else { return Some(Operand::Literal(value.clone())) };
         let at = fields.at.key(key).key("contextPath");
         let Some(path) = text.as_str().and_then(Path::parse) else {
-            fields.faults.add(
-                Flaw::Condition,
-                at,
-                format!("{text} is not a path"),
-                "write one like `node-id.items[0]`",
-            );
+            let hint = "write one like `node-id.items[0]`";
+            fields.faults.add(Flaw::Condition, at, format!("{text} is not a path"), hint);
             return None;
         };
         Some(Operand::Path(Located { at, inner: path }))

@@ -125,12 +125,8 @@ impl<'a> Fields<'a> {
 
     fn as_string(&self, at: Pointer, value: &Value) -> Option<Located<String>> {
         let Some(text) = value.as_str() else {
-            self.faults.add(
-                Flaw::Shape,
-                at,
-                format!("expected a string, found {}", value::kind(value)),
-                "write a string",
-            );
+            let message = format!("expected a string, found {}", value::kind(value));
+            self.faults.add(Flaw::Shape, at, message, "write a string");
             return None;
         };
         Some(Located { at, inner: text.to_owned() })

@@ -118,11 +118,8 @@ impl Reader<'_> {
             "agent-directive" => routed("success"),
             "condition" if fields.get("cases").is_some() => {
                 if fields.get("condition").is_some() {
-                    fields.wrong(
-                        "condition",
-                        "a node can't have both `condition` and `cases`",
-                        "make it one more case",
-                    );
+                    let message = "a node can't have both `condition` and `cases`";
+                    fields.wrong("condition", message, "make it one more case");
                 }
                 fields.need("cases");
                 routed("default")
@@ -262,12 +259,8 @@ impl Reader<'_> {
         }
         let approvers = fields.strings(fields.need("approvers"));
         for name in approvers.iter().filter(|name| !names::is_valid(name)) {
-            fields.faults.add(
-                Flaw::Shape,
-                &name.at,
-                format!("`{}` can't be the name of a token", name.inner),
-                names::RULE,
-            );
+            let message = format!("`{}` can't be the name of a token", name.inner);
+            fields.faults.add(Flaw::Shape, &name.at, message, names::RULE);
         }
         approvers.into_iter().map(|name| name.inner).collect()
     }

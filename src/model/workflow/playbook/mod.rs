@@ -95,18 +95,12 @@ fn ignored(parts: Parts<'_>, version: Option<Field>, template: Option<Field>) ->
     let prose = front_matter::prose(parts.front).map(|line| {
         let message =
             "this text stands between two `---` at the top, so it is front matter and the agent never sees it";
-        SyntaxError::new(
-            line,
-            message,
-            "move it below the second `---`, or remove the first if that is meant as a rule",
-        )
+        let hint = "move it below the second `---`, or remove the first if that is meant as a rule";
+        SyntaxError::new(line, message, hint)
     });
     let version = version.filter(|field| parse::version(&field.text).is_none()).map(|Field { text, span }| {
-        SyntaxError::new(
-            span,
-            format!("`{text}` is not a version, and is ignored"),
-            "write three numbers, such as `1.0.0`",
-        )
+        let message = format!("`{text}` is not a version, and is ignored");
+        SyntaxError::new(span, message, "write three numbers, such as `1.0.0`")
     });
     // Any other value is another tool's, such as the name of a layout.
     let means_false = |field: &Field| ["no", "off", "0"].contains(&field.text.to_lowercase().as_str());

@@ -187,10 +187,8 @@ impl RunKeyword {
 impl Paths {
     fn mismatches(&self, answer: &Value, variables: &Value) -> Vec<Mismatch> {
         let Some(base) = variables[&self.base_context_property].as_str() else {
-            return vec![miss(
-                "",
-                format!("the paths can't be checked, since the run has no `{}`", self.base_context_property),
-            )];
+            let message = format!("the paths can't be checked, since the run has no `{}`", self.base_context_property);
+            return vec![miss("", message)];
         };
         // An agent may have given the base with these two tags in it. They are filled in as text, and nothing else is.
         let fill = |base: String, name: &str| {
@@ -213,10 +211,8 @@ impl PlanPrefix {
         let (Value::Array(given), Value::Array(stored), Some(length)) =
             (given, &variables[plan], count(&variables[boundary]))
         else {
-            return Err(miss(
-                plan,
-                format!("must be a list, and the run must have a list `{plan}` and a count `{boundary}`"),
-            ));
+            let message = format!("must be a list, and the run must have a list `{plan}` and a count `{boundary}`");
+            return Err(miss(plan, message));
         };
         keeps_prefix(plan, given, stored, length)
     }
@@ -232,10 +228,9 @@ impl Evidence {
         let Some(reach) = answer[&self.reach_property].as_str().filter(is_checked) else { return Ok(()) };
         let (Value::Array(stored_plan), Value::Array(stored_ledger)) = (&variables[plan_name], &variables[ledger_name])
         else {
-            return Err(miss(
-                "",
-                format!("this can't be checked, since the run lacks the list `{plan_name}` or `{ledger_name}`"),
-            ));
+            let message =
+                format!("this can't be checked, since the run lacks the list `{plan_name}` or `{ledger_name}`");
+            return Err(miss("", message));
         };
         let plan = answer[plan_name].as_array().unwrap_or(stored_plan);
         let boundary = count(&answer[&self.boundary_property]).filter(|boundary| *boundary <= plan.len());
@@ -250,10 +245,8 @@ impl Evidence {
         for (index, record) in ledger.iter().enumerate() {
             let id = plan.get(index).and_then(|item| item.get("id"));
             if !same_field(record.get("item_id"), id) || !id.and_then(Value::as_str).is_some_and(|id| seen.insert(id)) {
-                return Err(miss(
-                    ledger_name,
-                    format!("`item_id` of record {index} must be the unique `id` of plan item {index}"),
-                ));
+                let message = format!("`item_id` of record {index} must be the unique `id` of plan item {index}");
+                return Err(miss(ledger_name, message));
             }
         }
         keeps_prefix(plan_name, plan, stored_plan, boundary)?;

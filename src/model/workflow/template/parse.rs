@@ -107,12 +107,8 @@ impl TemplateBuilder {
             Token::Else => match self.open.last_mut() {
                 Some(block) if block.body.is_none() => block.body = Some((std::mem::take(&mut self.parts), span)),
                 Some(_) => {
-                    self.fail(
-                        self.innermost_path(),
-                        span,
-                        "this block already has an `{{else}}`",
-                        "nest another block",
-                    );
+                    let message = "this block already has an `{{else}}`";
+                    self.fail(self.innermost_path(), span, message, "nest another block");
                 }
                 None => self.fail(None, span, "`{{else}}` stands outside a block", ESCAPE_HINT),
             },

@@ -179,11 +179,8 @@ impl Escapes {
                 '\u{c}' => out.push_str("\\f"),
                 _ if by_habit || c < ' ' => {
                     for unit in c.encode_utf16(&mut [0; 2]) {
-                        out.push_str(&if self.upper_case {
-                            format!("\\u{unit:04X}")
-                        } else {
-                            format!("\\u{unit:04x}")
-                        });
+                        let digits = if self.upper_case { format!("{unit:04X}") } else { format!("{unit:04x}") };
+                        out.extend(["\\u", &digits]);
                     }
                 }
                 _ => out.push(c),
