@@ -58,8 +58,8 @@ impl Branch {
         words
     }
 
-    fn put(&mut self, workflow: Value) -> Vec<String> {
-        self.commit(&[("workflows/w.json", workflow)])
+    fn put(&mut self, text: &str, version: &str) -> Vec<String> {
+        self.commit(&[("workflows/w.json", saying(text, version))])
     }
 
     fn is_yanked(&self, version: &str) -> bool {
@@ -82,45 +82,45 @@ fn saying(text: &str, version: &str) -> Value {
 #[test]
 fn a_first_release_takes_the_declared_version_and_later_ones_their_bump() {
     let mut branch = Branch::default();
-    assert_eq!(branch.put(saying("a", "2.3.0")), ["w 2.3.0 (new)"]);
-    assert_eq!(branch.put(saying("a", "2.3.0")), [""; 0]);
-    assert_eq!(branch.put(saying("b", "2.3.0")), ["w 2.3.0 → 2.3.1 (patch: reworded `ask`)"]);
-    assert_eq!(branch.put(saying("b", "2.3.1")), [""; 0]);
-    assert_eq!(branch.put(saying("b", "4.0.0")), ["w 2.3.1 → 4.0.0 (none: the author raised the version)"]);
+    assert_eq!(branch.put("a", "2.3.0"), ["w 2.3.0 (new)"]);
+    assert_eq!(branch.put("a", "2.3.0"), [""; 0]);
+    assert_eq!(branch.put("b", "2.3.0"), ["w 2.3.0 → 2.3.1 (patch: reworded `ask`)"]);
+    assert_eq!(branch.put("b", "2.3.1"), [""; 0]);
+    assert_eq!(branch.put("b", "4.0.0"), ["w 2.3.1 → 4.0.0 (none: the author raised the version)"]);
 }
 
 #[test]
 fn a_return_to_earlier_content_restores_its_version_and_yanks_the_one_it_replaces() {
     let mut branch = Branch::default();
-    branch.put(saying("a", "1.0.0"));
-    branch.put(saying("b", "1.0.0"));
-    assert_eq!(branch.put(saying("a", "1.0.0")), ["w 1.0.1 → 1.0.0 (restored)"]);
+    branch.put("a", "1.0.0");
+    branch.put("b", "1.0.0");
+    assert_eq!(branch.put("a", "1.0.0"), ["w 1.0.1 → 1.0.0 (restored)"]);
     assert!(branch.is_yanked("1.0.1"));
-    assert_eq!(branch.put(saying("c", "1.0.0")), ["w 1.0.0 → 1.0.2 (patch: reworded `ask`)"]);
+    assert_eq!(branch.put("c", "1.0.0"), ["w 1.0.0 → 1.0.2 (patch: reworded `ask`)"]);
     assert!(!branch.is_yanked("1.0.0"));
 }
 
 #[test]
 fn a_rewritten_history_reuses_no_version() {
     let mut branch = Branch::default();
-    branch.put(saying("a", "1.0.0"));
-    branch.put(saying("b", "1.0.0"));
+    branch.put("a", "1.0.0");
+    branch.put("b", "1.0.0");
     branch.ledger.rewind(0);
-    assert_eq!(branch.put(saying("c", "1.0.0")), ["w 1.0.1 → 1.0.2 (patch: reworded `ask`)"]);
+    assert_eq!(branch.put("c", "1.0.0"), ["w 1.0.1 → 1.0.2 (patch: reworded `ask`)"]);
 }
 
 #[test]
 fn a_deleted_workflow_goes_on_from_its_last_release() {
     let mut branch = Branch::default();
-    branch.put(saying("a", "1.0.0"));
+    branch.put("a", "1.0.0");
     assert_eq!(branch.commit(&[]), ["w 1.0.0 → deleted (major)"]);
-    assert_eq!(branch.put(saying("b", "1.0.0")), ["w 1.0.0 → 1.0.1 (patch: reworded `ask`)"]);
+    assert_eq!(branch.put("b", "1.0.0"), ["w 1.0.0 → 1.0.1 (patch: reworded `ask`)"]);
 }
 
 #[test]
 fn a_workflow_that_answers_to_its_old_name_keeps_its_versions() {
     let mut branch = Branch::default();
-    branch.put(saying("a", "1.0.0"));
+    branch.put("a", "1.0.0");
     let mut renamed = saying("a", "1.0.0");
     renamed["previousSlugs"] = json!(["w"]);
     assert_eq!(branch.commit(&[("workflows/n.json", renamed)]).len(), 1);
@@ -131,11 +131,11 @@ fn a_workflow_that_answers_to_its_old_name_keeps_its_versions() {
 #[test]
 fn a_tag_on_the_commit_wins_over_computing() {
     let mut branch = Branch::default();
-    branch.put(saying("a", "1.0.0"));
+    branch.put("a", "1.0.0");
     let version: semver::Version = "7.0.0".parse().unwrap();
     let origin = Origin { content: String::new(), declared: version.clone(), commit: Some(branch.next_commit()) };
     branch.commits.tags.insert(version, origin);
-    assert_eq!(branch.put(saying("b", "1.0.0")), ["w 1.0.0 → 7.0.0 (patch: reworded `ask`)"]);
+    assert_eq!(branch.put("b", "1.0.0"), ["w 1.0.0 → 7.0.0 (patch: reworded `ask`)"]);
 }
 
 #[test]

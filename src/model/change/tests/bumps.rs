@@ -72,11 +72,8 @@ fn behaviour_is_minor() {
     after(json!({"addNodes": [{"id": "ask", "type": "lock", "reason": "Why"}]}), &["minor added `ask`"]);
     after(update("count", json!({"expressions": ["tries = 2"]})), &["minor `count`: changed `expressions`"]);
     setting("/nodes/3/condition/right", json!("slow"), &["minor `route`: changed `condition`"]);
-    setting(
-        "/nodes/4/connections/success",
-        json!("plan"),
-        &["minor `review`: `success` now leads to `plan`, not `end`"],
-    );
+    let rerouted = "minor `review`: `success` now leads to `plan`, not `end`";
+    setting("/nodes/4/connections/success", json!("plan"), &[rerouted]);
     setting("/nodes/4/connections/timeout", json!("end"), &["patch `review`: new connection `timeout` to `end`"]);
 }
 
@@ -95,23 +92,17 @@ fn a_rename_is_one_reason() {
     check(&sample(), &renamed("\"count\"", "\"tally\""), &["minor renamed `count` to `tally`"]);
     let judge = renamed("\"review\"", "\"judge\"");
     let major = "major renamed `review` to `judge` (a node that pauses)";
-    check(
-        &sample(),
-        &with(&judge, "/nodes/4/directive", json!("Read the plan and grade it.")),
-        &[major, "patch reworded `judge`"],
-    );
-    let stranger = between(&catalog(&sample()), &catalog(&with(&judge, "/nodes/4/directive", json!("Ship."))));
+    let saying = |text: &str| with(&judge, "/nodes/4/directive", json!(text));
+    check(&sample(), &saying("Read the plan and grade it."), &[major, "patch reworded `judge`"]);
+    let stranger = between(&catalog(&sample()), &catalog(&saying("Ship.")));
     assert_eq!(stranger[0], "major removed `review` (a node that pauses)");
 }
 
 #[test]
 fn answers_are_compared_as_agents_see_them() {
     setting("/nodes/1/inputSchema/required", json!(["steps"]), &["major `plan`: `steps` is now required"]);
-    setting(
-        "/nodes/1/inputSchema/properties/note",
-        json!({"type": "string"}),
-        &["minor `plan`: `note` is new, and optional (string)"],
-    );
+    let widened = "minor `plan`: `note` is new, and optional (string)";
+    setting("/nodes/1/inputSchema/properties/note", json!({"type": "string"}), &[widened]);
     after(update("plan", json!({"inputSchema": null})), &["major `plan`: `steps` is no longer accepted"]);
     let narrowed = [
         "major `review`: `verdict` no longer takes \"fail\"",
@@ -119,10 +110,8 @@ fn answers_are_compared_as_agents_see_them() {
     ];
     setting("/variableRegistry/verdict/enum", json!(["pass"]), &narrowed);
     let local = json!({"properties": {"verdict": sample()["variableRegistry"]["verdict"]}, "required": ["verdict"]});
-    after(
-        update("review", json!({"inputSchema": local})),
-        &["minor `review`: `verdict` is no longer in `globalInputs`"],
-    );
+    let localized = "minor `review`: `verdict` is no longer in `globalInputs`";
+    after(update("review", json!({"inputSchema": local})), &[localized]);
 }
 
 #[test]
@@ -130,17 +119,11 @@ fn losing_or_retyping_a_variable_is_major() {
     let more = with(&sample(), "/variableRegistry/extra", json!({"type": "string"}));
     check(&sample(), &more, &["minor added variable `extra`"]);
     check(&more, &sample(), &["major removed variable `extra`"]);
-    setting(
-        "/variableRegistry/tries/type",
-        json!("number"),
-        &["major variable `tries`: retyped from integer to number"],
-    );
+    let retyped = "major variable `tries`: retyped from integer to number";
+    setting("/variableRegistry/tries/type", json!("number"), &[retyped]);
     let flat = "patch `start`: changed `initialData`";
-    setting(
-        "/nodes/0/initialData/limit",
-        json!("3"),
-        &["major variable `limit`: retyped from a number to a string", flat],
-    );
+    let retyped = "major variable `limit`: retyped from a number to a string";
+    setting("/nodes/0/initialData/limit", json!("3"), &[retyped, flat]);
     setting("/nodes/0/initialData/limit", json!(4), &["minor variable `limit`: the default is now 4", flat]);
 }
 
@@ -179,12 +162,12 @@ fn taking_a_write_away_from_callers_is_major() {
 fn a_playbook_counts_where_it_is_reached() {
     let main = with(&sample(), "/nodes/1/directive", json!("{{playbook:outer}}")).to_string();
     let files = |inner: &str, other: &str| {
-        let playbooks = [
+        Catalog::of(&[
             ("playbooks/outer.md", "{{playbook:inner}}"),
             ("playbooks/inner.md", inner),
             ("playbooks/other.md", other),
-        ];
-        Catalog::of(&[&playbooks[..], &[("workflows/main.json", &main)]].concat())
+            ("workflows/main.json", &main),
+        ])
     };
     assert_eq!(between(&files("A", "A"), &files("B", "A")), ["patch playbook `inner` changed"]);
     assert_eq!(between(&files("A", "A"), &files("---\nversion: 2.0.0\n---\nA", "B")), [""; 0]);

@@ -105,11 +105,8 @@ fn a_rewrite_keeps_the_layout() {
 
 #[test]
 fn a_moved_node_keeps_its_text() {
-    let moved = rewrite(
-        Syntax::Json,
-        r#"{"nodes":[{ "id":"a" },{"n":1e0,"id":"b"}]}"#,
-        &json!({"nodes": [{"id": "b", "n": 1}, {"id": "a"}]}),
-    );
+    let original = r#"{"nodes":[{ "id":"a" },{"n":1e0,"id":"b"}]}"#;
+    let moved = rewrite(Syntax::Json, original, &json!({"nodes": [{"id": "b", "n": 1}, {"id": "a"}]}));
     assert_eq!(moved, r#"{"nodes":[{"n":1e0,"id":"b"},{ "id":"a" }]}"#);
 }
 

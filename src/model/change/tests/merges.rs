@@ -40,10 +40,8 @@ fn plan(edit: impl Fn(&str) -> String) -> Value {
 #[test]
 fn two_branches_that_each_append_and_reword_merge_in_our_layout() {
     let branch = |base: &Value, new: &str, reworded| {
-        edited(
-            &edited(base, json!({"addNodes": [{"id": new, "type": "end"}]})),
-            update(reworded, json!({"directive": new})),
-        )
+        let appended = edited(base, json!({"addNodes": [{"id": new, "type": "end"}]}));
+        edited(&appended, update(reworded, json!({"directive": new})))
     };
     let layout = |document: &Value| pretty(document).replace('\n', "\r\n");
     let ours = branch(&sample(), "left", "plan");

@@ -7,8 +7,7 @@ use super::{catalog, edited, pretty, sample, update, with};
 use crate::model::change::prose::{self, Mark};
 use crate::model::change::report::{self, Section};
 use crate::model::change::{Bump, Comparison, Status, compare, compare_files, compare_workflows};
-use crate::model::workflow::Catalog;
-use crate::model::workflow::InMemory;
+use crate::model::workflow::{Catalog, InMemory};
 
 fn against_sample(new: &Value) -> Comparison {
     compare(&catalog(&sample()), &catalog(new))
@@ -139,10 +138,8 @@ fn a_playbook_or_subgraph_names_the_workflows_that_it_reaches() {
     let old = files("Walk.");
     let new = files("Run.");
     let page = report::markdown(&compare(&old, &new), &[]);
-    assert!(
-        page.contains("- Workflow `child` reaches `main`\n- Playbook `ada/guide` reaches `child`, `main`\n"),
-        "{page}"
-    );
+    let reached = "- Workflow `child` reaches `main`\n- Playbook `ada/guide` reaches `child`, `main`\n";
+    assert!(page.contains(reached), "{page}");
     assert!(!page.contains("other"));
     let one =
         compare_workflows([&old, &new].map(|it| (&it.inventory, &**it.workflow("main").unwrap())), &InMemory).unwrap();
@@ -178,12 +175,9 @@ fn workflow_text_cannot_break_out_of_markdown() {
         assert!(!page.contains(forbidden), "{forbidden} in\n{page}");
     }
     assert_eq!((page.matches("</pre>").count(), page.matches("</details>").count()), (1, 2));
-    let starts = Parser::new_ext(&page, Options::ENABLE_TABLES).filter_map(|event| match event {
-        Event::Start(tag) => Some(tag),
-        _ => None,
-    });
-    let starts: Vec<_> = starts.collect();
-    let count = |is: fn(&Tag<'_>) -> bool| starts.iter().filter(|tag| is(tag)).count();
+    let events: Vec<_> = Parser::new_ext(&page, Options::ENABLE_TABLES).collect();
+    let count =
+        |is: fn(&Tag<'_>) -> bool| events.iter().filter(|it| matches!(it, Event::Start(tag) if is(tag))).count();
     assert_eq!(count(|tag| matches!(tag, Tag::Link { .. } | Tag::Image { .. })), 0);
     assert_eq!(count(|tag| matches!(tag, Tag::CodeBlock(_))), 1);
     assert_eq!(count(|tag| matches!(tag, Tag::Heading { .. })), 3);

@@ -181,11 +181,10 @@ impl Author {
                 self.comment("", at, "");
             }
         }
-        self.out += &format!(
-            "{}{}",
-            if has_lines { format!("\n{margin}") } else { String::new() },
-            if value.is_array() { "]" } else { "}" }
-        );
+        if has_lines {
+            self.out += &format!("\n{margin}");
+        }
+        self.out += if value.is_array() { "]" } else { "}" };
     }
 }
 

@@ -297,14 +297,10 @@ mod tests {
     #[test]
     fn a_new_plan_keeps_what_is_done() {
         let (schema, run) = (json!({"xPreservePlanPrefix": {}}), json!({"steps": [1, 2, 3], "current_step": 2}));
-        assert!(
-            faults(&schema, &run, json!({"steps": [1, 2.0, 9, 9]})).is_empty()
-                && faults(&schema, &run, json!({})).is_empty()
-        );
-        assert_eq!(
-            [json!([1]), json!([1, 9, 3])].map(|steps| faults(&schema, &run, json!({"steps": steps}))),
-            [["steps"]; 2]
-        );
+        assert!(faults(&schema, &run, json!({"steps": [1, 2.0, 9, 9]})).is_empty());
+        assert!(faults(&schema, &run, json!({})).is_empty());
+        assert_eq!(faults(&schema, &run, json!({"steps": [1]})), ["steps"]);
+        assert_eq!(faults(&schema, &run, json!({"steps": [1, 9, 3]})), ["steps"]);
     }
 
     #[test]
@@ -323,11 +319,8 @@ mod tests {
             ("work", 1, json!([kept(), record("b", "stale")]), Some("evidence_ledger")),
         ] {
             let answer = json!({"final_repair_reach": reach, "repair_from": from, "evidence_ledger": ledger});
-            assert_eq!(
-                faults(&json!({"xEvidenceBoundary": {}}), &run, answer.clone()).pop().as_deref(),
-                expected,
-                "{answer}"
-            );
+            let field = faults(&json!({"xEvidenceBoundary": {}}), &run, answer.clone()).pop();
+            assert_eq!(field.as_deref(), expected, "{answer}");
         }
     }
 }
