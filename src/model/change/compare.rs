@@ -122,11 +122,11 @@ pub fn compare(before: &Catalog, after: &Catalog) -> Comparison {
         changes.sort_by(|a, b| a.id.cmp(&b.id));
         changes
     };
-    let files = files::changed(before, after, |_| true);
+
     let mut comparison = Comparison {
         workflows: of_role(Role::Workflow),
         playbooks: of_role(Role::Playbook),
-        files,
+        files: files::changed(before, after, |_| true),
         channels: Vec::new(),
     };
     let users: Vec<_> = comparison.workflows.iter().filter_map(|change| after.workflow(&change.id)).collect();
@@ -222,9 +222,11 @@ fn file_change(before: (&Catalog, Option<&File>), after: (&Catalog, Option<&File
         let deletion = summary(old?, Bump::Major.because("deleted"));
         return Some(match &old?.body {
             Body::Workflow(was) => Change { detail: Detail::of_workflows(was, &nothing(&was.name)?), ..deletion },
-            Body::Playbook(was) => {
-                Change { detail: Detail::of_playbooks(Some(was), None), deleted: Some(parts(was)), ..deletion }
-            }
+            Body::Playbook(was) => Change {
+                detail: Detail::of_playbooks(&parts(was), &Value::Null),
+                deleted: Some(parts(was)),
+                ..deletion
+            },
             _ => deletion,
         });
     };
@@ -239,7 +241,7 @@ fn file_change(before: (&Catalog, Option<&File>), after: (&Catalog, Option<&File
         }
         (None, Body::Playbook(is)) => {
             let changes = diff(&json!({}), &parts(is));
-            let detail = Detail::of_playbooks(None, Some(is));
+            let detail = Detail::of_playbooks(&Value::Null, &parts(is));
             Change { changes, detail, ..summary(new, Bump::Minor.because("new playbook")) }
         }
         (Some(Body::Nothing), Body::Nothing) if old?.text == new.text => return None,
@@ -292,7 +294,6 @@ fn playbook_change(old: &Playbook, new: &Playbook) -> Option<Change> {
         return None;
     }
     let change = Change::new(&new.name, Status::Modified, Some(&old.declared), Some(&new.declared), why);
-    let changes = diff(&parts(old), &parts(new));
-    let detail = Detail::of_playbooks(Some(old), Some(new));
-    Some(Change { changes, detail, ..change.renamed(renamed_from) })
+    let [was, is] = [old, new].map(parts);
+    Some(Change { changes: diff(&was, &is), detail: Detail::of_playbooks(&was, &is), ..change.renamed(renamed_from) })
 }

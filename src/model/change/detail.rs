@@ -11,8 +11,7 @@ use super::{Bump, Reason, Status, plain};
 use crate::model::workflow::diff::keyed::{changed_entries, changed_fields};
 use crate::model::workflow::diff::pairing::Pairing;
 use crate::model::workflow::diff::{self, NodeDiff, Presence};
-use crate::model::workflow::playbook::Playbook;
-use crate::model::workflow::value::same_field;
+use crate::model::workflow::value::{field, same_field};
 use crate::model::workflow::{Node, Workflow};
 
 #[derive(Clone, Debug, Default)]
@@ -79,15 +78,13 @@ impl Detail {
         Self { fields: fields.0, variables: variables(before, after), edges: edges(&pairing, &nodes), nodes }
     }
 
-    pub(super) fn of_playbooks(before: Option<&Playbook>, after: Option<&Playbook>) -> Self {
-        fn description(playbook: &Playbook) -> Option<&str> {
-            Some(playbook.description.as_str()).filter(|text| !text.is_empty())
-        }
+    /// Each side is a playbook's parts by name, or null.
+    pub(super) fn of_playbooks(before: &Value, after: &Value) -> Self {
         let mut fields = FieldChanges::default();
-        fields.text("description", before.and_then(description), after.and_then(description));
-        let template = |playbook: &Playbook| (!playbook.is_template).then_some("false");
-        fields.text("template", before.and_then(template), after.and_then(template));
-        fields.text("body", before.map(|it| it.body.source()), after.map(|it| it.body.source()));
+        for key in ["description", "template", "body"] {
+            let text = |part: &Value| part.as_str().map_or_else(|| part.to_string(), str::to_owned);
+            fields.text(key, field(before, key).map(text).as_deref(), field(after, key).map(text).as_deref());
+        }
         Self { fields: fields.0, ..Self::default() }
     }
 

@@ -43,7 +43,7 @@ impl Head {
             (unit.key(), Latest { version, revision: history.events.len(), former_names })
         });
         Self {
-            length: ledger.length(),
+            length: ledger.records().len(),
             deployed: ledger.chain().last().cloned(),
             was_force_pushed: newest_first().find(|it| it.was_deployed()).is_some_and(|it| it.was_force_pushed()),
             tip: ledger.tip().cloned(),

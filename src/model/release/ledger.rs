@@ -42,10 +42,6 @@ impl Ledger {
         &self.chain
     }
 
-    pub fn length(&self) -> usize {
-        self.records.len()
-    }
-
     pub fn deployed_commit(&self) -> Option<CommitId> {
         self.chain.last().map(|record| record.commit)
     }
