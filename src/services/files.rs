@@ -42,13 +42,13 @@ pub fn root_of(path: &Path) -> Option<(&Path, &Path)> {
 impl Files {
     pub fn at_revision(repo: Repo, revision: &str) -> Result<Self> {
         let commit = repo.reader().revision(revision)?;
-        let catalog = catalog_of(&listing(&repo.reader(), commit)?, &repo)?;
+        let catalog = catalog_of(&listing(&repo.reader(), commit)?, &repo.reader())?;
         Ok(Self { catalog, provenance: Provenance::Committed(repo, commit) })
     }
 
     /// `index` names an index file other than the usual one.
     pub fn staged(repo: Repo, index: Option<&Path>) -> Result<Self> {
-        let catalog = catalog_of(&repo.staged(index)?, &repo)?;
+        let catalog = catalog_of(&repo.staged(index)?, &repo.reader())?;
         Ok(Self { catalog, provenance: Provenance::Staged(repo) })
     }
 

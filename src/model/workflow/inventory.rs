@@ -28,11 +28,12 @@ pub struct Inventory {
 impl Inventory {
     pub fn new(mut items: Vec<Arc<Item>>) -> Self {
         items.sort_by(|a, b| a.path.cmp(&b.path));
-        let all = Self { items, ..Self::default() };
-        let config = all.config();
-        let (excluded, items): (_, Vec<_>) = all.items.iter().cloned().partition(|item| config.excludes(&item.path));
-        let lost = items.iter().filter(|item| item.loss().is_some()).cloned().collect();
-        Self { items, excluded, lost, names: OnceLock::new() }
+        let mut all = Self { items, ..Self::default() };
+        if !all.config().exclude.is_empty() {
+            (all.excluded, all.items) = all.items.iter().cloned().partition(|item| all.config().excludes(&item.path));
+        }
+        all.lost = all.items.iter().filter(|item| item.loss().is_some()).cloned().collect();
+        all
     }
 
     /// With these files in place of those at their paths, and without the paths that have none.

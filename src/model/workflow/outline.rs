@@ -14,9 +14,12 @@ pub struct Outline {
     pub title: String,
     pub description: String,
     /// The subgraphs of a workflow, or the workflow that a scenario runs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub playbooks: Vec<String>,
     /// With these, checking a subgraph loads none of its callers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub handovers: Vec<Handover>,
 }
 

@@ -8,7 +8,7 @@ use parking_lot::RwLock;
 
 use super::checkpoint::{self, KnownFiles};
 use super::compiler::{Compiler, listing, listing_of};
-use crate::adapters::git::{self, Entry, Oid, Repo};
+use crate::adapters::git::{self, Entry, Oid, Reader, Repo};
 use crate::adapters::store::{self, Store};
 use crate::adapters::threads::{blocking, heavy};
 use crate::model::check::Diagnostic;
@@ -68,8 +68,8 @@ impl Tree for CommitTree {
 
 /// The repository's blobs, and those that were fetched from a shared store in their place.
 struct Fetched<'a> {
-    repo: &'a Repo,
-    from_store: HashMap<Oid, Vec<u8>>,
+    own: &'a dyn Blobs,
+    from_store: &'a HashMap<Oid, Vec<u8>>,
     missed: RefCell<Vec<Oid>>,
 }
 
@@ -78,7 +78,7 @@ impl Blobs for Fetched<'_> {
         if let Some(bytes) = self.from_store.get(&id) {
             return Ok(Some(bytes.clone()));
         }
-        self.repo.blob(id).inspect_err(|_| self.missed.borrow_mut().push(id))
+        self.own.blob(id).inspect_err(|_| self.missed.borrow_mut().push(id))
     }
 }
 
@@ -141,13 +141,17 @@ impl Catalogs {
 
     /// Does a job that reads blobs. A shared store may have what this replica never fetched, or has lost to `git gc`.
     pub async fn load<T>(&self, job: impl Fn(&dyn Blobs) -> Result<T, Unreadable>) -> Result<T> {
-        let mut blobs = Fetched { repo: &self.repo, from_store: HashMap::new(), missed: RefCell::default() };
+        let mut from_store = HashMap::new();
         loop {
-            let (result, fetched) = (blocking(|| job(&blobs)), blobs.from_store.len());
-            for id in blobs.missed.take().into_iter().filter(|_| self.store.is_shared()) {
-                blobs.from_store.extend(self.store.file(&id.to_string()).await?.map(|bytes| (id, bytes)));
+            let (result, missed) = blocking(|| {
+                let blobs = Fetched { own: &self.repo.reader(), from_store: &from_store, missed: RefCell::default() };
+                (job(&blobs), blobs.missed.take())
+            });
+            let fetched = from_store.len();
+            for id in missed.into_iter().filter(|_| self.store.is_shared()) {
+                from_store.extend(self.store.file(&id.to_string()).await?.map(|bytes| (id, bytes)));
             }
-            if blobs.from_store.len() == fetched {
+            if from_store.len() == fetched {
                 return Ok(result?);
             }
         }
@@ -175,21 +179,21 @@ impl Catalogs {
     }
 
     /// For a walk, which passes many commits and must not push those of runs out of the cache. This blocks.
-    pub(super) fn read(&self, commit: CommitId) -> Result<Arc<Inventory>> {
+    pub(super) fn read(&self, reader: &Reader<'_>, commit: CommitId) -> Result<Arc<Inventory>> {
         match self.cached(commit) {
             Some(cached) => Ok(cached.inventory.clone()),
-            None => self.of_entries(&listing(&self.repo.reader(), commit)?),
+            None => self.of_entries(reader, &listing(reader, commit)?),
         }
     }
 
     /// The files of a whole repository's tree that no commit has yet, such as the result of a merge. This blocks.
     pub fn of_tree(&self, tree: Oid) -> Result<Arc<Inventory>> {
         let reader = self.repo.reader();
-        self.of_entries(&listing_of(&reader, reader.project_tree_in(tree)?)?)
+        self.of_entries(&reader, &listing_of(&reader, reader.project_tree_in(tree)?)?)
     }
 
-    pub(super) fn of_entries(&self, entries: &[Entry]) -> Result<Arc<Inventory>> {
-        Ok(self.compiler.inventory(entries, &self.known().outlines, &self.repo)?)
+    pub(super) fn of_entries(&self, reader: &Reader<'_>, entries: &[Entry]) -> Result<Arc<Inventory>> {
+        Ok(self.compiler.inventory(entries, &self.known().outlines, reader)?)
     }
 
     pub async fn tree(&self, commit: CommitId) -> Result<CommitTree> {

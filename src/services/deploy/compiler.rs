@@ -35,7 +35,14 @@ pub fn outline_key(Entry { id, path, .. }: &Entry) -> String {
 
 impl Blobs for Repo {
     fn blob(&self, id: Oid) -> Result<Option<Vec<u8>>, String> {
-        self.reader().blob(id).map_err(|error| error.to_string())
+        Blobs::blob(&self.reader(), id)
+    }
+}
+
+/// For many blobs, since a reader keeps what it has unpacked.
+impl Blobs for Reader<'_> {
+    fn blob(&self, id: Oid) -> Result<Option<Vec<u8>>, String> {
+        Reader::blob(self, id).map_err(|error| error.to_string())
     }
 }
 

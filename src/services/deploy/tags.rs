@@ -36,7 +36,7 @@ impl<'a> TagArchive<'a> {
         // A tag that was made by hand states neither.
         let computed = || {
             let files = self.inventory(tag.commit)?;
-            unit.identify(&*files.load(unit.item(&files), &self.site.repo).ok()?)
+            unit.identify(&*files.load(unit.item(&files), self.reader).ok()?)
         };
         let (content, declared) = stated.or_else(computed).unwrap_or((String::new(), version.clone()));
         Ok(Origin { content, declared, commit: Some(tag.commit) })
@@ -75,7 +75,7 @@ impl Archive for TagArchive<'_> {
     }
 
     fn inventory(&self, commit: CommitId) -> Option<Arc<Inventory>> {
-        self.site.catalogs.read(commit).ok()
+        self.site.catalogs.read(self.reader, commit).ok()
     }
 }
 

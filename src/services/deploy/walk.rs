@@ -131,7 +131,8 @@ impl<'a> Walk<'a> {
 
     /// Goes back to the first commits of the chain.
     fn rewind(&mut self, keep: usize) -> Result<()> {
-        let read_deployed = |ledger: &Ledger| ledger.deployed_commit().map(|it| self.site.catalogs.read(it));
+        let read_deployed =
+            |ledger: &Ledger| ledger.deployed_commit().map(|it| self.site.catalogs.read(self.reader, it));
         if keep < self.ledger.chain().len() {
             // A replica may lack a commit that the remote has dropped.
             self.displaced = read_deployed(&self.ledger).and_then(Result::ok);
@@ -202,7 +203,7 @@ impl<'a> Walk<'a> {
     fn read_and_judge(&mut self, commit: &Commit) -> Result<(Arc<Inventory>, Judgement)> {
         match listing(self.reader, commit.id) {
             Ok(entries) => {
-                let inventory = self.site.catalogs.of_entries(&entries)?;
+                let inventory = self.site.catalogs.of_entries(self.reader, &entries)?;
                 Ok((inventory.clone(), self.judge(&inventory, Subject::Commit(commit), Level::Error)?))
             }
             // It will never be readable, so it must not hold up the commits after it.
@@ -232,12 +233,12 @@ impl<'a> Walk<'a> {
         if self.cache.passed.is_none() && floor == Level::Error {
             let known = self.site.catalogs.known();
             self.cache.passed =
-                known.commit.filter(|_| known.has_passed).and_then(|it| self.site.catalogs.read(it).ok());
+                known.commit.filter(|_| known.has_passed).and_then(|it| self.site.catalogs.read(self.reader, it).ok());
         }
         // Skipping the unchanged files is sound for errors only, since the cached inventory may have had warnings.
         let in_doubt = match self.cache.passed.as_deref().filter(|_| floor == Level::Error) {
-            Some(passed) => check::in_doubt(inventory, passed, &self.site.repo)?,
-            None => inventory.load(inventory.items(), &self.site.repo)?,
+            Some(passed) => check::in_doubt(inventory, passed, self.reader)?,
+            None => inventory.load(inventory.items(), self.reader)?,
         };
         let mut diagnostics = verdict::examine(&in_doubt, floor);
         if !verdict::has_errors(&diagnostics) {
@@ -251,7 +252,7 @@ impl<'a> Walk<'a> {
         // A commit can't switch the gate off for itself.
         if self.replaced_by(subject).chain([&**inventory]).any(|files| files.config().breaking == Breaking::Declare) {
             let messages = || self.messages(subject);
-            let released = inventory.load(releases.iter().filter_map(|it| it.unit.item(inventory)), &self.site.repo)?;
+            let released = inventory.load(releases.iter().filter_map(|it| it.unit.item(inventory)), self.reader)?;
             diagnostics.extend(verdict::undeclared(&self.inventory, &released, &releases, commit, messages));
         }
         if verdict::has_errors(&diagnostics) && self.was_released(commit)? {
@@ -299,7 +300,7 @@ impl<'a> Walk<'a> {
 
     /// The releases that an inventory would make, whatever its faults.
     pub fn plan(&mut self, inventory: &Arc<Inventory>, commit: Option<CommitId>) -> Result<Vec<Arc<Release>>> {
-        Succession { ledger: &self.ledger, before: &self.inventory, after: inventory, commit, blobs: &self.site.repo }
+        Succession { ledger: &self.ledger, before: &self.inventory, after: inventory, commit, blobs: self.reader }
             .releases(&mut self.archive)
     }
 
