@@ -1,8 +1,11 @@
 //! Workflow files on disk, outside git.
 
+use std::fs::Permissions;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use tempfile::NamedTempFile;
 
 use super::git::{Entry, Repo};
 use crate::model::edit::FileChange;
@@ -22,13 +25,15 @@ pub fn replace(path: &Path, text: &str) -> Result<()> {
 
 pub fn replace_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
     let path = &path.canonicalize().map_err(Error::io("read", path))?;
-    let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        file.write_all(bytes)?;
-        file.as_file().set_permissions(path.metadata()?.permissions())?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
+    let write = || Ok(draft(path, bytes, path.metadata()?.permissions())?.into_temp_path().persist(path)?);
     write().map_err(Error::io("write", path))
+}
+
+/// A temporary file beside `path`, ready to take its place.
+pub(super) fn draft(path: &Path, bytes: &[u8], permissions: Permissions) -> std::io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(bytes)?;
+    file.as_file().set_permissions(permissions).map(|()| file)
 }
 
 /// Changes all of the files or none: where one can't be written, those before it are put back.
@@ -56,9 +61,7 @@ pub fn supersede(old: &Path, new: &Path, text: &str) -> Result<()> {
         return replace(old, text);
     }
     let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(new.parent().unwrap_or(new))?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().set_permissions(old.metadata()?.permissions())?;
+        let file = draft(new, text.as_bytes(), old.metadata()?.permissions())?;
         file.as_file().sync_all()?;
         file.persist_noclobber(new).map(drop).map_err(|error| error.error)
     };

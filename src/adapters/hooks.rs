@@ -1,12 +1,11 @@
 //! Git's hooks and drivers: installed in a repository, or set up for pushes over HTTP.
 
-use std::ffi::OsStr;
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+use super::disk;
 use super::git::{self, Repo};
 use crate::model::error::{Error, Result};
 use crate::model::workflow::syntax::Syntax;
@@ -52,7 +51,11 @@ fn folder(repo: &Repo) -> Result<PathBuf> {
 /// The text of a hook that git would run.
 fn script(path: &Path) -> Option<String> {
     let is_executable = path.metadata().ok()?.permissions().mode() & 0o111 != 0;
-    is_executable.then(|| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned())
+    is_executable.then(|| text_of(path))
+}
+
+fn text_of(path: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
 }
 
 fn calls_flowpin(script: &str, name: &str) -> bool {
@@ -63,18 +66,10 @@ fn calls_flowpin(script: &str, name: &str) -> bool {
 
 /// In one move, since git takes an empty hook for one that agrees.
 fn write_script(repo: &Repo, path: &Path, text: &str) -> Result<()> {
-    let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().set_permissions(PermissionsExt::from_mode(0o755))?;
-        file.into_temp_path().persist(path).map_err(|error| error.error)
-    };
+    let write =
+        || Ok(disk::draft(path, text.as_bytes(), PermissionsExt::from_mode(0o755))?.into_temp_path().persist(path)?);
     write().map_err(Error::io("write", path))?;
     Ok(repo.share(path)?)
-}
-
-fn set(repo: &Repo, key: &str, value: impl AsRef<OsStr>) -> Result<()> {
-    Ok(repo.git().args(["config", "--local", key]).args([value]).text().map(drop)?)
 }
 
 /// A driver's whole script goes into the configuration, so that there is no file that could go missing.
@@ -117,10 +112,7 @@ pub fn install(repo: &Repo, program: &Path) -> Result<Vec<String>> {
     let is_own = folder.canonicalize().unwrap_or(folder.clone()).starts_with(repo.git_dir());
     for (name, text) in SCRIPTS.into_iter().filter(|(name, _)| *name != "pre-commit" || repo.work_dir().is_some()) {
         let path = folder.join(name);
-        let existing = path
-            .symlink_metadata()
-            .is_ok()
-            .then(|| String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default()).into_owned());
+        let existing = path.symlink_metadata().is_ok().then(|| text_of(&path));
         report.push(match existing {
             Some(own) if own != text && calls_flowpin(&own, name) && !own.contains(MARK) => {
                 format!("{name}: yours already calls flowpin")
@@ -135,18 +127,18 @@ pub fn install(repo: &Repo, program: &Path) -> Result<Vec<String>> {
             }
         });
     }
-    set(repo, BINARY_SETTING, program)?;
+    repo.set_own_setting(BINARY_SETTING, program)?;
     for (key, script, arguments) in DRIVERS {
-        set(repo, key, driver_command(script, arguments))?;
+        repo.set_own_setting(key, driver_command(script, arguments))?;
     }
     // Git refuses to merge with a driver that has a name and no command.
-    set(repo, "merge.flowpin.name", "flowpin's merge by node and field")?;
+    repo.set_own_setting("merge.flowpin.name", "flowpin's merge by node and field")?;
     for (key, value) in DEFAULTS.into_iter().filter(|(key, _)| repo.setting(key).is_none()) {
-        set(repo, key, value)?;
+        repo.set_own_setting(key, value)?;
     }
     repo.remember_project()?;
     add_attributes(repo)?;
-    set(repo, INSTALLED_SETTING, own_fingerprint())?;
+    repo.set_own_setting(INSTALLED_SETTING, own_fingerprint())?;
     report.push("merge and diff drivers: installed".to_owned());
     Ok(report)
 }

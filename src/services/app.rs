@@ -1,6 +1,6 @@
 //! The services, put together for one repository.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::auth::Auth;
@@ -66,16 +66,6 @@ pub enum Needs {
 }
 
 impl Overrides {
-    /// The project that a command is about, given the folder that it runs in or was pointed at.
-    pub fn repo(&self, folder: &Path) -> Result<Repo> {
-        Ok(Repo::find(folder, self.path.as_ref())?)
-    }
-
-    /// The store that `--database` names, or else the repository's own.
-    pub fn address(&self, repo: &Repo) -> Address {
-        self.database.clone().unwrap_or_else(|| Address::Sqlite(own_store(repo)))
-    }
-
     pub fn branch_choice<'a>(&'a self, repo: &'a Repo, saved: Option<&'a Settings>) -> Choice<'a> {
         Choice { repo, named: self.branch.as_deref(), saved: saved.map(|settings| settings.branch.as_str()) }
     }
@@ -90,9 +80,9 @@ impl Overrides {
         Some(Error::not_found(message).hint("pass `--server URL`, or the daemon's `--repo`"))
     }
 
-    /// Opens the store, making it if it is missing.
+    /// Opens the store that `--database` names, or else the repository's own, making it if it is missing.
     pub async fn open_store(&self, repo: &Repo) -> Result<Store> {
-        let address = self.address(repo);
+        let address = self.database.clone().unwrap_or_else(|| Address::Sqlite(own_store(repo)));
         if self.database.is_none() {
             repo.make_state_dir()?;
         }

@@ -13,6 +13,7 @@ mod turn;
 mod version;
 mod write;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -47,7 +48,7 @@ pub struct Repo {
 }
 
 impl Repo {
-    /// Opens the repository around a folder, with its top as the project. [`find`](Self::find) looks for the project too.
+    /// Opens the repository around a folder, with its top as the project. [`Self::choose_project`] finds another.
     pub fn discover(folder: &Path) -> Result<Self> {
         let missing = || Error::NotARepository(folder.to_owned());
         let folder = folder.canonicalize().map_err(|_| missing())?;
@@ -73,9 +74,8 @@ impl Repo {
     pub fn switch_hash(&self) -> Result<()> {
         let other = if self.reader().local.object_hash() == gix::hash::Kind::Sha1 { "sha256" } else { "sha1" };
         // In this order, the repository is valid after each step.
-        for (key, value) in [("core.repositoryFormatVersion", "1"), ("extensions.objectFormat", other)] {
-            self.git().args(["config", "--local", key, value]).text()?;
-        }
+        self.set_own_setting("core.repositoryFormatVersion", "1")?;
+        self.set_own_setting("extensions.objectFormat", other)?;
         *self.gix.write() = open(&self.git_dir)?;
         Ok(())
     }
@@ -83,6 +83,10 @@ impl Repo {
     /// A value in the repository's own configuration, as of when it was opened. This runs no git process.
     pub fn own_setting(&self, key: &str) -> Option<String> {
         self.reader().local.config_snapshot().string(key).map(|value| value.to_string())
+    }
+
+    pub fn set_own_setting(&self, key: &str, value: impl AsRef<OsStr>) -> Result<()> {
+        self.git().args(["config", "--local", "--", key]).args([value]).text().map(drop)
     }
 
     /// The directory that all work trees share.
@@ -107,6 +111,12 @@ fn open(git_dir: &Path) -> Result<gix::ThreadSafeRepository> {
     let options = options.filter_config_section(|_| true);
     gix::ThreadSafeRepository::open_opts(git_dir, options.open_path_as_is(true))
         .map_err(failed(|| format!("open `{}`", git_dir.display())))
+}
+
+/// The folder in which each work tree has its own `HEAD` and index.
+fn work_tree_git_dirs(git_dir: &Path) -> impl Iterator<Item = PathBuf> {
+    let linked = git_dir.join("worktrees").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    linked.chain([git_dir.to_owned()])
 }
 
 pub fn branch_ref(branch: &str) -> String {

@@ -82,10 +82,6 @@ fn is_project(folder: &Path) -> bool {
 
 impl Repo {
     /// Opens the project that `named` says, or else the one around the folder, or else the repository's only one.
-    pub fn find(folder: &Path, named: Option<&ProjectPath>) -> Result<Self> {
-        Self::discover(folder)?.choose_project(folder, named)
-    }
-
     pub fn choose_project(self, folder: &Path, named: Option<&ProjectPath>) -> Result<Self> {
         let project = named.cloned().or_else(|| self.project_around(folder));
         Ok(self.in_project(project.map_or_else(|| self.default_project(), Ok)?))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gix::bstr::ByteSlice;
 
-use super::{Author, Entry, Repo, Result};
+use super::{Author, Entry, Repo, Result, work_tree_git_dirs};
 use crate::model::ids::CommitId;
 use crate::model::workflow::file::Kind;
 
@@ -91,11 +91,8 @@ impl Repo {
 
     /// Whether a work tree is in the middle of rebasing the branch, and will then set it to where it sees fit.
     pub fn is_rebasing(&self, branch: &str) -> bool {
-        let linked =
-            self.git_dir.join("worktrees").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let marks = linked
-            .chain([self.git_dir.clone()])
-            .flat_map(|dir| ["rebase-merge", "rebase-apply"].map(|it| dir.join(it)));
+        let marks =
+            work_tree_git_dirs(&self.git_dir).flat_map(|dir| ["rebase-merge", "rebase-apply"].map(|it| dir.join(it)));
         marks
             .filter_map(|mark| std::fs::read_to_string(mark.join("head-name")).ok())
             .any(|name| name.trim() == super::branch_ref(branch))

@@ -26,7 +26,7 @@ pub struct Commit {
     pub parents: Vec<CommitId>,
     pub author: String,
     pub committer: String,
-    /// Seconds since 1970.
+    /// Milliseconds since 1970.
     pub time: i64,
     /// When it was first written, which a rebase doesn't change.
     pub authored: i64,
@@ -107,8 +107,8 @@ impl Reader<'_> {
             parents: commit.parents().map(CommitId::from).collect(),
             author: commit.author().map(|author| author.name.to_string()).unwrap_or_default(),
             committer: committer.map(|committer| committer.name.to_string()).unwrap_or_default(),
-            time: committer.map_or(0, |committer| committer.seconds()),
-            authored: commit.author().map_or(0, |author| author.seconds()),
+            time: committer.map_or(0, |committer| committer.seconds().saturating_mul(1000)),
+            authored: commit.author().map_or(0, |author| author.seconds().saturating_mul(1000)),
             message: commit.message.to_string(),
             ssh_signed: commit.extra_headers.iter().any(|(name, value)| {
                 name.starts_with(b"gpgsig") && value.starts_with(b"-----BEGIN SSH SIGNATURE-----")

@@ -49,8 +49,7 @@ pub fn remove_stale_locks_in(git_dir: &Path, root: &Path) {
 
 fn find(git_dir: &Path, reach: Reach) -> Vec<PathBuf> {
     let mut locks: Vec<PathBuf> = LOCKS_OF_REPOSITORY.iter().map(|name| git_dir.join(name)).collect();
-    let linked_trees = git_dir.join("worktrees").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    for folder in linked_trees.chain([git_dir.to_owned()]) {
+    for folder in super::work_tree_git_dirs(git_dir) {
         locks.push(folder.join("HEAD.lock"));
         if reach == Reach::Index {
             locks.push(folder.join("index.lock"));

@@ -49,7 +49,8 @@ impl Place {
     }
 
     pub fn repo(&self) -> Result<Repo> {
-        self.overrides()?.repo(&self.folder())
+        let (named, folder) = (self.overrides()?.path, self.folder());
+        Ok(Repo::discover(&folder)?.choose_project(&folder, named.as_ref())?)
     }
 
     pub fn overrides(&self) -> Result<Overrides> {

@@ -75,7 +75,7 @@ impl Auth {
             return;
         }
         // The store still demands the token, and the next start tries this again.
-        if let Err(error) = blocking(|| self.repo.git().args(["config", "--local", SETTING, "true"]).text()) {
+        if let Err(error) = blocking(|| self.repo.set_own_setting(SETTING, "true")) {
             tracing::error!(%error, "could not set `{SETTING}`, which keeps the daemon closed if the store is lost");
         }
     }

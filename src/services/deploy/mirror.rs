@@ -43,7 +43,7 @@ pub fn open_mirror(folder: &Path, url: &str) -> Result<Repo> {
         return Err(Error::invalid(message).hint("give `--repo` a new folder"));
     }
     if !has_url {
-        set_url(&repo, &url)?;
+        repo.set_own_setting("remote.origin.url", &url)?;
     }
     Ok(repo)
 }
@@ -60,12 +60,8 @@ fn make(folder: &Path, url: &str) -> Result<()> {
     // `--ref-format` would fail on a git that has no reftables. The hash is a guess, which the first fetch corrects.
     let init = Git::inside(folder).env("GIT_DEFAULT_REF_FORMAT", "files").args(["init", "--quiet", "--bare"]);
     init.args(["--object-format=sha1", &format!("--initial-branch={}", git::MAIN)]).text()?;
-    set_url(&Repo::discover(folder)?, url)?;
+    Repo::discover(folder)?.set_own_setting("remote.origin.url", url)?;
     std::fs::remove_file(&mark).map_err(Error::io("remove", &mark))
-}
-
-fn set_url(repo: &Repo, url: &str) -> git::Result<()> {
-    repo.git().args(["config", "--", "remote.origin.url", url]).text().map(drop)
 }
 
 fn has_no_objects(git_dir: &Path) -> bool {

@@ -344,7 +344,7 @@ pub fn record(site: &Site, commit: &Commit, pusher: Option<&str>, verdict: Verdi
         commit: commit.id,
         subject: line(commit.subject()),
         author: line(&commit.author),
-        committed_at: commit.time.saturating_mul(1000),
+        committed_at: commit.time,
         seen_at: system::now(),
         pusher: line(pusher.unwrap_or(committer)),
         source: site.remote.clone(),

@@ -127,7 +127,7 @@ impl Operation for RollBack {
             commit,
             subject: it.subject().to_owned(),
             author: it.author,
-            time: words::timestamp(it.time.saturating_mul(1000)),
+            time: words::timestamp(it.time),
         });
         Ok(RolledBack { committed, runs, restored_from })
     }
