@@ -66,16 +66,14 @@ impl Work {
 
 /// All that a door has of the services.
 #[derive(Clone)]
-pub struct Api(Arc<Dispatcher>);
-
-struct Dispatcher {
+pub struct Api {
     app: Arc<App>,
-    heavy_reads: Semaphore,
+    heavy_reads: Arc<Semaphore>,
 }
 
 impl Api {
     pub(in crate::services) fn new(app: Arc<App>) -> Self {
-        Self(Arc::new(Dispatcher { app, heavy_reads: Semaphore::new(HEAVY_READS_AT_ONCE) }))
+        Self { app, heavy_reads: Arc::new(Semaphore::new(HEAVY_READS_AT_ONCE)) }
     }
 
     /// Opens a repository for one operation, by someone who has access to its files.
@@ -85,17 +83,17 @@ impl Api {
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.0.app.settings
+        &self.app.settings
     }
 
     /// The caller with a token's secret, or with none.
     pub async fn authenticate(&self, secret: Option<&str>) -> Result<Caller> {
-        self.0.app.auth.authenticate(secret).await
+        self.app.auth.authenticate(secret).await
     }
 
     /// What the secret of a short-lived URL allows.
     pub async fn redeem(&self, secret: String) -> Result<Ticket> {
-        Ticket::redeem(&self.0.app.store, secret).await
+        Ticket::redeem(&self.app.store, secret).await
     }
 
     /// Refuses a caller who may not ask for the operation. A door may check that ahead, before it offers one.
@@ -106,17 +104,14 @@ impl Api {
     pub async fn call<O: Operation>(&self, caller: &Caller, operation: O) -> Result<O::Output> {
         self.permit(caller, &operation)?;
         if !operation.work().writes() {
-            return self.0.run(caller, operation).await;
+            return self.run(caller, operation).await;
         }
         // On a task of its own, a write isn't cut short when this future is dropped.
-        let dispatcher = self.0.clone();
-        let caller = caller.clone();
-        let write = tokio::spawn(async move { dispatcher.run(&caller, operation).await });
+        let (api, caller) = (self.clone(), caller.clone());
+        let write = tokio::spawn(async move { api.run(&caller, operation).await });
         write.await.map_err(|error| Error::unavailable("flowpin is stopping").caused_by(error))?
     }
-}
 
-impl Dispatcher {
     async fn run<O: Operation>(&self, caller: &Caller, operation: O) -> Result<O::Output> {
         let work = operation.work();
         let _permit = if work == Work::HeavyRead { self.heavy_reads.acquire().await.ok() } else { None };

@@ -174,7 +174,9 @@ impl Authoring {
         ensure_expected(parent, destination.expected_commit.as_deref())?;
         let base = site.catalogs.tree(parent).await?;
         let mut plan = plan(&base)?;
-        ensure_revision(snapshot.head().revision(&snapshot.unit(&plan.id)), destination.expected_revision)?;
+        let unit = snapshot.unit(&plan.id);
+        let revision = snapshot.head().revision(&unit);
+        ensure_revision(revision, destination.expected_revision)?;
         plan.changes.retain(|change| base.bytes(&change.path).ok().as_ref() != Some(&change.content));
         let after = edit::edited(&base.inventory, &plan.changes);
 
@@ -183,25 +185,23 @@ impl Authoring {
             Some(deploy_tip) if is_proposal => site.repo.merge_base(deploy_tip, parent),
             _ => None,
         };
-        let forecast = self.deploy.forecast();
         let subject = plan.subject.as_deref().unwrap_or(&plan.id);
-        let judgement = forecast.judge_draft(fork.or(Some(parent)), &after, Some(subject), Level::Error).await?;
+        let judgement = self.deploy.judge_draft(fork.or(Some(parent)), &after, Some(subject), Level::Error).await?;
         let releases = accept(judgement, &plan, terms)?;
         let mut report = None;
         if let Some(fork) = fork {
             report =
-                Some(report::markdown(&forecast.compare(fork, End { inventory: &after, commit: None }).await?, &[]));
+                Some(report::markdown(&self.deploy.compare(fork, End { inventory: &after, commit: None }).await?, &[]));
         }
         let own = releases.iter().find(|release| release.unit.id == plan.id);
-        let unchanged_version = || snapshot.head().latest_version(&snapshot.unit(&plan.id));
         let committed = Committed {
             id: plan.id.clone(),
             commit: None,
             branch: branch.clone(),
             changed: !plan.changes.is_empty(),
             dry_run: destination.dry_run,
-            version: own.map(|release| &release.version).or_else(unchanged_version).cloned(),
-            revision: snapshot.head().revision(&snapshot.unit(&plan.id)),
+            version: own.map(|release| &release.version).or(snapshot.head().latest_version(&unit)).cloned(),
+            revision,
             bump: own.map_or(Some(Bump::None), |release| release.bump),
             reasons: own.map(|release| release.reasons.clone()).unwrap_or_default(),
             releases: releases.iter().map(|release| release.to_string()).collect(),
@@ -234,7 +234,7 @@ impl Authoring {
                     "The remote takes no push to `{branch}` ({why}), so this is the proposal `{proposal}`. \
                      Nothing changes until someone merges it."
                 );
-                let comparison = forecast.compare(parent, End { inventory: &after, commit: None }).await?;
+                let comparison = self.deploy.compare(parent, End { inventory: &after, commit: None }).await?;
                 let report = Some(report::markdown(&comparison, &[]));
                 Committed { commit: Some(commit), branch: proposal, report, notices: vec![notice], ..committed }
             }
@@ -301,12 +301,8 @@ fn ensure_expected(commit: CommitId, expected: Option<&str>) -> Result<()> {
 }
 
 fn ensure_revision(revision: usize, expected: Option<usize>) -> Result<()> {
-    match expected.filter(|expected| *expected != revision) {
-        None => Ok(()),
-        Some(expected) => {
-            Err(Error::refused(format!("WORKFLOW_REVISION_CONFLICT: it is at revision {revision}, not {expected}"))
-                .code(Code::StaleRevision)
-                .hint("read it again, and repeat the edit with the `revision` of that reply"))
-        }
-    }
+    let Some(expected) = expected.filter(|expected| *expected != revision) else { return Ok(()) };
+    Err(Error::refused(format!("WORKFLOW_REVISION_CONFLICT: it is at revision {revision}, not {expected}"))
+        .code(Code::StaleRevision)
+        .hint("read it again, and repeat the edit with the `revision` of that reply"))
 }

@@ -2,23 +2,15 @@
 
 use std::sync::Arc;
 
-use semver::Version;
-
-use super::reconciler::Reconciler;
-use super::site::Site;
+use super::Deploy;
 use super::walk::{Judgement, Subject, Walk};
 use crate::adapters::threads::blocking;
 use crate::model::change::{self, Comparison};
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
-use crate::model::release::{Release, Unit, UnitKind};
+use crate::model::release::{Unit, UnitKind};
 use crate::model::workflow::config::Level;
 use crate::model::workflow::{Catalog, Inventory};
-
-pub struct Forecast<'a> {
-    site: &'a Site,
-    reconciler: &'a Reconciler,
-}
 
 /// The later end of a comparison.
 #[derive(Clone, Copy)]
@@ -28,15 +20,11 @@ pub struct End<'a> {
     pub commit: Option<CommitId>,
 }
 
-impl<'a> Forecast<'a> {
-    pub(super) fn new(site: &'a Site, reconciler: &'a Reconciler) -> Self {
-        Self { site, reconciler }
-    }
-
+impl Deploy {
     /// Does the job on a walk that leaves nothing behind.
     async fn walking<T>(&self, job: impl FnOnce(&mut Walk<'_>) -> Result<T>) -> Result<T> {
         let (ledger, cache) = self.reconciler.starting_point().await?;
-        blocking(|| job(&mut Walk::new(self.site, &self.site.repo.reader(), ledger, cache)))
+        blocking(|| job(&mut Walk::new(&self.site, &self.site.repo.reader(), ledger, cache)))
     }
 
     /// The same once the walk has come as far as `base`.
@@ -102,7 +90,9 @@ impl<'a> Forecast<'a> {
             let at_base = |unit: &Unit| walk.ledger.latest_version(unit).cloned();
             let at_end = |unit: &Unit| match deployed_end {
                 Some(commit) => ledger.version_at(unit, commit).cloned(),
-                None => planned_version(&planned, unit).or_else(|| at_base(unit)),
+                None => {
+                    planned.iter().find(|it| it.unit == *unit).map(|it| it.version.clone()).or_else(|| at_base(unit))
+                }
             };
             let workflows = comparison.workflows.iter_mut().map(|it| (UnitKind::Workflow, workflow_at_base, it));
             let playbooks = comparison.playbooks.iter_mut().map(|it| (UnitKind::Playbook, None, it));
@@ -117,8 +107,4 @@ impl<'a> Forecast<'a> {
         })
         .await
     }
-}
-
-fn planned_version(planned: &[Arc<Release>], unit: &Unit) -> Option<Version> {
-    planned.iter().find(|release| release.unit == *unit).map(|release| release.version.clone())
 }

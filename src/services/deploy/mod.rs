@@ -5,9 +5,9 @@
 //! | [`Reconciler`] | the one writer of the ledger |
 //! | [`Snapshot`] | answers reads, resolves pins and channels, and never waits for a deploy |
 //! | [`Catalogs`] | lists and loads the files of any commit |
-//! | [`Forecast`] | what would become of files that aren't deployed |
+//! | [`forecast`] | what would become of files that aren't deployed |
 //! | [`Upstream`] | the remote of a mirror |
-//! | [`PushGate`] | lets a push in, or refuses it |
+//! | [`push_gate`] | lets a push in, or refuses it |
 
 pub mod branch;
 mod catalogs;
@@ -39,9 +39,9 @@ use std::sync::Arc;
 use self::catalogs::Catalogs;
 pub use self::channels::Assignment;
 pub use self::compiler::{catalog_of, listing};
-pub use self::forecast::{End, Forecast};
+pub use self::forecast::End;
 pub use self::mirror::{adopt_default_branch, open_mirror};
-pub use self::push_gate::{Push, PushGate};
+pub use self::push_gate::Push;
 pub use self::reconciler::{Mode, Reconciler};
 pub use self::refs::pull_request_folder;
 pub use self::resolve::Resolved;
@@ -65,13 +65,5 @@ impl Deploy {
         let reconciler = Arc::new(Reconciler::new(site.clone(), mode));
         let upstream = site.settings.mirror.then(|| Arc::new(Upstream::new(site.clone(), reconciler.clone())));
         Self { site, reconciler, upstream }
-    }
-
-    pub fn forecast(&self) -> Forecast<'_> {
-        Forecast::new(&self.site, &self.reconciler)
-    }
-
-    pub fn push_gate(&self) -> PushGate<'_> {
-        PushGate::new(&self.site, &self.reconciler)
     }
 }

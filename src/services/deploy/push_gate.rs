@@ -3,11 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::forecast::Forecast;
-use super::reconciler::Reconciler;
-use super::site::Site;
-use super::{push_note, refs, walk};
-use crate::adapters::git::{self, RefMove, Turn};
+use super::{Deploy, push_note, refs, walk};
+use crate::adapters::git::{self, ProjectPath, RefMove, Turn};
 use crate::model::check::Diagnostic;
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
@@ -24,17 +21,8 @@ pub struct Push {
     pub proposals_only: bool,
 }
 
-pub struct PushGate<'a> {
-    site: &'a Site,
-    reconciler: &'a Reconciler,
-}
-
-impl<'a> PushGate<'a> {
-    pub(super) fn new(site: &'a Site, reconciler: &'a Reconciler) -> Self {
-        Self { site, reconciler }
-    }
-
-    pub fn ensure_open(&self) -> Result<()> {
+impl Deploy {
+    pub fn ensure_takes_pushes(&self) -> Result<()> {
         let Some(remote) = &self.site.remote else { return Ok(()) };
         Err(Error::refused("this repository is a mirror, and takes no pushes").hint(format!("push to {remote}")))
     }
@@ -49,9 +37,9 @@ impl<'a> PushGate<'a> {
     }
 
     /// Lets a push through, or says why not. It has to hold the turn that it is given until git has moved its refs.
-    pub async fn admit(&self, push: &Push) -> Result<Turn<'a>> {
-        self.ensure_open()?;
-        push.updates.iter().try_for_each(|update| ensure_may_update(self.site, push, &update.name))?;
+    pub async fn admit_push(&self, push: &Push) -> Result<Turn<'_>> {
+        self.ensure_takes_pushes()?;
+        push.updates.iter().try_for_each(|update| ensure_may_update(self.site.repo.project(), push, &update.name))?;
         let deploy_update = self.deploy_update(push);
         // The verdict may take long, and holds for as long as the branch stays where the pusher saw it.
         if let Some(update) = deploy_update {
@@ -83,7 +71,7 @@ impl<'a> PushGate<'a> {
         if self.passes_by(update)? {
             return Ok(());
         }
-        let judgement = Forecast::new(self.site, self.reconciler).judge_commit(tip, Level::Error).await?;
+        let judgement = self.judge_commit(tip, Level::Error).await?;
         if judgement.is_refusal() {
             self.record_refusal(push, tip, &judgement.diagnostics).await?;
             return Err(Error::refused(format!("commit {} can't be deployed, so the push is refused", tip.short()))
@@ -105,12 +93,12 @@ impl<'a> PushGate<'a> {
         let diagnostics = diagnostics.iter().take(walk::DIAGNOSTICS_OF_TIP).cloned().collect();
         let verdict = Verdict::Refused { landed: false, diagnostics };
         let commit = self.site.repo.reader().commit(tip)?;
-        let record = Arc::new(walk::record(self.site, &commit, push.pusher.as_deref(), verdict));
+        let record = Arc::new(walk::record(&self.site, &commit, push.pusher.as_deref(), verdict));
         self.reconciler.record_refusal(record).await
     }
 
     /// Deploys a push that has landed, and gives the newest record of each of its commits, oldest first.
-    pub async fn deploy(&self, push: &Push) -> Result<Vec<Arc<Record>>> {
+    pub async fn deploy_push(&self, push: &Push) -> Result<Vec<Arc<Record>>> {
         let Some(update @ &RefMove { old, new: Some(new), .. }) = self.deploy_update(push) else {
             return Ok(Vec::new());
         };
@@ -128,8 +116,8 @@ impl<'a> PushGate<'a> {
     }
 }
 
-fn ensure_may_update(site: &Site, push: &Push, name: &str) -> Result<()> {
-    if refs::is_protected(site.repo.project(), name) {
+fn ensure_may_update(project: &ProjectPath, push: &Push, name: &str) -> Result<()> {
+    if refs::is_protected(project, name) {
         return Err(Error::refused(format!("`{name}` belongs to flowpin, and a push may not touch it"))
             .hint("push branches only: releases are tagged here, and `git fetch --tags` gets them"));
     }

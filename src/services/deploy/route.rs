@@ -5,8 +5,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::refs::{TAGS, UPSTREAM_TAGS};
 use super::site::Site;
-use super::tags;
+use super::tags::tagged_commits;
 use crate::adapters::git::Reader;
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
@@ -76,7 +77,8 @@ impl Route {
 
     /// Without a ledger, only the release tags tell which way the deploys went. The route passes as many as it can.
     fn follow_tags(&mut self, site: &Site, reader: &Reader<'_>, tip: CommitId) -> Result<()> {
-        let tagged = tags::commits_tagged_anywhere(reader)?;
+        // The tags of a mirror's remote are less to be trusted, but do for finding the way.
+        let tagged = &tagged_commits(reader, TAGS)? | &tagged_commits(reader, UPSTREAM_TAGS)?;
         if tagged.len() > self.commits.iter().filter(|commit| tagged.contains(commit)).count() {
             self.commits = line_through_most(&site.repo.ancestry(tip)?, &tagged);
         }

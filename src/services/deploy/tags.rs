@@ -85,17 +85,8 @@ pub fn tagged_commit(reader: &Reader<'_>, unit: &Unit, version: &Version) -> Res
     Ok(tag.map(|tag| reader.tag(tag)).transpose()?.map(|tag| tag.commit))
 }
 
-/// Every commit that a release tag points at.
-pub fn released_commits(reader: &Reader<'_>) -> Result<HashSet<CommitId>> {
-    tagged_commits(reader, TAGS)
-}
-
-/// The same with the tags of a mirror's remote, which are less to be trusted.
-pub fn commits_tagged_anywhere(reader: &Reader<'_>) -> Result<HashSet<CommitId>> {
-    Ok(&tagged_commits(reader, TAGS)? | &tagged_commits(reader, UPSTREAM_TAGS)?)
-}
-
-fn tagged_commits(reader: &Reader<'_>, namespace: &str) -> Result<HashSet<CommitId>> {
+/// Every commit that a release tag in the namespace points at.
+pub fn tagged_commits(reader: &Reader<'_>, namespace: &str) -> Result<HashSet<CommitId>> {
     let mut commits = HashSet::new();
     for folder in tag_folders(reader.project()) {
         let tags = reader.references(&format!("{namespace}{folder}"))?;

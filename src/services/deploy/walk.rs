@@ -330,7 +330,7 @@ impl<'a> Walk<'a> {
         let Some(commit) = commit else { return Ok(false) };
         let tagged = match &mut self.tagged {
             Some(tagged) => tagged,
-            unread => unread.insert(tags::released_commits(self.reader)?),
+            unread => unread.insert(tags::tagged_commits(self.reader, super::refs::TAGS)?),
         };
         Ok(tagged.contains(&commit) || self.ledger.was_deployed(commit))
     }

@@ -51,7 +51,7 @@ impl Assessment {
         let (before, after) = (catalogs.inventory(base).await?, catalogs.of_tree(tree)?);
 
         let messages = repo.messages(tip, head)?;
-        let judgement = deploy.forecast().judge_draft(Some(base), &after, Some(&messages), Level::Error).await?;
+        let judgement = deploy.judge_draft(Some(base), &after, Some(&messages), Level::Error).await?;
         let diagnostics = [judgement.diagnostics, verdict::new_warnings(&before, &after, repo)?].concat();
         let releases = if conflicts.is_empty() { judgement.releases } else { Vec::new() };
         Ok(Self { tree, conflicts, diagnostics, releases, base, before, after })
@@ -72,6 +72,6 @@ impl Assessment {
     }
 
     pub async fn comparison(&self, deploy: &Deploy) -> Result<Comparison> {
-        deploy.forecast().compare(self.base, End { inventory: &self.after, commit: None }).await
+        deploy.compare(self.base, End { inventory: &self.after, commit: None }).await
     }
 }

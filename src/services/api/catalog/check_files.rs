@@ -79,8 +79,8 @@ impl Operation for CheckFiles {
             _ => self.files.commit(),
         };
         let judgement = match commit {
-            Some(commit) => app.deploy.forecast().judge_commit(commit, self.floor).await?,
-            None => app.deploy.forecast().judge_draft(head, &catalog.inventory, None, self.floor).await?,
+            Some(commit) => app.deploy.judge_commit(commit, self.floor).await?,
+            None => app.deploy.judge_draft(head, &catalog.inventory, None, self.floor).await?,
         };
         Ok(judgement.diagnostics)
     }

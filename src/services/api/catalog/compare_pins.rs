@@ -61,7 +61,7 @@ impl Operation for ComparePins {
             let message = format!("neither commit has `{}`", words::clip(&unit.key(), 100));
             return Err(Error::not_found(message).hint(words::suggest_or_list(&unit.id, names)));
         }
-        let comparison = app.deploy.forecast().compare(from, End { inventory: &after, commit: Some(to) }).await?;
+        let comparison = app.deploy.compare(from, End { inventory: &after, commit: Some(to) }).await?;
         let sides = [(&before, &after), (&after, &before)].map(|(own, other)| {
             (own, own.affected(other).into_iter().chain(unit.as_ref().and_then(|unit| unit.item(own))).collect())
         });

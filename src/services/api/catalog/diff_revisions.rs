@@ -57,12 +57,11 @@ impl Operation for DiffRevisions {
             }
         };
         let inventory = &after.catalog.inventory;
-        let forecast = deploy.forecast();
-        let comparison = forecast.compare(base, End { inventory, commit: after.commit() }).await?;
+        let comparison = deploy.compare(base, End { inventory, commit: after.commit() }).await?;
         let mut diagnostics = Vec::new();
         if self.with_diagnostics {
             let messages = after.commit().map(|commit| repo.messages(base, commit)).transpose()?;
-            let now = forecast.judge_draft(Some(base), inventory, messages.as_deref(), Level::Warning).await?;
+            let now = deploy.judge_draft(Some(base), inventory, messages.as_deref(), Level::Warning).await?;
             let known = verdict::examine(&deploy.site.catalogs.whole(base).await?, Level::Warning);
             diagnostics = verdict::brought(&known, now.diagnostics, &after.catalog);
         }

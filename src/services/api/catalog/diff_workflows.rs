@@ -25,6 +25,6 @@ impl Operation for DiffWorkflows {
         let ends = [&before, &after].map(|end| (&end.catalog.inventory, &*end.workflow));
         let comparison = change::compare_workflows(ends, &app.repo)?;
         let end = End { inventory: &after.catalog.inventory, commit: Some(after.commit) };
-        app.deploy.forecast().with_versions(comparison, before.commit, end, Some(&before.workflow.name)).await
+        app.deploy.with_versions(comparison, before.commit, end, Some(&before.workflow.name)).await
     }
 }

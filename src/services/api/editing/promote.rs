@@ -73,7 +73,7 @@ impl Operation for Promote {
         let live = snapshot.serving()?.commit;
         let before = app.deploy.site.catalogs.tree(live).await?;
         let after = edit::edited(&before.inventory, &promotion.plan(&before)?.changes);
-        let comparison = app.deploy.forecast().compare(live, End { inventory: &after, commit: None }).await?;
+        let comparison = app.deploy.compare(live, End { inventory: &after, commit: None }).await?;
 
         let branch = match &destination.branch {
             Some(name) => app.authoring.proposal(name)?,

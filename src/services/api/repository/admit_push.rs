@@ -30,15 +30,14 @@ impl Operation for AdmitPush {
     const NEEDS: Needs = Needs::Tags;
 
     async fn perform(self, app: &App, _: &Caller) -> Result<Admission> {
-        let gate = app.deploy.push_gate();
-        let error = match gate.admit(&self.push).await {
+        let error = match app.deploy.admit_push(&self.push).await {
             Ok(turn) => {
                 self.keeper.map(|keeper| turn.hand_over(&self.push.updates, keeper)).transpose()?;
                 return Ok(Admission::Admitted);
             }
             Err(error) => error,
         };
-        let files = match gate.pushed_tip(&self.push) {
+        let files = match app.deploy.pushed_tip(&self.push) {
             Some(tip) if !error.diagnostics.is_empty() => {
                 app.deploy.site.catalogs.diagnosed(tip, &error.diagnostics).await.ok()
             }

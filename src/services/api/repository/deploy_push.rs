@@ -25,7 +25,7 @@ impl Operation for DeployPush {
     const NEEDS: Needs = Needs::Tags;
 
     async fn perform(self, app: &App, _: &Caller) -> Result<Pushed> {
-        let records = app.deploy.push_gate().deploy(&self.0).await?;
+        let records = app.deploy.deploy_push(&self.0).await?;
         let snapshot = app.deploy.reconciler.last();
         let before = match records.first() {
             Some(first) => snapshot.ledger()?.deployed_before(first),

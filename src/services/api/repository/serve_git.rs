@@ -42,7 +42,7 @@ impl Operation for ServeGit {
     async fn perform(self, app: &App, caller: &Caller) -> Result<Command> {
         let mut git = app.repo.git().env("GIT_PROTOCOL", self.protocol).config("uploadpack.hideRefs", "refs/flowpin");
         if self.service == GitService::Push {
-            app.deploy.push_gate().ensure_open()?;
+            app.deploy.ensure_takes_pushes()?;
             git = git.config("receive.advertisePushOptions", "true");
             if !self.lists_refs {
                 git = for_push(git, app, caller)?;
