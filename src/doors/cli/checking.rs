@@ -50,7 +50,8 @@ enum CheckFormat {
 fn sources(place: &Place, options: &Check) -> Result<Vec<(Files, Vec<PathBuf>)>> {
     let in_git = match &options.rev {
         Some(revision) => Some(Files::at_revision(place.repo()?, revision)?),
-        None => options.staged.then(|| source::staged(place)).transpose()?,
+        None if options.staged => Some(Files::staged(place.repo()?, source::index_file().as_deref())?),
+        None => None,
     };
     if let Some(source) = in_git {
         let paths: Vec<PathBuf> =
@@ -91,7 +92,9 @@ pub async fn check(place: &Place, options: &Check) -> Answer {
     let mut all = Vec::new();
     let mut files = 0;
     let mut excluded = 0;
-    let is_shown = |diagnostic: &&Diagnostic| options.advice || diagnostic.level > Level::Advice;
+    let shown = |all: &[Diagnostic]| -> Vec<Diagnostic> {
+        all.iter().filter(|it| options.advice || it.level > Level::Advice).cloned().collect()
+    };
     for (source, paths) in sources(place, options)? {
         // What was asked for may lie inside a submodule, which is reported as a whole.
         let is_asked = |path: &str| {
@@ -101,10 +104,7 @@ pub async fn check(place: &Place, options: &Check) -> Answer {
             CheckFiles { files: source.clone(), floor: Level::Advice }.verdict(&place.overrides()?).await?;
         diagnostics.retain(|diagnostic| is_asked(&diagnostic.path));
         if options.format == CheckFormat::Text {
-            output::diagnostics(
-                &diagnostics.iter().filter(is_shown).cloned().collect::<Vec<_>>(),
-                Some(&source.catalog),
-            );
+            output::diagnostics(&shown(&diagnostics), Some(&source.catalog));
         }
         files += source.catalog.files().iter().filter(|file| is_asked(&file.path)).count();
         excluded += source.catalog.excluded().iter().filter(|file| is_asked(&file.path)).count();
@@ -117,20 +117,19 @@ pub async fn check(place: &Place, options: &Check) -> Answer {
         // The process is about to end, and freeing a large catalog piece by piece takes a while.
         std::mem::forget(source);
     }
-    let shown = || all.iter().filter(is_shown).cloned().collect::<Vec<_>>();
     match options.format {
         CheckFormat::Json => output::json(&json!({"diagnostics": all})),
-        CheckFormat::Github => output::raw(&check::format::github(&shown())),
-        CheckFormat::Sarif => output::json(&check::format::sarif(&shown())),
+        CheckFormat::Github => output::raw(&check::format::github(&shown(&all))),
+        CheckFormat::Sarif => output::json(&check::format::sarif(&shown(&all))),
         CheckFormat::Text => {
-            let count = |level, noun| words::count(output::count(&all, level), noun);
-            let advice = match (output::count(&all, Level::Advice), options.advice) {
+            let count = |level| all.iter().filter(|diagnostic| diagnostic.level == level).count();
+            let advice = match (count(Level::Advice), options.advice) {
                 (0, _) => String::new(),
                 (count, true) => format!(", {count} advice"),
                 (count, false) => format!(", {count} advice (`--advice` shows it)"),
             };
-            let errors = count(Level::Error, "error");
-            let warnings = count(Level::Warning, "warning");
+            let errors = words::count(count(Level::Error), "error");
+            let warnings = words::count(count(Level::Warning), "warning");
             let excluded = if excluded == 0 { String::new() } else { format!(" ({excluded} more excluded)") };
             output::line(format!("Checked {}{excluded}: {errors}, {warnings}{advice}", words::count(files, "file")));
         }

@@ -118,7 +118,7 @@ impl Command {
             Self::Test(options) => checking::test(place, &options),
             Self::Diff(options) => review::diff(place, &options).await,
             Self::Apply(options) => editing::apply(&options),
-            Self::Convert(options) => convert::command(place, &options),
+            Self::Convert(options) => convert::command(place, options),
             Self::Rename(options) => rename::command(place, options).await,
             Self::Lsp { .. } => lsp::serve(place.overrides()?).await,
             Self::MergeDriver(options) => editing::merge(&options),

@@ -12,22 +12,12 @@ pub struct Convert {
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The syntax to write
-    #[arg(long, value_enum)]
-    to: Target,
+    #[arg(long, value_parser = one_of([Syntax::Yaml, Syntax::Json], Syntax::extension))]
+    to: Syntax,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Target {
-    Yaml,
-    Json,
-}
-
-pub fn command(place: &Place, options: &Convert) -> Answer {
-    let to = match options.to {
-        Target::Yaml => Syntax::Yaml,
-        Target::Json => Syntax::Json,
-    };
-    let files = converting::find(options.paths.iter().map(|given| place.locate(given)))?;
+pub fn command(place: &Place, Convert { paths, to }: Convert) -> Answer {
+    let files = converting::find(paths.iter().map(|given| place.locate(given)))?;
     let count = converting::rewrite(&files, to, |old, new| {
         output::line(match new.dropped_comments {
             _ if old == new.path => format!("{old}: its conditions are now trees"),

@@ -9,7 +9,6 @@ use crate::model::check::{self, Diagnostic};
 use crate::model::error::{Error, Result};
 use crate::model::words;
 use crate::model::workflow::Catalog;
-use crate::model::workflow::config::Level;
 
 /// Whether the answer is yes.
 pub type Answer = Result<bool>;
@@ -104,8 +103,4 @@ pub fn diagnostics(diagnostics: &[Diagnostic], catalog: Option<&Catalog>) {
     if !diagnostics.is_empty() {
         raw(&format!("{}\n\n", check::format::text(diagnostics, catalog, has_color()).trim_end()));
     }
-}
-
-pub fn count(diagnostics: &[Diagnostic], level: Level) -> usize {
-    diagnostics.iter().filter(|diagnostic| diagnostic.level == level).count()
 }

@@ -89,9 +89,9 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
     })
 }
 
-async fn bind(address: &str) -> Result<(TcpListener, SocketAddr)> {
+async fn bind(address: &str) -> Result<(SocketAddr, TcpListener)> {
     let bound = TcpListener::bind(address).await.and_then(|listener| Ok((listener.local_addr()?, listener)));
-    bound.map(|(address, listener)| (listener, address)).map_err(|error| match error.kind() {
+    bound.map_err(|error| match error.kind() {
         std::io::ErrorKind::AddrInUse => Error::unavailable(format!("{address} is already in use"))
             .hint("stop the program that listens there, or pass another port, such as `--listen 127.0.0.1:7421`"),
         _ => Error::invalid(format!("could not listen on `{address}`: {error}")).hint("`--listen` takes HOST:PORT"),
@@ -126,7 +126,7 @@ fn channels() -> Channels {
 pub async fn http(place: &Place, options: Serve) -> Answer {
     let stop = stop_signal()?;
     open_files::raise_limit();
-    let (listener, address) = bind(&options.listen).await?;
+    let (address, listener) = bind(&options.listen).await?;
     let (public_url, hosts) = addresses(&options, address)?;
     let exposure = match &hosts {
         Hosts { any_address: true, .. } => Exposure::Network(address),

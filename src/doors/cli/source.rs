@@ -13,10 +13,6 @@ use crate::model::workflow::{Catalog, Workflow};
 use crate::services::api::{ResolveWorkflow, Resolved};
 use crate::services::files::{Files, root_of};
 
-pub fn staged(place: &Place) -> Result<Files> {
-    Files::staged(place.repo()?, index_file().as_deref())
-}
-
 /// `git commit -a` stages into an index of its own.
 pub fn index_file() -> Option<PathBuf> {
     variable("GIT_INDEX_FILE").map(PathBuf::from)

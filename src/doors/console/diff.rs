@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::model::change::Change;
 use crate::model::change::detail::{Edit, FieldChange, PartChange};
 use crate::model::change::prose::{Line, Mark};
-use crate::model::change::{Change, Reason};
 
 /// Unchanged lines that stay in view on each side of a changed one.
 const CONTEXT_LINES: usize = 2;
@@ -17,16 +17,12 @@ pub fn describe(change: &Change) -> Value {
         "bump": change.bump,
         "from": change.from,
         "to": change.to,
-        "reasons": reasons(&change.reasons),
+        "reasons": change.reasons,
         "reaches": change.reaches,
         "fields": fields(&change.detail.fields),
         "nodes": parts(&change.detail.nodes),
         "variables": parts(&change.detail.variables),
     })
-}
-
-fn reasons(reasons: &[Reason]) -> Value {
-    reasons.iter().map(|reason| json!({"bump": reason.bump, "text": reason.text})).collect()
 }
 
 fn parts(parts: &[PartChange]) -> Value {
@@ -41,7 +37,7 @@ fn fields(fields: &[FieldChange]) -> Value {
     let field = |FieldChange { name, edit }: &FieldChange| match edit {
         Edit::Text(lines) => json!({"name": name, "stretches": stretches(lines)}),
         Edit::Route { from, to } => json!({"name": name, "route": {"from": from, "to": to}}),
-        Edit::Schema(why) => json!({"name": name, "reasons": reasons(why)}),
+        Edit::Schema(why) => json!({"name": name, "reasons": why}),
     };
     fields.iter().map(field).collect()
 }

@@ -2,7 +2,7 @@
 
 use axum::body::{self, Body};
 use axum::extract::{FromRequest, Request, State};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Uri, header};
+use axum::http::{HeaderMap, Uri, header};
 use axum::middleware::Next;
 use axum::response::{AppendHeaders, Html, IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
@@ -23,13 +23,13 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 pub async fn harden(response: Response) -> impl IntoResponse {
-    let headers: [(HeaderName, _); _] = [
+    let headers = [
         (header::CONTENT_SECURITY_POLICY, POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "same-origin"),
         (header::CACHE_CONTROL, "no-store"),
     ];
-    (headers.map(|(name, value)| (name, HeaderValue::from_static(value))), response)
+    (headers, response)
 }
 
 /// Identifies the visitor on the way in, and renders the page for them on the way out.

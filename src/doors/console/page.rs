@@ -52,7 +52,7 @@ const TEMPLATES: &[(&str, &str)] = &templates![
     "workflows"
 ];
 
-static ENVIRONMENT: LazyLock<std::result::Result<Environment<'static>, minijinja::Error>> = LazyLock::new(|| {
+static ENVIRONMENT: LazyLock<Result<Environment<'static>, minijinja::Error>> = LazyLock::new(|| {
     let mut environment = Environment::new();
     environment.add_filter("url", url);
     environment.add_filter("short", |commit: &str| words::short(commit).to_owned());
@@ -108,7 +108,7 @@ pub struct Window {
 /// A service's error, shown as a page.
 pub struct Failure(Error);
 
-pub type Shown<T = Page> = std::result::Result<T, Failure>;
+pub type Shown<T = Page> = Result<T, Failure>;
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {

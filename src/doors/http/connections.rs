@@ -100,7 +100,7 @@ mod tests {
     use std::net::SocketAddr;
 
     use axum::body::Bytes;
-    use axum::routing::any;
+    use axum::handler::Handler;
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
     use tokio::sync::{mpsc, oneshot};
 
@@ -124,9 +124,9 @@ mod tests {
     }
 
     /// A client that has sent the text to a server with a short deadline.
-    async fn client_of(router: Router, text: &str) -> TcpStream {
+    async fn client_of<T: 'static>(handler: impl Handler<T, ()>, text: &str) -> TcpStream {
         let (listener, address) = listen().await;
-        tokio::spawn(serve(listener, router, SHORT, std::future::pending()));
+        tokio::spawn(serve(listener, Router::new().fallback(handler), SHORT, std::future::pending()));
         send(address, text).await
     }
 
@@ -136,25 +136,25 @@ mod tests {
         received
     }
 
-    fn counting_bytes() -> Router {
-        Router::new().fallback(any(async |body: Bytes| format!("{} bytes", body.len())))
+    async fn counting_bytes(body: Bytes) -> String {
+        format!("{} bytes", body.len())
     }
 
     #[tokio::test]
     async fn a_client_that_sends_nothing_or_half_its_headers_is_dropped() {
         for sent in ["", "GET / HTTP/1.1\r\nHo"] {
-            assert_eq!(until_dropped(client_of(counting_bytes(), sent).await).await, "");
+            assert_eq!(until_dropped(client_of(counting_bytes, sent).await).await, "");
         }
     }
 
     #[tokio::test]
     async fn a_client_is_dropped_between_requests() {
-        assert!(until_dropped(client_of(counting_bytes(), GET).await).await.ends_with("0 bytes"));
+        assert!(until_dropped(client_of(counting_bytes, GET).await).await.ends_with("0 bytes"));
     }
 
     #[tokio::test]
     async fn a_client_is_dropped_in_the_middle_of_a_body_that_is_answered_as_it_arrives() {
-        let echo = Router::new().fallback(any(async |body: Body| body));
+        let echo = async |body: Body| body;
         assert!(until_dropped(client_of(echo, &format!("{POST}half")).await).await.contains("half"));
     }
 
@@ -172,13 +172,13 @@ mod tests {
                 io::Result::Ok(vec![0; 64 * 1024])
             }))
         };
-        let _client = client_of(Router::new().fallback(any(endless)), GET).await;
+        let _client = client_of(endless, GET).await;
         assert!(timeout(PATIENCE, was_let_go.recv()).await.is_ok());
     }
 
     #[tokio::test]
     async fn a_slow_body_may_take_longer_than_the_deadline() {
-        let mut client = client_of(counting_bytes(), POST).await;
+        let mut client = client_of(counting_bytes, POST).await;
         for _ in 0..30 {
             sleep(SHORT / 15).await;
             client.write_all(b"x").await.unwrap();
@@ -192,7 +192,7 @@ mod tests {
             sleep(3 * SHORT).await;
             "done"
         };
-        assert!(until_dropped(client_of(Router::new().fallback(any(slow)), GET).await).await.ends_with("done"));
+        assert!(until_dropped(client_of(slow, GET).await).await.ends_with("done"));
     }
 
     #[tokio::test]
@@ -204,7 +204,7 @@ mod tests {
             sleep(SHORT).await;
             "done"
         };
-        let router = Router::new().fallback(any(stopping));
+        let router = Router::new().fallback(stopping);
         let server = tokio::spawn(serve(listener, router, 10 * PATIENCE, async move { stopped.recv().await.unwrap() }));
         let _idle = send(address, "").await;
         assert!(until_dropped(send(address, GET).await).await.ends_with("done"));

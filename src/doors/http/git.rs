@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{Query, State};
-use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Router};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -63,7 +63,7 @@ async fn serve(
     headers: &HeaderMap,
     request: Option<Body>,
 ) -> Result<Response> {
-    let protocol = header_text(headers, HeaderName::from_static("git-protocol")).unwrap_or_default();
+    let protocol = header_text(headers, "git-protocol").unwrap_or_default();
     let lists_refs = request.is_none();
     let operation = ServeGit { service, protocol: protocol.to_owned(), lists_refs };
     let mut command = server.daemon.api.call(caller, operation).await?;

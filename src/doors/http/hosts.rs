@@ -19,15 +19,10 @@ impl Hosts {
         self.others.iter().map(Authority::host).chain(self.public_url.host_str())
     }
 
-    fn is_named(&self, host: &str) -> bool {
-        self.names().any(|name| name.eq_ignore_ascii_case(host))
-    }
-
     pub(super) fn allows(&self, authority: &Authority) -> bool {
-        match authority.host().trim_matches(['[', ']']).parse::<IpAddr>() {
-            Ok(address) if address.is_loopback() || self.any_address => true,
-            _ => is_loopback(authority.host()) || self.is_named(authority.host()),
-        }
+        let host = authority.host();
+        let is_named = self.names().any(|name| name.eq_ignore_ascii_case(host));
+        is_named || is_loopback(host) || self.any_address && address(host).is_some()
     }
 
     /// A page on another port of the same machine is foreign too, and so is a plain one beside a site with TLS.
@@ -49,8 +44,11 @@ impl Hosts {
 }
 
 pub fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|it| it.is_loopback())
+    host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|it| it.is_loopback())
+}
+
+fn address(host: &str) -> Option<IpAddr> {
+    host.trim_matches(['[', ']']).parse().ok()
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::{HeaderMap, HeaderName, StatusCode};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::StreamExt;
@@ -27,8 +27,8 @@ pub async fn receive(State(server): ServerState, headers: HeaderMap, body: Body)
         let error = Error::new(ErrorKind::Forbidden, "the webhook is off");
         return Err(error.hint("set FLOWPIN_WEBHOOK_SECRET for the daemon").into_response());
     };
-    let header = |name| header_text(&headers, HeaderName::from_static(name));
-    let mut claims: Vec<Claim> = [of_body(secret, header), of_message(secret, header)].into_iter().flatten().collect();
+    let mut claims: Vec<Claim> =
+        [of_body(secret, &headers), of_message(secret, &headers)].into_iter().flatten().collect();
     let _room = server.request_room.try_acquire().map_err(|_| guard::overloaded())?;
     let reading = async {
         let (mut chunks, mut length) = (body.into_data_stream(), 0);
@@ -45,7 +45,8 @@ pub async fn receive(State(server): ServerState, headers: HeaderMap, body: Body)
     guard::in_time(reading).await?;
 
     let is_true = |claim: &Claim| claim.signatures.iter().any(|it| claim.mac.clone().verify_slice(it).is_ok());
-    let has_token = header("x-gitlab-token").is_some_and(|token| token.as_bytes().ct_eq(secret.as_bytes()).into());
+    let has_token =
+        header_text(&headers, "x-gitlab-token").is_some_and(|token| token.as_bytes().ct_eq(secret.as_bytes()).into());
     if !has_token && !claims.iter().any(is_true) {
         let error = Error::new(ErrorKind::Unauthorized, "the webhook's signature or token is wrong");
         return Err(error.hint("give the forge the same secret as FLOWPIN_WEBHOOK_SECRET").into_response());
@@ -55,13 +56,15 @@ pub async fn receive(State(server): ServerState, headers: HeaderMap, body: Body)
 }
 
 /// GitHub and Gitea sign the body in the first header, and Bitbucket in the second.
-fn of_body<'a>(secret: &str, header: impl Fn(&'static str) -> Option<&'a str>) -> Option<Claim> {
+fn of_body(secret: &str, headers: &HeaderMap) -> Option<Claim> {
+    let header = |name: &str| header_text(headers, name);
     let signature = header("x-hub-signature-256").or_else(|| header("x-hub-signature"))?.strip_prefix("sha256=")?;
     Some(Claim { mac: Hmac::new_from_slice(secret.as_bytes()).ok()?, signatures: vec![hex::decode(signature).ok()?] })
 }
 
 /// GitLab's signing token follows Standard Webhooks. The time isn't checked, since a replay only causes a fetch.
-fn of_message<'a>(secret: &str, header: impl Fn(&'static str) -> Option<&'a str>) -> Option<Claim> {
+fn of_message(secret: &str, headers: &HeaderMap) -> Option<Claim> {
+    let header = |name: &str| header_text(headers, name);
     let key = BASE64_STANDARD.decode(secret.strip_prefix("whsec_")?).ok()?;
     let start = format!("{}.{}.", header("webhook-id")?, header("webhook-timestamp")?);
     let signatures = header("webhook-signature")?.split(' ');

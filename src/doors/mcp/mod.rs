@@ -172,7 +172,7 @@ fn paged<T>(all: Vec<T>, request: Option<PaginatedRequestParams>) -> McpResult<(
     Ok((all.into_iter().skip(offset).take(LIST_PAGE).collect(), next.map(|next| next.to_string())))
 }
 
-type McpResult<T> = std::result::Result<T, ErrorData>;
+type McpResult<T> = Result<T, ErrorData>;
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {

@@ -1,12 +1,13 @@
 //! Reading a request's headers.
 
-use axum::http::{HeaderMap, HeaderName};
+use axum::http::HeaderMap;
+use axum::http::header::AsHeaderName;
 use headers::authorization::{Basic, Bearer};
 use headers::{Authorization, HeaderMapExt};
 
 /// A value that isn't ASCII reads as empty.
-pub fn header_text(headers: &HeaderMap, name: impl Into<HeaderName>) -> Option<&str> {
-    headers.get(name.into()).map(|value| value.to_str().unwrap_or_default())
+pub fn header_text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
 /// The token in a `Bearer` header, or git's Basic password. Some clients put a token in the user name instead.
