@@ -1,10 +1,7 @@
 //! The audit log's page.
 
-use axum::extract::Query;
-use serde_json::json;
-
-use super::page::{Page, Shown, Window};
-use super::visitor::SignedIn;
+use super::page::Window;
+use super::prelude::*;
 use crate::services::api::ReadAudit;
 
 const ENTRIES_PER_PAGE: usize = 100;

@@ -2,20 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use axum::extract::Query;
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use super::page::{Page, Shown};
-use super::visitor::SignedIn;
-use super::{diff, given};
-use crate::adapters::threads::blocking;
+use super::diff;
+use super::prelude::*;
 use crate::doors::web::status_of;
 use crate::doors::wording::Reader;
 use crate::model::change::{Change, files};
-use crate::model::error::Result;
 use crate::model::graph::Picture;
 use crate::model::proposal::PROPOSALS;
 use crate::model::release::log::LoggedRelease;

@@ -1,18 +1,10 @@
 //! Approving and declining a lock.
 
-use axum::Form;
-use axum::extract::{Path, Query};
-use axum::response::Response;
-use serde::Deserialize;
-use serde_json::json;
-
+use super::fields;
 use super::form::{go_to, run_page, turned_down};
-use super::page::{self, Page, Shown};
-use super::visitor::SignedIn;
-use super::{fields, given};
+use super::prelude::*;
 use crate::model::access::{Door, Scope};
 use crate::model::decision::Choice;
-use crate::model::error::Result;
 use crate::model::ids::RunId;
 use crate::model::run::DecidedLock;
 use crate::services::api::{Approval, Approve, Decided, Decline, GetApproval};

@@ -2,12 +2,8 @@
 
 use std::collections::HashSet;
 
-use axum::extract::Query;
-use serde_json::json;
-
-use super::page::{Page, Shown, Window};
-use super::visitor::SignedIn;
-use crate::model::error::Result;
+use super::page::Window;
+use super::prelude::*;
 use crate::model::release::log::LoggedRelease;
 use crate::model::release::{Action, UnitKind};
 use crate::services::api::{GetOverview, ListReleases};

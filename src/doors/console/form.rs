@@ -3,13 +3,11 @@
 //! Each action has a page that says what will happen, and a POST that holds it to that. The second tap of a double tap
 //! finds the action done, so each handler first looks whether its refusal only means that.
 
-use axum::response::{IntoResponse, Redirect, Response};
-use serde_json::json;
+use axum::response::Redirect;
 
-use super::page::{self, Page, Shown};
+use super::prelude::*;
 use crate::doors::web::status_of;
 use crate::doors::wording::Reader;
-use crate::model::error::Error;
 use crate::model::ids::RunId;
 
 pub fn run_page(id: &RunId) -> String {

@@ -1,9 +1,6 @@
 //! The home page: what waits for a person, and what is deployed.
 
-use serde_json::json;
-
-use super::page::{Page, Shown};
-use super::visitor::SignedIn;
+use super::prelude::*;
 use crate::services::api::{CountRuns, GetOverview, ListProposals, ListRuns, RunSelection};
 
 const LISTED_RUNS: usize = 10;

@@ -35,6 +35,21 @@ use super::web::Routes;
 use crate::model::graph;
 use crate::services::api::Api;
 
+/// What most pages need.
+mod prelude {
+    pub(super) use axum::Form;
+    pub(super) use axum::extract::{Path, Query};
+    pub(super) use axum::response::{IntoResponse, Response};
+    pub(super) use serde::{Deserialize, Serialize};
+    pub(super) use serde_json::{Value, json};
+
+    pub(super) use super::given;
+    pub(super) use super::page::{self, Page, Shown};
+    pub(super) use super::visitor::SignedIn;
+    pub(super) use crate::adapters::threads::blocking;
+    pub(super) use crate::model::error::{Error, Result};
+}
+
 pub fn routes<S>(api: Api) -> Router<S> {
     let asset = |kind: &'static str, body: &'static str| ([(header::CONTENT_TYPE, kind)], body);
     // Signing in checks its CSRF token itself.

@@ -1,13 +1,7 @@
 //! The list of playbooks, and the page of one.
 
-use axum::extract::{Path, Query};
-use serde::Deserialize;
-use serde_json::json;
-
-use super::page::{Page, Shown};
-use super::visitor::SignedIn;
+use super::prelude::*;
 use super::{deploys, markdown};
-use crate::adapters::threads::blocking;
 use crate::model::pin::PlaybookSpec;
 use crate::model::release::UnitKind;
 use crate::services::api::{ListPlaybooks, ReadPlaybook};

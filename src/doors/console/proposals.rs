@@ -1,13 +1,8 @@
 //! Accepting and dropping a proposal. Its page is a comparison.
 
-use axum::Form;
-use axum::response::Response;
-use serde::Deserialize;
-
 use super::form::{go_to, proposal_page, turned_down};
-use super::page::Shown;
-use super::visitor::SignedIn;
-use crate::model::error::{ErrorKind, Result};
+use super::prelude::*;
+use crate::model::error::ErrorKind;
 use crate::services::api::{AcceptProposal, Closed, DropProposal, GetVerdict};
 
 #[derive(Deserialize)]

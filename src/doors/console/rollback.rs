@@ -1,15 +1,7 @@
 //! Rolling back.
 
-use axum::Form;
-use axum::extract::Query;
-use axum::response::Response;
-use serde::Deserialize;
-use serde_json::json;
-
 use super::form::{go_to, proposal_page, turned_down};
-use super::given;
-use super::page::{self, Page, Shown};
-use super::visitor::SignedIn;
+use super::prelude::*;
 use crate::model::edit::Destination;
 use crate::model::pin::Target;
 use crate::services::api::{GetOverview, RollBack};

@@ -2,17 +2,10 @@
 
 use std::ops::Range;
 
-use axum::extract::{Path, Query};
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use super::page::{Page, Shown};
-use super::visitor::SignedIn;
-use super::{fields, given, timeline};
-use crate::adapters::threads::blocking;
-use crate::model::error::{Error, Result};
+use super::prelude::*;
+use super::{fields, timeline};
 use crate::model::graph::Picture;
 use crate::model::ids::{RunId, WorkflowId};
 use crate::model::run::{RunStatus, Standing};

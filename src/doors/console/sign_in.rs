@@ -1,14 +1,12 @@
 //! Signing in and out, which is setting and clearing a cookie.
 
-use axum::extract::{Query, State};
+use axum::Extension;
+use axum::extract::State;
 use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Redirect, Response};
-use axum::{Extension, Form};
-use serde::Deserialize;
-use serde_json::json;
+use axum::response::Redirect;
 
 use super::cookies::Cookie;
-use super::page::{Page, Shown};
+use super::prelude::*;
 use super::visitor::Visitor;
 use crate::model::error::ErrorKind;
 use crate::services::api::Api;

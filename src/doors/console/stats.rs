@@ -1,13 +1,6 @@
 //! The figures of one workflow: its versions side by side, and one version's on its graph.
 
-use axum::extract::{Path, Query};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
-use super::given;
-use super::page::{Page, Shown};
-use super::visitor::SignedIn;
-use crate::adapters::threads::blocking;
+use super::prelude::*;
 use crate::doors::times;
 use crate::model::figures::{SideBySide, VersionFigures};
 use crate::model::graph::Picture;

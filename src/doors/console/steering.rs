@@ -1,17 +1,9 @@
 //! An admin's corrections to runs: stopping, rewinding and handing over.
 
-use axum::Form;
-use axum::extract::{Path, Query};
-use axum::response::Response;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
 use super::form::{go_to, run_page, turned_down};
-use super::page::{Page, Shown};
-use super::visitor::SignedIn;
-use super::{given, runs};
+use super::prelude::*;
+use super::runs;
 use crate::model::access::Token;
-use crate::model::error::Result;
 use crate::model::ids::RunId;
 use crate::model::run::{EventKind, HistoryEntry};
 use crate::services::api::{AssignRun, FindRun, GetRunHistory, ListTokens, RewindRun, StopIdleRuns, StopRun};

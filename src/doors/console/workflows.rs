@@ -2,13 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use axum::extract::Path;
-use serde_json::{Value, json};
-
-use super::page::{Page, Shown};
-use super::visitor::SignedIn;
+use super::prelude::*;
 use super::{deploys, variables};
-use crate::adapters::threads::blocking;
 use crate::model::check::Diagnostic;
 use crate::model::graph::{Flag, Picture};
 use crate::model::pin::{Pin, WorkflowSpec};
