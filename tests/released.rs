@@ -136,6 +136,16 @@ fn the_same_holds_after_store_copy() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
+fn old_runs_on_postgres_go_on_and_are_rewound() {
+    let server = PostgresServer::start();
+    let store = Store::OldOn(&server);
+    replay("tool-reads", store);
+    finish_every_run(store);
+    rewinding::rewind_every_run(store);
+}
+
+#[test]
 fn a_fresh_clone_gets_the_same_tag_objects() {
     for fixture in Fixture::all() {
         let original = fixture.restore();

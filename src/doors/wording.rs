@@ -40,6 +40,11 @@ impl From<Worded> for Error {
     }
 }
 
+/// It starts with a line end.
+pub fn code_line(code: Code) -> String {
+    format!("\ncode: {}", json!(code).as_str().unwrap_or_default())
+}
+
 impl Reader {
     pub fn json(self, error: &Error) -> Worded {
         Worded {
@@ -57,7 +62,7 @@ impl Reader {
         text.extend(self.hint(error).map(|hint| format!("\nhint: {hint}")));
         // An agent has no status or exit code to tell the kind by.
         if self == Self::Agent || !matches!(error.code, Code::General(_)) {
-            text.extend(json!(error.code).as_str().map(|code| format!("\ncode: {code}")));
+            text += &code_line(error.code);
         }
         if !error.diagnostics.is_empty() {
             text += &format!("\n\n{}", check::format::text(&error.diagnostics, None, false).trim_end());

@@ -48,6 +48,8 @@ struct Manifest {
 pub enum Store<'a> {
     Sqlite,
     CopiedTo(&'a PostgresServer),
+    /// As if the release had run on PostgreSQL, so that the migrations run there.
+    OldOn(&'a PostgresServer),
 }
 
 /// A copy of a fixture, with a daemon on it.
@@ -123,11 +125,14 @@ impl Fixture {
             Store::CopiedTo(server) => {
                 let url = server.new_database();
                 repo.flowpin(&format!("store copy {url}")).ok();
-                // Nothing can then pass by reading the old store.
-                repo.remove(".git/flowpin/flowpin.db");
                 Some(url)
             }
+            Store::OldOn(server) => Some(server.database_like(&repo.path.join(".git/flowpin/flowpin.db"))),
         };
+        if database.is_some() {
+            // Nothing can then pass by reading the old store.
+            repo.remove(".git/flowpin/flowpin.db");
+        }
         let flags = database.as_ref().map(|url| format!("--database {url}")).unwrap_or_default();
         let daemon = Daemon::start(&repo, &flags, variables);
         Served { fixture: self, repo, daemon, database }

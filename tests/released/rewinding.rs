@@ -45,3 +45,14 @@ pub fn rewind_every_run(store: Store<'_>) {
 fn an_old_run_goes_back_to_each_of_its_tasks_and_on_from_there_or_says_why_not() {
     rewind_every_run(Store::Sqlite);
 }
+
+#[test]
+fn an_old_run_whose_answers_no_longer_give_its_values_is_not_rewound_to_other_ones() {
+    for (run, fixture) in Fixture::having("notes") {
+        let other_answer = format!("UPDATE events SET body = replace(body, 'enough', 'plenty') WHERE run = '{run}'");
+        let served = fixture.serve_changed(Store::Sqlite, &other_answer, &[]);
+        let (_, reply) = served.api("admin", "rewind", &json!({"id": run, "to": 1}));
+        assert!(reply["error"]["message"].as_str().unwrap().contains("other values than the run has"), "{reply}");
+        served.finish(&run);
+    }
+}

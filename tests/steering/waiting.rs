@@ -39,7 +39,11 @@ fn a_decision_asks_the_people_at_the_next_lock_with_no_call_of_the_agent() {
     approve_open_lock(&team.repo, &first).says("`deploy`");
     let deploy = agent.answer(&first, json!({})).says("approved by lead: Green").says("approved by local: Fine");
     assert_eq!((deploy.task(), agent.answer(&first, json!({}))), ("Deploy", deploy.clone()));
-    agent.answer(&first, json!({"said": "done"})).refuses("was not taken").refuses("Deploy");
+    agent
+        .answer(&first, json!({"said": "done"}))
+        .refuses("was not taken")
+        .refuses("Deploy")
+        .refuses("code: stale-attempt");
     agent.answer(&deploy, json!({})).completes();
     assert_eq!(agent.kinds(&first), ["started", "approved", "unlocked", "approved", "unlocked", "fetched", "stepped"]);
     assert_eq!(team.webhook.request_count(), 3);

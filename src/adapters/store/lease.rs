@@ -17,7 +17,7 @@ const RENEWAL_INTERVAL: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(25);
 
 /// What a lease is on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq)]
 pub enum Leased {
     /// While it is held, nobody else changes the run.
     Run(RunId),
@@ -90,14 +90,16 @@ impl Store {
         loop {
             match self.try_lease(on).await? {
                 Some(lease) => return Ok(lease),
-                None => self.wait_until_free(on).await?,
+                None => self.wait_for_others(on, &[]).await?,
             }
         }
     }
 
-    pub async fn wait_until_free(&self, on: &Leased) -> Result<()> {
-        let select = "SELECT holder FROM leases WHERE name = ?1 AND ends_at > ?2";
-        while !self.database.lookup(sql!(select, &on.name(), system::now())).await?.is_empty() {
+    /// Returns once nobody holds it, other than by one of the caller's own leases.
+    pub async fn wait_for_others(&self, on: &Leased, own: &[Lease]) -> Result<()> {
+        let holder = own.iter().find(|lease| lease.on == *on).map_or("", |lease| &lease.holder);
+        let select = "SELECT holder FROM leases WHERE name = ?1 AND holder <> ?2 AND ends_at > ?3";
+        while !self.database.lookup(sql!(select, &on.name(), holder, system::now())).await?.is_empty() {
             tokio::time::sleep(POLL).await;
         }
         Ok(())

@@ -240,6 +240,13 @@ async fn a_lease_has_one_holder_and_keeps_others_from_the_run_and_the_notes(stor
     store.database.transact(vec![sql!("UPDATE leases SET ends_at = 1")]).await.unwrap();
     let taken_over = store.try_lease(&lapsed.on).await.unwrap().unwrap();
     store.release(lapsed).await;
+    let end = async || store.database.lookup(sql!("SELECT ends_at FROM leases")).await.unwrap()[0].int(0).unwrap();
+    let first_end = end().await;
+    // Its holder renews it before anyone else can have it.
+    while end().await == first_end {
+        assert!(store.try_lease(&taken_over.on).await.unwrap().is_none());
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    }
     assert!(!commit(&store, &run("r", 2)).await);
     store.release(taken_over).await;
     assert!(commit(&store, &run("r", 2)).await);

@@ -13,9 +13,6 @@ use crate::model::words;
 use crate::model::workflow::schema::Mismatch;
 use crate::model::workflow::value::Object;
 
-/// Stands for the cause of what nobody has asked for: a reminder, or moving on from a lock that is decided.
-pub const BY_FLOWPIN: &str = "flowpin";
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Event {

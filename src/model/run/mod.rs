@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::annotations::{Annotation, Expected, FollowUp, FollowUpStatus, Revisions};
 pub use self::changes::{StateChange, StateLog};
-pub use self::event::{BY_FLOWPIN, Event, EventKind, LockMention, RejectedField};
+pub use self::event::{Event, EventKind, LockMention, RejectedField};
 pub use self::report::{HistoryEntry, LockSummary, RunSummary};
 use self::rewind::Rewind;
 pub use self::standing::Standing;

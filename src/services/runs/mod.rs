@@ -8,7 +8,6 @@ mod notes;
 mod open_task;
 mod pace;
 mod pending;
-mod queues;
 mod reach;
 mod recording;
 mod rejection;
@@ -21,7 +20,6 @@ pub use self::decisions::{Decide, Decided, EnterPin, Sequel};
 pub use self::open_task::FetchOpenTask;
 use self::pace::Pace;
 pub use self::pending::{Computed, PendingEvent, Telling};
-use self::queues::Queues;
 pub use self::reach::Reached;
 pub use self::rejection::rejected;
 pub use self::transition::{Change, Changed, Transition};
@@ -51,7 +49,6 @@ pub struct Runs {
     figures: Arc<Figures>,
     /// Whether this process serves HTTP, and so can hand out URLs.
     serves_http: bool,
-    queues: Queues,
     /// Runs as this process last committed them. Any may be stale, which the guard of the next commit finds out.
     recent: quick_cache::sync::Cache<RunId, Run, BySize>,
     pace: Pace,
@@ -75,7 +72,6 @@ impl Runs {
             channels,
             figures,
             serves_http,
-            queues: Queues::default(),
             // The cache splits its room among shards by the expected count. A low one gives a single shard, in which
             // a large run fits.
             recent: quick_cache::sync::Cache::with_weighter(16, CACHE_BYTES, BySize),

@@ -16,7 +16,7 @@ impl Runs {
             if self.store.change_notes(owner, &change).await? {
                 return Ok(note);
             }
-            self.store.wait_until_free(&Leased::Notes(owner.to_owned())).await?;
+            self.store.wait_for_others(&Leased::Notes(owner.to_owned()), &[]).await?;
         }
     }
 }

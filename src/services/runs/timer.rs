@@ -8,11 +8,11 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use super::{Change, Computed, PendingEvent, Runs, Telling, Transition, rejected};
 use crate::adapters::system;
-use crate::model::access::Caller;
+use crate::model::access::{Caller, FLOWPIN};
 use crate::model::engine::{Awaited, Cause, Lock, Refusal};
 use crate::model::error::Result;
 use crate::model::ids::RunId;
-use crate::model::run::{BY_FLOWPIN, EventKind, LockMention, Run};
+use crate::model::run::{EventKind, LockMention, Run};
 
 const TICK: Duration = Duration::from_millis(250);
 /// The runs that one tick takes up, besides those that are under way.
@@ -39,7 +39,7 @@ impl Change for Wake {
                 let (label, url) = (gate.unwrap_or_default(), transition.runs.url(&run.id));
                 let text = format!("Reminder: {} is still waiting for you: {label}\n{url}", run.workflow);
                 let sent = transition.notify(run, text).await?;
-                Some(PendingEvent::new(run, EventKind::Reminded, BY_FLOWPIN).having_sent([sent]))
+                Some(PendingEvent::new(run, EventKind::Reminded, FLOWPIN).having_sent([sent]))
             }
         };
         Ok(Computed { event, result: Ok(()) })
@@ -57,11 +57,10 @@ pub(super) async fn leave_lock(
     let context = transition.context(run).await?;
     let advance = match transition.advance(run, &context, Cause::Resume).await {
         Ok(advance) => advance,
-        Err(refusal) => return Ok(rejected(run, None, BY_FLOWPIN, refusal, &context)),
+        Err(refusal) => return Ok(rejected(run, None, FLOWPIN, refusal, &context)),
     };
     let kind = EventKind::Unlocked { lock: LockMention::of(lock), decision };
-    Ok(PendingEvent::advanced(run, kind, BY_FLOWPIN, advance, &context, Telling { notice: None, is_unseen })?
-        .replying())
+    Ok(PendingEvent::advanced(run, kind, FLOWPIN, advance, &context, Telling { notice: None, is_unseen })?.replying())
 }
 
 impl Runs {

@@ -110,7 +110,6 @@ impl Runs {
         source: Source<'_>,
         change: &C,
     ) -> Result<Changed<C::Output>> {
-        let _place = self.queues.enter(&subject).await;
         let mut transition =
             Transition { runs: self, caller, subject, leases: Vec::new(), outbox: Outbox::default(), context: None };
         let result = transition.repeat(source, change).await;
@@ -160,30 +159,20 @@ impl Transition<'_> {
             && !self.commit(&mut run, columns, &state, &event).await?
         {
             // Someone else was first, or is still at it.
-            self.wait_until_free(&self.subject).await?;
+            self.runs.store.wait_for_others(&self.subject, &self.leases).await?;
             if !event.notes.is_empty() {
-                self.wait_until_free(&notes).await?;
+                self.runs.store.wait_for_others(&notes, &self.leases).await?;
             }
             return Ok(Try::Again);
         }
         Ok(Try::Done(Box::new(Changed { run, output: result? })))
     }
 
-    fn holds(&self, on: &Leased) -> bool {
-        self.leases.iter().any(|lease| lease.on == *on)
-    }
-
-    async fn wait_until_free(&self, on: &Leased) -> Result<()> {
-        if self.holds(on) { Ok(()) } else { Ok(self.runs.store.wait_until_free(on).await?) }
-    }
-
     /// Always in this order, so that no two transitions wait for each other.
     async fn take_leases(&mut self, notes: Leased) -> Result<()> {
-        if !self.holds(&self.subject) {
-            self.leases.push(self.runs.store.lease(&self.subject).await?);
-        }
-        if self.outbox.sends_after_reading_notes && !self.holds(&notes) {
-            self.leases.push(self.runs.store.lease(&notes).await?);
+        let needed = [Some(self.subject.clone()), self.outbox.sends_after_reading_notes.then_some(notes)];
+        for on in needed.into_iter().flatten().skip(self.leases.len()) {
+            self.leases.push(self.runs.store.lease(&on).await?);
         }
         Ok(())
     }

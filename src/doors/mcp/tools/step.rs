@@ -1,6 +1,7 @@
 //! The `step` tool.
 
 use super::prelude::*;
+use crate::doors::wording::code_line;
 use crate::model::engine::Input;
 use crate::services::api::{Step, Stepped};
 
@@ -39,6 +40,6 @@ async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
     let strays = [call.strays.ignored.as_slice(), &call.strays.empty].concat();
     Ok(match call.ask(Step { id, input, attempt, strays }).await? {
         Stepped::Taken(text) => text.into(),
-        Stepped::Rejected(text) => Reply::from(text).refused_if(true),
+        Stepped::Rejected(code, text) => Reply::from(format!("{text}\n{}", code_line(code))).refused_if(true),
     })
 }

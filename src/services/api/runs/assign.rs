@@ -26,11 +26,7 @@ impl Operation for AssignRun {
         let owners = || tokens.iter().filter(|token| token.can_own_runs()).map(|token| token.name.as_str());
         if self.to != LOCAL && !owners().any(|name| name == self.to) {
             let message = format!("no token named `{}` is in use that can take steps", words::clip(&self.to, 100));
-            return Err(Error::not_found(message).hint(words::suggest(
-                &self.to,
-                owners(),
-                "`flowpin token list` shows them",
-            )));
+            return Err(Error::not_found(message).hint(words::suggest_or_list(&self.to, owners())));
         }
         let hand_over = |run: &mut Run| {
             run.ensure_running()?;

@@ -148,7 +148,7 @@ pub(super) fn migrated(
     // A detour through a version without the lock would get around it.
     if (old.is_none_or(has_lock) || has_lock(new)) && !caller.is_admin_in_person() {
         let has = if old.is_some() { "has" } else { "may have had" };
-        problems.push(format!("the workflow {has} a lock, so only an admin's `flowpin runs migrate` moves its runs"));
+        problems.push(format!("the workflow {has} a lock, so only an admin moves its runs, and not over MCP"));
     }
     if state.lock().is_some() {
         problems.push("the run is at a lock, and can move once it is past it".to_owned());

@@ -21,8 +21,8 @@ pub struct Step {
 /// The text for the agent.
 pub enum Stepped {
     Taken(String),
-    /// The run is where it was.
-    Rejected(String),
+    /// The run is where it was, and the text says how to go on.
+    Rejected(Code, String),
 }
 
 impl Operation for Step {
@@ -37,7 +37,7 @@ impl Operation for Step {
         }
         let notice = (!self.input.is_for_a_lock()).then_some(NOT_ANSWERED);
         let task = app.runs.change(caller, &self.id, &FetchOpenTask { notice }).await?.output;
-        Ok(if notice.is_some() { Stepped::Rejected(task) } else { Stepped::Taken(task) })
+        Ok(if notice.is_some() { Stepped::Rejected(Code::StaleAttempt, task) } else { Stepped::Taken(task) })
     }
 }
 
@@ -93,7 +93,7 @@ impl Step {
             _ => None,
         };
         let Computed { event, result } = rejected(run, Some(input), by, refusal, &context);
-        Ok(Computed { event, result: text.map_or(result, |text| Ok(Stepped::Rejected(text))) })
+        Ok(Computed { event, result: text.map_or(result, |text| Ok(Stepped::Rejected(Code::InvalidAnswer, text))) })
     }
 
     /// The reply that an attempt got when it was first sent.
