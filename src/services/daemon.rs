@@ -168,6 +168,9 @@ impl Daemon {
         let app = Arc::new(app);
         // A client's own process without channels says nothing about the daemon that may run beside it.
         if app.hosting.is_some() || app.channels.exist() {
+            if !app.channels.exist() && app.store.has_channels().await.unwrap_or(false) {
+                tracing::warn!("this daemon has no notification channel, and the last one on this store had one");
+            }
             // The store logs a failure, and a full disk must not keep the daemon from starting.
             app.store.set_has_channels(app.channels.exist()).await.ok();
         }

@@ -53,6 +53,8 @@ fn a_command_takes_a_start_of_an_id_that_is_unique_among_the_runs_that_its_calle
     let (run, foreign) = (agent.start("w"), relief.start("w"));
     let (short, shared) = (&run.id()[..30], &run.id()[..2]);
     team.flowpin("root", &format!("runs show {shared}")).exits(2).says("several runs").says(foreign.id());
+    team.flowpin("root", &format!("runs show {}", &foreign.id()[28..])).ok().says(foreign.id());
+    team.flowpin("lead", &format!("approve {shared}")).exits(2).says("there is no run");
     team.flowpin("agent", &format!("runs show {shared}")).ok().says(run.id());
     team.flowpin("agent", &format!("runs show {}", &foreign.id()[..30])).exits(2).says("there is no run");
     agent.call("step", json!({"processId": short})).refuses("there is no run");
@@ -62,4 +64,6 @@ fn a_command_takes_a_start_of_an_id_that_is_unique_among_the_runs_that_its_calle
     for command in ["export", "rewind --to plan", "assign --to relief", "migrate", "cancel", "show --format json"] {
         team.flowpin("root", &format!("runs {command} {}", short.to_uppercase())).ok().says(run.id());
     }
+    team.flowpin("root", &format!("runs cancel {} --reason Secret", foreign.id())).ok();
+    assert!(!team.flowpin("lead", &format!("approve {}", foreign.id())).exits(1).stderr.contains("Secret"));
 }

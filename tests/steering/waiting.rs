@@ -109,6 +109,58 @@ fn a_node_that_fails_behind_a_lock_loses_no_decision_repeats_no_message_and_is_t
     agent.call("notes", json!({"action": "save", "key": "k", "value": "v"}));
     assert_eq!(agent.answer(&run, json!({})).task(), "After");
     assert_eq!(team.webhook.messages()[1..], ["Going"]);
+    let history = team.history(&run);
+    assert_eq!(history.iter().filter(|it| it["kind"] == "rejected" && it["notifications"].is_array()).count(), 1);
+}
+
+#[test]
+fn a_run_that_is_stuck_behind_its_lock_is_listed_and_goes_on_under_a_fix_with_the_same_decision() {
+    let dividing = |by: u8| {
+        flow(&[lock(), json!({"id": "divide", "type": "expression", "expressions": [format!("x = 1 / {by}")]})])
+    };
+    let repo = Repo::with(&dividing(0));
+    let daemon = repo.serve();
+    let run = daemon.client().start("w");
+    repo.flowpin(&format!("approve {}", run.id())).exits(1);
+    repo.flowpin("runs list --waiting").ok().says("has failed");
+    repo.put("w", &dividing(1)).commit();
+    repo.flowpin(&format!("runs migrate {}", run.id())).ok();
+    daemon.client().answer(&run, json!({})).completes();
+}
+
+#[test]
+fn neither_an_own_lock_nor_an_id_from_elsewhere_nor_a_handover_gets_an_agent_past_what_it_has_not_seen() {
+    let team = Team::with(&planning());
+    let agent = team.client("agent");
+    let decline = |run: &Reply| team.flowpin("lead", &format!("decline {} --reason Hasty", run.id())).ok();
+    let [locking, peeking] = [(); 2].map(|()| agent.answer(&agent.start("w"), json!({"said": "it"})));
+    decline(&locking);
+    agent
+        .call("lock", json!({"action": "lock", "executionId": locking.id(), "reason": "May I?"}))
+        .says("declined by lead: Hasty");
+
+    decline(&peeking);
+    let attempt = agent.session("execution_context", &peeking).json()["attemptId"].take();
+    let step =
+        |client: &Client| client.call("step", json!({"processId": peeking.id(), "attemptId": attempt, "input": {}}));
+    step(&agent).says("declined by lead: Hasty").says("Plan it");
+    team.flowpin("root", &format!("runs assign {} --to relief", peeking.id())).ok();
+    step(&team.client("relief")).says("Plan it");
+    step(&team.client("relief")).says("Wait for a person");
+}
+
+#[test]
+fn a_command_without_the_channels_has_the_daemon_ask_again_after_a_rewind() {
+    let team = Team::with(&flow(&[lock(), ask("after", "After")]));
+    let agent = team.client("agent");
+    let run = agent.start("w");
+    approve_open_lock(&team.repo, &run);
+    team.repo.flowpin(&format!("runs rewind {} --to gate --reason Again", run.id())).ok();
+    eventually("the new request", || agent.kinds(&run).last().unwrap() == "reminded");
+    let locked = agent.session("current_step", &run).says("Again");
+    assert!(shown(&team.repo, &run)["lastDecision"].is_null() && !locked.text.contains("no channel"), "{locked:?}");
+    agent.answer(&locked, json!({"pin": team.last_pin()})).says("After");
+    assert_eq!(team.webhook.request_count(), 2);
 }
 
 #[test]

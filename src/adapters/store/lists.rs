@@ -16,7 +16,8 @@ pub struct RunFilter {
     pub workflows: Vec<WorkflowId>,
     pub commit: Option<CommitId>,
     pub version: Option<String>,
-    pub id_start: Option<String>,
+    /// The start of the id, or its last eight characters.
+    pub id_part: Option<String>,
     /// Runs that have any of these.
     pub standings: Vec<Standing>,
     /// Of those, only the ones that wait for a person.
@@ -39,7 +40,7 @@ impl RunFilter {
     /// Selects the number of runs after the `columns`, from the totals if those know all that the filter asks.
     pub(super) fn count(&self, columns: &str, rest: &str) -> Statement {
         match self {
-            Self { commit: None, version: None, id_start: None, idle_since: None, before: None, marks, .. }
+            Self { commit: None, version: None, id_part: None, idle_since: None, before: None, marks, .. }
                 if marks.is_empty() =>
             {
                 self.select_from("run_totals", &format!("{columns} CAST(COALESCE(SUM(runs), 0) AS BIGINT)"), rest)
@@ -68,9 +69,9 @@ impl RunFilter {
             let mark = statement.bind(mark);
             conditions.push(format!("EXISTS (SELECT 1 FROM run_marks WHERE run = runs.id AND mark = {mark})"));
         }
-        if let Some(start) = &self.id_start {
-            let (first, beyond) = (statement.bind(start), statement.bind(&format!("{start}~")));
-            conditions.push(format!("id >= {first} AND id < {beyond}"));
+        if let Some(part) = &self.id_part {
+            let (part, beyond) = (statement.bind(part), statement.bind(&format!("{part}~")));
+            conditions.push(format!("(id >= {part} AND id < {beyond} OR substr(id, 29) = {part})"));
         }
         if let Some(id) = &self.before {
             conditions.push(format!("id < {}", statement.bind(id)));

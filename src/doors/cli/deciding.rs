@@ -54,11 +54,14 @@ fn print_decided(verb: &str, decided: &Decided, out: Output) -> bool {
         (Sequel::Stopped, _) => format!("The run has stopped, since `{node}` has no `declined` connection."),
         (Sequel::Pending, _) => "The run moves on once a daemon, or its agent, comes to it.".to_owned(),
         (Sequel::Failed, _) => {
-            format!("The decision stands, but the run could not move on. `flowpin runs show {id}` says why.")
+            format!(
+                "The decision stands, but the run could not move on. For an admin, `flowpin runs show {id}` says why."
+            )
         }
         (Sequel::Moved, Some(lock)) if lock.decision.is_some() => "The run has moved on.".to_owned(),
         (Sequel::Moved, Some(lock)) => format!("The run has come to another lock.\n{}", request(run, lock)),
         (Sequel::Moved, None) if run.outcome.is_some() => format!("The run has {} at `{node}`.", run.standing.name()),
+        (Sequel::Moved, None) if run.waiting_for.is_some() => format!("The run now waits for a person, at `{node}`."),
         (Sequel::Moved, None) => format!("The run now waits for its agent, at `{node}`."),
     };
     out.print(decided, |_| output::line(format!("{verb}: {asked}\n{since}")));

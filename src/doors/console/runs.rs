@@ -24,7 +24,7 @@ const PATH_ENTRIES: usize = 1_000;
 pub struct Listing {
     workflow: String,
     owner: String,
-    /// A standing, or `any`.
+    /// Standings with commas between them, or `any`.
     status: String,
     search: String,
     idle: String,
@@ -36,8 +36,8 @@ pub struct Listing {
 
 impl Listing {
     fn selection(&self) -> Result<RunSelection> {
-        let status = given::<String>(&self.status).filter(|name| name != "any");
-        let statuses = status.iter().map(|name| Standing::named(name)).collect::<Result<_>>()?;
+        let names = self.status.split(',').filter(|name| !["", "any"].contains(name));
+        let statuses = names.map(Standing::named).collect::<Result<_>>()?;
         let idle_seconds = given::<String>(&self.idle).as_deref().map(idle_seconds).transpose()?;
         let (owner, workflow, search) = (given(&self.owner), given(&self.workflow), given(&self.search));
         let (version, marks) = (given(&self.version), given(&self.mark).into_iter().collect());

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+use super::Refusal;
 use crate::model::decision::Decision;
 use crate::model::{limits, words};
 
@@ -54,6 +55,13 @@ impl Lock {
     /// Whether it still waits for a decision.
     pub fn is_closed(&self) -> bool {
         self.decision.is_none()
+    }
+
+    /// For whatever the lock stands in the way of.
+    pub(super) fn refusal(&self) -> Refusal {
+        let stuck =
+            "the run has yet to move on from its lock; if a node behind it fails, an admin can migrate or rewind it";
+        if self.is_closed() { Refusal::Locked } else { Refusal::Denied(stuck.to_owned()) }
     }
 
     pub fn tries_left(&self) -> u8 {

@@ -294,15 +294,12 @@ impl Context {
                 variables.iter().for_each(|(name, value)| machine.set(name, Variable::data(value.clone())));
                 opened.map(|()| Next::Enter)
             }
-            Cause::Input(_) if state.lock().is_some() => return Err(Refusal::Locked),
+            Cause::Input(_) | Cause::Lock(_) if let Some(lock) = state.lock() => return Err(lock.refusal()),
             Cause::Input(Input::Teleport(id)) => Ok(machine.teleport(id)?),
             Cause::Input(Input::Answer(answer)) => {
                 within_limits(answer)?;
                 machine.check(answer).await?;
                 machine.accept(answer)
-            }
-            Cause::Lock(_) if state.lock().is_some() => {
-                return Err(Refusal::Denied("the run already has a lock".to_owned()));
             }
             Cause::Lock(reason) if reason.len() > limits::ANSWER_BYTES => {
                 let most = limits::bytes(limits::ANSWER_BYTES);
@@ -311,7 +308,7 @@ impl Context {
             Cause::Lock(reason) => machine.lock_task(reason).await,
             Cause::Resume => machine.resume().await,
             Cause::Rewind(earlier) => {
-                machine.state = earlier.clone();
+                machine.state = State { wait: None, ..earlier.clone() };
                 machine.pause().await
             }
         };
@@ -351,7 +348,7 @@ impl Context {
     pub async fn files(&self, state: &State, effects: &mut impl Effects) -> Result<Vec<OutputFile>, Refusal> {
         let mut machine = Machine::new(self, effects, state.clone());
         match machine.here().map(|(_, node)| &node.kind) {
-            _ if state.lock().is_some() => Err(Refusal::Locked),
+            _ if let Some(lock) = state.lock() => Err(lock.refusal()),
             Ok(Kind::Materialize { base, files }) => machine.files(base, files).await.map_err(|it| machine.refusal(it)),
             _ => Err(Refusal::Denied(format!("the run is at `{}`, which hands out no files", state.node()))),
         }
@@ -359,8 +356,8 @@ impl Context {
 
     /// Changes variables from outside the graph, as far as the workflow's `runtimePolicy` allows.
     pub fn set_variables(&self, state: &State, variables: &Object) -> Result<State, Refusal> {
-        if state.lock().is_some() {
-            return Err(Refusal::Locked);
+        if let Some(lock) = state.lock() {
+            return Err(lock.refusal());
         }
         let mut state = state.clone();
         let frame = state.frames.last_mut().and_then(|frame| Some((self.catalog.workflow(&frame.workflow)?, frame)));

@@ -47,7 +47,7 @@ impl<E: Effects> Machine<'_, E> {
         let (workflow, node) = self.here()?;
         if let Kind::Lock { reason, approvers } = &node.kind {
             let reason = self.text(reason).await?;
-            return self.ask_for_decision(reason, approvers, None).await;
+            return self.ask_for_decision(reason, approvers).await;
         }
         let gate = node.directive().and_then(|directive| directive.gate.as_ref());
         let holding = self.view(None, |view| gate.filter(|gate| gate.when.as_ref().is_none_or(|it| it.holds(view))))?;
@@ -62,36 +62,32 @@ impl<E: Effects> Machine<'_, E> {
         Ok(wait)
     }
 
-    async fn ask_for_decision(
-        &mut self,
-        reason: String,
-        approvers: &[String],
-        gate: Option<String>,
-    ) -> Result<Wait, Interruption> {
+    async fn ask_for_decision(&mut self, reason: String, approvers: &[String]) -> Result<Wait, Interruption> {
         let (lock, delivery) = self.effects.lock(reason, approvers).await?;
         self.trail.sent.push(Sent::new(self.state.node(), &format!("Approval needed: {}", lock.excerpt()), delivery));
-        Ok(Wait::new(Awaited::Decision { lock: Box::new(lock), gate }))
+        let task = self.state.wait.as_ref();
+        let (gate, remind_at) = (task.and_then(Wait::gate).map(str::to_owned), task.and_then(|task| task.until));
+        Ok(Wait::new(Awaited::Decision { lock: Box::new(lock), gate, remind_at }))
     }
 
     /// Puts a lock on the task that the run stands at.
     pub async fn lock_task(&mut self, reason: &str) -> Result<Next, Interruption> {
-        let gate = self.state.wait.as_ref().and_then(Wait::gate).map(str::to_owned);
-        let wait = self.ask_for_decision(reason.to_owned(), &[], gate).await?;
+        let wait = self.ask_for_decision(reason.to_owned(), &[]).await?;
         self.begin(wait).await
     }
 
     /// Goes on from a wait that has got what it was for.
     pub async fn resume(&mut self) -> Result<Next, Interruption> {
         let (workflow, node) = self.here()?;
-        let (decision, gate) = match self.state.wait.take().map(|wait| wait.awaited) {
-            Some(Awaited::Decision { lock, gate }) => (lock.decision, gate),
-            Some(Awaited::Answer { .. }) | None => (None, None),
+        let (decision, gate, until) = match self.state.wait.take().map(|wait| wait.awaited) {
+            Some(Awaited::Decision { lock, gate, remind_at }) => (lock.decision, gate, remind_at),
+            Some(Awaited::Answer { .. }) | None => (None, None, None),
         };
         let decision = decision.ok_or_else(|| Interruption::Limit("the run has no decision to act on".to_owned()))?;
         self.trail.decision = Some(decision.clone());
         if !node.is_lock() {
             // The agent had put this lock on a task, which still waits for its answer.
-            return self.begin(Wait::new(Awaited::Answer { gate })).await;
+            return self.begin(Wait { until, ..Wait::new(Awaited::Answer { gate }) }).await;
         }
         let (field, key) = if decision.is_decline() { ("reason", "declined") } else { ("comment", "unlocked") };
         // Some workflows name a variable like their lock, and it has to keep its value.

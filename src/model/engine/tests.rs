@@ -295,6 +295,13 @@ fn a_human_gate_marks_and_notifies_only_when_its_condition_holds() {
     run.answer(json!({"go": 1}));
     assert_eq!((gate(&run).as_deref(), run.trail.sent.len()), (Some("Plan 1"), 1));
     assert_eq!(run.state.wait.as_ref().unwrap().until, Some(7_200_000));
+
+    // A lock of the agent's own puts both aside until it is decided.
+    let locking = run.context.advance(&run.state, Cause::Lock("May I?"), &mut run.effects);
+    run.state = futures_util::FutureExt::now_or_never(locking).unwrap().unwrap().state;
+    assert_eq!(run.state.wait.as_ref().unwrap().until, None);
+    run.act(&Action::Decide(Decision::rehearsed(Choice::Approved, None))).unwrap();
+    assert_eq!((gate(&run).as_deref(), run.state.wait.as_ref().unwrap().until), (Some("Plan 1"), Some(7_200_000)));
     assert!(gate(run.answer(json!({"go": 2}))).is_none());
 }
 

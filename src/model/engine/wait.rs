@@ -22,24 +22,29 @@ pub struct Wait {
     /// Someone else has brought the run here, and its agent hasn't been given the task yet.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unseen: bool,
+    /// The command that began it had no notification channel, and has left it to the timer to tell people.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unannounced: bool,
     /// What a step sent before it failed to get past this wait, so that the next try doesn't send it again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sent: Vec<Sent>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Awaited {
     /// The agent's. At a `humanGate`, which `gate` is the label of, the agent is to ask a person first.
     Answer {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         gate: Option<String>,
     },
-    /// A person's. If the agent has put the lock on a task, `gate` is that of the task.
+    /// A person's. If the agent has put the lock on a task, `gate` and `remind_at` are those of the task.
     Decision {
         lock: Box<Lock>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         gate: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        remind_at: Option<i64>,
     },
 }
 
@@ -52,7 +57,15 @@ pub struct Question {
 
 impl Wait {
     pub fn new(awaited: Awaited) -> Self {
-        Self { awaited, until: None, question: None, notices: Vec::new(), is_unseen: false, sent: Vec::new() }
+        Self {
+            awaited,
+            until: None,
+            question: None,
+            notices: Vec::new(),
+            is_unseen: false,
+            is_unannounced: false,
+            sent: Vec::new(),
+        }
     }
 
     pub fn gate(&self) -> Option<&str> {
@@ -64,7 +77,10 @@ impl Wait {
     /// What a person is being waited for, if one is.
     pub fn request_to_person(&self) -> Option<String> {
         match (&self.awaited, &self.question) {
-            (Awaited::Decision { lock, .. }, _) => lock.is_closed().then(|| lock.excerpt()),
+            (Awaited::Decision { lock, .. }, _) if lock.is_closed() => Some(lock.excerpt()),
+            (Awaited::Decision { .. }, _) => {
+                self.until.is_none().then(|| "A node behind the lock has failed".to_owned())
+            }
             (Awaited::Answer { .. }, Some(asked)) => Some(asked.question.clone()),
             (Awaited::Answer { gate }, None) => gate.clone(),
         }

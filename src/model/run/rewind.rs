@@ -61,15 +61,19 @@ impl Run {
             nodes.dedup();
             let hint =
                 words::suggest(to, nodes.iter().copied(), &format!("it was asked {}", words::listed(&nodes, 12)));
-            return Err(Error::not_found(format!("on its way here, this run was not asked `{shown}`")).hint(hint));
+            return Err(Error::not_found(format!("on its way here, this run was not asked `{shown}`"))
+                .code(Code::CannotRewind)
+                .hint(hint));
         };
         if self.is_within_a_rewind(seq) {
             return Err(Error::refused(format!("entry {seq} has been undone by an earlier rewind"))
+                .code(Code::CannotRewind)
                 .hint("name an entry that wasn't"));
         }
         let found = asks().find(|event| event.seq <= seq).filter(|_| seq <= self.seq);
         found.ok_or_else(|| {
             Error::not_found(format!("no task was open at entry {seq} of this run"))
+                .code(Code::CannotRewind)
                 .hint(format!("the history's entries are numbered from 0 to {}", self.seq))
         })
     }

@@ -56,7 +56,10 @@ impl Run {
             let since = if is_at_another { "; the run now waits at another lock" } else { "" };
             return Err(Error::refused(format!("this lock has already been {decision}{since}")).code(Code::LockDecided));
         }
-        self.ensure_running()?;
+        // Why a run has ended is not for an approver to see.
+        if caller.scope != Scope::Approve {
+            self.ensure_running()?;
+        }
         let lock = self.state.closed_lock().ok_or_else(|| self.no_closed_lock())?;
         if meant.is_some_and(|meant| meant != lock.id) {
             return Err(self.at_another(lock));
@@ -95,7 +98,9 @@ impl Run {
     }
 
     pub fn no_closed_lock(&self) -> Error {
-        Error::refused(format!("run {} has no closed lock", self.id))
+        let last = self.last_decision.as_ref().map(|last| Decision { remark: None, ..last.decision.clone() });
+        let last = last.map(|decision| format!("; its last was {decision}")).unwrap_or_default();
+        Error::refused(format!("run {} has no closed lock{last}", self.id))
             .code(Code::NoClosedLock)
             .next(Next::ListWaitingRuns)
     }
@@ -130,6 +135,7 @@ impl Run {
         if !self.former_owners.contains(&from) {
             self.former_owners.push(from.clone());
         }
+        self.state.wait.iter_mut().for_each(|wait| wait.is_unseen = true);
         EventKind::Assigned { from, to: to.to_owned() }
     }
 }

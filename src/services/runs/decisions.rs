@@ -108,16 +108,16 @@ impl Runs {
         Ok(Decided { run: RunSummary::from(shown), request: decided.output, sequel })
     }
 
-    /// Gives the run as it is afterwards. This can't fail, since the decision stands, and the timer will try again.
-    pub async fn move_on(&self, decided: &Run) -> Run {
-        let is_due = |run: &Run| run.due_at().is_some() && run.attempt == decided.attempt;
+    /// Sees to a wait that a change has just made due, and gives the run as it is then. If that fails, the timer tries again.
+    pub async fn move_on(&self, changed: &Run) -> Run {
+        let is_due = |run: &Run| run.due_at().is_some_and(|at| at <= system::now()) && run.attempt == changed.attempt;
         let mut deadline = Instant::now() + PATIENCE;
-        if is_due(decided) && self.may_wake().await {
-            self.wake(&decided.id).await;
+        if is_due(changed) && self.may_wake().await {
+            self.wake(&changed.id).await;
             deadline = Instant::now();
         }
         loop {
-            let run = self.find(&Caller::local(), &decided.id).await.unwrap_or_else(|_| decided.clone());
+            let run = self.get(None, &changed.id).await.unwrap_or_else(|_| changed.clone());
             if !is_due(&run) || Instant::now() >= deadline {
                 return run;
             }

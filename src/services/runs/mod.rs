@@ -83,31 +83,32 @@ impl Runs {
         format!("{}/runs/{id}", self.settings.public_url)
     }
 
-    /// A command also takes the start of an id. An agent doesn't, since one that it has cut short is a slip.
+    /// A command also takes the start of an id, or the end that the console shows. An agent doesn't, since one that it has cut short is a slip.
     async fn whole_id(&self, caller: &Caller, id: &RunId) -> Result<RunId> {
         if caller.door != Door::Command || id.is_empty() || id.len() >= uuid::fmt::Hyphenated::LENGTH {
             return Ok(id.clone());
         }
         let (owner, waiting) = (caller.listed_owner().map(str::to_owned), caller.scope == Scope::Approve);
-        let filter = RunFilter { id_start: Some(id.to_lowercase()), owner, waiting, ..RunFilter::default() };
+        let filter = RunFilter { id_part: Some(id.to_lowercase()), owner, waiting, ..RunFilter::default() };
         let found = self.store.runs(&filter, MOST_CANDIDATES, 0).await?;
         let visible: Vec<&RunId> = found.iter().filter(|run| run.is_visible_to(caller)).map(|run| &run.id).collect();
         match visible[..] {
             [] if found.len() < MOST_CANDIDATES => Ok(id.clone()),
             [only] if found.len() < MOST_CANDIDATES => Ok(only.clone()),
-            _ => Err(Error::invalid(format!(
-                "the ids of several runs start with `{id}`: {}",
-                words::listed(&visible, 4)
-            ))
-            .code(Code::AmbiguousRun)
-            .hint("give more of the id")),
+            _ => Err(Error::invalid(format!("`{id}` fits the ids of several runs: {}", words::listed(&visible, 4)))
+                .code(Code::AmbiguousRun)
+                .hint("give more of the id")),
         }
     }
 
     /// A run without its variables. Another owner's run looks like no run at all.
     pub async fn find(&self, caller: &Caller, id: &RunId) -> Result<Run> {
-        let run = self.store.run(&self.whole_id(caller, id).await?).await?;
-        run.filter(|run| run.is_visible_to(caller)).ok_or_else(|| {
+        self.get(Some(caller), &self.whole_id(caller, id).await?).await
+    }
+
+    /// The same by its whole id. Without a viewer, it may be anyone's.
+    pub async fn get(&self, viewer: Option<&Caller>, id: &RunId) -> Result<Run> {
+        self.store.run(id).await?.filter(|run| viewer.is_none_or(|viewer| run.is_visible_to(viewer))).ok_or_else(|| {
             let error = Error::not_found(format!("there is no run `{}`", words::clip(id, 100)));
             error.code(Code::RunNotFound).next(Next::ListRuns)
         })
@@ -115,13 +116,16 @@ impl Runs {
 
     /// A run with its variables.
     pub async fn load(&self, caller: &Caller, id: &RunId) -> Result<Run> {
-        let mut run = self.find(caller, id).await?;
+        self.with_variables(self.find(caller, id).await?).await
+    }
+
+    async fn with_variables(&self, mut run: Run) -> Result<Run> {
         let remembered = self.recent.get(&run.id).filter(|it| (run.log.whole_at..=run.seq).contains(&it.seq));
         let (known, next) = remembered.map_or((State::default(), run.log.whole_at), |it| (it.state, it.seq + 1));
         let state = self.store.apply_changes(&run.id, known, next..=run.seq).await?;
         if state.frames.len() != run.state.frames.len() {
             // It may have been pruned between the two reads.
-            self.find(caller, &run.id).await?;
+            self.get(None, &run.id).await?;
             return Err(store::damaged(format!("the variables of run `{}` are missing", run.id)).into());
         }
         run.state.frames.iter_mut().zip(state.frames).for_each(|(frame, loaded)| frame.variables = loaded.variables);

@@ -22,6 +22,8 @@ impl Change for FetchOpenTask {
         // An admin's look changes nothing for the agent.
         let is_its_agent = caller.name == run.owner;
         if let Some(decided) = run.state.lock().filter(|lock| !lock.is_closed()).cloned() {
+            // This is the timer's try, so that a failure isn't tried once more.
+            run.state.wait.iter_mut().for_each(|wait| wait.until = None);
             return leave_lock(run, &decided, !is_its_agent, transition).await;
         }
         let context = transition.context(run).await?;

@@ -76,7 +76,8 @@ impl PendingEvent {
         event.playbooks = trail.playbooks.iter().map(with_version).collect();
         event.playbooks_commit = Some(context.playbooks_commit);
 
-        let has_missed = matches!(event.kind, EventKind::Unlocked { .. });
+        let has_missed =
+            matches!(event.kind, EventKind::Unlocked { .. } | EventKind::Locked { .. } | EventKind::Reminded);
         let mut notices = left.filter(|wait| wait.is_unseen && has_missed).map(|wait| wait.notices).unwrap_or_default();
         notices.drain(..notices.len().saturating_sub(MOST_MISSED_NOTICES));
         notices.extend(notice.into_iter().chain(trail.notices_of_events()));

@@ -25,7 +25,9 @@ pub fn rejected<T>(
         Refusal::Pin { .. } | Refusal::Denied(_) => {}
     }
     if let Some(wait) = run.state.wait.as_mut().filter(|_| !sent.is_empty()) {
-        wait.sent.clone_from(&sent);
+        // What an earlier try has sent was not sent again, and the history has it.
+        let earlier = std::mem::replace(&mut wait.sent, sent.clone());
+        sent.retain(|it| !earlier.iter().any(|was| was.text == it.text && was.delivery.reached_someone()));
     }
     let is_storable = |input: &&Input| !matches!(input, Input::Answer(it) if engine::within_limits(it).is_err());
     let kind = EventKind::Rejected { input: input.filter(is_storable).cloned(), mismatches, reason };

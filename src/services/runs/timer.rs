@@ -17,6 +17,8 @@ use crate::model::run::{EventKind, LockMention, Run};
 const TICK: Duration = Duration::from_millis(250);
 /// The runs that one tick takes up, besides those that are under way.
 const RUNS_PER_TICK: usize = 100;
+/// A daemon without notification channels gives a replica that has them this long to be first.
+const HEAD_START: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 
 /// Does what a wait that is due calls for.
@@ -27,16 +29,23 @@ impl Change for Wake {
 
     async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<()>> {
         let is_due = |until: &mut i64| *until <= system::now();
-        let due = run.state.wait.as_mut().and_then(|wait| wait.until.take_if(is_due).map(|_| wait.awaited.clone()));
-        let event = match due {
-            None => None,
-            Some(Awaited::Decision { lock, .. }) => match leave_lock(run, &lock, true, transition).await? {
+        let due = run.state.wait.as_mut().and_then(|wait| wait.until.take_if(is_due).map(|_| wait.clone()));
+        let Some(wait) = due else { return Ok(Computed::unchanged(())) };
+        let event = match &wait.awaited {
+            Awaited::Decision { lock, .. } if !lock.is_closed() => match leave_lock(run, lock, true, transition).await?
+            {
                 Computed { event: None, result: Err(error) } => return Err(error),
                 // If a node has failed, the history says so, and the agent's next call tries again.
                 Computed { event, .. } => event,
             },
-            Some(Awaited::Answer { gate }) => {
-                let (label, url) = (gate.unwrap_or_default(), transition.runs.url(&run.id));
+            _ if wait.is_unannounced => {
+                let context = transition.context(run).await?;
+                let advance = transition.advance(run, &context, Cause::Rewind(&run.state)).await?;
+                let telling = Telling { notice: None, is_unseen: true };
+                Some(PendingEvent::advanced(run, EventKind::Reminded, FLOWPIN, advance, &context, telling)?)
+            }
+            Awaited::Decision { .. } | Awaited::Answer { .. } => {
+                let (label, url) = (wait.gate().unwrap_or_default(), transition.runs.url(&run.id));
                 let text = format!("Reminder: {} is still waiting for you: {label}\n{url}", run.workflow);
                 let sent = transition.notify(run, text).await?;
                 Some(PendingEvent::new(run, EventKind::Reminded, FLOWPIN).having_sent([sent]))
@@ -68,11 +77,13 @@ impl Runs {
     pub async fn keep_time(self: Arc<Self>) {
         // Each run has a task of its own, so that a slow channel or a run that keeps failing holds up no other.
         let (mut tasks, mut under_way) = (JoinSet::new(), HashMap::<RunId, AbortHandle>::new());
+        let delay = if self.channels.exist() { Duration::ZERO } else { HEAD_START };
         loop {
             tokio::time::sleep(TICK).await;
             while tasks.try_join_next().is_some() {}
             under_way.retain(|_, task| !task.is_finished());
-            let due = self.store.due_runs(system::now(), under_way.len() + RUNS_PER_TICK).await.unwrap_or_default();
+            let due =
+                self.store.due_runs(system::ago(delay), under_way.len() + RUNS_PER_TICK).await.unwrap_or_default();
             if !due.is_empty() && self.may_wake().await {
                 for id in due {
                     under_way.entry(id.clone()).or_insert_with(|| tasks.spawn(self.clone().wake_or_pause(id)));
@@ -97,7 +108,7 @@ impl Runs {
 
     /// Waking may send notifications. So a command or a client's own process, which doesn't have the daemon's channels,
     /// leaves it to the daemon.
-    pub(super) async fn may_wake(&self) -> bool {
+    pub async fn may_wake(&self) -> bool {
         self.serves_http || self.channels.exist() || self.store.has_channels().await.is_ok_and(|has| !has)
     }
 }

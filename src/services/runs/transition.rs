@@ -122,17 +122,18 @@ impl Runs {
 
 impl Transition<'_> {
     async fn repeat<C: Change>(&mut self, source: Source<'_>, change: &C) -> Result<Changed<C::Output>> {
-        let (runs, anyone) = (self.runs, C::TAKES_ANY_RUN.then(Caller::local));
-        let viewer = anyone.as_ref().unwrap_or(self.caller);
+        let (runs, viewer) = (self.runs, (!C::TAKES_ANY_RUN).then_some(self.caller));
         let mut remembered = match source {
-            Source::Stored(id) => runs.recent.get(id).filter(|run| change.expects(run) && run.is_visible_to(viewer)),
+            Source::Stored(id) => {
+                runs.recent.get(id).filter(|run| change.expects(run) && run.is_visible_to(self.caller))
+            }
             Source::New(_) => None,
         };
         loop {
             let may_be_stale = remembered.is_some();
             let run = match (remembered.take(), &source) {
                 (Some(run), _) => run,
-                (None, Source::Stored(id)) => runs.load(viewer, id).await?,
+                (None, Source::Stored(id)) => runs.with_variables(runs.get(viewer, id).await?).await?,
                 (None, Source::New(run)) => Run::clone(run),
             };
             if let Try::Done(changed) = self.try_once(run, may_be_stale, change).await? {

@@ -20,6 +20,7 @@ struct History {
     /// The decision that the run hasn't moved on from.
     decision: Option<Value>,
     stop: Value,
+    has_used_a_channel: bool,
 }
 
 pub async fn apply(database: &mut impl Migrator) -> Result<()> {
@@ -93,6 +94,11 @@ async fn convert_run(database: &mut impl Migrator, id: &str, mut run: Value) -> 
     database.rows(sql!(update, id, json(&run)?, standing, version, due_at)).await?;
     let change = json(&json!({"wholeAt": seq, "frames": whole}))?;
     database.rows(sql!("UPDATE events SET changes = ?3 WHERE run = ?1 AND seq = ?2", id, seq, change)).await?;
+    if history.has_used_a_channel {
+        database
+            .rows(sql!("INSERT INTO meta (name, body) VALUES ('has channels', 'true') ON CONFLICT DO NOTHING"))
+            .await?;
+    }
     if seq > 0 {
         database.rows(sql!("INSERT INTO unconverted (run, seq) VALUES (?1, ?2)", id, seq)).await?;
     }
@@ -187,6 +193,7 @@ impl History {
             "rejected" => convert_rejection(&mut event),
             _ => {}
         }
+        self.has_used_a_channel |= items(&event["notifications"]).any(|sent| sent["status"] == "delivered");
         if kind == "rewound" || kind == "variables-set" || event.get("visited").is_some() {
             self.last_change = seq;
         }

@@ -38,8 +38,7 @@ impl Operation for GetApproval {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Approval> {
         // Whoever has been sent a lock's id may learn its outcome.
-        let viewer = if self.lock.is_some() { &Caller::local() } else { caller };
-        let run = app.runs.find(viewer, &self.id).await?;
+        let run = app.runs.get(self.lock.is_none().then_some(caller), &self.id).await?;
         if let Some(decided) = self.lock.as_ref().and_then(|lock| run.decision_on(lock)) {
             return Ok(Approval::Decided(decided.clone()));
         }

@@ -150,7 +150,7 @@ pub(super) fn migrated(
         let has = if old.is_some() { "has" } else { "may have had" };
         problems.push(format!("the workflow {has} a lock, so only an admin moves its runs, and not over MCP"));
     }
-    if state.lock().is_some() {
+    if state.closed_lock().is_some() {
         problems.push("the run is at a lock, and can move once it is past it".to_owned());
     }
     match fit::migrated(state, old, new) {

@@ -8,7 +8,7 @@ use crate::model::engine::{Cause, State};
 use crate::model::run::rewind::Rewind;
 use crate::model::run::{Event, EventKind, Run, RunStatus, RunSummary};
 use crate::services::api::prelude::*;
-use crate::services::runs::{Change, Computed, PendingEvent, Runs, Telling, Transition};
+use crate::services::runs::{Change, Changed, Computed, PendingEvent, Runs, Telling, Transition};
 
 /// How much of a notification's text is repeated.
 const EXCERPT_CHARS: usize = 120;
@@ -82,7 +82,12 @@ impl Operation for RewindRun {
     async fn perform(self, app: &App, caller: &Caller) -> Result<Rewound> {
         let reason = super::remark(self.reason.as_deref())?;
         let rewind = Self { reason, ..self };
-        Ok(app.runs.change(caller, &rewind.id, &rewind).await?.output)
+        let Changed { run, output } = app.runs.change(caller, &rewind.id, &rewind).await?;
+        Ok(if rewind.dry_run {
+            output
+        } else {
+            Rewound { run: RunSummary::from(&app.runs.move_on(&run).await), ..output }
+        })
     }
 }
 
@@ -119,13 +124,20 @@ impl Change for RewindRun {
             return Ok(Computed::unchanged(rewound(run, node, lasting, String::new())));
         }
         let context = transition.context(run).await?;
-        let advance = transition.advance(run, &context, Cause::Rewind(&state)).await?;
+        let mut advance = transition.advance(run, &context, Cause::Rewind(&state)).await?;
+        let would_notify = !advance.trail.sent.is_empty() && !run.preview && !caller.is_agent();
+        if let Some(wait) = advance.state.wait.as_mut().filter(|_| would_notify)
+            && !runs.may_wake().await
+        {
+            (wait.is_unannounced, wait.until) = (true, Some(context.engine.now));
+            advance.trail.sent.clear();
+        }
         let reason = self.reason.clone();
         let rewind =
             Rewind { seq: run.seq + 1, to, node: node.clone(), by: caller.name.clone(), reason: reason.clone() };
         let is_unseen = !(caller.is_agent() && caller.name == run.owner);
         let telling = Telling { notice: Some(format!("{rewind}. {lasting}")), is_unseen };
-        (run.status, run.stopped) = (RunStatus::Running, None);
+        (run.status, run.stopped, run.last_decision) = (RunStatus::Running, None, None);
         run.note_rewind(rewind);
         let pending =
             PendingEvent::advanced(run, EventKind::Rewound { to, reason }, &caller.name, advance, &context, telling)?;

@@ -7,7 +7,7 @@ use crate::model::workflow::value;
 use crate::services::api::prelude::*;
 use crate::services::runs::{Change, Computed, EnterPin, FetchOpenTask, PendingEvent, Telling, Transition, rejected};
 
-const NOT_ANSWERED: &str = "your input was not taken, because the run has moved on since your last task. Do this one";
+const NOT_ANSWERED: &str = "your input was not taken, because you had not been given the run's open task. Do this one";
 
 pub struct Step {
     pub id: RunId,
@@ -56,6 +56,10 @@ impl Change for Step {
                 return Ok(Computed::unchanged(self.repeated(store, run, attempt).await?));
             }
             None if run.has_unseen_task() || has_ended_at_a_decision(store, run).await? => {
+                return Ok(Computed::unchanged(None));
+            }
+            // The id is also in a run's details, which don't have the task.
+            Some(_) if run.has_unseen_task() && transition.caller.name == run.owner => {
                 return Ok(Computed::unchanged(None));
             }
             _ => run.ensure_running()?,
@@ -112,8 +116,10 @@ impl Step {
             Some(Event { kind: EventKind::Stepped { input }, reply: Some(reply), .. }) if is_same(&input) => {
                 return Ok(Some(Stepped::Taken(reply)));
             }
-            Some(_) => format!("attempt `{}` has been used with another input", words::clip(attempt, 60)),
-            None => format!("`{}` is not the current attempt id of this run", words::clip(attempt, 60)),
+            Some(Event { kind: EventKind::Stepped { .. }, .. }) => {
+                format!("attempt `{}` has been used with another input", words::clip(attempt, 60))
+            }
+            _ => format!("`{}` is not the current attempt id of this run", words::clip(attempt, 60)),
         };
         Err(Error::refused(problem).code(Code::StaleAttempt).next(Next::ReadCurrentStep))
     }
