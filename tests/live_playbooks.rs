@@ -46,6 +46,22 @@ fn a_rollback_past_a_playbooks_creation_leaves_its_runs_whole() {
 }
 
 #[test]
+fn a_text_that_did_not_fit_still_does_not_once_the_workflow_has_dropped_it_or_is_gone() {
+    let repo = with_rules("Old {{known}}");
+    let daemon = repo.serve();
+    let run = daemon.client().start("w");
+    let keeps_its_own = || assert_eq!(daemon.client().session("current_step", &run).says(FALLBACK).task(), "Old KNOWN");
+    repo.put("w", &reading("{{playbook:rules}}", &["known", "added"]))
+        .write("playbooks/rules.md", "New {{added}}")
+        .commit();
+    keeps_its_own();
+    repo.put("w", &reading("No playbook", &["known"])).commit();
+    keeps_its_own();
+    repo.remove("workflows/w.json").put("other", &saying("a")).commit_as("Delete w");
+    keeps_its_own();
+}
+
+#[test]
 fn a_live_text_is_used_only_while_it_fits() {
     let repo = with_rules("Old {{known}} {{note:absent}}");
     let daemon = repo.serve();

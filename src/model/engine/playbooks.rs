@@ -32,11 +32,12 @@ impl Context {
         }
     }
 
-    /// Whether the text in use is not the run's own, and was deployed with a version of the workflow that defines the
-    /// path. Its tag is then a value that the run lacks, and not some other tool's.
+    /// Whether the text in use is not the run's own, and its tag may be a value that the run lacks. Only a deployed workflow
+    /// that includes the text, and doesn't define the path, shows that the tag is some other tool's.
     pub(super) fn newer_text_expects(&self, name: &str, allowed: &Live, workflow: &Workflow, path: &Path) -> bool {
-        self.playbooks.workflow(&workflow.name).is_some_and(|deployed| deployed.defines(path))
-            && self.playbook(name, allowed).map(Playbook::wording) != self.catalog.playbook(name).map(Playbook::wording)
+        let includes_it = |deployed| self.playbooks.reach(deployed).playbooks.contains(names::playbook(name));
+        self.playbook(name, allowed).map(Playbook::wording) != self.catalog.playbook(name).map(Playbook::wording)
+            && self.playbooks.workflow(&workflow.name).is_none_or(|it| it.defines(path) || !includes_it(it))
     }
 
     fn has_changed(&self, name: &str) -> bool {
