@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::rule::{ExamplePart, Rule, dedent};
+use super::rule::{Edit, ExamplePart, Rule, dedent};
 use super::{Diagnostic, run};
 use crate::model::workflow::Catalog;
 use crate::model::workflow::config::Level;
@@ -26,20 +26,24 @@ pub fn workflow(top: &str, nodes: &str) -> String {
     format!("{{{}}}", join(&[metadata, top, &format!(r#""nodes": [{nodes}]"#)]))
 }
 
-pub fn catalog(parts: &[ExamplePart], edit: impl Fn(&str) -> String) -> Catalog {
+pub fn catalog(parts: &[ExamplePart], edits: &[Edit<'_>]) -> Catalog {
+    for (done, (from, _)) in edits.iter().enumerate() {
+        assert!(parts.iter().any(|part| part.text(&edits[..done]).contains(from)), "the example has no `{from}`");
+    }
     let mut top = String::new();
     let mut nodes = String::new();
     let mut files = Vec::new();
     for part in parts {
+        let text = part.text(edits);
         match *part {
             // An ellipsis stands for pages of text.
-            ExamplePart::Top(text) => top = edit(text).replace('…', &"And so on. ".repeat(500)),
-            ExamplePart::Nodes(text) => nodes = edit(text),
+            ExamplePart::Top(_) => top = text.replace('…', &"And so on. ".repeat(500)),
+            ExamplePart::Nodes(_) => nodes = text,
             // Another workflow may be given by its nodes alone.
-            ExamplePart::Other(path, text) if path.starts_with("workflows/") && text.contains("\"type\"") => {
-                files.push((path, workflow("", &edit(text))));
+            ExamplePart::Other(path, _) if path.starts_with("workflows/") && text.contains("\"type\"") => {
+                files.push((path, workflow("", &text)));
             }
-            ExamplePart::Other(path, text) => files.push((path, dedent(&edit(text)))),
+            ExamplePart::Other(path, _) => files.push((path, dedent(&text))),
         }
     }
     files.push(("workflows/example.json", workflow(&top, &nodes)));
@@ -47,7 +51,7 @@ pub fn catalog(parts: &[ExamplePart], edit: impl Fn(&str) -> String) -> Catalog 
 }
 
 pub fn check(parts: &[ExamplePart]) -> Vec<Diagnostic> {
-    run(&catalog(parts, str::to_owned), EVERYTHING)
+    run(&catalog(parts, &[]), EVERYTHING)
 }
 
 impl Rule {
@@ -57,29 +61,26 @@ impl Rule {
     }
 
     /// The same for its bad example, after each `(from, to)` replacement.
-    pub(super) fn on_bad(&self, edits: &[(&str, &str)]) -> Vec<String> {
+    pub(super) fn on_bad(&self, edits: &[Edit<'_>]) -> Vec<String> {
         self.on_edited(self.bad, edits)
     }
 
-    pub(super) fn on_good(&self, edits: &[(&str, &str)]) -> Vec<String> {
-        let (parts, fix) = self.good_example();
-        self.on_fixed(parts, fix, edits)
+    pub(super) fn on_bad_with(&self, more: ExamplePart, edits: &[Edit<'_>]) -> Vec<String> {
+        self.on_edited(&[self.bad, &[more]].concat(), edits)
     }
 
-    pub(super) fn on_edited(&self, parts: &[ExamplePart], edits: &[(&str, &str)]) -> Vec<String> {
-        self.on_fixed(parts, str::to_owned, edits)
+    pub(super) fn on_good(&self, edits: &[Edit<'_>]) -> Vec<String> {
+        let (parts, fixes) = self.good_example();
+        self.on_edited(parts, &[&fixes[..], edits].concat())
     }
 
-    fn on_fixed(&self, parts: &[ExamplePart], fix: impl Fn(&str) -> String, edits: &[(&str, &str)]) -> Vec<String> {
-        for (from, _) in edits {
-            let has =
-                |(ExamplePart::Top(text) | ExamplePart::Nodes(text) | ExamplePart::Other(_, text)): &ExamplePart| {
-                    fix(text).contains(from)
-                };
-            assert!(parts.iter().any(has), "the example has no `{from}`");
-        }
-        let edit = |text: &str| edits.iter().fold(fix(text), |text, (from, to)| text.replace(from, to));
-        let found = run(&catalog(parts, edit), EVERYTHING);
+    pub(super) fn on_good_with(&self, more: ExamplePart, edits: &[Edit<'_>]) -> Vec<String> {
+        let (parts, fixes) = self.good_example();
+        self.on_edited(&[parts, &[more]].concat(), &[&fixes[..], edits].concat())
+    }
+
+    pub(super) fn on_edited(&self, parts: &[ExamplePart], edits: &[Edit<'_>]) -> Vec<String> {
+        let found = run(&catalog(parts, edits), EVERYTHING);
         // A near miss that is no JSON would be silent for the wrong reason.
         assert!(self.id == "json-syntax" || found.iter().all(|it| it.rule != "json-syntax"), "{found:#?}");
         found.iter().filter(|it| it.rule == self.id).map(|it| format!("{}; {}", it.message, it.hint)).collect()

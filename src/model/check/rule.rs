@@ -38,8 +38,13 @@ pub(super) enum Finder {
 pub(super) enum Good {
     /// By replacing the first text with the second.
     Fix(&'static str, &'static str),
+    /// By several such replacements, in order.
+    Fixes(&'static [Edit<'static>]),
     Rewrite(&'static [ExamplePart]),
 }
+
+/// A text, and what replaces it.
+pub(super) type Edit<'a> = (&'a str, &'a str);
 
 /// A piece of an example. `Top` and `Nodes` are the parts that matter of one workflow, called `example`.
 #[derive(Clone, Copy)]
@@ -57,20 +62,20 @@ impl Rule {
     pub fn explain(&self) -> String {
         let Self { id, level, summary, why, .. } = self;
         // An example whose fault lies in its JSON text can't be shown in any other form.
-        let has_yaml = self.bad.iter().all(|part| !part.is_json() || part.value(&str::to_owned).is_some());
-        let bad: String = self.bad.iter().map(|part| part.markdown(&str::to_owned, has_yaml)).collect();
-        let (parts, fix) = self.good_example();
-        let good: String = parts.iter().map(|part| part.markdown(&fix, has_yaml)).collect();
+        let has_yaml = self.bad.iter().all(|part| !part.is_json() || part.value(&[]).is_some());
+        let bad: String = self.bad.iter().map(|part| part.markdown(&[], has_yaml)).collect();
+        let (parts, fixes) = self.good_example();
+        let good: String = parts.iter().map(|part| part.markdown(&fixes, has_yaml)).collect();
         format!("## {id}\n\n**{}**: {summary}\n\n{why}\n\n### Bad\n{bad}\n### Good\n{good}", level.name())
     }
 
-    /// The parts of the good example, and the edit to make in each.
-    pub(super) fn good_example(&self) -> (&'static [ExamplePart], impl Fn(&str) -> String) {
-        let (parts, fix) = match self.good {
-            Good::Fix(from, to) => (self.bad, Some((from, to))),
-            Good::Rewrite(parts) => (parts, None),
-        };
-        (parts, move |text: &str| fix.map_or_else(|| text.to_owned(), |(from, to)| text.replace(from, to)))
+    /// The parts of the good example, and the edits to make in each.
+    pub(super) fn good_example(&self) -> (&'static [ExamplePart], Vec<Edit<'static>>) {
+        match self.good {
+            Good::Fix(from, to) => (self.bad, vec![(from, to)]),
+            Good::Fixes(edits) => (self.bad, edits.to_vec()),
+            Good::Rewrite(parts) => (parts, Vec::new()),
+        }
     }
 
     /// Whether `flowpin.toml` and `metadata.allow` apply. An error marks a file that can't run, so they don't.
@@ -80,28 +85,31 @@ impl Rule {
 }
 
 impl ExamplePart {
+    pub(super) fn text(&self, edits: &[Edit<'_>]) -> String {
+        let (Self::Top(text) | Self::Nodes(text) | Self::Other(_, text)) = *self;
+        edits.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
+    }
+
     fn is_json(&self) -> bool {
         !matches!(self, Self::Other(path, _) if Syntax::named_by(path) != Some(Syntax::Json))
     }
 
     /// The part as the keys of a file.
-    fn value(&self, edit: &impl Fn(&str) -> String) -> Option<Value> {
-        Syntax::Json.parse_whole(&edit(&match *self {
+    fn value(&self, edits: &[Edit<'_>]) -> Option<Value> {
+        let text = self.text(edits);
+        Syntax::Json.parse_whole(&match self {
             _ if !self.is_json() => return None,
-            Self::Top(text) => format!("{{{text}}}"),
-            Self::Other(path, text) if !path.starts_with("workflows/") => text.to_owned(),
-            Self::Nodes(text) | Self::Other(_, text) => format!(r#"{{"nodes": [{text}]}}"#),
-        }))
+            Self::Top(_) => format!("{{{text}}}"),
+            Self::Other(path, _) if !path.starts_with("workflows/") => text,
+            Self::Nodes(_) | Self::Other(..) => format!(r#"{{"nodes": [{text}]}}"#),
+        })
     }
 
-    fn markdown(&self, edit: &impl Fn(&str) -> String, as_yaml: bool) -> String {
-        let (path, text) = match *self {
-            Self::Top(text) | Self::Nodes(text) => (None, text),
-            Self::Other(path, text) => (Some(path), text),
-        };
-        let (language, text) = match self.value(edit).filter(|_| as_yaml) {
+    fn markdown(&self, edits: &[Edit<'_>], as_yaml: bool) -> String {
+        let path = if let Self::Other(path, _) = *self { Some(path) } else { None };
+        let (language, text) = match self.value(edits).filter(|_| as_yaml) {
             Some(value) => ("yaml", change::rewrite(Syntax::Yaml, "", &value)),
-            None => (path.and_then(|path| path.rsplit('.').next()).unwrap_or("json"), dedent(&edit(text))),
+            None => (path.and_then(|path| path.rsplit('.').next()).unwrap_or("json"), dedent(&self.text(edits))),
         };
         let name = path.and_then(|path| path.rsplit_once('.')).map(|(name, _)| format!("\n`{name}.{language}`:\n"));
         format!("{}\n```{language}\n{}\n```\n", name.unwrap_or_default(), text.trim_end())

@@ -29,8 +29,8 @@ fn each_bad_example_fires_and_causes_no_other_error() {
 #[test]
 fn each_good_example_is_silent() {
     for rule in reported_here() {
-        let (parts, fix) = rule.good_example();
-        let found = run(&example::catalog(parts, fix), EVERYTHING);
+        let (parts, fixes) = rule.good_example();
+        let found = run(&example::catalog(parts, &fixes), EVERYTHING);
         assert!(found.iter().all(|it| it.rule != rule.id && it.level != Level::Error), "{}: {found:#?}", rule.id);
     }
 }
@@ -109,8 +109,8 @@ proptest! {
     #[test]
     fn diagnostics_of_a_scrambled_example_lie_in_its_file(rule: Index, is_good: bool, copies: [(Index, Index); 3]) {
         let rule = *rule.get(&reported_here().collect::<Vec<_>>());
-        let (good, fix) = rule.good_example();
-        let catalog = if is_good { example::catalog(good, fix) } else { example::catalog(rule.bad, str::to_owned) };
+        let (good, fixes) = rule.good_example();
+        let catalog = if is_good { example::catalog(good, &fixes) } else { example::catalog(rule.bad, &[]) };
         let Some(workflow) = catalog.workflow("example") else { return Ok(()) };
         let mut document = workflow.document.clone();
         for (from, to) in copies {
@@ -132,11 +132,14 @@ fn pointers(value: &Value, at: Pointer) -> Vec<String> {
     children.flat_map(|(inner, at)| pointers(inner, at)).chain([at.to_string()]).collect()
 }
 
+fn with_lock(top: &str, reason: &str) -> String {
+    let node = format!(r#"{{"id": "a", "type": "lock", "reason": "{reason}", "connections": {{"unlocked": "end"}}}}"#);
+    example::workflow(top, &node)
+}
+
 #[test]
 fn findings_are_capped() {
-    let text = "{{x}}".repeat(1_000);
-    let node = format!(r#"{{"id": "a", "type": "lock", "reason": "{text}", "connections": {{"unlocked": "end"}}}}"#);
-    let catalog = Catalog::of(&[("workflows/a.json", example::workflow("", &node))]);
+    let catalog = Catalog::of(&[("workflows/a.json", with_lock("", &"{{x}}".repeat(1_000)))]);
     assert_eq!(run(&catalog, EVERYTHING).len(), findings::MOST);
 }
 
@@ -149,11 +152,7 @@ fn checking_what_changed_finds_the_errors_of_a_full_run() {
         );
         Some(example::workflow("", &node))
     };
-    let lock = |top: &str, reason: &str| {
-        let node =
-            format!(r#"{{"id": "a", "type": "lock", "reason": "{reason}", "connections": {{"unlocked": "end"}}}}"#);
-        Some(example::workflow(top, &node))
-    };
+    let lock = |top, reason| Some(with_lock(top, reason));
     let text = |text: &str| Some(text.to_owned());
     let link = r#""runUrl": "link""#;
     let slots = [

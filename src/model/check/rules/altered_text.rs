@@ -12,12 +12,7 @@ pub static RULE: Rule = Rule {
         workflow: example
         description: Posts to #general",
     )],
-    good: Rewrite(&[Other(
-        "tests/reports.yaml",
-        r#"
-        workflow: example
-        description: "Posts to #general""#,
-    )]),
+    good: Fix("Posts to #general", r#""Posts to #general""#),
     finders: &[Finder::Flaw(Flaw::AlteredText)],
 };
 

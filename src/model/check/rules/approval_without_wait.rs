@@ -51,7 +51,7 @@ mod tests {
 
     #[test]
     fn the_order_to_wait_may_be_included() {
-        let parts = [RULE.bad[0], Other("playbooks/gate.md", "Wait for the reply.")];
-        silent(RULE.on_edited(&parts, &[("user.", "user. {{playbook:gate}}")]));
+        let playbook = Other("playbooks/gate.md", "Wait for the reply.");
+        silent(RULE.on_bad_with(playbook, &[("user.", "user. {{playbook:gate}}")]));
     }
 }

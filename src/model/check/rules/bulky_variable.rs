@@ -14,11 +14,7 @@ pub static RULE: Rule = Rule {
         {"id": "build", "type": "agent-directive", "directive": "Build the page.",
          "inputSchema": {"properties": {"page_html": {"type": "string"}}}, "connections": {"success": "end"}}"#,
     )],
-    good: Rewrite(&[Nodes(
-        r#"
-        {"id": "build", "type": "agent-directive", "directive": "Build the page, and save it to a file.",
-         "inputSchema": {"properties": {"page_path": {"type": "string"}}}, "connections": {"success": "end"}}"#,
-    )]),
+    good: Fixes(&[("the page.", "the page, and save it to a file."), ("page_html", "page_path")]),
     finders: &[Finder::Workflow(find)],
 };
 

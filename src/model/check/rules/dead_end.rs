@@ -13,12 +13,7 @@ pub static RULE: Rule = Rule {
          "connections": {"success": "end", "error": "repair"}},
         {"id": "repair", "type": "agent-directive", "directive": "Repair it.", "connections": {"success": "repair"}}"#,
     )],
-    good: Rewrite(&[Nodes(
-        r#"
-        {"id": "work", "type": "agent-directive", "directive": "Do it.",
-         "connections": {"success": "end", "error": "repair"}},
-        {"id": "repair", "type": "agent-directive", "directive": "Repair it.", "connections": {"success": "end"}}"#,
-    )]),
+    good: Fix(r#""success": "repair""#, r#""success": "end""#),
     finders: &[Finder::Workflow(find)],
 };
 

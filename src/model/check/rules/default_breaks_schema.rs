@@ -14,8 +14,7 @@ pub static RULE: Rule = Rule {
           default out and test the variable with `exists` or `{{#if}}`.",
     bad: &[Top(r#"
         "variableRegistry": {"size": {"type": "string", "enum": ["small", "large"], "default": ""}}"#)],
-    good: Rewrite(&[Top(r#"
-        "variableRegistry": {"size": {"type": "string", "enum": ["small", "large"], "default": "small"}}"#)]),
+    good: Fix(r#""default": """#, r#""default": "small""#),
     finders: &[Finder::Workflow(find)],
 };
 
@@ -63,6 +62,6 @@ mod tests {
     fn initial_data_must_fit_too() {
         let start =
             r#"{"id": "start", "type": "start", "initialData": {"size": 3}, "connections": {"default": "end"}}"#;
-        says(RULE.on(&[RULE.good_example().0[0], Nodes(start)]), "the `initialData` of `size`");
+        says(RULE.on_good_with(Nodes(start), &[]), "the `initialData` of `size`");
     }
 }

@@ -1,6 +1,5 @@
 use super::prelude::*;
 use crate::model::check::facts::playbooks;
-use crate::model::check::rule::ExamplePart;
 
 pub static RULE: Rule = Rule {
     id: "foreign-tag",
@@ -9,10 +8,7 @@ pub static RULE: Rule = Rule {
     why: "That is right for a sample of another tool's syntax, and wrong for a variable that the workflow has lost or \
           never had. `template: false` says that none of a playbook's braces are flowpin's.",
     bad: &[INCLUDING, Other("playbooks/charts.md", "Label each line with `{{host}}`.")],
-    good: Rewrite(&[
-        INCLUDING,
-        Other("playbooks/charts.md", "---\ntemplate: false\n---\nLabel each line with `{{host}}`."),
-    ]),
+    good: Fix("Label", "---\ntemplate: false\n---\nLabel"),
     finders: &[Finder::Workflow(find)],
 };
 
@@ -58,6 +54,6 @@ mod tests {
         silent(RULE.on_bad(&[("{{host}}", "{{#each draw}}{{host}}{{/each}}")]));
         let call = r#"{"id": "call", "type": "subgraph", "graphId": "example", "inputMapping": {"runUrl": "host"},
                        "outputMapping": {}, "connections": {"success": "end"}}"#;
-        silent(RULE.on(&[RULE.bad[0], RULE.bad[1], Other("workflows/parent.json", call)]));
+        silent(RULE.on_bad_with(Other("workflows/parent.json", call), &[]));
     }
 }

@@ -21,13 +21,7 @@ pub static RULE: Rule = Rule {
         {"id": "route", "type": "condition", "connections": {"true": "end", "false": "ask"},
          "condition": {"operator": "eq", "left": {"contextPath": "ask.ready"}, "right": true}}"#,
     )],
-    good: Rewrite(&[Nodes(
-        r#"
-        {"id": "ask", "type": "agent-directive", "directive": "Is it ready?",
-         "inputSchema": {"properties": {"ready": {"enum": ["yes", "no"]}}}, "connections": {"success": "route"}},
-        {"id": "route", "type": "condition", "connections": {"true": "end", "false": "ask"},
-         "condition": {"operator": "eq", "left": {"contextPath": "ask.ready"}, "right": "yes"}}"#,
-    )]),
+    good: Fix(r#""right": true"#, r#""right": "yes""#),
     finders: &[Finder::Workflow(find)],
 };
 
@@ -190,6 +184,6 @@ mod tests {
     #[test]
     fn a_default_outside_the_schema_is_still_a_value() {
         let registry = Top(r#""variableRegistry": {"mood": {"enum": ["good"], "default": "yes"}}"#);
-        silent(RULE.on_edited(&[registry, RULE.good_example().0[0]], &[("ask.ready", "mood")]));
+        silent(RULE.on_good_with(registry, &[("ask.ready", "mood")]));
     }
 }

@@ -7,7 +7,7 @@ pub static RULE: Rule = Rule {
     why: "A node's id starts paths such as `review.findings`, and the name of a workflow or playbook ends up in a \
           git tag. Both take letters, digits, `-` and `_`.",
     bad: &[Nodes(r#"{"id": "all done", "type": "end"}"#)],
-    good: Rewrite(&[Nodes(r#"{"id": "all-done", "type": "end"}"#)]),
+    good: Fix("all done", "all-done"),
     finders: &[Finder::Flaw(Flaw::Id)],
 };
 

@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
     why: "No answer could be checked against it. Schemas are draft 7 unless `$schema` names another, and a `$ref` \
           can't leave the document.",
     bad: &[Top(r#""variableRegistry": {"tries": {"type": "int", "description": "Attempts so far"}}"#)],
-    good: Rewrite(&[Top(r#""variableRegistry": {"tries": {"type": "integer", "description": "Attempts so far"}}"#)]),
+    good: Fix(r#""int""#, r#""integer""#),
     finders: &[Finder::Workflow(find)],
 };
 

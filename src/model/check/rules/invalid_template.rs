@@ -14,11 +14,7 @@ pub static RULE: Rule = Rule {
         {"id": "tell", "type": "user-notification", "message": "Done.{{#if runUrl}} See {{runUrl}}",
          "connections": {"default": "end"}}"#,
     )],
-    good: Rewrite(&[Nodes(
-        r#"
-        {"id": "tell", "type": "user-notification", "message": "Done.{{#if runUrl}} See {{runUrl}}{{/if}}",
-         "connections": {"default": "end"}}"#,
-    )]),
+    good: Fix("See {{runUrl}}", "See {{runUrl}}{{/if}}"),
     finders: &[Finder::Flaw(Flaw::Template), Finder::Workflow(find_in_playbooks)],
 };
 
@@ -39,9 +35,7 @@ mod tests {
 
     #[test]
     fn a_broken_block_in_a_playbook_counts_if_its_name_is_the_workflows() {
-        let on = |text| {
-            RULE.on_edited(&[RULE.good_example().0[0], Other("playbooks/p.md", text)], &[("Done.", "{{playbook:p}}")])
-        };
+        let on = |text| RULE.on_good_with(Other("playbooks/p.md", text), &[("Done.", "{{playbook:p}}")]);
         says(on("---\n---\n{{#if runUrl}}"), "in playbooks/p.md:3, this `#if` block is never closed");
         says(on("{{#eq runUrl x}}{{/eq}}"), "not written correctly");
         says(on("{{#if runUrl}}{{else}}{{else}}{{/if}}"), "already has");

@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
           an open schema could supply the name. In a playbook such a tag stays as written, and this rule reports it \
           where it opens a block or looks like a slip for a name that exists.",
     bad: &[Top(r#""variableRegistry": {"brief": {"type": "string", "default": "Link to {{run_url}}."}}"#)],
-    good: Rewrite(&[Top(r#""variableRegistry": {"brief": {"type": "string", "default": "Link to {{runUrl}}."}}"#)]),
+    good: Fix("run_url", "runUrl"),
     finders: &[Finder::Workflow(find), Finder::Workflow(find_in_playbooks)],
 };
 

@@ -16,11 +16,7 @@ pub static RULE: Rule = Rule {
         {"id": "publish", "type": "agent-directive", "directive": "Upload the report with the `artifacts` tool.",
          "connections": {"success": "end"}}"#,
     )],
-    good: Rewrite(&[Nodes(
-        r#"
-        {"id": "publish", "type": "agent-directive", "directive": "Save the report as `report.html`.",
-         "connections": {"success": "end"}}"#,
-    )]),
+    good: Fix("Upload the report with the `artifacts` tool.", "Save the report as `report.html`."),
     finders: &[Finder::Workflow(find)],
 };
 
@@ -96,9 +92,9 @@ mod tests {
 
     #[test]
     fn playbooks_and_defaults_are_read() {
-        let parts = [RULE.good_example().0[0], Other("playbooks/p.md", "Use the artifacts tool.")];
-        says(RULE.on_edited(&parts, &[("Save", "{{playbook:p}}")]), "the playbook `p`");
+        let playbook = Other("playbooks/p.md", "Use the artifacts tool.");
+        says(RULE.on_good_with(playbook, &[("Save", "{{playbook:p}}")]), "the playbook `p`");
         let default = Top(r#""variableRegistry": {"how": {"type": "string", "default": "Use the artifacts tool."}}"#);
-        says(RULE.on(&[default, RULE.good_example().0[0]]), "the default of `how`");
+        says(RULE.on_good_with(default, &[]), "the default of `how`");
     }
 }

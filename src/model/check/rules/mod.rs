@@ -161,7 +161,7 @@ mod prelude {
     pub(super) use crate::model::check::facts::{Facts, Project};
     pub(super) use crate::model::check::findings::Findings;
     pub(super) use crate::model::check::rule::ExamplePart::{Nodes, Other, Top};
-    pub(super) use crate::model::check::rule::Good::{Fix, Rewrite};
+    pub(super) use crate::model::check::rule::Good::{Fix, Fixes, Rewrite};
     pub(super) use crate::model::check::rule::{ExamplePart, Finder, Rule};
     pub(super) use crate::model::words;
     pub(super) use crate::model::workflow::config::Level;

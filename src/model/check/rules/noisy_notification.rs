@@ -16,14 +16,11 @@ pub static RULE: Rule = Rule {
         {"id": "tell", "type": "user-notification", "message": "{{failed}} failed",
          "connections": {"default": "test"}}"#,
     )],
-    good: Rewrite(&[Nodes(
-        r#"
-        {"id": "test", "type": "agent-directive", "directive": "Run the tests.",
-         "inputSchema": {"properties": {"failed": {"type": "integer"}}},
-         "cases": [{"when": {"operator": "eq", "left": {"contextPath": "failed"}, "right": 0}, "output": "green"}],
-         "connections": {"green": "tell", "success": "test"}},
-        {"id": "tell", "type": "user-notification", "message": "All green", "connections": {"default": "end"}}"#,
-    )]),
+    good: Fixes(&[
+        (r#""green": "end", "success": "tell""#, r#""green": "tell", "success": "test""#),
+        ("{{failed}} failed", "All green"),
+        (r#""default": "test""#, r#""default": "end""#),
+    ]),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -180,6 +180,10 @@ mod tests {
          "condition": {"operator": "neq", "left": {"contextPath": "tested"}, "right": false}},
         {"id": "run", "type": "agent-directive", "directive": "Run {{command}}.", "connections": {"success": "end"}}"#;
 
+    fn on_branches(edits: &[(&str, &str)]) -> Vec<String> {
+        RULE.on_edited(&[Nodes(BRANCHES)], edits)
+    }
+
     #[test]
     fn shows_the_path() {
         says(RULE.on_bad(&[]), "`remarks` is not set yet on the path start → draft");
@@ -187,20 +191,20 @@ mod tests {
 
     #[test]
     fn two_conditions_on_one_variable_agree() {
-        silent(RULE.on(&[Nodes(BRANCHES)]));
-        says(RULE.on_edited(&[Nodes(BRANCHES)], &[("neq", "eq")]), "start → ask → route → run");
+        silent(on_branches(&[]));
+        says(on_branches(&[("neq", "eq")]), "start → ask → route → run");
     }
 
     #[test]
     fn exists_guards_the_branch_behind_it() {
         let test = r#""neq", "left": {"contextPath": "tested"}, "right": false"#;
-        silent(RULE.on_edited(&[Nodes(BRANCHES)], &[(test, r#""exists", "value": {"contextPath": "command"}"#)]));
+        silent(on_branches(&[(test, r#""exists", "value": {"contextPath": "command"}"#)]));
     }
 
     #[test]
     fn a_node_that_failed_stored_nothing() {
         let edit = (r#"{"default": "route"}"#, r#"{"default": "route", "error": "run"}"#);
-        says(RULE.on_edited(&[Nodes(BRANCHES)], &[edit]), "find → run");
+        says(on_branches(&[edit]), "find → run");
     }
 
     #[test]
@@ -218,7 +222,7 @@ mod tests {
     fn a_default_sets_a_variable_and_may_read_another() {
         silent(RULE.on(&[Top(r#""variableRegistry": {"remarks": {"default": ""}}"#), RULE.bad[0]]));
         let brief = Top(r#""variableRegistry": {"brief": {"default": "Mind {{remarks}}"}}"#);
-        says(RULE.on_edited(&[brief, RULE.bad[0]], &[("Address: {{remarks}}", "{{brief}}")]), "`remarks`");
+        says(RULE.on_bad_with(brief, &[("Address: {{remarks}}", "{{brief}}")]), "`remarks`");
     }
 
     #[test]
@@ -243,20 +247,15 @@ mod tests {
         let jump = r#"{"id": "jump", "type": "teleport", "hint": "To hurry", "directive": "Hurry.",
                        "connections": {"success": "run"}}, {"id": "run""#;
         let jump = (r#"{"id": "run""#, jump);
-        silent(RULE.on_edited(&[Nodes(BRANCHES)], &[jump]));
-        says(RULE.on_edited(&[Nodes(BRANCHES)], &[(jump.0, &jump.1.replace("Hurry.", "{{command}}"))]), "ask → jump");
+        silent(on_branches(&[jump]));
+        says(on_branches(&[(jump.0, &jump.1.replace("Hurry.", "{{command}}"))]), "ask → jump");
     }
 
     #[test]
     fn an_earlier_test_of_the_same_condition_is_a_guard() {
         let test = r#""operator": "neq", "left": {"contextPath": "tested"}, "right": false"#;
         let other = r#""operator": "eq", "left": {"contextPath": "command.length"}, "right": 1"#;
-        let both = |a, b| {
-            RULE.on_edited(
-                &[Nodes(BRANCHES)],
-                &[(test, &format!(r#""operator": "and", "conditions": [{{{a}}}, {{{b}}}]"#))],
-            )
-        };
+        let both = |a, b| on_branches(&[(test, &format!(r#""operator": "and", "conditions": [{{{a}}}, {{{b}}}]"#))]);
         silent(both(test, other));
         says(both(other, test), "ask → route");
     }

@@ -11,11 +11,7 @@ pub static RULE: Rule = Rule {
         {"id": "route", "type": "condition", "connections": {"error": "end", "default": "end"},
          "cases": [{"when": {"operator": "isEmpty", "value": {"contextPath": "runUrl"}}, "output": "error"}]}"#,
     )],
-    good: Rewrite(&[Nodes(
-        r#"
-        {"id": "route", "type": "condition", "connections": {"no-url": "end", "default": "end"},
-         "cases": [{"when": {"operator": "isEmpty", "value": {"contextPath": "runUrl"}}, "output": "no-url"}]}"#,
-    )]),
+    good: Fix("error", "no-url"),
     finders: &[Finder::Workflow(find)],
 };
 

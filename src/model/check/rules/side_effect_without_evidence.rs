@@ -11,12 +11,10 @@ pub static RULE: Rule = Rule {
         {"id": "test", "type": "agent-directive", "directive": "Write a test file for the parser.",
          "connections": {"success": "end"}}"#,
     )],
-    good: Rewrite(&[Nodes(
-        r#"
-        {"id": "test", "type": "agent-directive", "directive": "Write a test file for the parser.",
-         "inputSchema": {"properties": {"path": {"type": "string"}}, "required": ["path"]},
-         "connections": {"success": "end"}}"#,
-    )]),
+    good: Fix(
+        r#""connections""#,
+        r#""inputSchema": {"properties": {"path": {"type": "string"}}, "required": ["path"]}, "connections""#,
+    ),
     finders: &[Finder::Workflow(find)],
 };
 

@@ -70,7 +70,7 @@ mod tests {
 
     #[test]
     fn in_and_for_a_playbook() {
-        let on = |tag, text| RULE.on_edited(&[RULE.bad[0], Other("playbooks/p.md", text)], &[("{{ runUrl }}", tag)]);
+        let on = |tag, text| RULE.on_bad_with(Other("playbooks/p.md", text), &[("{{ runUrl }}", tag)]);
         says(on("{{ playbook:p }}", "Text"), "`{{playbook:p}}`");
         says(on("{{playbook:p}}", "{{ workflowId }}"), "in playbooks/p.md:1");
         silent(on("{{playbook:p}}", "---\ntemplate: false\n---\n{{ workflowId }}"));

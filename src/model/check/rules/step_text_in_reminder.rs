@@ -52,7 +52,7 @@ mod tests {
         says(RULE.on_bad(&[("In the last step", "На шаге 3")]), "one step");
         let node =
             Nodes(r#"{"id": "send-report", "type": "lock", "reason": "Send?", "connections": {"unlocked": "end"}}"#);
-        says(RULE.on_edited(&[RULE.bad[0], node], &[("the last step", "send-report")]), "one step");
+        says(RULE.on_bad_with(node, &[("the last step", "send-report")]), "one step");
     }
 
     #[test]

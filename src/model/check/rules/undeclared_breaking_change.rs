@@ -11,7 +11,6 @@ pub static RULE: Rule = Rule {
           release 1.4.0 had a step that is now removed.",
     bad: &[Top(r#"
         "metadata": {"name": "Review", "version": "1.4.0", "description": "Reviews a change"}"#)],
-    good: Rewrite(&[Top(r#"
-        "metadata": {"name": "Review", "version": "2.0.0", "description": "Reviews a change"}"#)]),
+    good: Fix("1.4.0", "2.0.0"),
     finders: &[],
 };

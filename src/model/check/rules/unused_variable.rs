@@ -81,8 +81,7 @@ mod tests {
         silent(RULE.on_bad(&[(r#""connections""#, r#""inputSchema": {"globalInputs": ["style"]}, "connections""#)]));
         silent(RULE.on_bad(&[(r#""connections""#, r#""progressActiveLabel": "{{style}}", "connections""#)]));
         silent(RULE.on_bad(&[("Write it.", "{{context.variables}}")]));
-        let parts = [RULE.bad[0], RULE.bad[1], Other("playbooks/a.md", "{{style}}")];
-        silent(RULE.on_edited(&parts, &[("Write it.", "{{playbook:a}}")]));
+        silent(RULE.on_bad_with(Other("playbooks/a.md", "{{style}}"), &[("Write it.", "{{playbook:a}}")]));
     }
 
     #[test]

@@ -12,12 +12,7 @@ pub static RULE: Rule = Rule {
         workflow: example
         description: Greets: once",
     )],
-    good: Rewrite(&[Other(
-        "tests/greets.yaml",
-        r#"
-        workflow: example
-        description: "Greets: once""#,
-    )]),
+    good: Fix("Greets: once", r#""Greets: once""#),
     finders: &[Finder::Flaw(Flaw::Yaml)],
 };
 

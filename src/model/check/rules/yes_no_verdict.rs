@@ -18,14 +18,12 @@ pub static RULE: Rule = Rule {
          "connections": {"good": "end", "success": "fix"}},
         {"id": "fix", "type": "agent-directive", "directive": "Fix the draft.", "connections": {"success": "check"}}"#,
     )],
-    good: Rewrite(&[Nodes(
-        r#"
-        {"id": "check", "type": "agent-directive", "directive": "Count the problems in the draft.",
-         "inputSchema": {"properties": {"problems": {"type": "integer", "minimum": 0}}},
-         "cases": [{"when": {"operator": "eq", "left": {"contextPath": "problems"}, "right": 0}, "output": "good"}],
-         "connections": {"good": "end", "success": "fix"}},
-        {"id": "fix", "type": "agent-directive", "directive": "Fix the draft.", "connections": {"success": "check"}}"#,
-    )]),
+    good: Fixes(&[
+        ("Check the draft.", "Count the problems in the draft."),
+        ("is_valid", "problems"),
+        (r#""boolean""#, r#""integer", "minimum": 0"#),
+        (r#""right": true"#, r#""right": 0"#),
+    ]),
     finders: &[Finder::Workflow(find)],
 };
 
