@@ -24,14 +24,20 @@ impl<'a> Findings<'a> {
     }
 
     pub fn add(&mut self, place: impl Into<Place>, message: impl Into<String>, hint: impl Into<String>) {
+        self.add_with(place, || (message.into(), hint.into()));
+    }
+
+    /// Works out the message and the hint only for a finding that is kept, since a suggestion compares many names.
+    pub fn add_with(&mut self, place: impl Into<Place>, describe: impl FnOnce() -> (String, String)) {
         let place = place.into();
         if self.wants(&place) {
+            let (message, hint) = describe();
             let diagnostic = Diagnostic::about(self.rule, self.level, &self.locator.file.path, message, hint);
             self.found.push(self.locator.place(diagnostic, &place));
         }
     }
 
-    /// Whether a finding here would be kept. Ask before working out a costly message.
+    /// Whether a finding here would be kept. Ask before a costly search.
     pub fn wants(&self, place: &Place) -> bool {
         let is_allowed = |node| allowed(node).any(|id| id == self.rule.id);
         self.found.len() < MOST && !(self.rule.is_adjustable() && self.locator.node(place).is_some_and(is_allowed))

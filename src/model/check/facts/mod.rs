@@ -85,6 +85,19 @@ impl<'a> Facts<'a> {
         self.cache.loops.get_or_init(|| self.graph().group_of_each(&self.graph().loops(|_| true)))[node]
     }
 
+    /// Marks the nodes that a run can get to from the seeds, if it goes no further than any stop.
+    pub fn reach(&self, seeds: impl IntoIterator<Item = usize>, is_stop: impl Fn(usize) -> bool) -> Vec<bool> {
+        let next = &self.graph().next;
+        Graph::flood(next.len(), seeds, |node| if is_stop(node) { &[] } else { next[node].as_slice() }.iter().copied())
+    }
+
+    /// Where the connection from one node to another is written.
+    pub fn connection(&self, from: usize, to: usize) -> Pointer {
+        let node = &self.workflow.nodes[from];
+        let key = node.exits().find(|(_, target)| *target == to).map_or("", |(edge, _)| &edge.key);
+        node.at().key("connections").key(key)
+    }
+
     /// Whether a run stops at this node until a person acts.
     pub fn waits_for_person(&self, node: usize) -> bool {
         self.workflow.nodes[node].is_lock() || self.step(node).is_some_and(Step::involves_person)

@@ -7,7 +7,7 @@ use crate::model::workflow::declaration::registry_entry;
 use crate::model::workflow::fault::Pointer;
 use crate::model::workflow::schema::dialect::{HOLD_SCHEMAS, NAME_SCHEMAS};
 use crate::model::workflow::schema::moira;
-use crate::model::workflow::value::{entries, items, strings};
+use crate::model::workflow::value::{JsonType, entries, items, strings};
 
 const OTHER_KEYWORDS: &str = "\
     type description default enum const required minimum maximum minLength maxLength minItems maxItems pattern \
@@ -51,15 +51,7 @@ pub fn types(schema: &Value) -> impl Iterator<Item = &str> {
 
 /// Whether the schema's `type` lets this value through.
 pub fn admits_type(schema: &Value, value: &Value) -> bool {
-    let fits = |name| match (name, value) {
-        ("integer", Value::Number(number)) => number.as_f64().is_some_and(|number| number.fract() == 0.0),
-        ("number", Value::Number(_))
-        | ("string", Value::String(_))
-        | ("boolean", Value::Bool(_))
-        | ("array", Value::Array(_))
-        | ("object", Value::Object(_))
-        | ("null", Value::Null) => true,
-        _ => false,
-    };
+    let is_whole = value.as_f64().is_some_and(|number| number.fract() == 0.0);
+    let fits = |name| name == JsonType::of(value).name() || name == "integer" && is_whole;
     schema["type"].is_null() || types(schema).any(fits)
 }

@@ -8,6 +8,7 @@ use super::prose::{Prose, Sentence, Words};
 use super::schemas;
 use crate::model::workflow::fault::Place;
 use crate::model::workflow::model::Directive;
+use crate::model::workflow::schema::options;
 use crate::model::workflow::value::strings;
 use crate::model::workflow::{Catalog, Node, Workflow};
 
@@ -107,9 +108,9 @@ impl Step<'_> {
         Place::Within(self.directive.task.at.clone(), sentence.span.clone())
     }
 
-    pub fn place_of_field(&self, workflow: &Workflow, field: &Field<'_>) -> Place {
+    pub fn place_of_field(&self, field: &Field<'_>) -> Place {
         let at = self.node.at().key("inputSchema");
-        match strings(&workflow.source(self.node)["inputSchema"]["globalInputs"]).position(|it| it == field.name) {
+        match self.directive.globals.iter().position(|it| it == field.name) {
             Some(index) => at.key("globalInputs").index(index).into(),
             None => Place::Key(at.key("properties").key(field.name)),
         }
@@ -131,7 +132,7 @@ impl Field<'_> {
     }
 
     pub fn is_choice(&self) -> bool {
-        crate::model::workflow::schema::options(self.schema).is_some()
+        options(self.schema).is_some()
     }
 
     pub fn is_yes_or_no(&self) -> bool {
@@ -139,8 +140,7 @@ impl Field<'_> {
             let words = ["yes", "no", "true", "false", "pass", "fail", "passed", "failed", "да", "нет"];
             option.is_boolean() || option.as_str().is_some_and(|text| words.contains(&text.to_lowercase().as_str()))
         };
-        crate::model::workflow::schema::options(self.schema)
-            .is_some_and(|options| options.len() == 2 && options.iter().all(is_answer))
+        options(self.schema).is_some_and(|options| options.len() == 2 && options.iter().all(is_answer))
     }
 
     /// Whether it holds someone's consent.

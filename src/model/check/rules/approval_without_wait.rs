@@ -25,7 +25,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
         let is_for_person = step.cues.asks_person || step.task.words().has(PERSON);
         if is_for_person && !step.task.words().says(HOLDS) {
             out.add(
-                step.place_of_field(facts.workflow, field),
+                step.place_of_field(field),
                 format!("`{}` asks for a person's `{}`, and never says to wait", step.node.id, field.name),
                 "tell the agent to stop until the person replies, and to answer only with what they said",
             );

@@ -39,7 +39,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     for step in facts.steps() {
         for field in step.fields.iter().filter(|field| is_bulky(field)) {
             out.add(
-                step.place_of_field(facts.workflow, field),
+                step.place_of_field(field),
                 format!("`{}` puts content of any size into the run's variables", field.name),
                 "have the agent save it to a file and answer with the path, or set a `maxLength`",
             );

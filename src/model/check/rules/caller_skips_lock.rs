@@ -62,8 +62,7 @@ impl Ways {
         let (nodes, graph) = (&facts.workflow.nodes, facts.graph());
         let size = nodes.len();
         // A lock guards what happens after it, up to the first task.
-        let next = |node: usize| if nodes[node].pauses() { &[] } else { &graph.next[node][..] };
-        let guarded = Graph::flood(size, [nodes[lock].edge("unlocked")?.target?], |node| next(node).iter().copied());
+        let guarded = facts.reach([nodes[lock].edge("unlocked")?.target?], |node| nodes[node].pauses());
         let before = |node: usize| graph.previous[node].iter().copied();
         Some(Self {
             to_lock: Graph::flood(size, [lock], |node| before(node).filter(|it| !guarded[*it])),

@@ -38,7 +38,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             step.fields.iter().find(|field| is_text(field) && field.terms().has(LISTING) && !is_reference(field))
         {
             let message = format!("`{}` stores a listing that the agent can make again", field.name);
-            out.add(step.place_of_field(facts.workflow, field), message, HINT);
+            out.add(step.place_of_field(field), message, HINT);
         } else if let Some(place) = order_to_copy(step) {
             out.add(place, format!("`{}` has the agent copy data into its answer", step.node.id), HINT);
         }

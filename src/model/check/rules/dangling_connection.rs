@@ -18,11 +18,10 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let nodes = &facts.workflow.nodes;
     for node in nodes.iter().filter(|node| !node.is_end()) {
         for edge in node.edges.iter().filter(|edge| edge.target.is_none()) {
-            let place = node.at().key("connections").key(&edge.key).into();
-            if out.wants(&place) {
+            out.add_with(node.at().key("connections").key(&edge.key), || {
                 let hint = words::suggest(&edge.to, nodes.iter().map(|it| it.id.as_str()), "add it, or name another");
-                out.add(place, format!("there is no node `{}`", edge.to), hint);
-            }
+                (format!("there is no node `{}`", edge.to), hint)
+            });
         }
     }
 }

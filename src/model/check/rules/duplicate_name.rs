@@ -1,7 +1,6 @@
 use super::prelude::*;
-use crate::model::workflow::fault::Located;
 use crate::model::workflow::file::Role;
-use crate::model::workflow::{Catalog, Inventory, Item};
+use crate::model::workflow::{Inventory, Item};
 
 pub static RULE: Rule = Rule {
     id: "duplicate-name",
@@ -20,15 +19,10 @@ pub fn has_clash(inventory: &Inventory, item: &Item) -> bool {
     names.any(|name| inventory.workflow_item(name).is_some_and(|owner| owner.path != item.path))
 }
 
-/// The names of this file's workflow that an earlier file has taken, each with that file.
-fn clashes<'a>(catalog: &'a Catalog, file: &'a File) -> impl Iterator<Item = (&'a Located<String>, &'a File)> {
-    let names = file.workflow().into_iter().flat_map(|workflow| &workflow.names);
-    let owners = names.filter_map(|name| Some((name, &**catalog.workflow_file(name)?)));
-    owners.filter(move |(_, owner)| !std::ptr::eq(*owner, file))
-}
-
 fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
-    for (name, owner) in clashes(project.catalog, file) {
+    for name in file.workflow().into_iter().flat_map(|workflow| &workflow.names) {
+        // A name belongs to the earliest file that has it.
+        let Some(owner) = project.catalog.workflow_file(name).filter(|it| it.path != file.path) else { continue };
         let message = format!("`{}` is already a name of {}", name.inner, owner.path);
         let is_stem = name.at == Pointer::root();
         let remedy = if is_stem { "rename one of the files" } else { "change it in one of the files" };

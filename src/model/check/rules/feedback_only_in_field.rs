@@ -57,7 +57,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
                 && !step.involves_person()
             {
                 out.add(
-                    step.place_of_field(workflow, field),
+                    step.place_of_field(field),
                     format!("`{}` gets this review only through `{}`", workflow.nodes[reader].id, field.name),
                     "have the reviewer write its findings to a file, and the next step read that file",
                 );

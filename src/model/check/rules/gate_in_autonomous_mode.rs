@@ -78,21 +78,16 @@ fn gates(facts: &Facts<'_>, out: &mut Findings<'_>) {
     }
     for (gate, switch) in gates.into_iter().take(MOST) {
         // A step that every branch comes back to is not skipped by the mode, since no run can end without it.
-        let around =
-            Graph::flood(
-                nodes.len(),
-                [switch],
-                |node| if node == gate { Vec::new() } else { targets(node, &autonomous) },
-            );
+        let onward = |node| if node == gate { Vec::new() } else { targets(node, &autonomous) };
+        let around = Graph::flood(nodes.len(), [switch], onward);
         let is_skipped = nodes.iter().zip(around).any(|(node, is_reached)| is_reached && node.is_end());
         if !is_skipped || !out.wants(&nodes[gate].at().into()) {
             continue;
         }
         let path = reached.path_to(gate);
         let Some(&[from, _]) = path.last_chunk() else { continue };
-        let key = nodes[from].exits().find(|(_, to)| *to == gate).map_or("", |(edge, _)| &edge.key);
         out.add(
-            nodes[from].at().key("connections").key(key),
+            facts.connection(from, gate),
             format!("an autonomous run can still get to `{}`: {}", nodes[gate].id, facts.trail(&path)),
             format!("lead this path to `{}`, which routes around it", nodes[switch].id),
         );

@@ -35,8 +35,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
         for (path, _) in node.conditions().flat_map(Condition::paths) {
             let is_absent = |found: Vec<Source<'_>>| found.iter().all(|source| matches!(source, Source::Absent));
             if let lookup @ Lookup::NoField(_) = facts.lookup(path) {
-                let (message, hint) = facts.names().describe(path, lookup);
-                out.add(&path.at, message, hint);
+                out.add_with(&path.at, || facts.names().describe(path, lookup));
             } else if !path.segments.is_empty() && sources::of(facts, index, path).is_some_and(is_absent) {
                 out.add(&path.at, format!("the schema has no `{}`", path.inner), "read a field that it lists");
             }

@@ -1,5 +1,6 @@
 use super::prelude::*;
-use crate::model::check::{self, RULES};
+use super::unknown_key::no_such_rule;
+use crate::model::check;
 use crate::model::workflow::file::{Body, FOLDERS};
 
 pub static RULE: Rule = Rule {
@@ -41,10 +42,7 @@ fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
         let id = key.get_ref();
         let place = Place::Bytes(key.span());
         match check::rule(id) {
-            None if out.wants(&place) => {
-                let hint = words::suggest(id, RULES.iter().map(|rule| rule.id), "`flowpin explain` lists the rules");
-                out.add(place, format!("there is no rule `{id}`"), hint);
-            }
+            None => out.add_with(place, || no_such_rule(id)),
             Some(rule) if !rule.is_adjustable() && *level != Level::Error => {
                 let hint = "remove this line; only warnings and advice can be set";
                 out.add(place, format!("`{id}` is an error, which can't be lowered"), hint);

@@ -44,19 +44,12 @@ fn inputs(call: &Subgraph, child: &Facts<'_>, out: &mut Findings<'_>) {
     let handed_back = call.outputs.iter().flat_map(|output| output.from.with_indexes());
     let read: HashSet<&str> = child.reads().iter().map(|it| &*it.path).chain(handed_back).map(|it| &*it.root).collect();
     for input in undeclared.filter(|input| !read.contains(input.to.root.as_str())) {
-        if out.wants(&(&input.at).into()) {
+        out.add_with(&input.at, || {
+            let name = &input.to.root;
             let known = child.workflow.registry.keys().map(String::as_str).chain(read.iter().copied());
-            let hint = words::suggest(
-                &input.to.root,
-                known,
-                "remove it; a key is the parent's path, a value the child's name",
-            );
-            out.add(
-                &input.at,
-                format!("`{}` neither declares nor reads `{}`", child.workflow.name, input.to.root),
-                hint,
-            );
-        }
+            let hint = words::suggest(name, known, "remove it; a key is the parent's path, a value the child's name");
+            (format!("`{}` neither declares nor reads `{name}`", child.workflow.name), hint)
+        });
     }
 }
 

@@ -31,7 +31,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             if field.is_counter() || orders.any(|it| step.directive.task.source()[it.span].contains(field.name)) {
                 let name = field.name;
                 out.add(
-                    step.place_of_field(facts.workflow, field),
+                    step.place_of_field(field),
                     format!("the agent has to work out the counter `{name}`"),
                     format!("set it in an expression, such as `{name} = {name} + 1`"),
                 );

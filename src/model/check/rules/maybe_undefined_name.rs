@@ -27,9 +27,8 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             (Lookup::Open(_), _) => true,
             _ => matches!(read.site, Site::Authored(_) | Site::FinalOutput | Site::Chat),
         };
-        if is_doubtful && out.wants(&read.place()) {
-            let (message, hint) = facts.names().describe(&read.path, lookup);
-            out.add(read.place(), message, hint);
+        if is_doubtful {
+            out.add_with(read.place(), || facts.names().describe(&read.path, lookup));
         }
     }
 }

@@ -23,7 +23,7 @@ pub static RULE: Rule = Rule {
 const TOOLS: [&str; 4] = ["artifacts", "settings", "communication", "reconciliation"];
 
 /// The names are ordinary words, so they count only where they are called, or are said to be a tool.
-static MENTION: LazyLock<Option<Regex>> = LazyLock::new(|| {
+static MENTION: LazyLock<Regex> = LazyLock::new(|| {
     let name = format!("({})", TOOLS.join("|"));
     let forms = [
         format!(r"mcp__moira[a-z-]*__{name}"),
@@ -31,14 +31,13 @@ static MENTION: LazyLock<Option<Regex>> = LazyLock::new(|| {
         format!(r"`{name}` (?:MCP )?tool|{name} MCP tool|MCP {name} tool|[Uu]se (?:the )?{name} tool"),
         format!(r"(?:MCP tool:? `?|tool `){name}"),
     ];
-    Regex::new(&forms.join("|")).ok()
+    Regex::new(&forms.join("|")).expect("a constant pattern, which the tests compile")
 });
 
 fn tools_in(text: &str) -> BTreeSet<&str> {
     // Few texts have any of the words, and for the others the pattern needn't be compiled.
-    let mentions = TOOLS.iter().any(|tool| text.contains(tool)).then(|| MENTION.as_ref()).flatten();
-    let found = mentions.into_iter().flat_map(|mention| mention.captures_iter(text));
-    found.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str())).collect()
+    let mentions = TOOLS.iter().any(|tool| text.contains(tool)).then(|| MENTION.captures_iter(text));
+    mentions.into_iter().flatten().filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str())).collect()
 }
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {

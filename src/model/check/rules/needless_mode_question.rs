@@ -1,6 +1,5 @@
 use super::prelude::*;
 use crate::model::check::facts::steps::MODE;
-use crate::model::workflow::flow::graph::Graph;
 
 pub static RULE: Rule = Rule {
     id: "needless-mode-question",
@@ -31,12 +30,9 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let asking: Vec<_> = asking.collect();
     let is_asking = |node: usize| asking.binary_search_by_key(&node, |(step, _)| step.index).is_ok();
     let next = &facts.graph().next;
-    let unasked = Graph::flood(next.len(), facts.workflow.start, |node| {
-        let onward = if is_asking(node) { &[] } else { next[node].as_slice() };
-        onward.iter().copied()
-    });
+    let unasked = facts.reach(facts.workflow.start, is_asking);
     for (step, field) in &asking {
-        let place = step.place_of_field(facts.workflow, field);
+        let place = step.place_of_field(field);
         // A teleport is how a person changes the mode on purpose.
         if step.node.is_teleport() || !facts.graph().live[step.index] {
             continue;

@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::prelude::*;
 use crate::model::check::findings::MOST;
-use crate::model::workflow::flow::graph::{Graph, can_teleport};
+use crate::model::workflow::flow::graph::can_teleport;
 use crate::model::workflow::flow::needs::{self, Need};
 use crate::model::workflow::flow::reads::Read;
 use crate::model::workflow::flow::unset::{self, Watched};
@@ -62,17 +62,13 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             let Some(path) = paths.witness(variable, &readers, is_unset) else { continue };
             let Some(read) = path.last().and_then(|last| readers.get(last)) else { continue };
             let name = variable.name;
-            let (message, remedy) = if !variable.watched.has_writers() {
-                (
-                    format!("no node sets `{name}`, so it has no value unless the caller passes one"),
-                    "ask for it in a step",
-                )
+            let (message, remedy) = if variable.watched.has_writers() {
+                let lead = if path.first() == workflow.start.as_ref() { "" } else { "… → " };
+                let trail = facts.trail(&path);
+                (format!("`{name}` is not set yet on the path {lead}{trail}"), "set it earlier on that path")
             } else {
-                let lead = if path.first() == facts.workflow.start.as_ref() { "" } else { "… → " };
-                (
-                    format!("`{name}` is not set yet on the path {lead}{}", facts.trail(&path)),
-                    "set it earlier on that path",
-                )
+                let message = format!("no node sets `{name}`, so it has no value unless the caller passes one");
+                (message, "ask for it in a step")
             };
             let hint = format!("{remedy}, give it a default, or test it first with `{{{{#if}}}}` or `exists`");
             out.add(read.place(), message, hint);
@@ -93,16 +89,11 @@ struct JudgedPaths<'f, 'a> {
 impl<'f, 'a> JudgedPaths<'f, 'a> {
     fn of(facts: &'f Facts<'a>) -> Self {
         let Workflow { nodes, start, .. } = facts.workflow;
-        let graph = facts.graph();
-        let next = |node: usize| graph.next[node].iter().copied();
-        let is_early = Graph::flood(nodes.len(), *start, |node| {
-            let onward = if can_teleport(&nodes[node]) { &[] } else { graph.next[node].as_slice() };
-            onward.iter().copied()
-        });
+        let is_early = facts.reach(*start, |node| can_teleport(&nodes[node]));
         Self {
             facts,
-            ranks: graph.ranks(*start),
-            is_main: Graph::flood(nodes.len(), *start, next),
+            ranks: facts.graph().ranks(*start),
+            is_main: facts.reach(*start, |_| false),
             first_pauses: (0..nodes.len()).filter(|node| is_early[*node] && can_teleport(&nodes[*node])).collect(),
         }
     }

@@ -48,8 +48,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     }
     for step in facts.steps() {
         let own = step.fields.iter().filter(|field| field.is_choice() && !workflow.registry.contains_key(field.name));
-        own.filter(|field| is_flag(field.name))
-            .for_each(|field| report(field.name, step.place_of_field(workflow, field)));
+        own.filter(|field| is_flag(field.name)).for_each(|field| report(field.name, step.place_of_field(field)));
     }
     let is_unregistered_flag = |name: &str| !workflow.registry.contains_key(name) && is_flag(name);
     for declaration in &workflow.declarations {

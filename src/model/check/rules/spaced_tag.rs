@@ -27,9 +27,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     }
     for included in playbooks::included(facts).into_iter().filter(|it| it.playbook.is_template) {
         for (span, message, hint) in slips(facts, &included.playbook.body) {
-            if out.wants(&included.place) {
-                out.add(included.place.clone(), included.qualify(span, &message), hint);
-            }
+            out.add_with(included.place.clone(), || (included.qualify(span, &message), hint));
         }
     }
 }

@@ -76,9 +76,8 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
         // The finding is about the whole loop, so `metadata.allow` on any of its nodes silences it.
         let is_wanted = lap.iter().all(|node| out.wants(&nodes[*node].at().into()));
         if is_wanted && lap.iter().any(|node| pauses(facts.project, &nodes[*node])) {
-            let key = nodes[from].exits().find(|(_, target)| *target == to).map_or("", |(edge, _)| &edge.key);
             out.add(
-                nodes[from].at().key("connections").key(key),
+                facts.connection(from, to),
                 format!("nothing limits the loop {}", facts.trail(&[&lap[..], &[to]].concat())),
                 "add 1 to a counter on every lap, and leave the loop or ask a person when it reaches a limit",
             );

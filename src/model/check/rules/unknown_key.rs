@@ -23,31 +23,29 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     for node in &facts.workflow.nodes {
         let is_unknown = |key: &&str| !node.is_end() && !node.can_take(key) && !IDLE_CONNECTIONS.contains(key);
         for key in node.edges.iter().map(|edge| edge.key.as_str()).filter(is_unknown) {
-            let place = Place::Key(node.at().key("connections").key(key));
-            if out.wants(&place) {
+            out.add_with(Place::Key(node.at().key("connections").key(key)), || {
                 let outputs = node.routing.cases.iter().map(|case| case.output.as_str());
                 let known =
                     outputs.chain([node.routing.otherwise, "error", "declined"]).filter(|key| node.can_take(key));
                 let hint = words::suggest(key, known.clone(), &format!("it can take {}", words::listed(known, 8)));
-                out.add(place, format!("`{}` never takes the connection `{key}`", node.id), hint);
-            }
+                (format!("`{}` never takes the connection `{key}`", node.id), hint)
+            });
         }
         for id in allowed(facts.workflow.source(node)).filter(|id| check::rule(id).is_none()) {
-            let place = node.at().join("/metadata/allow").into();
-            if out.wants(&place) {
-                let hint = words::suggest(id, RULES.iter().map(|rule| rule.id), "`flowpin explain` lists the rules");
-                out.add(place, format!("there is no rule `{id}`"), hint);
-            }
+            out.add_with(node.at().join("/metadata/allow"), || no_such_rule(id));
         }
     }
     for (key, at) in facts.foreign_keys().iter().filter(|(key, _)| !key.starts_with('x')) {
-        let place = Place::Key(at.clone());
-        if out.wants(&place) {
-            let hint =
-                words::suggest(key, schemas::keywords(), "remove it, or list it under `properties` if it is a field");
-            out.add(place, format!("`{key}` is not a JSON Schema keyword"), hint);
-        }
+        out.add_with(Place::Key(at.clone()), || {
+            let otherwise = "remove it, or list it under `properties` if it is a field";
+            (format!("`{key}` is not a JSON Schema keyword"), words::suggest(key, schemas::keywords(), otherwise))
+        });
     }
+}
+
+pub fn no_such_rule(id: &str) -> (String, String) {
+    let hint = words::suggest(id, RULES.iter().map(|rule| rule.id), "`flowpin explain` lists the rules");
+    (format!("there is no rule `{id}`"), hint)
 }
 
 #[cfg(test)]

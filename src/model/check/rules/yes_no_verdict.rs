@@ -40,7 +40,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             && !step.involves_person()
         {
             out.add(
-                step.place_of_field(facts.workflow, field),
+                step.place_of_field(field),
                 format!("the loop turns on `{}`, which is only a yes or no", field.name),
                 "ask for the number of problems, and compare it with 0",
             );
