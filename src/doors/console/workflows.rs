@@ -5,10 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use super::prelude::*;
 use super::{deploys, variables};
 use crate::model::check::Diagnostic;
-use crate::model::graph::{Flag, Picture};
+use crate::model::graph::Picture;
 use crate::model::pin::{Pin, WorkflowSpec};
 use crate::model::release::UnitKind;
-use crate::model::workflow::config::Level;
 use crate::model::workflow::schema::Schema;
 use crate::model::workflow::{Kind, Node, Workflow, names, value};
 use crate::services::api::{GetOverview, InspectWorkflow, Inspection, Resolved};
@@ -30,7 +29,7 @@ pub async fn show(user: SignedIn, Path(spec): Path<String>) -> Shown {
 
 fn page(Inspection { found, diagnostics, releases }: &Inspection, pin: Option<Pin>) -> Page {
     let Resolved { workflow, catalog, .. } = found;
-    let flags = diagnostics.iter().filter_map(|it| Some((it.node_id.as_deref()?, flag(it.level)?)));
+    let flags = diagnostics.iter().filter_map(|it| Some((it.node_id.as_deref()?, it.level)));
     let reach = catalog.reach(workflow);
     let mut entrances: HashMap<&str, Vec<Value>> = HashMap::new();
     for (node, edge) in workflow.nodes.iter().flat_map(|node| node.edges.iter().map(move |edge| (node, edge))) {
@@ -61,14 +60,6 @@ fn page(Inspection { found, diagnostics, releases }: &Inspection, pin: Option<Pi
         "releases": releases,
     });
     Page::new("workflow.html", data)
-}
-
-fn flag(level: Level) -> Option<Flag> {
-    match level {
-        Level::Error => Some(Flag::Error),
-        Level::Warning => Some(Flag::Warning),
-        Level::Advice | Level::Off => None,
-    }
 }
 
 fn card(workflow: &Workflow, node: &Node, diagnostics: &[Diagnostic]) -> Value {

@@ -1,50 +1,45 @@
 //! The picture in Graphviz's DOT. Nodes are numbered, so that workflow text appears only inside quotes.
 
-use std::fmt::{self, Display, Formatter, Write};
+use std::fmt::{self, Formatter};
 
 use super::Picture;
 use super::layout::Ranking;
 use super::parts::{Delta, Likelihood, Node, PATH_COLOUR};
 use super::shape::Shape;
 
-pub struct Dot<'a>(pub &'a Picture);
-
-impl Display for Dot<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let picture = self.0;
-        writeln!(f, "digraph workflow {{")?;
-        writeln!(f, r#"  graph [fontname="Helvetica", labelloc=t, label="{}"]"#, Escaped(&picture.title))?;
-        writeln!(f, r#"  node [fontname="Helvetica", fontsize=11]"#)?;
-        writeln!(f, r#"  edge [fontname="Helvetica", fontsize=10]"#)?;
-        for (group, members) in picture.by_group() {
-            if let Some(group) = group {
-                writeln!(f, "  subgraph cluster_{group} {{")?;
-                writeln!(f, r#"    graph [style=rounded, label="{}"]"#, Escaped(&picture.groups[group].label))?;
-            }
-            let indent = if group.is_some() { "    " } else { "  " };
-            for index in members {
-                writeln!(f, "{indent}n{index} [{}]", attributes(&picture.nodes[index]))?;
-            }
-            if group.is_some() {
-                writeln!(f, "  }}")?;
-            }
+pub fn write(f: &mut Formatter<'_>, picture: &Picture) -> fmt::Result {
+    writeln!(f, "digraph workflow {{")?;
+    writeln!(f, r#"  graph [fontname="Helvetica", labelloc=t, label="{}"]"#, escaped(&picture.title))?;
+    writeln!(f, r#"  node [fontname="Helvetica", fontsize=11]"#)?;
+    writeln!(f, r#"  edge [fontname="Helvetica", fontsize=10]"#)?;
+    for (group, members) in picture.by_group() {
+        if let Some(group) = group {
+            writeln!(f, "  subgraph cluster_{group} {{")?;
+            writeln!(f, r#"    graph [style=rounded, label="{}"]"#, escaped(&picture.groups[group].label))?;
         }
-
-        let ranking = Ranking::of(picture);
-        for (edge, on_spine) in picture.edges.iter().zip(&ranking.spine) {
-            // Graphviz would choose for itself where to break a loop, so an edge that leads back is given reversed.
-            let back = ranking.leads_back(edge);
-            let (tail, head) = if back { (edge.to, edge.from) } else { (edge.from, edge.to) };
-            let unmarked = if back || edge.likelihood == Likelihood::Idle { "dashed" } else { "solid" };
-            let label = Escaped(&edge.label);
-            let style = edge.delta.map_or(unmarked, line_style);
-            let direction = if back { ", dir=back" } else { "" };
-            let weight = if *on_spine { ", weight=10" } else { "" };
-            let pen = pen(edge.delta, edge.taken);
-            writeln!(f, r#"  n{tail} -> n{head} [label="{label}", style={style}{direction}{weight}{pen}]"#)?;
+        let indent = if group.is_some() { "    " } else { "  " };
+        for index in members {
+            writeln!(f, "{indent}n{index} [{}]", attributes(&picture.nodes[index]))?;
         }
-        writeln!(f, "}}")
+        if group.is_some() {
+            writeln!(f, "  }}")?;
+        }
     }
+
+    let ranking = Ranking::of(picture);
+    for (edge, on_spine) in picture.edges.iter().zip(&ranking.spine) {
+        // Graphviz would choose for itself where to break a loop, so an edge that leads back is given reversed.
+        let back = ranking.leads_back(edge);
+        let (tail, head) = if back { (edge.to, edge.from) } else { (edge.from, edge.to) };
+        let unmarked = if back || edge.likelihood == Likelihood::Idle { "dashed" } else { "solid" };
+        let label = escaped(&edge.label);
+        let style = edge.delta.map_or(unmarked, line_style);
+        let direction = if back { ", dir=back" } else { "" };
+        let weight = if *on_spine { ", weight=10" } else { "" };
+        let pen = pen(edge.delta, edge.taken);
+        writeln!(f, r#"  n{tail} -> n{head} [label="{label}", style={style}{direction}{weight}{pen}]"#)?;
+    }
+    writeln!(f, "}}")
 }
 
 fn attributes(node: &Node) -> String {
@@ -58,7 +53,7 @@ fn attributes(node: &Node) -> String {
         Shape::Data => "note",
         Shape::Notification => "parallelogram",
     };
-    let lines: Vec<String> = node.lines().iter().map(|line| Escaped(line).to_string()).collect();
+    let lines: Vec<String> = node.lines().iter().map(|line| escaped(line)).collect();
     let corners = if node.shape == Shape::Directive { "rounded," } else { "" };
     let style = node.delta.map_or("solid", line_style);
     let pen = pen(node.delta, node.visits > 0);
@@ -79,14 +74,6 @@ fn pen(delta: Option<Delta>, on_path: bool) -> String {
 }
 
 /// Graphviz expands backslash sequences and HTML entities inside quotes.
-struct Escaped<'a>(&'a str);
-
-impl Display for Escaped<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| match c {
-            '"' | '\\' => write!(f, "\\{c}"),
-            '&' => f.write_str("&amp;"),
-            _ => f.write_char(c),
-        })
-    }
+fn escaped(text: &str) -> String {
+    text.replace('\\', r"\\").replace('"', r#"\""#).replace('&', "&amp;")
 }

@@ -2,8 +2,6 @@
 //!
 //! Nodes are numbered, because an id such as `end` means something to Mermaid. Workflow text appears only inside quotes.
 
-use std::fmt::{self, Display, Formatter, Write};
-
 pub use super::shape::Shape;
 
 /// A chart that is written one statement at a time.
@@ -27,7 +25,7 @@ impl Flowchart {
     /// Draws a box around the nodes that `fill` adds.
     pub fn group(&mut self, number: usize, label: &str, fill: impl FnOnce(&mut Self)) {
         // The space keeps an empty label valid.
-        self.statement(format!(r#"subgraph g{number}["{} "]"#, Escaped(label)));
+        self.statement(format!(r#"subgraph g{number}["{} "]"#, escaped(label)));
         self.depth += 1;
         fill(self);
         self.depth -= 1;
@@ -36,7 +34,7 @@ impl Flowchart {
 
     pub fn node(&mut self, number: usize, shape: Shape, lines: &[String], class: Option<&str>) {
         let (open, close) = brackets(shape);
-        let lines: Vec<String> = lines.iter().map(|line| Escaped(line).to_string()).collect();
+        let lines: Vec<String> = lines.iter().map(|line| escaped(line)).collect();
         let class = class.map(|class| format!(":::{class}")).unwrap_or_default();
         self.statement(format!(r#"n{number}{open}"{}"{close}{class}"#, lines.join("<br>")));
     }
@@ -48,7 +46,7 @@ impl Flowchart {
             Arrow::Thick => "==>",
             Arrow::Dotted => "-.->",
         };
-        let label = if label.is_empty() { String::new() } else { format!(r#"|"{}"|"#, Escaped(label)) };
+        let label = if label.is_empty() { String::new() } else { format!(r#"|"{}"|"#, escaped(label)) };
         self.statement(format!("n{from} {arrow}{label} n{to}"));
     }
 
@@ -89,20 +87,18 @@ fn brackets(shape: Shape) -> (&'static str, &'static str) {
 }
 
 /// Mermaid reads HTML, Markdown, icons, maths and its own directives inside quotes, so punctuation goes by number.
-struct Escaped<'a>(&'a str);
-
-impl Display for Escaped<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.0.char_indices().try_for_each(|(at, c)| {
-            let before = &self.0[..at];
-            let plain = match c {
-                // At the start of a word, a hyphen could begin a list, and an underscore emphasis.
-                '-' | '_' => before.ends_with(char::is_alphanumeric),
-                // `direction TB` is a statement wherever it stands in a line.
-                ' ' => !before.ends_with("direction"),
-                _ => c.is_alphanumeric() || matches!(c, ',' | '·' | '…' | '−'),
-            };
-            if plain { f.write_char(c) } else { write!(f, "#{};", u32::from(c)) }
-        })
+fn escaped(text: &str) -> String {
+    let mut out = String::new();
+    for (at, c) in text.char_indices() {
+        let before = &text[..at];
+        let plain = match c {
+            // At the start of a word, a hyphen could begin a list, and an underscore emphasis.
+            '-' | '_' => before.ends_with(char::is_alphanumeric),
+            // `direction TB` is a statement wherever it stands in a line.
+            ' ' => !before.ends_with("direction"),
+            _ => c.is_alphanumeric() || matches!(c, ',' | '·' | '…' | '−'),
+        };
+        if plain { out.push(c) } else { out += &format!("#{};", u32::from(c)) }
     }
+    out
 }

@@ -17,10 +17,11 @@ mod svg;
 mod tests;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt;
 
-pub use self::parts::Flag;
 use self::parts::{Delta, Edge, Group, Likelihood, Node};
 use crate::model::workflow::Workflow;
+use crate::model::workflow::config::Level;
 
 /// The stylesheet that [`Picture::inline_svg`] needs. Every rule is scoped to `.flowpin-graph`.
 pub const STYLES: &str = include_str!("styles.css");
@@ -116,10 +117,10 @@ impl Picture {
         self
     }
 
-    /// Marks the nodes that have diagnostics, each with its gravest. Unknown ids are ignored.
+    /// Marks the nodes that have a warning or an error, each with its gravest. Unknown ids are ignored.
     #[must_use]
-    pub fn with_flags<'a>(mut self, flags: impl IntoIterator<Item = (&'a str, Flag)>) -> Self {
-        for (id, flag) in flags {
+    pub fn with_flags<'a>(mut self, flags: impl IntoIterator<Item = (&'a str, Level)>) -> Self {
+        for (id, flag) in flags.into_iter().filter(|(_, level)| *level >= Level::Warning) {
             if let Some(index) = self.position(id) {
                 self.nodes[index].flag = self.nodes[index].flag.max(Some(flag));
             }
@@ -129,12 +130,12 @@ impl Picture {
 
     /// A file that stands alone, light or dark as the viewer prefers.
     pub fn svg(&self) -> String {
-        svg::Svg::new(self, Some(STYLES)).to_string()
+        fmt::from_fn(|f| svg::write(f, self, Some(STYLES))).to_string()
     }
 
     /// An element for a page that serves [`STYLES`] itself. It holds no style, script or id.
     pub fn inline_svg(&self) -> String {
-        svg::Svg::new(self, None).to_string()
+        fmt::from_fn(|f| svg::write(f, self, None)).to_string()
     }
 
     pub fn mermaid(&self) -> String {
@@ -142,7 +143,7 @@ impl Picture {
     }
 
     pub fn dot(&self) -> String {
-        dot::Dot(self).to_string()
+        fmt::from_fn(|f| dot::write(f, self)).to_string()
     }
 
     fn position(&self, id: &str) -> Option<usize> {

@@ -2,8 +2,9 @@
 
 use super::face::{self, Face};
 use super::shape::Shape;
+use crate::model::workflow::config::Level;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Node {
     pub id: String,
     pub shape: Shape,
@@ -15,7 +16,8 @@ pub struct Node {
     pub reachable: bool,
     pub renamed_from: Option<String>,
     pub delta: Option<Delta>,
-    pub flag: Option<Flag>,
+    /// The level of its gravest diagnostic.
+    pub flag: Option<Level>,
     pub visits: usize,
     /// What has gone wrong here in real runs, each with its count.
     pub troubles: Vec<(i64, String)>,
@@ -61,13 +63,6 @@ pub enum Delta {
     Added,
 }
 
-/// The gravity of a node's diagnostics.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Flag {
-    Warning,
-    Error,
-}
-
 impl Delta {
     pub fn name(self) -> &'static str {
         match self {
@@ -99,15 +94,6 @@ impl Delta {
 
 /// The colour of a run's path in the formats that have no stylesheet.
 pub const PATH_COLOUR: &str = "#2f6feb";
-
-impl Flag {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Warning => "warning",
-            Self::Error => "error",
-        }
-    }
-}
 
 impl Node {
     /// Its marks in words, for a reader who can't see colours and badges.

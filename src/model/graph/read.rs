@@ -137,20 +137,7 @@ fn is_plain(key: &str) -> bool {
 }
 
 fn bare(id: &str, shape: Shape, caption: &'static str) -> Node {
-    Node {
-        id: id.to_owned(),
-        shape,
-        caption,
-        detail: String::new(),
-        group: None,
-        reachable: true,
-        renamed_from: None,
-        delta: None,
-        flag: None,
-        visits: 0,
-        troubles: Vec::new(),
-        current: false,
-    }
+    Node { id: id.to_owned(), shape, caption, reachable: true, ..Node::default() }
 }
 
 fn likelihood(node: &workflow::Node, key: &str) -> Likelihood {

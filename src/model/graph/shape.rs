@@ -4,7 +4,7 @@
 
 use super::geometry::{Px, Rect};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Shape {
     Start,
     End,
@@ -18,6 +18,7 @@ pub enum Shape {
     Data,
     Notification,
     /// A node that is invalid, or that an edge names and the file lacks.
+    #[default]
     Broken,
 }
 

@@ -159,7 +159,7 @@ fn an_unknown_id_breaks_the_path() {
 
 #[test]
 fn the_gravest_flag_wins() {
-    let flags = [("fix", Flag::Error), ("fix", Flag::Warning), ("end", Flag::Warning), ("other", Flag::Error)];
+    let flags = [("fix", Level::Error), ("fix", Level::Warning), ("end", Level::Warning), ("other", Level::Error)];
     let svg = Picture::of(&workflow(&review(), &[])).with_flags(flags).inline_svg();
     assert_eq!([node(&svg, "fix"), node(&svg, "end")], ["node directive error", "node end warning"]);
 }

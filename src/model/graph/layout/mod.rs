@@ -51,20 +51,8 @@ impl Layout {
 
         // Headings have a column to themselves, where no edge can cross them.
         let headings = ranking.bands.iter().map(|band| face::heading_width(&picture.groups[band.group])).max();
-        let (gutter, padding) = headings.map_or((0, 0), |width| (width + 2 * FRAME_PADDING, FRAME_PADDING));
+        let gutter = headings.map_or(0, |width| width + 2 * FRAME_PADDING);
         let columns = place::columns(&grid, &rows, MARGIN + gutter);
-        let right = columns.right + padding;
-
-        let drawing = route::draw(picture, &ranking, &grid, &rows.slots, &columns);
-        let frame = |band: &rank::Band| {
-            let (top, bottom) = drawing.rows.extent(&band.layers);
-            (band.group, Rect { left: MARGIN, top, right, bottom })
-        };
-        Self {
-            size: Size { width: right + MARGIN, height: drawing.rows.bottom() },
-            frames: ranking.bands.iter().map(frame).collect(),
-            nodes: drawing.nodes,
-            edges: drawing.edges,
-        }
+        route::draw(picture, &ranking, &grid, &rows.slots, &columns)
     }
 }

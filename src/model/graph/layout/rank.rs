@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use crate::model::graph::Picture;
 use crate::model::graph::parts::{Delta, Edge, Likelihood};
 use crate::model::graph::shape::Shape;
+use crate::model::workflow::flow::graph::Graph;
 
 pub struct Ranking {
     /// The layer of each node. The two ends of an edge share a layer only if they are one node.
@@ -32,19 +33,22 @@ struct Ranker<'a> {
     picture: &'a Picture,
     /// The edges out of each node, likeliest first.
     exits: Vec<Vec<(usize, &'a Edge)>>,
+    /// Its live nodes are those that the start leads to.
+    graph: Graph,
 }
 
 impl Ranking {
     pub fn of(picture: &Picture) -> Self {
-        let mut exits = vec![Vec::new(); picture.nodes.len()];
+        let mut exits: Vec<Vec<(usize, &Edge)>> = vec![Vec::new(); picture.nodes.len()];
         for (index, edge) in picture.edges.iter().enumerate() {
             exits[edge.from].push((index, edge));
         }
-        let flow = Ranker { picture, exits };
-        let (mut order, from_start) = flow.search();
-        let sections = flow.sections(&order, &from_start);
+        let next = exits.iter().map(|edges| edges.iter().map(|(_, edge)| edge.to).collect()).collect();
+        let flow = Ranker { picture, exits, graph: Graph::new(next, picture.start) };
+        let mut order = flow.order();
+        let sections = flow.sections(&order);
         order.sort_by_key(|node| sections[*node]);
-        let (layers, bands) = flow.layers(&order, &sections, &from_start);
+        let (layers, bands) = flow.layers(&order, &sections);
         Self { spine: flow.spine(&order, &layers), layers, bands }
     }
 
@@ -54,67 +58,40 @@ impl Ranking {
 }
 
 impl Ranker<'_> {
-    fn successors(&self, node: usize) -> impl Iterator<Item = usize> {
-        self.exits[node].iter().map(|(_, edge)| edge.to)
-    }
-
-    /// The nodes, ordered so that only edges that close a loop lead back. Also, for each node, whether the start leads to it.
-    fn search(&self) -> (Vec<usize>, Vec<bool>) {
-        let count = self.exits.len();
-        let mut entered = vec![false; count];
-        self.picture.edges.iter().for_each(|edge| entered[edge.to] = true);
-        let mut roots: Vec<usize> = (0..count).collect();
-        roots.sort_by_key(|node| (Some(*node) != self.picture.start, entered[*node]));
-
-        let mut seen = vec![false; count];
-        let mut from_start = vec![false; count];
-        let mut finished = Vec::new();
-        for root in roots {
-            if std::mem::replace(&mut seen[root], true) {
-                continue;
-            }
-            let mut stack = vec![(root, self.successors(root))];
-            while let Some((node, successors)) = stack.last_mut() {
-                if let Some(next) = successors.find(|next| !seen[*next]) {
-                    seen[next] = true;
-                    stack.push((next, self.successors(next)));
-                } else {
-                    from_start[*node] = Some(root) == self.picture.start;
-                    finished.push(*node);
-                    stack.pop();
-                }
-            }
-        }
-        finished.reverse();
-        (finished, from_start)
+    /// The nodes, ordered so that only edges that close a loop lead back.
+    fn order(&self) -> Vec<usize> {
+        let sources = (0..self.exits.len()).filter(|node| self.graph.previous[*node].is_empty());
+        positions(&self.graph.ranks(self.picture.start.into_iter().chain(sources)))
     }
 
     /// A node of no group goes between the bands, unless it is on a way from a group back into it or above it.
-    fn sections(&self, order: &[usize], from_start: &[bool]) -> Vec<LayerSpan> {
+    fn sections(&self, order: &[usize]) -> Vec<LayerSpan> {
         let own: Vec<Option<usize>> = self.picture.nodes.iter().map(|node| node.group).collect();
         let mut follows = own.clone();
         let mut precedes = own.clone();
         let position = positions(order);
         for &node in order {
-            for next in self.successors(node).filter(|next| own[*next].is_none() && position[*next] > position[node]) {
+            for &next in
+                self.graph.next[node].iter().filter(|to| own[**to].is_none() && position[**to] > position[node])
+            {
                 follows[next] = follows[next].max(follows[node]);
             }
         }
         for &node in order.iter().rev().filter(|node| own[**node].is_none()) {
-            precedes[node] = self.successors(node).filter_map(|next| precedes[next]).min();
+            precedes[node] = self.graph.next[node].iter().filter_map(|next| precedes[*next]).min();
         }
         let grouped = own.iter().any(Option::is_some);
         let above = |group| LayerSpan { group, within: false };
         let section = |node: usize| match (follows[node], precedes[node]) {
             (Some(group), Some(next)) if next <= group => LayerSpan { group, within: true },
             (Some(last), _) => above(last + 1),
-            _ if from_start[node] || !grouped => above(0),
+            _ if self.graph.live[node] || !grouped => above(0),
             (None, next) => above(next.unwrap_or(usize::MAX)),
         };
         (0..order.len()).map(section).collect()
     }
 
-    fn layers(&self, order: &[usize], sections: &[LayerSpan], from_start: &[bool]) -> (Vec<usize>, Vec<Band>) {
+    fn layers(&self, order: &[usize], sections: &[LayerSpan]) -> (Vec<usize>, Vec<Band>) {
         let position = positions(order);
         let mut lower = vec![Vec::new(); order.len()];
         for edge in self.picture.edges.iter().filter(|edge| edge.from != edge.to) {
@@ -136,7 +113,7 @@ impl Ranker<'_> {
                 }
             }
             // A teleport, or any other way in from the side, sinks to just above the node that it leads to.
-            for &node in members.iter().rev().filter(|node| !from_start[**node]) {
+            for &node in members.iter().rev().filter(|node| !self.graph.live[**node]) {
                 if let Some(next) = lower[node].iter().map(|other| layers[*other]).min() {
                     layers[node] = (next - 1).min(last);
                 }

@@ -1,15 +1,14 @@
 //! The edges as lines, and the y of every row, which depends on how many tracks each channel needs.
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 
 use super::channel::{self, Net, Terminal};
 use super::grid::{Course, Direction, Grid, row_of};
 use super::place::Columns;
-use super::rank::Ranking;
-use super::{MARGIN, Route};
+use super::rank::{Band, Ranking};
+use super::{FRAME_PADDING, Layout, MARGIN, Route};
 use crate::model::graph::Picture;
-use crate::model::graph::geometry::{Point, Px, Rect};
+use crate::model::graph::geometry::{Point, Px, Rect, Size};
 use crate::model::graph::parts::Edge;
 
 /// The distance between two tracks.
@@ -17,15 +16,7 @@ const PITCH: Px = 10;
 /// How far from the middle of a node's top or bottom a loop meets it, clear of the edges that lead down.
 const LOOP_PORT: Px = 22;
 
-pub struct Drawing {
-    pub nodes: Vec<Rect>,
-    pub edges: Vec<Route>,
-    pub rows: Heights,
-}
-
-/// The height of each row, with that of the channel below it.
-pub struct Heights(Vec<Height>);
-
+/// The height of a row, with that of the channel below it.
 struct Height {
     top: Px,
     bottom: Px,
@@ -73,7 +64,7 @@ struct Router<'a> {
     nets: HashMap<(usize, CommonEnd), usize>,
 }
 
-pub fn draw(picture: &Picture, ranking: &Ranking, grid: &Grid, rows: &[Vec<usize>], columns: &Columns) -> Drawing {
+pub fn draw(picture: &Picture, ranking: &Ranking, grid: &Grid, rows: &[Vec<usize>], columns: &Columns) -> Layout {
     let mut place = vec![0; grid.slots.len()];
     rows.iter().flat_map(|row| row.iter().enumerate()).for_each(|(index, slot)| place[*slot] = index);
     let channels = rows.iter().map(|_| Vec::new()).collect();
@@ -82,22 +73,32 @@ pub fn draw(picture: &Picture, ranking: &Ranking, grid: &Grid, rows: &[Vec<usize
     let plans: Vec<Plan> = courses().map(|(edge, course)| router.plan(edge, course)).collect();
 
     let tracks: Vec<Vec<usize>> = router.channels.iter_mut().map(|nets| channel::tracks(nets)).collect();
-    let heights = Heights::of(grid, ranking, rows, &tracks);
+    let heights = heights(grid, ranking, rows, &tracks);
     let rect = |slot: usize| {
-        let row = &heights.0[grid.slots[slot].row];
+        let row = &heights[grid.slots[slot].row];
         Rect::around(Point { x: columns.x[slot], y: row.top.midpoint(row.bottom) }, grid.slots[slot].size)
     };
     let route = |((edge, course), plan): ((&Edge, &Course), Plan)| {
         let mut points = plan.exit.points(rect(edge.from));
         for jog in plan.jogs {
-            let y = heights.0[jog.row].first_track + PITCH * tracks[jog.row][jog.net] as Px;
+            let y = heights[jog.row].first_track + PITCH * tracks[jog.row][jog.net] as Px;
             points.extend([Point { x: jog.from, y }, Point { x: jog.to, y }]);
         }
         points.extend(plan.entry.points(rect(edge.to)).into_iter().rev());
         Route { points, label: course.label.map(rect), back: ranking.leads_back(edge) }
     };
-    let edges = courses().zip(plans).map(route).collect();
-    Drawing { nodes: (0..picture.nodes.len()).map(rect).collect(), edges, rows: heights }
+    let right = columns.right + if ranking.bands.is_empty() { 0 } else { FRAME_PADDING };
+    // A frame takes in the channels above and below its layers.
+    let frame = |Band { group, layers }: &Band| {
+        let top = heights[row_of(*layers.start()) - 1].bottom;
+        (*group, Rect { left: MARGIN, top, right, bottom: heights[row_of(*layers.end())].channel_end })
+    };
+    Layout {
+        size: Size { width: right + MARGIN, height: heights.last().map_or(0, |last| last.channel_end) },
+        nodes: (0..picture.nodes.len()).map(rect).collect(),
+        edges: courses().zip(plans).map(route).collect(),
+        frames: ranking.bands.iter().map(frame).collect(),
+    }
 }
 
 impl Port {
@@ -136,13 +137,9 @@ impl Router<'_> {
                 plan.exit = Port::Bottom(exit);
                 jog(source_row, CommonEnd::Destination(first), Terminal::Top(exit), Terminal::Top(x[first]));
             }
-            for pair in course.slots.windows(2) {
-                jog(
-                    slots[pair[1]].row,
-                    CommonEnd::Destination(pair[1]),
-                    Terminal::Bottom(x[pair[0]]),
-                    Terminal::Top(x[pair[1]]),
-                );
+            for &[lower, upper] in course.slots.array_windows() {
+                let shared = CommonEnd::Destination(upper);
+                jog(slots[upper].row, shared, Terminal::Bottom(x[lower]), Terminal::Top(x[upper]));
             }
             if beside(edge.to, last) {
                 plan.entry = Port::Side(x[last]);
@@ -152,13 +149,9 @@ impl Router<'_> {
             }
         } else {
             jog(source_row, CommonEnd::Source(edge.from), Terminal::Top(x[edge.from]), Terminal::Bottom(x[first]));
-            for pair in course.slots.windows(2) {
-                jog(
-                    slots[pair[0]].row,
-                    CommonEnd::Destination(pair[1]),
-                    Terminal::Top(x[pair[0]]),
-                    Terminal::Bottom(x[pair[1]]),
-                );
+            for &[upper, lower] in course.slots.array_windows() {
+                let shared = CommonEnd::Destination(lower);
+                jog(slots[upper].row, shared, Terminal::Top(x[upper]), Terminal::Bottom(x[lower]));
             }
             let mut arrival = Terminal::Top(x[last]);
             if let Direction::Outside { target } = course.way {
@@ -189,33 +182,22 @@ impl Router<'_> {
     }
 }
 
-impl Heights {
-    fn of(grid: &Grid, ranking: &Ranking, rows: &[Vec<usize>], tracks: &[Vec<usize>]) -> Self {
-        // The rows between frames keep them apart, and clear of the labels there.
-        let mut padding = vec![0; rows.len()];
-        for band in &ranking.bands {
-            padding[row_of(*band.layers.start()) - 1] = 12;
-            padding[row_of(*band.layers.end()) + 1] = 12;
-        }
-        let mut top = MARGIN / 2;
-        let height = |(row, slots): (usize, &Vec<usize>)| {
-            let bottom = top + padding[row] + slots.iter().map(|slot| grid.slots[*slot].size.height).max().unwrap_or(0);
-            // Above a row of nodes there must be room for a corner and an arrowhead.
-            let (before, after) = if row % 2 == 0 { (10, 20) } else { (16, 10) };
-            let used = tracks[row].iter().max().map_or(16, |last| before + PITCH * *last as Px + after);
-            let height = Height { top, bottom, first_track: bottom + before, channel_end: bottom + used };
-            top = height.channel_end;
-            height
-        };
-        Self(rows.iter().enumerate().map(height).collect())
+fn heights(grid: &Grid, ranking: &Ranking, rows: &[Vec<usize>], tracks: &[Vec<usize>]) -> Vec<Height> {
+    // The rows between frames keep them apart, and clear of the labels there.
+    let mut padding = vec![0; rows.len()];
+    for band in &ranking.bands {
+        padding[row_of(*band.layers.start()) - 1] = 12;
+        padding[row_of(*band.layers.end()) + 1] = 12;
     }
-
-    /// The top and bottom of these layers, with the channels above and below them.
-    pub fn extent(&self, layers: &RangeInclusive<usize>) -> (Px, Px) {
-        (self.0[row_of(*layers.start()) - 1].bottom, self.0[row_of(*layers.end())].channel_end)
-    }
-
-    pub fn bottom(&self) -> Px {
-        self.0.last().map_or(0, |last| last.channel_end)
-    }
+    let mut top = MARGIN / 2;
+    let height = |(row, slots): (usize, &Vec<usize>)| {
+        let bottom = top + padding[row] + slots.iter().map(|slot| grid.slots[*slot].size.height).max().unwrap_or(0);
+        // Above a row of nodes there must be room for a corner and an arrowhead.
+        let (before, after) = if row % 2 == 0 { (10, 20) } else { (16, 10) };
+        let used = tracks[row].iter().max().map_or(16, |last| before + PITCH * *last as Px + after);
+        let height = Height { top, bottom, first_track: bottom + before, channel_end: bottom + used };
+        top = height.channel_end;
+        height
+    };
+    rows.iter().enumerate().map(height).collect()
 }

@@ -36,13 +36,17 @@ pub fn is_broken(node: &Node) -> bool {
 impl Graph {
     pub fn of(workflow: &Workflow) -> Self {
         let nodes = &workflow.nodes;
-        let next: Vec<Vec<usize>> = nodes.iter().map(|node| node.exits().map(|(_, to)| to).collect()).collect();
-        let mut previous = vec![Vec::new(); nodes.len()];
+        let next = nodes.iter().map(|node| node.exits().map(|(_, to)| to).collect()).collect();
+        let entries = (0..nodes.len()).filter(|it| matches!(nodes[*it].kind, Kind::Start) || nodes[*it].is_teleport());
+        Self::new(next, entries)
+    }
+
+    pub fn new(next: Vec<Vec<usize>>, entries: impl IntoIterator<Item = usize>) -> Self {
+        let mut previous = vec![Vec::new(); next.len()];
         for (from, targets) in next.iter().enumerate() {
             targets.iter().for_each(|to| previous[*to].push(from));
         }
-        let entries = (0..nodes.len()).filter(|it| matches!(nodes[*it].kind, Kind::Start) || nodes[*it].is_teleport());
-        let live = Self::flood(nodes.len(), entries, |node| next[node].iter().copied());
+        let live = Self::flood(next.len(), entries, |node| next[node].iter().copied());
         Self { next, previous, live }
     }
 
