@@ -40,33 +40,21 @@ impl<'a> Collector<'a> {
         Self { file, mentions: Vec::new() }
     }
 
-    pub fn add(&mut self, symbol: Symbol, usage: Usage, holder: &Holder, span: Range<usize>) {
+    pub fn add(&mut self, symbol: Symbol, usage: Usage, holder: &Holder, span: Range<usize>) -> &mut Mention<'a> {
         let holder = holder.clone();
-        self.mentions.push(Mention { symbol, usage, file: self.file, holder, span, doubt: None, field_of: None });
+        self.mentions.push_mut(Mention { symbol, usage, file: self.file, holder, span, doubt: None, field_of: None })
     }
 
     /// A node's id or a variable's name that fills its holder.
-    pub fn name(&mut self, symbol: Symbol, usage: Usage, holder: Holder) {
+    pub fn name(&mut self, symbol: Symbol, usage: Usage, holder: Holder) -> &mut Mention<'a> {
         let length = symbol.in_workflow().map_or(0, |(_, name)| name.len());
-        self.add(symbol, usage, &holder, 0..length);
-    }
-
-    /// Says of the last mention that it is a field of this node.
-    pub fn as_field_of(&mut self, node: &Node) {
-        if let Some(last) = self.mentions.last_mut() {
-            last.field_of = Some(node.position);
-        }
-    }
-
-    fn doubt_last(&mut self, doubt: Option<Doubt>) {
-        if let Some(last) = self.mentions.last_mut() {
-            last.doubt = doubt;
-        }
+        self.add(symbol, usage, &holder, 0..length)
     }
 
     /// The path that starts at this offset of the text.
-    pub fn path(&mut self, reading: Reading<'_>, start: usize, hyphen: Hyphen) {
-        let Some((path, _)) = reading.text.get(start..).and_then(|rest| Path::prefix(rest, hyphen)) else { return };
+    pub fn path(&mut self, reading: Reading<'_>, start: usize) {
+        let rest = reading.text.get(start..).unwrap_or_default();
+        let Some((path, _)) = Path::prefix(rest, Hyphen::InName) else { return };
         for chain in path.chains(reading.text, start) {
             let name = |index: usize| chain.get(index).map(|span| &reading.text[span.clone()]);
             if (name(0), name(1)) == (Some("context"), Some("variables")) {
@@ -87,24 +75,21 @@ impl<'a> Collector<'a> {
         }
         let stores = |node: &Node, name: &str| writes::fields(node).iter().any(|(field, _)| *field == name);
         if let Some(node) = answer.filter(|node| stores(node, root)) {
-            self.add(scope.variable(root), usage, holder, shifted(first));
-            if !scope.workflow.declares(root) {
-                self.as_field_of(node);
-            }
+            let mention = self.add(scope.variable(root), usage, holder, shifted(first));
+            mention.field_of = (!scope.workflow.declares(root)).then_some(node.position);
             return;
         }
         let Some(node) = scope.workflow.node(root) else {
-            self.add(scope.variable(root), usage, holder, shifted(first));
-            return self.doubt_last(lists.iter().any(|list| !scope.knows_items(list)).then_some(Doubt::InLoop));
+            let mention = self.add(scope.variable(root), usage, holder, shifted(first));
+            mention.doubt = lists.iter().any(|list| !scope.knows_items(list)).then_some(Doubt::InLoop);
+            return;
         };
         // A global that is named like a node takes the place of the node's results.
         let field = chain.get(1).filter(|it| !scope.is_global(root) || stores(node, &text[(*it).clone()]));
         let symbol = if field.is_none() && scope.is_global(root) { scope.variable(root) } else { scope.node(root) };
-        self.add(symbol, usage, holder, shifted(first));
-        self.doubt_last((chain.len() == 1).then_some(Doubt::Copied));
+        self.add(symbol, usage, holder, shifted(first)).doubt = (chain.len() == 1).then_some(Doubt::Copied);
         if let Some(span) = field.filter(|it| !is_fixed_field(node, &text[(*it).clone()])) {
-            self.add(scope.variable(&text[span.clone()]), usage, holder, shifted(span));
-            self.as_field_of(node);
+            self.add(scope.variable(&text[span.clone()]), usage, holder, shifted(span)).field_of = Some(node.position);
         }
     }
 
@@ -131,7 +116,7 @@ impl<'a> Collector<'a> {
             let tag = &text[first.span.clone()];
             for start in path_starts(tag) {
                 let reading = Reading { shift, lists: &lists, ..Reading::of(scope, holder, text) };
-                self.path(reading, first.span.start + start, Hyphen::InName);
+                self.path(reading, first.span.start + start);
             }
             if tag.starts_with("{{#each") {
                 loops.push(first.path);

@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::Symbol;
 use super::scope::Scope;
+use crate::model::check::facts::schemas;
 use crate::model::words;
 use crate::model::workflow::flow::writes;
 use crate::model::workflow::model::BUILT_IN_NAMES;
-use crate::model::workflow::value::strings;
 use crate::model::workflow::{Catalog, Kind, Node};
 
 const PROSE_CHARS: usize = 600;
@@ -33,7 +33,7 @@ pub fn describe(catalog: &Catalog, symbol: &Symbol) -> Option<String> {
 
 /// The types that a schema names, such as `string or null`.
 pub fn type_of(schema: &Value) -> String {
-    schema["type"].as_str().into_iter().chain(strings(&schema["type"])).collect::<Vec<_>>().join(" or ")
+    schemas::types(schema).collect::<Vec<_>>().join(" or ")
 }
 
 fn labelled(label: &str, text: String) -> String {

@@ -11,7 +11,6 @@ use super::{Holder, Symbol, Usage};
 use crate::model::ids::NodeRef;
 use crate::model::rehearse;
 use crate::model::workflow::fault::Pointer;
-use crate::model::workflow::path::Hyphen;
 use crate::model::workflow::scenario::{Action, Scenario};
 use crate::model::workflow::{Catalog, Workflow};
 
@@ -56,7 +55,7 @@ fn expectation(catalog: &Catalog, scope: &Scope<'_>, document: &Value, at: &Poin
         }
     }
     for (holder, path) in keys_at(document, at.key("variables")) {
-        found.path(Reading::of(scope, &holder, path), 0, Hyphen::InName);
+        found.path(Reading::of(scope, &holder, path), 0);
     }
 }
 

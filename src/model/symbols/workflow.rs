@@ -8,7 +8,6 @@ use super::{Holder, Symbol, Usage};
 use crate::model::workflow::expression::{Expr, Statement};
 use crate::model::workflow::fault::{Located, Pointer};
 use crate::model::workflow::model::Subgraph;
-use crate::model::workflow::path::Hyphen;
 use crate::model::workflow::schema::moira;
 use crate::model::workflow::template::Template;
 use crate::model::workflow::value::{entries, items};
@@ -61,7 +60,9 @@ impl<'w> Walk<'w, '_> {
     }
 
     fn variables(&mut self, names: Vec<(Holder, &str)>, usage: Usage) {
-        names.into_iter().for_each(|(holder, name)| self.found.name(self.scope.variable(name), usage, holder));
+        for (holder, name) in names {
+            self.found.name(self.scope.variable(name), usage, holder);
+        }
     }
 
     fn nodes_at(&mut self, at: Pointer, usage: Usage) {
@@ -73,7 +74,7 @@ impl<'w> Walk<'w, '_> {
     fn paths_at(&mut self, at: Pointer, answer: Option<&Node>) {
         for (holder, text) in strings_at(self.document(), at) {
             let start = if text.starts_with("{{") { 2 } else { 0 };
-            self.found.path(Reading { answer, ..Reading::of(self.scope, &holder, text) }, start, Hyphen::InName);
+            self.found.path(Reading { answer, ..Reading::of(self.scope, &holder, text) }, start);
         }
     }
 
@@ -129,11 +130,8 @@ impl<'w> Walk<'w, '_> {
                 for (keyword, setting) in moira::VARIABLE_SETTINGS {
                     self.variables(strings_at(self.document(), schema.key(keyword).key(setting)), Usage::Reads);
                 }
-                self.fields(
-                    node,
-                    keys_at(self.document(), schema.join("/xContextPathSuffixes/properties")),
-                    Usage::Reads,
-                );
+                let suffixes = keys_at(self.document(), schema.join("/xContextPathSuffixes/properties"));
+                self.fields(node, suffixes, Usage::Reads);
                 self.answer_schema(node, schema, Usage::Sets);
             }
             Kind::End { .. } => self.paths_at(at.key("finalOutput"), None),
@@ -165,7 +163,7 @@ impl<'w> Walk<'w, '_> {
             match atom {
                 Expr::Path(_, span) => {
                     let reading = Reading { answer, ..Reading::of(self.scope, &holder, &source[..span.end]) };
-                    self.found.path(reading, span.start, Hyphen::InName);
+                    self.found.path(reading, span.start);
                     end = span.end;
                 }
                 Expr::Literal(Value::String(text)) => {
@@ -180,8 +178,7 @@ impl<'w> Walk<'w, '_> {
 
     fn fields(&mut self, node: &Node, names: Vec<(Holder, &str)>, usage: Usage) {
         for (holder, name) in names {
-            self.found.name(self.scope.variable(name), usage, holder);
-            self.found.as_field_of(node);
+            self.found.name(self.scope.variable(name), usage, holder).field_of = Some(node.position);
         }
     }
 
@@ -232,7 +229,7 @@ impl<'w> Walk<'w, '_> {
                 ];
                 for (scope, holder, text, usage) in sides {
                     let Some(scope) = scope else { continue };
-                    self.found.path(Reading { usage, ..Reading::of(scope, &holder, text) }, 0, Hyphen::InName);
+                    self.found.path(Reading { usage, ..Reading::of(scope, &holder, text) }, 0);
                 }
             }
         }
