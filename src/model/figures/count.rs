@@ -43,11 +43,6 @@ pub struct Bucket {
     pub day: i64,
 }
 
-/// No workflow's name has a space.
-fn rollout_subject(rollout: &str) -> String {
-    format!("rollout {rollout}")
-}
-
 impl RunCount {
     /// Counts the run's next event.
     pub fn count(&mut self, event: &Event) {
@@ -156,7 +151,8 @@ impl RunCount {
 impl Bucket {
     pub fn of_rollout(rollout: &str, is_canary: bool) -> Self {
         Self {
-            subject: rollout_subject(rollout),
+            // No workflow's name has a space.
+            subject: format!("rollout {rollout}"),
             version: if is_canary { "canary" } else { "stable" }.to_owned(),
             day: 0,
         }
