@@ -112,6 +112,19 @@ fn the_figures_cover_every_old_run() {
 }
 
 #[test]
+fn a_prune_gives_the_space_of_old_runs_back() {
+    for fixture in Fixture::all() {
+        let served = fixture.serve(Store::Sqlite);
+        served.json(&["runs", "cancel", "--idle", "0s"]);
+        let store = rusqlite::Connection::open(served.repo.path.join(".git/flowpin/flowpin.db")).unwrap();
+        let pages = || store.query_row("PRAGMA page_count", (), |row| row.get::<_, i64>(0)).unwrap();
+        let before = pages();
+        served.json(&["runs", "prune", "--older-than", "0s"]);
+        assert!(pages() < before, "{}", fixture.folder.display());
+    }
+}
+
+#[test]
 fn opening_an_old_repository_releases_nothing() {
     open_without_releasing(Store::Sqlite);
 }

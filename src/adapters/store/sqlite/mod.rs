@@ -120,8 +120,8 @@ fn migrate(connection: &Connection, path: &Path) -> Result<()> {
     // SQLite's own waiting doesn't cover the switch to WAL, and would give up on a step that takes long.
     let turn = std::fs::File::create(path.with_extension("init")).map_err(failed)?;
     turn.lock().map_err(failed)?;
-    // The first takes effect only in a new store, and lets a prune shrink it without rewriting it.
-    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL").map_err(in_file)?;
+    shrink::make_incremental(connection)?;
+    connection.execute_batch("PRAGMA journal_mode = WAL").map_err(in_file)?;
     // Nothing in a `Migrating` waits, so the future is done when it is first polled.
     migrations::migrate(&mut Migrating(connection, path)).now_or_never().unwrap_or(Err(Error::Busy))
 }

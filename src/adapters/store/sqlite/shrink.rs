@@ -17,6 +17,16 @@ const PAUSE: Duration = Duration::from_millis(10);
 /// Steps wait while the log is emptied, so that doesn't wait long for a reader such as a backup.
 const READER_PATIENCE: Duration = Duration::from_secs(1);
 
+/// Lets a prune shrink the store without rewriting it. One that was made otherwise has to be written anew for that.
+pub(super) fn make_incremental(connection: &Connection) -> Result<()> {
+    if number(connection, "PRAGMA auto_vacuum")? == INCREMENTAL {
+        return Ok(());
+    }
+    // The copy may be larger than the memory.
+    let rewrite = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY";
+    connection.execute_batch(rewrite).map_err(fault)
+}
+
 /// Makes sure that a batch of deletions has room, even on a full disk.
 pub fn make_room(path: &Path) -> Result<()> {
     let reserve = Reserve { database: path };
@@ -30,13 +40,8 @@ pub fn make_room(path: &Path) -> Result<()> {
 pub fn shrink(path: &Path) -> Result<()> {
     let connection = super::connect(path).map_err(fault)?;
     let free_pages = number(&connection, "PRAGMA freelist_count")?;
-    let shrunk = match number(&connection, "PRAGMA auto_vacuum")? {
-        _ if free_pages == 0 => Ok(()),
-        INCREMENTAL => release_pages(&connection, path, free_pages),
-        _ => rewrite(&connection),
-    };
-    // Also after a failure, which may have left the log large.
-    shrunk.and(empty_log(path))
+    // The log is emptied also after a failure, which may have left it large.
+    release_pages(&connection, path, free_pages).and(empty_log(path))
 }
 
 fn number(connection: &Connection, pragma: &str) -> Result<i64> {
@@ -51,12 +56,6 @@ fn release_pages(connection: &Connection, path: &Path, pages: i64) -> Result<()>
         std::thread::sleep(PAUSE);
     }
     Ok(())
-}
-
-/// A store of the first release can shrink only by being written anew. After that it is an incremental one.
-fn rewrite(connection: &Connection) -> Result<()> {
-    // The copy may be larger than the memory.
-    connection.execute_batch("PRAGMA temp_store = FILE; PRAGMA auto_vacuum = INCREMENTAL; VACUUM").map_err(fault)
 }
 
 /// The database's file takes its new size only when the log is moved into it.
