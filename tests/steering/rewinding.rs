@@ -160,3 +160,16 @@ fn an_answer_that_is_a_text_stays_one_in_a_rewind_a_replay_and_an_export() {
     repo.flowpin("replay").ok();
     repo.write("tests/word.json", repo.flowpin(&format!("runs export {}", run.id())).ok().stdout).flowpin("test").ok();
 }
+
+#[test]
+fn a_rewind_goes_past_a_subgraph_that_the_run_no_longer_calls() {
+    let repo = Repo::with(&flow(&[ask("first", "First"), call("child"), ask("last", "Last")]));
+    repo.put("child", &flow(&[ask("in", "In")])).commit();
+    let daemon = repo.serve();
+    let client = daemon.client();
+    let run = (0..2).fold(client.start("w"), |step, _| client.answer(&step, json!({})));
+    repo.put("w", &flow(&[ask("first", "First"), ask("last", "Last")])).commit();
+    client.session("migrate", &run).says("\"migrated\":true");
+    rewind(&client, &run, "in").refuses("is gone");
+    assert_eq!(rewind(&client, &run, "first").task(), "First");
+}

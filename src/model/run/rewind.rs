@@ -78,8 +78,9 @@ impl Run {
         })
     }
 
-    /// An agent must not use a rewind to get out of what a person or the workflow has said.
-    pub fn ensure_agent_may_rewind(&self, undone: &[&Event], target: &Event, catalog: &Catalog) -> Result<()> {
+    /// An agent must not use a rewind to get out of what a person or the workflow has said. `touched` has the workflows that
+    /// the rewind goes through.
+    pub fn ensure_agent_may_rewind(&self, undone: &[&Event], touched: &Catalog) -> Result<()> {
         let refused = |why: &str| Err(Error::refused(why).code(Code::CannotRewind).next(Next::AskAdminToRewind));
         if self.status == RunStatus::Stopped {
             return self.ensure_running();
@@ -90,10 +91,7 @@ impl Run {
         if undone.iter().any(|event| matches!(event.kind, EventKind::Declined { .. })) {
             return refused("this would undo a person's decline, which an agent can't do");
         }
-        let nodes = undone.iter().flat_map(|event| &event.trail.visited).chain([&target.node]);
-        let subgraphs = nodes.filter_map(|node| NodeRef::parse(node).subgraph);
-        let mut workflows = subgraphs.chain([self.workflow.as_str()]).filter_map(|name| catalog.workflow(name));
-        match workflows.find(|workflow| !workflow.policy.agent_rewinds) {
+        match touched.files().iter().filter_map(|file| file.workflow()).find(|it| !it.policy.agent_rewinds) {
             Some(workflow) => {
                 refused(&format!("`{}` forbids an agent's rewinds in its `runtimePolicy`", workflow.name))
             }

@@ -1,12 +1,15 @@
 //! Takes a run back to a task that it was given earlier, with the variables as they were.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::Deserializer;
 
 use crate::model::engine::{Cause, State};
+use crate::model::ids::NodeRef;
 use crate::model::run::rewind::Rewind;
 use crate::model::run::{Event, EventKind, Run, RunStatus, RunSummary};
+use crate::model::workflow::Catalog;
 use crate::services::api::prelude::*;
 use crate::services::runs::{Change, Changed, Computed, PendingEvent, Runs, Telling, Transition};
 
@@ -105,7 +108,9 @@ impl Change for RewindRun {
         let later = || events.iter().filter(|event| event.seq > target.seq);
         let undone: Vec<&Event> = later().filter(|event| !run.has_undone(event)).collect();
         if !caller.is_admin_in_person() {
-            run.ensure_agent_may_rewind(&undone, target, &runs.context(run).await?.catalog)?;
+            let nodes = undone.iter().flat_map(|event| &event.trail.visited).chain([&target.node]);
+            let subgraphs: Vec<&str> = nodes.filter_map(|node| NodeRef::parse(node).subgraph).collect();
+            run.ensure_agent_may_rewind(&undone, &*with_subgraphs(runs, run, subgraphs).await?)?;
         }
         let stored = runs.store.state_at(&run.id, target.seq).await?;
         let mut state = stored.ok_or_else(|| unconverted(target.seq, conversion.err()))?;
@@ -145,6 +150,14 @@ impl Change for RewindRun {
     }
 }
 
+/// The run's workflow and these others, which it may have called only before a migration.
+async fn with_subgraphs(runs: &Runs, run: &Run, subgraphs: Vec<&str>) -> Result<Arc<Catalog>> {
+    let catalogs = &runs.deploy.site.catalogs;
+    let inventory = catalogs.inventory(run.commit).await?;
+    let names: BTreeSet<&str> = subgraphs.into_iter().chain([run.workflow.as_str()]).collect();
+    catalogs.load(|blobs| inventory.load(names.iter().filter_map(|name| inventory.workflow_item(name)), blobs)).await
+}
+
 fn unconverted(seq: i64, cause: Option<Error>) -> Error {
     let why = cause.map_or("it is damaged".to_owned(), |error| error.message);
     let message = format!("entry {seq} is from before an upgrade, and its variables can't be worked out: {why}");
@@ -157,7 +170,9 @@ async fn on_present_commit(runs: &Runs, caller: &Caller, run: &Run, earlier: Com
     let (old, new) = match runs.deploy.site.catalogs.workflow_in_both(earlier, run.commit, name).await {
         Ok([old, new]) => (Some(old), new),
         // Git need not keep a commit that no run is on.
-        Err(_) => (None, runs.context(run).await?.catalog),
+        Err(_) => {
+            (None, with_subgraphs(runs, run, state.frames.iter().map(|frame| frame.workflow.as_str()).collect()).await?)
+        }
     };
     super::migrate::migrated(caller, state, old.as_deref(), &new).map_err(|problems| {
         let message = format!("the run has been migrated since `{}`, and can't go on from there", state.node());
