@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 
-use super::journal::Event;
+use super::daemon::{Served, at_once};
+use super::journal::{Event, Totals};
 use super::project::{GATED, GUIDED, PAST_THE_LOCK, TALLY};
 use super::world::World;
 use crate::support::*;
@@ -50,20 +51,30 @@ impl Counter {
         self.unanswered.is_some()
     }
 
-    /// Sends the answer that was cut off again, or else a new one.
-    pub fn step(&mut self, world: &World, client: &Client) -> Option<()> {
+    /// Sends the answer that was cut off again, or else a new one. It goes to either daemon, or to both at once.
+    pub fn step(&mut self, world: &World, daemons: &[Served; 2], totals: &Totals) -> Option<()> {
         let number = self.answered.len() + 1;
-        let answer = self.unanswered.take().unwrap_or_else(|| Answer {
+        let mut answer = self.unanswered.take().unwrap_or_else(|| Answer {
             word: format!("{}step{number}", self.name),
             notifies: self.random.bool(),
             was_cut_off: false,
         });
         let call = self.current.answer(json!({"said": answer.word, "notifies": answer.notifies}));
-        let Some(reply) = step(client, call.clone()) else {
+        let targets = self.random.choice([&daemons[..1], &daemons[1..], &daemons[..]]).unwrap();
+        let replies = at_once(targets, |daemon| step(&daemon.client, call.clone()));
+        answer.was_cut_off |= replies.contains(&None);
+        let mut replies: Vec<Reply> = replies.into_iter().flatten().collect();
+        let Some(reply) = replies.pop() else {
             world.journal.note(format!("{} is cut off", answer.word));
-            self.unanswered = Some(Answer { was_cut_off: true, ..answer });
+            self.unanswered = Some(answer);
             return None;
         };
+        assert!(
+            replies.iter().all(|other| *other == reply),
+            "the daemons gave one step two replies: {replies:?} {reply:?}"
+        );
+        totals.steps.add(true);
+        totals.steps_to_both.add(targets.len() == 2);
         world.journal.note(format!("{} is answered", answer.word));
         assert_eq!(reply.task(), number.to_string(), "{} didn't happen exactly once", answer.word);
         self.answered.push(answer);

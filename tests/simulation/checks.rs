@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::agents::{Counter, Impatient, Reader, commit_of};
 use super::daemon::Served;
+use super::launches::Launcher;
 use super::model::{Model, Release};
 use super::people::Draft;
 use super::project::{GUIDED, Guide, NOTE};
@@ -181,15 +182,19 @@ pub fn every_step_happened_once(client: &Client, counters: &[Counter]) {
     }
 }
 
-pub fn note_has_every_answer_once(client: &Client, counters: &[Counter]) {
+pub fn note_has_every_answer_once(client: &Client, counters: &[Counter], launchers: &[Launcher<'_>]) {
     let note = client.call("notes", json!({"action": "get", "key": NOTE})).json();
     let words = count_words([text(&note, "value")]);
     for answer in counters.iter().flat_map(|counter| &counter.answered) {
         assert_eq!(words.get(answer.word.as_str()), Some(&1), "the shared note doesn't have {} once", answer.word);
     }
+    for staging in launchers.iter().flat_map(|launcher| &launcher.stagings) {
+        let count = *words.get(staging.word.as_str()).unwrap_or(&0);
+        assert_eq!(count, usize::from(staging.took_effect), "how often the shared note has {}", staging.word);
+    }
 }
 
-pub fn notifications_repeat_only_around_a_kill(world: &World, counters: &[Counter]) {
+pub fn notifications_repeat_only_around_a_kill(world: &World, counters: &[Counter], launchers: &[Launcher<'_>]) {
     let requests = world.webhook.requests();
     let words = count_words(requests.iter().filter_map(|(_, body)| body["text"].as_str()));
     for answer in counters.iter().flat_map(|counter| &counter.answered) {
@@ -200,6 +205,13 @@ pub fn notifications_repeat_only_around_a_kill(world: &World, counters: &[Counte
         };
         let sent = words.get(answer.word.as_str()).unwrap_or(&0);
         assert!(allowed.contains(sent), "{} was notified {sent} times, and not {allowed:?}", answer.word);
+    }
+    // An approval that lost a race has to have told nobody.
+    for staging in launchers.iter().flat_map(|launcher| &launcher.stagings) {
+        let due = usize::from(staging.took_effect);
+        let allowed = due..=due + usize::from(staging.is_near_a_kill);
+        let sent = words.get(staging.word.as_str()).unwrap_or(&0);
+        assert!(allowed.contains(sent), "{} was notified {sent} times, and not {allowed:?}", staging.word);
     }
 }
 
@@ -222,4 +234,23 @@ pub fn playbook_is_live_where_it_fits(reader: &Reader, served: &str, model: &mut
 pub fn lock_is_still_closed(client: &Client, agent: &Impatient) {
     let locked = client.call("session", json!({"action": "executions", "status": ["locked"]}));
     assert!(locked.text.contains(agent.locked.id()), "a lock opened without a person: {}", locked.text);
+}
+
+/// Totals are kept apart from the runs, and every kind of change has to keep them true.
+pub fn lists_count_their_runs(served: &Served, launchers: &[Launcher<'_>]) {
+    let all = served.ask_with("runs", &json!({"limit": 100_000}));
+    let runs = list(&all, "executions");
+    let holds = |mut filter: Value, is_selected: &dyn Fn(&Value) -> bool| {
+        filter["limit"] = json!(1);
+        let count = runs.iter().filter(|run| is_selected(run)).count();
+        assert_eq!(served.ask_with("runs", &filter)["total"], count, "the total of {filter} isn't that of its runs");
+    };
+    holds(json!({}), &|_| true);
+    holds(json!({"waiting": true}), &|run| run["waitingFor"].is_string());
+    for status in ["running", "completed", "stopped"] {
+        holds(json!({"statuses": [status]}), &|run| run["status"] == status);
+    }
+    for id in launchers.iter().filter_map(Launcher::open_run) {
+        assert!(runs.iter().any(|run| run["executionId"] == id), "the open run {id} isn't listed");
+    }
 }

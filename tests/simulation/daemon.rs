@@ -1,8 +1,9 @@
-//! The daemon under test, in a process group of its own.
+//! The two daemons under test, each in a process group of its own.
 
 use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::process::Child;
+use std::sync::Barrier;
 
 use rustix::process::Pid;
 
@@ -20,8 +21,8 @@ pub struct Served {
 
 impl Served {
     /// Returns once the daemon has looked at its repository and said where it listens.
-    pub fn start(world: &World) -> Self {
-        let log = File::options().create(true).append(true).open(world.log_path()).unwrap();
+    pub fn start(world: &World, number: usize) -> Self {
+        let log = File::options().create(true).append(true).open(world.log_path(number)).unwrap();
         let earlier_bytes = usize::try_from(log.metadata().unwrap().len()).unwrap();
         let mut serve = command(&binary(), world.served.path.parent().unwrap());
         serve.args(["serve", "--listen", "127.0.0.1:0", "--repo", world.served.text()]);
@@ -35,13 +36,13 @@ impl Served {
         let mut served = Self { child, url: String::new(), client: Client::new("", None) };
         eventually("the daemon is up", || {
             assert!(served.is_running(), "the daemon ended as it started");
-            let log = std::fs::read(world.log_path()).unwrap();
+            let log = std::fs::read(world.log_path(number)).unwrap();
             let log = String::from_utf8_lossy(&log[earlier_bytes..]);
             served.url = log.split_whitespace().find_map(|it| it.strip_suffix("/repo.git")).unwrap_or("").to_owned();
             !served.url.is_empty()
         });
         served.client = Client::new(&served.url, None);
-        world.journal.note("the daemon is up");
+        world.journal.note(format!("daemon {number} is up"));
         served
     }
 
@@ -49,12 +50,23 @@ impl Served {
         Pid::from_child(&self.child)
     }
 
-    /// One of the operations that `--server` calls.
+    /// One of the operations that `--server` calls. Gives the status and the body, or nothing where the call was cut off.
+    pub fn post(&self, operation: &str, body: &Value) -> Option<(u16, Value)> {
+        let (status, body) =
+            self.client.try_http("POST", &format!("/api/{operation}"), &[], body.to_string().as_bytes())?;
+        Some((status, serde_json::from_slice(&body).unwrap()))
+    }
+
     #[track_caller]
     pub fn ask(&self, operation: &str) -> Value {
-        let (status, body) = self.client.http("POST", &format!("/api/{operation}"), &[], b"{}");
-        assert_eq!(status, 200, "/api/{operation}: {body}");
-        serde_json::from_str(&body).unwrap()
+        self.ask_with(operation, &json!({}))
+    }
+
+    #[track_caller]
+    pub fn ask_with(&self, operation: &str, body: &Value) -> Value {
+        let (status, reply) = self.post(operation, body).expect("the daemon answers");
+        assert_eq!(status, 200, "/api/{operation}: {reply}");
+        reply
     }
 
     /// What a forge does after a push. The daemon may be dead by then.
@@ -65,6 +77,21 @@ impl Served {
     fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()
     }
+}
+
+/// Does the work for all the items at the same moment.
+pub fn at_once<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let (work, barrier) = (&work, &Barrier::new(items.len()));
+    std::thread::scope(|scope| {
+        let begin = |item| {
+            scope.spawn(move || {
+                barrier.wait();
+                work(item)
+            })
+        };
+        let threads: Vec<_> = items.iter().map(begin).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
 }
 
 impl Drop for Served {

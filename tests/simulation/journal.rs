@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::course::Act;
+
 #[derive(Clone, Debug)]
 pub enum Event {
     /// A push that wasn't acknowledged may have landed all the same. A forced one lands only on the tip it `replaces`.
@@ -82,10 +84,11 @@ impl fmt::Display for Count {
     }
 }
 
-/// Pushes, edits and steps count once they are acknowledged.
+/// Calls and pushes count once they are acknowledged.
 #[derive(Default)]
 pub struct Totals {
     pub kills: Count,
+    pub took_both: Count,
     pub left_a_lock: Count,
     pub left_a_half_updated_tree: Count,
     pub pushes: Count,
@@ -93,9 +96,26 @@ pub struct Totals {
     pub edits: Count,
     pub steps: Count,
     pub resent_steps: Count,
+    pub steps_to_both: Count,
+    pub approvals: Count,
+    pub declines: Count,
+    pub rewinds: Count,
+    pub prunes: Count,
+    pub pruned_runs: Count,
 }
 
 impl Totals {
+    pub fn count_act(&self, act: Act, is_acknowledged: bool) {
+        let count = match act {
+            Act::Answer => &self.steps,
+            Act::Approve => &self.approvals,
+            Act::Decline => &self.declines,
+            Act::Rewind(_) => &self.rewinds,
+            Act::Prune => &self.prunes,
+        };
+        count.add(is_acknowledged);
+    }
+
     pub fn count(&self, events: &[Event]) {
         for event in events {
             match event {
@@ -112,12 +132,14 @@ impl Totals {
 
 impl fmt::Display for Totals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kills, left_a_lock, left_a_half_updated_tree, pushes, force_pushes, edits, steps, resent_steps } =
-            self;
+        let Self { kills, took_both, left_a_lock, left_a_half_updated_tree, pushes, force_pushes, edits, .. } = self;
+        let Self { steps, resent_steps, steps_to_both, approvals, declines, rewinds, prunes, pruned_runs, .. } = self;
         write!(
             f,
-            "{kills} kills ({left_a_lock} left a lock file, {left_a_half_updated_tree} a half-updated tree), \
-             {pushes} pushes ({force_pushes} forced), {edits} edits and rollbacks, {steps} steps ({resent_steps} resent)"
+            "{kills} kills ({took_both} took both daemons, {left_a_lock} left a lock file, {left_a_half_updated_tree} a \
+             half-updated tree), {pushes} pushes ({force_pushes} forced), {edits} edits and rollbacks, {steps} steps \
+             ({resent_steps} resent, {steps_to_both} sent to both daemons), {approvals} approvals, {declines} declines, \
+             {rewinds} rewinds, {prunes} prunes (of {pruned_runs} runs)"
         )
     }
 }

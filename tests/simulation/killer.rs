@@ -20,7 +20,7 @@ enum Aim {
     Lock(&'static str),
     /// As soon as this file of the git directory is replaced.
     Replaced(&'static str),
-    /// Between a notification and the commit of its step.
+    /// Between a notification and the commit of its step or decision.
     Notification,
     After(Duration),
 }
@@ -30,6 +30,8 @@ pub struct Kill {
     /// The pushes and edits that are let through first. Unlike a delay, this means the same on a busy machine.
     spared_writes: usize,
     aim: Aim,
+    /// The numbers of the daemons that it takes.
+    pub victims: &'static [usize],
     takes_path_pushes: bool,
 }
 
@@ -63,11 +65,12 @@ impl Kill {
             9 => Aim::Notification,
             _ => Aim::After(Duration::from_millis(random.u64(..200))),
         };
-        Self { spared_writes: random.usize(..3), aim, takes_path_pushes: random.u8(..3) > 0 }
+        let victims = random.choice([&[0][..], &[1], &[0, 1], &[0, 1]]).unwrap();
+        Self { spared_writes: random.usize(..3), aim, victims, takes_path_pushes: random.u8(..3) > 0 }
     }
 
     /// If the moment never comes, the kill falls once everyone `is_done`.
-    pub fn carry_out(&self, world: &World, served: &Served, fuse: &Fuse, is_done: impl Fn() -> bool) {
+    pub fn carry_out(&self, world: &World, daemons: &[Served; 2], fuse: &Fuse, is_done: impl Fn() -> bool) {
         while world.journal.writes() < self.spared_writes && !is_done() {
             std::thread::sleep(IDLE);
         }
@@ -77,10 +80,11 @@ impl Kill {
             std::thread::sleep(GLANCE);
         }
         fuse.has_blown.store(true, Ordering::Relaxed);
+        let leaders: Vec<_> = self.victims.iter().map(|number| daemons[*number].leader()).collect();
         if self.takes_path_pushes {
-            world.path_pushes.kill_along_with(served.leader());
+            world.path_pushes.kill_along_with(&leaders);
         } else {
-            kill_trees(&[served.leader()]);
+            kill_trees(&leaders);
         }
         world.journal.note(format!("killed: {self:?}"));
     }

@@ -1,5 +1,6 @@
-//! A team's day, with crashes: people, agents and `git gc` work on one repository at once, and every round ends in a
-//! kill -9. After the restart, what flowpin says is held against a model.
+//! A team's day, with crashes: people, agents and `git gc` work at once, through two daemons of one repository and
+//! store. Every round ends in a kill -9 of either or both. After the restart, what flowpin says is held against a
+//! model.
 //!
 //! | Variable | Meaning |
 //! | --- | --- |
@@ -12,12 +13,14 @@
 
 mod agents;
 mod checks;
+mod course;
 mod daemon;
 mod editor;
 mod forge;
 mod history;
 mod journal;
 mod killer;
+mod launches;
 mod model;
 mod people;
 mod processes;
@@ -34,10 +37,10 @@ use self::round::Simulation;
 use self::world::{Layout, World};
 
 const DEFAULT_SEED: u64 = 1;
-const DEFAULT_KILLS: u64 = 12;
+const DEFAULT_KILLS: u64 = 7;
 /// A fresh repository keeps the cost of a round from growing with the history.
 const ROUNDS_PER_WORLD: u64 = 50;
-/// A world spends much of its time waiting for a stale lock to age, which another can use.
+/// A world spends much of its time waiting for a stale lock to age or a lease to lapse, which another can use.
 const WORLDS_AT_ONCE: usize = 2;
 
 #[test]
@@ -98,10 +101,10 @@ fn run_world(layout: Layout, seed: u64, rounds: u64, totals: &Totals) -> Result<
         let (repeat, folder) = (how_to_repeat(layout, seed, round.max(1)), world.keep());
         format!(
             "{layout} failed with seed {seed} in round {round}\nto repeat: {repeat}\nkept: {}\n\n\
-             the round's actions:\n{}\nthe daemon's log:\n{}",
+             the round's actions:\n{}\nthe daemons' logs:\n{}",
             folder.display(),
             world.journal,
-            world.recent_log(),
+            world.recent_logs(),
         )
     })
 }

@@ -60,8 +60,8 @@ impl Bystanders {
         child.wait_with_output().unwrap()
     }
 
-    pub fn kill_along_with(&self, leader: Pid) {
+    pub fn kill_along_with(&self, others: &[Pid]) {
         let leaders = self.leaders.lock().unwrap();
-        kill_trees(&[&leaders[..], &[leader]].concat());
+        kill_trees(&[&leaders[..], others].concat());
     }
 }

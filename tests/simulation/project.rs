@@ -14,6 +14,8 @@ pub const TALLY: &str = "tally";
 pub const GUIDED: &str = "guided";
 /// Stops at a lock that nobody ever opens.
 pub const GATED: &str = "gated";
+/// Has two locks in a row, with a change to [`NOTE`] and a notification between them.
+pub const LAUNCH: &str = "launch";
 /// A commit that has this workflow doesn't pass the check.
 pub const BROKEN: &str = "broken";
 
@@ -117,7 +119,7 @@ fn mend(repo: &Repo, mark: &str) {
         repo.remove(&path_of(BROKEN));
     }
     let plain = PLAIN.map(|id| (id, saying(mark)));
-    for (id, workflow) in plain.into_iter().chain([(TALLY, tally()), (GATED, gated())]) {
+    for (id, workflow) in plain.into_iter().chain([(TALLY, tally()), (GATED, gated()), (LAUNCH, launch())]) {
         if is_missing(id) {
             put(repo, id, workflow, mark);
         }
@@ -158,14 +160,22 @@ fn repeating(node: Value, next: &str) -> Value {
     with(node, "/connections", json!({"success": next, "stop": "end"}))
 }
 
+fn adding_to_the_note(word: &str) -> [Value; 2] {
+    [
+        json!({"id": "read", "type": "read-note", "outputVariable": "note", "filter": {"keyPattern": NOTE},
+            "singleMode": true}),
+        json!({"id": "save", "type": "write-note", "key": NOTE, "source": format!("{{{{note.value}}}} {word}")}),
+    ]
+}
+
 fn tally() -> Value {
     let count = with(ask("count", "{{n}}"), "/expressions", json!(["n = n + 1"]));
     let count = with(count, "/inputSchema/properties/notifies", json!({"type": "boolean"}));
+    let [read, save] = adding_to_the_note("{{said}}");
     let workflow = flow(&[
         repeating(count, "read"),
-        json!({"id": "read", "type": "read-note", "outputVariable": "note", "filter": {"keyPattern": NOTE},
-            "singleMode": true}),
-        json!({"id": "save", "type": "write-note", "key": NOTE, "source": "{{note.value}} {{said}}"}),
+        read,
+        save,
         json!({"id": "choose", "type": "condition", "condition": equals("notifies", json!(true)),
             "connections": {"true": "tell", "false": "count"}}),
         json!({"id": "tell", "type": "user-notification", "message": "{{said}}", "connections": {"default": "count"}}),
@@ -176,4 +186,19 @@ fn tally() -> Value {
 fn gated() -> Value {
     let shortcut = json!({"id": "shortcut", "type": "teleport", "directive": PAST_THE_LOCK, "hint": "Skip ahead"});
     flow(&[ask("before", "Before the lock"), lock(), ask("after", PAST_THE_LOCK), shortcut])
+}
+
+/// A decline of the first lock leads back to the plan, and one of the second stops the run.
+fn launch() -> Value {
+    let [read, save] = adding_to_the_note("{{first.comment}}");
+    let workflow = flow(&[
+        with(ask("plan", "Plan"), "/expressions", json!(["plans = plans + 1"])),
+        json!({"id": "first", "type": "lock", "reason": "Stage it", "connections": {"unlocked": "read", "declined": "plan"}}),
+        read,
+        save,
+        json!({"id": "tell", "type": "user-notification", "message": "{{first.comment}}"}),
+        json!({"id": "second", "type": "lock", "reason": "Go live"}),
+        ask("ship", "Ship"),
+    ]);
+    with(workflow, "/variableRegistry", json!({"plans": {"type": "integer", "default": 0}}))
 }

@@ -9,7 +9,7 @@ use super::processes::Bystanders;
 use super::project;
 use crate::support::*;
 
-const LOG_LINES: usize = 80;
+const LOG_LINES: usize = 50;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
@@ -106,14 +106,17 @@ impl World {
         self.journal.note(format!("git gc --prune=now exits {}: {}", ran.code, ran.stderr));
     }
 
-    pub fn log_path(&self) -> PathBuf {
-        self.served.beside("daemon.log").path
+    pub fn log_path(&self, daemon: usize) -> PathBuf {
+        self.served.beside(&format!("daemon-{daemon}.log")).path
     }
 
-    pub fn recent_log(&self) -> String {
-        let log = std::fs::read_to_string(self.log_path()).unwrap_or_default();
-        let lines: Vec<_> = log.lines().collect();
-        lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
+    pub fn recent_logs(&self) -> String {
+        let recent = |daemon| {
+            let log = std::fs::read_to_string(self.log_path(daemon)).unwrap_or_default();
+            let lines: Vec<_> = log.lines().collect();
+            lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
+        };
+        [0, 1].map(recent).join("\n\n----\n\n")
     }
 
     /// Leaves the scratch folder on disk, and gives its path.
