@@ -11,16 +11,17 @@ use crate::steps::{agents, rate};
 /// What an ordinary step writes, to copies of its tables. Each of pgbench's clients has a run of its own.
 const TRANSACTION: &str = r"\set seq :seq + 1
 BEGIN;
-UPDATE floor_runs SET seq = :seq, updated_at = :seq, body = :run, busy_until = 0, uncounted = 1
+UPDATE floor_runs SET seq = :seq, updated_at = :seq, body = :run, uncounted = 1
     WHERE id = :client_id AND seq = :seq - 1;
-INSERT INTO floor_events (run, seq, attempt, body, reply) VALUES (:client_id, :seq, :seq, :event, :reply);
+INSERT INTO floor_events (run, seq, attempt, body, reply, changes)
+    VALUES (:client_id, :seq, :seq, :event, :reply, :changes);
 COMMIT;
 ";
 const COPIES: &str = "DROP TABLE IF EXISTS floor_runs, floor_events;
 CREATE TABLE floor_runs (LIKE runs INCLUDING ALL);
 CREATE TABLE floor_events (LIKE events INCLUDING ALL);
-INSERT INTO floor_runs (id, owner, workflow, commit_id, status, waiting, seq, updated_at, busy_until, body)
-    SELECT row_number() OVER () - 1, owner, workflow, commit_id, status, waiting, 0, 0, 0, body FROM runs";
+INSERT INTO floor_runs (id, owner, workflow, commit_id, standing, seq, updated_at, body)
+    SELECT row_number() OVER () - 1, owner, workflow, commit_id, standing, 0, 0, body FROM runs";
 
 fn output(command: &mut Command) -> String {
     let output = command.output().expect("PostgreSQL's programs are on the PATH");
@@ -43,6 +44,7 @@ fn pgbench(url: &str, scratch: &Path) -> f64 {
         ("run", "body FROM runs ORDER BY length(body) OFFSET 32"),
         ("event", "body FROM events WHERE seq = 2"),
         ("reply", "reply FROM events WHERE seq = 2"),
+        ("changes", "changes FROM events WHERE seq = 2"),
     ] {
         command.arg(format!("--define={name}={}", psql(url, &format!("SELECT {select} LIMIT 1"))));
     }
