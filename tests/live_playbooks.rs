@@ -62,6 +62,21 @@ fn a_text_that_did_not_fit_still_does_not_once_the_workflow_has_dropped_it_or_is
 }
 
 #[test]
+fn a_variable_keeps_its_playbook_after_a_move_to_a_version_that_has_no_use_for_it() {
+    let copying = |text: &str| {
+        let copy = json!({"id": "copy", "type": "expression", "expressions": [format!("guide = '{text}'")]});
+        flow(&[copy, ask("one", "{{guide}}")])
+    };
+    let repo = Repo::empty();
+    repo.put("w", &copying("{{playbook:rules}}")).write("playbooks/rules.md", "Rules").commit();
+    let daemon = repo.serve();
+    let run = daemon.client().start("w").says("Rules");
+    repo.put("w", &copying("None")).commit();
+    daemon.client().session("migrate", &run).says("\"migrated\":true");
+    assert_eq!(daemon.client().session("current_step", &run).task(), "Rules");
+}
+
+#[test]
 fn a_live_text_is_used_only_while_it_fits() {
     let repo = with_rules("Old {{known}} {{note:absent}}");
     let daemon = repo.serve();

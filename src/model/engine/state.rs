@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Awaited, Lock, Wait};
+use crate::model::workflow::template::Template;
 use crate::model::workflow::value::{self, Variable};
 
 /// Shared names and values make a copy cheap.
@@ -37,6 +39,8 @@ pub struct Variables {
     older: Arc<Map>,
     recent: Arc<Map>,
     bytes: usize,
+    /// Whether an author's text was ever copied into one. Most runs have none, and are never searched for them.
+    has_authored: bool,
 }
 
 /// One frame of a state, as it differs from the frame that an earlier state had at the same depth.
@@ -74,6 +78,7 @@ impl Variables {
     pub fn set(&mut self, name: &str, variable: Variable) {
         let replaced = self.get(name).map_or(0, |earlier| weight(name, earlier));
         self.bytes = self.bytes.saturating_sub(replaced) + weight(name, &variable);
+        self.has_authored |= variable.authored;
         Arc::make_mut(&mut self.recent).insert(name.into(), variable);
     }
 
@@ -107,6 +112,20 @@ impl State {
             [only] => only.node.clone(),
             [.., child] => format!("{}/{}", child.workflow, child.node),
         }
+    }
+
+    /// The playbooks that the templates in its variables include.
+    pub fn playbooks_in_variables(&self) -> Vec<String> {
+        let variables = self.frames.iter().filter(|it| it.variables.has_authored).flat_map(|it| it.variables.iter());
+        let mut values: Vec<&Value> = variables.filter(|(_, it)| it.authored).map(|(_, it)| &*it.value).collect();
+        let mut names = Vec::new();
+        while let Some(value) = values.pop() {
+            if let Some(text) = value.as_str().filter(|text| text.contains("playbook:")) {
+                names.extend(Template::parse(text).0.playbooks().map(|(name, _)| name.to_owned()));
+            }
+            values.extend(value::items(value).iter().chain(value::entries(value).map(|(_, field)| field)));
+        }
+        names
     }
 
     /// The lock that holds the run. It does so until the run has moved on, even once it is decided.

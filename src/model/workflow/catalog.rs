@@ -139,8 +139,7 @@ impl Catalog {
         self.file(&playbook_path(name))?.playbook()
     }
 
-    /// For a tag in a run's variable, which a migration may have brought from another version. A playbook that this
-    /// version doesn't use is no part of it.
+    /// For a tag in a run's variable, which a migration may have brought from another version. Nothing if it isn't loaded.
     pub fn used_playbook(&self, name: &str) -> Option<&Playbook> {
         self.loaded.get(&self.position(&playbook_path(name))?)?.playbook()
     }

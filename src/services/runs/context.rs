@@ -9,6 +9,7 @@ use crate::model::error::Result;
 use crate::model::ids::CommitId;
 use crate::model::release::{Ledger, Unit};
 use crate::model::run::Run;
+use crate::model::workflow::Catalog;
 
 /// The engine's context for one step, and where its playbooks come from.
 pub struct StepContext {
@@ -49,22 +50,39 @@ impl Runs {
     /// The run with the playbooks that it reads now. This waits only for a deploy that changes a live one of those.
     pub async fn step_context(&self, run: &Run) -> Result<StepContext> {
         let mut engine = self.context(run).await?;
-        let reconciler = &self.deploy.reconciler;
+        let (catalogs, reconciler) = (&self.deploy.site.catalogs, &self.deploy.reconciler);
+        // A migration may have brought a variable along whose playbook the run's version doesn't use.
+        let mut carried = run.state.playbooks_in_variables();
+        carried.retain(|name| engine.catalog.used_playbook(name).is_none());
         let workflow = engine.catalog.workflow(&run.workflow);
-        let Some(workflow) = workflow.filter(|it| !it.playbooks.is_empty() || !it.calls.is_empty()) else {
+        let Some(workflow) =
+            workflow.filter(|it| !(it.playbooks.is_empty() && it.calls.is_empty() && carried.is_empty()))
+        else {
             return Ok(StepContext { engine, playbooks_commit: run.commit, ledger: Arc::default() });
         };
-        if !run.live_playbooks {
-            return Ok(StepContext { engine, playbooks_commit: run.commit, ledger: reconciler.recorded().await? });
-        }
-        let snapshot = reconciler.with_playbooks_of(&engine.catalog, workflow).await;
-        let mut playbooks_commit = run.commit;
-        if let Some(deployed) = &snapshot.deployed {
-            let catalogs = &self.deploy.site.catalogs;
-            [engine.catalog, engine.playbooks] =
-                catalogs.workflow_in_both(run.commit, deployed.commit, &run.workflow).await?;
-            playbooks_commit = deployed.commit;
-        }
-        Ok(StepContext { engine, playbooks_commit, ledger: snapshot.ledger()?.clone() })
+        let (playbooks_commit, ledger) = if run.live_playbooks {
+            let snapshot = reconciler.with_playbooks_of(&engine.catalog, workflow).await;
+            (snapshot.deployed.as_ref().map_or(run.commit, |deployed| deployed.commit), snapshot.ledger()?.clone())
+        } else {
+            (run.commit, reconciler.recorded().await?)
+        };
+        [engine.catalog, engine.playbooks] = match &carried[..] {
+            [] => catalogs.workflow_in_both(run.commit, playbooks_commit, &run.workflow).await?,
+            carried => Box::pin(self.with_playbooks(run, playbooks_commit, carried)).await?,
+        };
+        Ok(StepContext { engine, playbooks_commit, ledger })
+    }
+
+    /// The run's workflow and these playbooks, in its own commit and in another.
+    async fn with_playbooks(&self, run: &Run, other: CommitId, names: &[String]) -> Result<[Arc<Catalog>; 2]> {
+        let catalogs = &self.deploy.site.catalogs;
+        let both = [catalogs.inventory(run.commit).await?, catalogs.inventory(other).await?];
+        let sides = || {
+            both.each_ref().map(|it| {
+                let playbooks = names.iter().filter_map(|name| it.playbook_item(name));
+                (it, playbooks.chain(it.workflow_item(&run.workflow)).collect())
+            })
+        };
+        catalogs.load(|blobs| Catalog::load_together(sides(), blobs)).await
     }
 }

@@ -128,6 +128,8 @@ impl Change for RewindRun {
         if dry_run {
             return Ok(Computed::unchanged(rewound(run, node, lasting, String::new())));
         }
+        // The context has to have what the earlier variables refer to.
+        run.state.frames.clone_from(&state.frames);
         let context = transition.context(run).await?;
         let mut advance = transition.advance(run, &context, Cause::Rewind(&state)).await?;
         let would_notify = !advance.trail.sent.is_empty() && !run.preview && !caller.is_agent();
