@@ -30,13 +30,13 @@ pub struct Client {
     api: String,
     token: String,
     http: reqwest::Client,
-    pace: Mutex<Pace>,
+    throttle: Mutex<Throttle>,
     /// The pages of the lists that are polled, by route. GitHub doesn't count a request that finds its page unchanged.
     known_pages: Mutex<HashMap<String, Answer>>,
 }
 
 #[derive(Default)]
-struct Pace {
+struct Throttle {
     /// Until then, every request gives this error without being sent.
     paused: Option<(Instant, Error)>,
     /// How many rate limits have come in a row.
@@ -54,12 +54,12 @@ struct Answer {
 impl Client {
     pub fn new(kind: Kind, api: String, token: String) -> Result<Self> {
         let http = web::client().map_err(Error::unavailable)?;
-        Ok(Self { kind, api, token, http, pace: Mutex::default(), known_pages: Mutex::default() })
+        Ok(Self { kind, api, token, http, throttle: Mutex::default(), known_pages: Mutex::default() })
     }
 
     /// Fails while the forge is not to be asked.
     pub fn ensure_unpaused(&self) -> Result<()> {
-        match &self.pace.lock().paused {
+        match &self.throttle.lock().paused {
             Some((until, error)) if Instant::now() < *until => Err(error.clone()),
             _ => Ok(()),
         }
@@ -73,9 +73,9 @@ impl Client {
         self.ensure_unpaused()?;
         if self.kind == Kind::Github {
             let turn = {
-                let mut pace = self.pace.lock();
-                let turn = pace.next_write.map_or_else(Instant::now, |next| next.max(Instant::now()));
-                pace.next_write = Some(turn + GITHUB_WRITE_GAP);
+                let mut throttle = self.throttle.lock();
+                let turn = throttle.next_write.map_or_else(Instant::now, |next| next.max(Instant::now()));
+                throttle.next_write = Some(turn + GITHUB_WRITE_GAP);
                 turn
             };
             tokio::time::sleep_until(turn.into()).await;
@@ -135,7 +135,7 @@ impl Client {
         })?;
         let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         if status.is_success() || status == StatusCode::NOT_MODIFIED {
-            self.pace.lock().limits_met = 0;
+            self.throttle.lock().limits_met = 0;
             return Ok(Answer { is_unchanged: status == StatusCode::NOT_MODIFIED, headers, body });
         }
         let said = ["message", "errors", "error"].iter().filter_map(|key| body.get(key)).filter(|it| !it.is_null());
@@ -148,9 +148,9 @@ impl Client {
         let names_a_limit = stated.is_some() || said.to_lowercase().contains("rate limit");
         if status == StatusCode::TOO_MANY_REQUESTS || status == StatusCode::FORBIDDEN && names_a_limit {
             let earlier = {
-                let mut pace = self.pace.lock();
-                pace.limits_met += 1;
-                pace.limits_met - 1
+                let mut throttle = self.throttle.lock();
+                throttle.limits_met += 1;
+                throttle.limits_met - 1
             };
             let pause = stated.unwrap_or(UNSTATED_PAUSE * (1 << earlier.min(6))).min(LONGEST_PAUSE);
             return self
@@ -170,7 +170,7 @@ impl Client {
 
     fn pause(&self, time: Duration, why: String) -> Error {
         let error = Error::unavailable(why);
-        self.pace.lock().paused = Some((Instant::now() + time, error.clone()));
+        self.throttle.lock().paused = Some((Instant::now() + time, error.clone()));
         error
     }
 

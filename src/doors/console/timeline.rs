@@ -64,7 +64,7 @@ fn notification(Sent { node, text, delivery }: &Sent) -> Value {
     json!({"node": node, "text": text, "delivery": delivery})
 }
 
-/// The last step of a run has no task, and the first release of flowpin didn't keep it apart from the text.
+/// Not every step has a task: the last of a run has none.
 fn step(text: &str, task: Option<&str>) -> Value {
     let first_paragraph = task.and_then(|task| task.split("\n\n").next());
     json!({"excerpt": first_paragraph.unwrap_or("what the agent was told"), "text": words::clip(text, SHOWN_CHARS)})

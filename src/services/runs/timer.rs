@@ -32,12 +32,14 @@ impl Change for Wake {
         let due = run.state.wait.as_mut().and_then(|wait| wait.until.take_if(is_due).map(|_| wait.clone()));
         let Some(wait) = due else { return Ok(Computed::unchanged(())) };
         let event = match &wait.awaited {
-            Awaited::Decision { lock, .. } if !lock.is_closed() => match leave_lock(run, lock, true, transition).await?
-            {
-                Computed { event: None, result: Err(error) } => return Err(error),
-                // If a node has failed, the history says so, and the agent's next call tries again.
-                Computed { event, .. } => event,
-            },
+            Awaited::Decision { lock, .. } if !lock.is_closed() => {
+                let Computed { event, result } = leave_lock(run, lock, true, transition).await?;
+                // If a node has failed, the event says so, and the agent's next call tries again.
+                if event.is_none() {
+                    result?;
+                }
+                event
+            }
             _ if wait.is_unannounced => {
                 let context = transition.context(run).await?;
                 let advance = transition.advance(run, &context, Cause::Rewind(&run.state)).await?;

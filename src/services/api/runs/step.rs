@@ -42,7 +42,7 @@ impl Operation for Step {
 }
 
 impl Change for Step {
-    /// Nothing where the step is to a wait that a person has ended. It then answers nothing, and fetches the open task.
+    /// Nothing where someone else has moved the run. The step then answers nothing, and fetches the open task.
     type Output = Option<Stepped>;
 
     fn expects(&self, remembered: &Run) -> bool {
