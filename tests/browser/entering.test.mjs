@@ -80,7 +80,7 @@ test("every address gives a page", async (t) => {
   const headings = {
     "/workflows": "Workflows",
     "/runs/": "Runs",
-    "/runs?status=locked": "Runs",
+    "/runs?status=waiting,failed": "Runs",
     "/runs?status=sleepy": "Not a valid request",
     "/rollback": "Not a valid request",
     "/no/such/page": "Not found",

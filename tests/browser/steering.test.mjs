@@ -166,6 +166,7 @@ test("a node selects its own answer, and the heading says how the run ended", as
   await follow(page, "Rewind to fix");
   await press(page, "Rewind");
   assert.equal(await page.locator(".timeline > .undone").count(), 2);
+  assert.match(await daemon.step(id, {}), /has rewound this run[^]*Do fix/);
   await daemon.step(id, { said: "a safer plan" });
   daemon.flowpin("approve", id);
   for (let step = 0; step < 3; step++) await daemon.step(id, {});
