@@ -66,10 +66,12 @@ impl Runs {
         } else {
             (run.commit, reconciler.recorded().await?)
         };
-        [engine.catalog, engine.playbooks] = match &carried[..] {
-            [] => catalogs.workflow_in_both(run.commit, playbooks_commit, &run.workflow).await?,
-            carried => Box::pin(self.with_playbooks(run, playbooks_commit, carried)).await?,
-        };
+        if !carried.is_empty() {
+            [engine.catalog, engine.playbooks] = Box::pin(self.with_playbooks(run, playbooks_commit, &carried)).await?;
+        } else if playbooks_commit != run.commit {
+            [engine.catalog, engine.playbooks] =
+                catalogs.workflow_in_both(run.commit, playbooks_commit, &run.workflow).await?;
+        }
         Ok(StepContext { engine, playbooks_commit, ledger })
     }
 

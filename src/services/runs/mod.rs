@@ -83,7 +83,8 @@ impl Runs {
         format!("{}/runs/{id}", self.settings.public_url)
     }
 
-    /// A command also takes the start of an id, or the end that the console shows. An agent doesn't, since one that it has cut short is a slip.
+    /// A command also takes the start of an id, or the end that the console shows. An agent doesn't, since one that it
+    /// has cut short is a slip.
     async fn whole_id(&self, caller: &Caller, id: &RunId) -> Result<RunId> {
         if caller.door != Door::Command || id.is_empty() || id.len() >= uuid::fmt::Hyphenated::LENGTH {
             return Ok(id.clone());

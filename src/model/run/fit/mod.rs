@@ -29,7 +29,7 @@ pub fn migrated(state: &State, old: Option<&Catalog>, new: &Catalog) -> Result<S
     let mut called: Option<&str> = None;
     let mut old_outputs: Vec<&Path> = Vec::new();
     let mut new_outputs: Vec<&Path> = Vec::new();
-    for frame @ Frame { workflow: name, node: id, .. } in &state.frames {
+    for (depth, frame @ Frame { workflow: name, node: id, .. }) in state.frames.iter().enumerate() {
         let Some((before, after)) = old.unwrap_or(new).workflow(name).zip(new.workflow(name)) else {
             problems.push(format!("the workflow `{name}` is gone"));
             break;
@@ -47,7 +47,7 @@ pub fn migrated(state: &State, old: Option<&Catalog>, new: &Catalog) -> Result<S
         if let Kind::Subgraph(subgraph) = &node.kind {
             called = Some(&subgraph.child);
         }
-        let is_innermost = state.frames.last().is_some_and(|last| std::ptr::eq(last, frame));
+        let is_innermost = depth + 1 == state.frames.len();
         if before.nodes[was].type_name != node.type_name || is_innermost == called.is_some() {
             problems.push(format!("the node `{id}`, where the run stands, is now a `{}`", node.type_name));
         }
