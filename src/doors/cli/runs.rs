@@ -6,7 +6,7 @@ use super::deciding;
 use super::prelude::*;
 use crate::doors::times::duration;
 use crate::model::ids::{RunId, WorkflowId};
-use crate::model::run::{HistoryEntry, RunSummary, Standing};
+use crate::model::run::{EventKind, HistoryEntry, RunSummary, Standing};
 use crate::model::workflow::model::Ending;
 use crate::services::api::{
     AssignRun, ExportRun, GetRunHistory, ListRuns, MigrateRuns, Migration, PruneRuns, Pruned, RewindRun, Rewound,
@@ -254,7 +254,11 @@ fn print_entry(HistoryEntry { event, time, undone, .. }: &HistoryEntry) {
     output::line(format!("#{} {time} {}{arrival}{undone}", event.seq, words::one_line(&event.summary())));
     let sent = trail.sent.iter().map(|sent| format!("notification ({}): {}", sent.delivery.status(), sent.text));
     let gaps = trail.gaps.iter().map(|gap| format!("missing: {gap}"));
-    for remark in sent.chain(gaps).chain(trail.fallback_notices()).chain(trail.failures.iter().cloned()) {
+    let variables = if let EventKind::Started { variables, .. } = &event.kind { Some(variables) } else { None };
+    let variables = variables.into_iter().flatten().map(|(name, value)| format!("{name} = {value}"));
+    for remark in
+        variables.chain(sent).chain(gaps).chain(trail.fallback_notices()).chain(trail.failures.iter().cloned())
+    {
         output::line(format!("    {}", words::clip(&words::one_line(&remark), 200)));
     }
 }

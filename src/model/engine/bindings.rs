@@ -9,17 +9,38 @@ use serde_json::Value;
 use super::playbooks::Live;
 use super::state::Variables;
 use super::{Context, Identity};
-use crate::model::workflow::Workflow;
 use crate::model::workflow::path::{ALL_VARIABLES, Bindings, Path};
 use crate::model::workflow::template::{Sources, Template};
-use crate::model::workflow::value::{Found, Object};
+use crate::model::workflow::value::{Found, Object, Variable, entries};
+use crate::model::workflow::{Node, Workflow};
+
+/// What a node's own expressions and cases see of its answers: this one, and nothing of an earlier lap.
+pub struct JustAnswered(HashMap<String, Option<Value>>);
+
+impl JustAnswered {
+    /// `earlier` has the node's results from before this answer.
+    pub fn new(workflow: &Workflow, node: &Node, answer: &Object, earlier: Option<&Variable>) -> Self {
+        let earlier = earlier.into_iter().flat_map(|results| entries(&results.value)).map(|(name, _)| name.as_str());
+        let asked = node.fields().into_iter().map(|(name, _)| name).chain(earlier);
+        // A declared variable is more than a field, and has its value whether or not an answer sets it.
+        let fields = asked.filter(|name| !workflow.declares(name) && workflow.node(name).is_none());
+        let mut names: HashMap<_, _> = fields.map(|name| (name.to_owned(), None)).collect();
+        names.insert(node.id.clone(), Some(answer.clone().into()));
+        names.extend(answer.iter().map(|(name, field)| (name.clone(), Some(field.clone()))));
+        Self(names)
+    }
+
+    /// An expression has assigned this name.
+    pub fn give_way_to(&mut self, variable: &str) {
+        self.0.remove(variable);
+    }
+}
 
 pub struct View<'a> {
     pub run: &'a Identity,
     pub workflow: &'a Workflow,
     pub variables: &'a Variables,
-    /// The answer just given, whose fields the node's own expressions and cases read by bare name.
-    pub answer: Option<&'a Object>,
+    pub answer: Option<&'a JustAnswered>,
 }
 
 impl<'a> View<'a> {
@@ -31,8 +52,8 @@ impl<'a> View<'a> {
             ALL_VARIABLES => return Some(Found::data(all(self.workflow, self.variables))),
             _ => {}
         }
-        if let Some(field) = self.answer.and_then(|answer| answer.get(name)) {
-            return Some(Found { value: Cow::Borrowed(field), authored: false });
+        if let Some(field) = self.answer.and_then(|answer| answer.0.get(name)) {
+            return field.as_ref().map(|field| Found { value: Cow::Borrowed(field), authored: false });
         }
         self.variables.get(name).or_else(|| self.workflow.defaults.get(name)).map(|variable| variable.found())
     }

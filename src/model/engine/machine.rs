@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::bindings::{OwnedView, View};
+use super::bindings::{JustAnswered, OwnedView, View};
 use super::effects::{Delivery, Effects, ForTelegram, Notification, Unavailable};
 use super::notes::Note;
 use super::playbooks::Live;
@@ -91,7 +91,7 @@ impl<'a, E: Effects> Machine<'a, E> {
         }
     }
 
-    pub fn view<T>(&self, answer: Option<&Object>, look: impl FnOnce(&View<'_>) -> T) -> Result<T, Interruption> {
+    pub fn view<T>(&self, answer: Option<&JustAnswered>, look: impl FnOnce(&View<'_>) -> T) -> Result<T, Interruption> {
         let (workflow, _) = self.here()?;
         let none = Variables::default();
         let variables = self.state.frames.last().map_or(&none, |frame| &frame.variables);
@@ -181,7 +181,7 @@ impl<'a, E: Effects> Machine<'a, E> {
     }
 
     /// Runs the node's expressions, whole or not at all, and picks the connection of the first true case.
-    pub fn route(&mut self, mut answer: Option<Object>) -> Result<Next, Interruption> {
+    pub fn route(&mut self, mut answer: Option<JustAnswered>) -> Result<Next, Interruption> {
         let (workflow, node) = self.here()?;
         if !node.routing.expressions.is_empty() {
             let mut variables = self.view(None, |view| view.variables.clone())?;
@@ -194,7 +194,7 @@ impl<'a, E: Effects> Machine<'a, E> {
                 if let Some(miss) = workflow.registry.get(target).and_then(|it| it.mismatches(&result.value).pop()) {
                     return Err(failed(format!("the result doesn't fit the schema of `{target}`: {miss}")));
                 }
-                answer.as_mut().map(|answer| answer.shift_remove(target));
+                answer.iter_mut().for_each(|answer| answer.give_way_to(target));
                 variables.set(target, result);
                 if variables.bytes() > limits::VARIABLES_BYTES {
                     return Err(Interruption::Limit(variables_too_large()));
@@ -244,11 +244,15 @@ impl<'a, E: Effects> Machine<'a, E> {
         Ok(())
     }
 
-    /// Finds the `error` connection for a failure: the node's own, or that of a subgraph node around it.
-    fn recover(&mut self, cause: String) -> Result<Next, Interruption> {
-        let handles =
+    /// The depth of the nearest node that has an `error` connection: the present one, or a subgraph node around it.
+    fn frame_that_recovers(&self) -> Option<usize> {
+        let recovers =
             |frame| self.locate(Some(frame)).is_ok_and(|(_, it)| it.can_take("error") && it.edge("error").is_some());
-        let Some(depth) = self.state.frames.iter().rposition(handles) else { return Err(Interruption::Failed(cause)) };
+        self.state.frames.iter().rposition(recovers)
+    }
+
+    fn recover(&mut self, cause: String) -> Result<Next, Interruption> {
+        let Some(depth) = self.frame_that_recovers() else { return Err(Interruption::Failed(cause)) };
         self.trail.failures.push(format!("{}: {cause}", self.state.node()));
         self.state.frames.truncate(depth + 1);
         if let Some(field) = self.here()?.1.error_field() {
@@ -308,18 +312,22 @@ impl<'a, E: Effects> Machine<'a, E> {
     }
 
     async fn end(&mut self, ending: Ending, output: Vec<&str>) -> Result<Next, Interruption> {
-        let caller = self.state.frames.iter().rev().nth(1);
-        if let Some((_, node @ Node { kind: Kind::Subgraph(subgraph), .. })) =
-            caller.map(|it| self.locate(Some(it))).transpose()?
-        {
-            let values = self.read_mapped(&subgraph.outputs).await?;
-            let end = self.state.node();
-            self.state.frames.pop();
-            self.write_mapped(values).await?;
-            if ending == Ending::Failure && node.edge("error").is_some() {
-                return Err(Interruption::Failed(format!("the subgraph ended in failure, at `{end}`")));
+        let end = self.state.node();
+        let failure = || format!("the subgraph ended in failure, at `{end}`");
+        let is_subgraph = self.state.frames.len() > 1;
+        match (ending, self.frame_that_recovers()) {
+            (Ending::Success, _) if is_subgraph => {
+                self.return_to_caller().await?;
+                return self.route(None);
             }
-            return self.route(None);
+            // Each caller without an `error` connection ends in failure too.
+            (Ending::Failure, Some(depth)) => {
+                while self.state.frames.len() > depth + 1 {
+                    self.return_to_caller().await?;
+                }
+                return Err(Interruption::Failed(failure()));
+            }
+            _ => self.trail.failures.extend(is_subgraph.then(failure)),
         }
         let mut values = Object::new();
         for (name, path) in output.into_iter().filter_map(|name| Some((name, Path::parse(name)?))) {
@@ -327,6 +335,14 @@ impl<'a, E: Effects> Machine<'a, E> {
         }
         self.trail.outcome = Some(ending);
         Ok(Next::Done(Outcome::Finished(ending, values)))
+    }
+
+    async fn return_to_caller(&mut self) -> Result<(), Interruption> {
+        let (_, caller) = self.locate(self.state.frames.iter().rev().nth(1))?;
+        let outputs = if let Kind::Subgraph(subgraph) = &caller.kind { &subgraph.outputs[..] } else { &[] };
+        let values = self.read_mapped(outputs).await?;
+        self.state.frames.pop();
+        self.write_mapped(values).await
     }
 
     /// A source without a value maps nothing, so the target keeps its default.

@@ -189,8 +189,8 @@ impl Input {
 
     pub fn pin(&self) -> Option<String> {
         let Self::Answer(answer) = self else { return None };
-        match answer.get("pin").filter(|_| self.is_for_a_lock())? {
-            Value::String(pin) => Some(pin.clone()),
+        match answer.get("pin").filter(|pin| self.is_for_a_lock() && !value::says_nothing(pin))? {
+            Value::String(pin) if !pin.trim().is_empty() => Some(pin.clone()),
             Value::Number(pin) => Some(pin.to_string()),
             _ => None,
         }
@@ -264,13 +264,18 @@ fn check_variables(workflow: &Workflow, variables: &Object) -> Result<(), Refusa
     if mismatches.is_empty() { Ok(()) } else { Err(Refusal::Invalid { mismatches, schema: None }) }
 }
 
-fn check_start_policy(workflow: &Workflow, variables: &Object) -> Result<(), Refusal> {
-    let Some(allowed) = &workflow.policy.start_variables else { return Ok(()) };
-    let listed = if allowed.is_empty() { "none".to_owned() } else { format!("only {}", words::listed(allowed, 12)) };
-    let message = format!("can't be set by the caller; `runtimePolicy.startVariables` allows {listed}");
-    let refused = variables.keys().filter(|name| !allowed.contains(name)).take(50);
-    let mismatches: Vec<_> =
-        refused.map(|name| Mismatch { field: words::clip(name, 100), message: message.clone() }).collect();
+/// Refuses the variables that the caller of `start` may not set. A rehearsal may set any.
+pub fn check_start_policy(workflow: &Workflow, variables: &Object) -> Result<(), Refusal> {
+    check_variables(workflow, variables)?;
+    let why = match workflow.policy.start_variables.as_deref() {
+        None => "the workflow gives it a value, and doesn't list it in `runtimePolicy.startVariables`".to_owned(),
+        Some([]) => "`runtimePolicy.startVariables` allows none".to_owned(),
+        Some(allowed) => format!("`runtimePolicy.startVariables` allows only {}", words::listed(allowed, 12)),
+    };
+    let refused = variables.keys().filter(|name| !workflow.lets_caller_set(name)).take(50);
+    let mismatch =
+        |name| Mismatch { field: words::clip(name, 100), message: format!("can't be set by the caller; {why}") };
+    let mismatches: Vec<_> = refused.map(|name| mismatch(name)).collect();
     if mismatches.is_empty() { Ok(()) } else { Err(Refusal::Invalid { mismatches, schema: None }) }
 }
 
@@ -289,7 +294,6 @@ impl Context {
                 let missing = || Refusal::Denied(format!("there is no workflow `{name}`"));
                 let workflow = self.catalog.workflow(name).ok_or_else(missing)?;
                 check_variables(workflow, variables)?;
-                check_start_policy(workflow, variables)?;
                 let opened = machine.open(workflow);
                 variables.iter().for_each(|(name, value)| machine.set(name, Variable::data(value.clone())));
                 opened.map(|()| Next::Enter)
@@ -298,8 +302,8 @@ impl Context {
             Cause::Input(Input::Teleport(id)) => Ok(machine.teleport(id)?),
             Cause::Input(Input::Answer(answer)) => {
                 within_limits(answer)?;
-                machine.check(answer).await?;
-                machine.accept(answer)
+                let answer = machine.check(answer).await?;
+                machine.accept(&answer)
             }
             Cause::Lock(reason) if reason.len() > limits::ANSWER_BYTES => {
                 let most = limits::bytes(limits::ANSWER_BYTES);

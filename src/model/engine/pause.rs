@@ -1,11 +1,13 @@
 //! The nodes that pause: what happens on arrival, what the agent is shown, and what an answer does.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::bindings::JustAnswered;
 use super::effects::{Delivery, Effects, Notification};
 use super::machine::{Interruption, Machine, Next};
 use super::{Awaited, Lock, Outcome, Prompt, Refusal, Sent, Wait};
@@ -201,30 +203,36 @@ impl<E: Effects> Machine<'_, E> {
         Ok(files)
     }
 
-    /// Refuses an answer that doesn't fit the task that the run is at.
-    pub async fn check(&mut self, answer: &Value) -> Result<(), Refusal> {
+    /// The answer as it counts, or a refusal if it doesn't fit the task that the run is at.
+    pub async fn check<'v>(&mut self, given: &'v Value) -> Result<Cow<'v, Value>, Refusal> {
         let (_, node) = self.here().map_err(|it| self.refusal(it))?;
         let schema = node.directive().filter(|it| it.has_schema).map(|directive| &directive.schema);
-        let mut mismatches = schema.unwrap_or(&NOTHING).mismatches(answer);
+        let answer = schema.unwrap_or(&NOTHING).without_fillers(given);
+        let mut mismatches = schema.unwrap_or(&NOTHING).mismatches(&answer);
         if let Some(schema) = schema.filter(|_| mismatches.is_empty()) {
-            mismatches = self.mismatches_with_run(schema, answer).await.map_err(|it| self.refusal(it))?;
+            mismatches = self.mismatches_with_run(schema, &answer).await.map_err(|it| self.refusal(it))?;
         }
         if mismatches.is_empty() {
-            return Ok(());
+            return Ok(answer);
         }
         Err(Refusal::Invalid { mismatches, schema: schema.map(|schema| schema.text().to_owned()) })
     }
 
     /// Takes in an answer that has been checked.
     pub fn accept(&mut self, answer: &Value) -> Result<Next, Interruption> {
-        let (_, node) = self.here()?;
+        let (workflow, node) = self.here()?;
         self.state.wait = None;
         if node.directive().is_none() {
             return self.route(None);
         }
         self.trail.label = answer["execution_note"].as_str().map(str::to_owned);
+        let is_read = !(node.routing.cases.is_empty() && node.routing.expressions.is_empty());
+        let fields = answer.as_object().filter(|_| is_read);
+        let own = self.view(None, |view| {
+            fields.map(|fields| JustAnswered::new(workflow, node, fields, view.variables.get(&node.id)))
+        })?;
         self.store(answer.clone())?;
-        self.route(answer.as_object().cloned())
+        self.route(own)
     }
 
     async fn mismatches_with_run(&mut self, schema: &Schema, answer: &Value) -> Result<Vec<Mismatch>, Interruption> {

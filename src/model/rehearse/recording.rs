@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::sandbox::{CapturedEffects, Sandbox};
 use crate::model::decision::{Choice, Decision};
-use crate::model::engine::{Delivery, Note, Trail};
+use crate::model::engine::{Delivery, Note, Trail, check_start_policy};
 use crate::model::workflow::Catalog;
 use crate::model::workflow::model::Ending;
 use crate::model::workflow::scenario::Action;
@@ -79,7 +79,9 @@ impl Recording {
         };
         let mut effects = CapturedEffects::new(Delivery::Delivered);
         self.start.prepare(&mut effects);
-        let mut sandbox = Sandbox::start(catalog, &self.workflow, &self.id, &self.variables, effects)
+        let allowed = catalog.workflow(&self.workflow).map_or(Ok(()), |it| check_start_policy(it, &self.variables));
+        let mut sandbox = allowed
+            .and_then(|()| Sandbox::start(catalog, &self.workflow, &self.id, &self.variables, effects))
             .map_err(|refusal| depart(DepartureKind::Rejected, 0, "start", refusal.to_string()))?;
         if let Some(detour) = self.start.detour(&sandbox) {
             return Err(depart(DepartureKind::Diverged, 0, "start", detour));

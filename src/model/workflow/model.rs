@@ -66,7 +66,7 @@ pub struct Workflow {
 pub struct Policy {
     /// What `session set-variable` may change, and at which nodes (none listed: at any).
     pub writable: IndexMap<String, Option<Vec<String>>>,
-    /// The variables that the caller of `start` may set. Without the list, any.
+    /// The variables that the caller of `start` may set. Without the list, those that have no value from the author.
     pub start_variables: Option<Vec<String>>,
     pub agent_rewinds: bool,
 }
@@ -301,6 +301,15 @@ impl Workflow {
     /// Whether `start` takes a variable of this name, as far as the declarations go. Without a registry it takes any.
     pub fn takes_at_start(&self, name: &str) -> bool {
         self.declares(name) || self.registry.is_empty() && is_name(name) && self.node(name).is_none()
+    }
+
+    /// Whether the caller of `start` may choose a variable's first value.
+    pub fn lets_caller_set(&self, name: &str) -> bool {
+        self.takes_at_start(name)
+            && match &self.policy.start_variables {
+                Some(listed) => listed.iter().any(|it| it == name),
+                None => self.defaults.get(name).is_none_or(|default| default.value.is_null()),
+            }
     }
 
     pub fn directives(&self) -> impl Iterator<Item = (&Node, &Directive)> {

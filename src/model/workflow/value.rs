@@ -73,6 +73,11 @@ pub fn field<'a>(object: &'a Value, key: &str) -> Option<&'a Value> {
     object.get(key).filter(|value| !value.is_null())
 }
 
+/// Whether it is null, or the text that a client sends which can't send null.
+pub fn says_nothing(value: &Value) -> bool {
+    value.is_null() || value == "null" || value == "undefined"
+}
+
 /// The fields of an object, or none for any other value.
 pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()

@@ -14,6 +14,7 @@ pub fn reasons(before: &Workflow, after: &Workflow) -> Vec<Reason> {
     }
     let mut reasons = nodes::reasons(before, after);
     reasons.extend(variables::reasons(before, after));
+    reasons.extend(start_variables(before, after));
     let mut named = false;
     for (key, ..) in changed_fields(&before.document, &after.document) {
         match key {
@@ -66,7 +67,6 @@ fn policy(before: &Workflow, after: &Workflow) -> Vec<Reason> {
     let lost = lost.map(|(name, _)| Bump::Major.because(format!("`set-variable` can set `{name}` at fewer nodes")));
     let gained = gained.map(|(name, _)| Bump::Minor.because(format!("`set-variable` can set `{name}` at more nodes")));
     let mut reasons: Vec<Reason> = lost.chain(gained).collect();
-    reasons.extend(start_variables(before, after));
     match (before.policy.agent_rewinds, after.policy.agent_rewinds) {
         (true, false) => reasons.push(Bump::Major.because("an agent may no longer rewind")),
         (false, true) => reasons.push(Bump::Minor.because("an agent may now rewind")),
@@ -75,12 +75,14 @@ fn policy(before: &Workflow, after: &Workflow) -> Vec<Reason> {
     or_else(reasons, || Bump::Patch.because("restated `runtimePolicy`"))
 }
 
+/// A variable that is added or removed has a reason of its own.
 fn start_variables(before: &Workflow, after: &Workflow) -> Option<Reason> {
-    let only_in = |one: &Workflow, other: &Workflow| match (&one.policy.start_variables, &other.policy.start_variables)
-    {
-        (_, None) => false,
-        (Some(names), Some(others)) => names.iter().any(|name| !others.contains(name)),
-        (None, Some(others)) => one.registry.is_empty() || one.declarations.iter().any(|it| !others.contains(&it.name)),
+    let only_in = |one: &Workflow, other: &Workflow| {
+        let listed = one.policy.start_variables.iter().flatten();
+        let mut names = [one, other].into_iter().flat_map(|it| &it.declarations).map(|it| &it.name).chain(listed);
+        let takes_any = |it: &Workflow| it.registry.is_empty() && it.policy.start_variables.is_none();
+        takes_any(one) && other.policy.start_variables.is_some()
+            || names.any(|name| one.lets_caller_set(name) && other.takes_at_start(name) && !other.lets_caller_set(name))
     };
     if only_in(before, after) {
         return Some(Bump::Major.because("`start` can set fewer variables"));

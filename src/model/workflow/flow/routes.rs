@@ -288,10 +288,10 @@ fn assignments(workflow: &Workflow, node: &Node, tracked: &IndexMap<Key<'_>, Vec
                 _ if *target != key => (ValueSet::MAX, true),
                 Written::Answer(field_schema) => {
                     let options = schema::options(field_schema);
-                    (
-                        options.map_or(!MISSING, |all| all.iter().fold(0, |set, it| set | bit(literals, it))),
-                        is_required(),
-                    )
+                    let values = options.map_or(!MISSING, |all| all.iter().fold(0, |set, it| set | bit(literals, it)));
+                    // The node's own cases don't see what was there before a field that the answer leaves out.
+                    let may_be_missing = !is_required() && !workflow.declares(root);
+                    (values | if may_be_missing { MISSING } else { 0 }, is_required())
                 }
                 Written::Expression(Expr::Literal(value)) => (bit(literals, value), true),
                 Written::Expression(_) => (!MISSING, true),

@@ -1,6 +1,7 @@
 //! JSON Schemas of answers and variables: what the agent sees, and what is checked.
 
 pub mod dialect;
+mod fillers;
 pub mod moira;
 
 use std::sync::OnceLock;

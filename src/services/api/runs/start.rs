@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::adapters::store::{StartKey, Store};
 use crate::adapters::system;
-use crate::model::engine::{Cause, State};
+use crate::model::engine::{self, Cause, State};
 use crate::model::limits;
 use crate::model::pin::WorkflowSpec;
 use crate::model::run::{EventKind, Run, RunStatus, StateLog};
@@ -62,6 +62,7 @@ impl StartRun {
         let snapshot = app.deploy.reconciler.up_to_date().await;
         let Assignment { spec, channel, arm } = snapshot.assign(&self.workflow, caller, &id).await?;
         let resolved = snapshot.runnable_workflow(&spec, caller).await?;
+        engine::check_start_policy(&resolved.workflow, &self.variables)?;
         if let Some(parent) = &self.parent {
             app.runs.find(caller, parent).await?;
         }
