@@ -17,7 +17,7 @@ macro_rules! table {
 }
 
 /// The ledger comes last, so that a copy that was cut short can be run again.
-const TABLES: [(&str, &str, &str); 15] = [
+const TABLES: [(&str, &str, &str); 16] = [
     table!(
         "runs",
         "id, owner, workflow, version, commit_id, standing, seq, updated_at, due_at, body",
@@ -26,6 +26,7 @@ const TABLES: [(&str, &str, &str); 15] = [
     table!("unconverted", "run, seq", "?1, ?2"),
     table!("events", "run, seq, attempt, body, reply, changes", "?1, ?2, ?3, ?4, ?5, ?6"),
     table!("start_keys", "hash, run, request", "?1, ?2, ?3"),
+    table!("declines", "owner, place, run, at, body", "?1, ?2, ?3, ?4, ?5"),
     table!("notes", "owner, name, version, deleted, tags, body", "?1, ?2, ?3, ?4, ?5, ?6"),
     table!("tokens", "hash, name, revoked, body", "?1, ?2, ?3, ?4"),
     table!("grants", "hash, expires_at, body", "?1, ?2, ?3"),

@@ -7,11 +7,12 @@ use super::runs::add_to_total;
 use super::{Result, Store, audit};
 use crate::adapters::system;
 use crate::model::audit::Audited;
+use crate::model::run::preview_notes;
 
 /// Runs that are deleted in one transaction. Small ones let steps through in between.
 const DELETED_AT_ONCE: usize = 100;
 const HAS_ENDED: &str = "standing IN ('succeeded', 'failed', 'stopped') AND updated_at < ?1";
-const TABLES_OF_A_RUN: [&str; 5] = ["events", "start_keys", "run_counts", "run_marks", "unconverted"];
+const TABLES_OF_A_RUN: [&str; 6] = ["events", "declines", "start_keys", "run_counts", "run_marks", "unconverted"];
 
 /// Takes the columns `id, seq, owner, workflow, standing`. All of it is held back if one of the runs has changed since.
 fn deletions(runs: &[Row]) -> Result<Vec<Statement>> {
@@ -21,6 +22,7 @@ fn deletions(runs: &[Row]) -> Result<Vec<Statement>> {
         let id = run.text(0)?;
         statements.push(sql!("DELETE FROM runs WHERE id = ?1 AND seq = ?2", id, run.int(1)?).guard());
         statements.extend(TABLES_OF_A_RUN.map(|table| sql!(format!("DELETE FROM {table} WHERE run = ?1"), id)));
+        statements.push(sql!("DELETE FROM notes WHERE owner = ?1", &preview_notes(id)));
         *totals.entry((run.text(2)?, run.text(3)?, run.text(4)?)).or_default() -= 1;
     }
     statements.extend(totals.into_iter().map(|(kind, change)| add_to_total(kind, change)));

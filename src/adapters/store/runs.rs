@@ -4,7 +4,7 @@ use super::database::{NewRow, Row, Statement, json, sql};
 use super::{Lease, Leased, NoteChange, Result, Store, audit};
 use crate::model::audit::Audited;
 use crate::model::ids::{CommitId, RunId, WorkflowId};
-use crate::model::run::{Event, Run, Standing, StateChange};
+use crate::model::run::{Decline, Event, Run, Standing, StateChange};
 
 /// Everything that one event changes, stored whole or not at all.
 pub struct Commit<'a> {
@@ -131,7 +131,12 @@ impl Store {
         if let Some(audited) = Audited::of_event(run, event) {
             statements.push(audit::insert(&audited)?);
         }
-        statements.extend(notes.statements(run.notes_owner())?);
+        if let Some(decline) = Decline::of(run, event) {
+            let upsert = "INSERT INTO declines (owner, place, run, at, body) VALUES (?1, ?2, ?3, ?4, ?5) \
+                ON CONFLICT (owner, place) DO UPDATE SET run = ?3, at = ?4, body = ?5";
+            statements.push(sql!(upsert, &run.owner, &run.state.place(), &run.id, decline.at, json(&decline)?));
+        }
+        statements.extend(notes.statements(&run.saves_notes_as())?);
         // Last, since on PostgreSQL the other runs of the same kind wait from here to the commit.
         statements.extend(move_in_totals(before.as_ref(), &columns));
         if statements.is_empty() && leases.is_empty() {
@@ -139,6 +144,12 @@ impl Store {
         }
         let all = leases.iter().map(Lease::release).chain([guard, new_event.insert()]).chain(statements);
         self.database.transact(all.collect()).await
+    }
+
+    /// The last decline of the lock at this place to this owner, unless it is older.
+    pub async fn decline_since(&self, owner: &str, place: &str, time: i64) -> Result<Option<Decline>> {
+        let select = sql!("SELECT body FROM declines WHERE owner = ?1 AND place = ?2 AND at >= ?3", owner, place, time);
+        self.database.lookup(select).await?.first().map(|row| row.json(0)).transpose()
     }
 
     /// The event that used up an attempt id, which was issued at event `issued`.

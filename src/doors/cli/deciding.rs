@@ -31,7 +31,7 @@ pub struct Declining {
 struct WhichLock {
     /// The run's id
     run: RunId,
-    /// Refuse unless the run still waits at this lock [default: whichever it waits at]
+    /// Refuse unless the run still waits at this lock [default: the run's first request]
     #[arg(long, value_name = "ID")]
     lock: Option<String>,
 }
@@ -64,7 +64,8 @@ fn print_decided(verb: &str, decided: &Decided, out: Output) -> bool {
         (Sequel::Moved, None) if run.waiting_for.is_some() => format!("The run now waits for a person, at `{node}`."),
         (Sequel::Moved, None) => format!("The run now waits for its agent, at `{node}`."),
     };
-    out.print(decided, |_| output::line(format!("{verb}: {asked}\n{since}")));
+    let preview = if run.preview { " in a preview" } else { "" };
+    out.print(decided, |_| output::line(format!("{verb}{preview}: {asked}\n{since}")));
     !matches!(sequel, Sequel::Failed)
 }
 
@@ -72,5 +73,7 @@ fn print_decided(verb: &str, decided: &Decided, out: Output) -> bool {
 pub fn request(run: &RunSummary, lock: &LockSummary) -> String {
     let who = if lock.approvers.is_empty() { "a person".to_owned() } else { lock.approvers.join(" or ") };
     let which = format!("{} --lock {}", run.execution_id, lock.id);
-    format!("Waits for {who}: {}\n    flowpin approve {which}\n    flowpin decline {which} --reason TEXT", lock.reason)
+    let decline = lock.recent_decline.as_ref().map(|decline| format!("\n{decline}")).unwrap_or_default();
+    let commands = format!("    flowpin approve {which}\n    flowpin decline {which} --reason TEXT");
+    format!("Waits for {who}: {}{decline}\n{commands}", lock.reason)
 }

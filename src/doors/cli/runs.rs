@@ -194,7 +194,7 @@ pub fn print_table(runs: &[RunSummary]) {
         let remarks: Vec<String> = run.note.iter().chain(&waiting).map(|text| words::clip(text, 80)).collect();
         [
             run.execution_id.to_string(),
-            format!("{}@{}", run.workflow_id, run.version),
+            format!("{}@{}{}", run.workflow_id, run.version, if run.preview { " (preview)" } else { "" }),
             run.standing.name().to_owned(),
             run.current_node_id.clone(),
             run.owner.clone(),

@@ -52,6 +52,7 @@ pub async fn run(place: &Place, Run { workflow, variables }: Run) -> Answer {
         workflow: &workflow.name,
         version: &version,
         commit,
+        is_preview: false,
         parent: None,
         follow_ups: Vec::new(),
     };

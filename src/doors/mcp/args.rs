@@ -103,6 +103,12 @@ fn leniently<T>(name: &str, given: &Value, kind: &str, read: impl Fn(&Value) -> 
     })
 }
 
+/// An object of settings, in which a client that can't send null sends the text.
+pub fn with_nulls(mut fields: Object) -> Object {
+    fields.values_mut().filter(|field| value::says_nothing(field)).for_each(|field| *field = Value::Null);
+    fields
+}
+
 /// Implements [`Typed`] for types that are always required, each with its [`Type`] and how it is read.
 macro_rules! typed {
     ($($type:ty: $kind:expr => $read:expr;)*) => {$(
@@ -134,7 +140,10 @@ typed! {
     Object: Type::Object => |name, given| leniently(name, &given, "an object", |value| value.as_object().cloned());
     Vec<String>: Type::Texts => |name, given| leniently(name, &given, "a list of strings", |value| match value {
         Value::String(one) => Some(vec![one.clone()]),
-        other => other.as_array()?.iter().map(|item| item.as_str().map(str::to_owned)).collect(),
+        other => {
+            let items = other.as_array()?.iter().filter(|item| !value::says_nothing(item) && *item != "");
+            items.map(|item| item.as_str().map(str::to_owned)).collect()
+        }
     });
 }
 
@@ -163,6 +172,19 @@ impl<T: Typed> Typed for Option<T> {
 
     fn from_json(name: &str, given: Value) -> Result<Self> {
         T::from_json(name, given).map(Some)
+    }
+}
+
+/// A required argument whose absence the operation answers better than [`missing`] would.
+pub struct Demanded<T>(pub Option<T>);
+
+impl<T: Typed> Field for Demanded<T> {
+    fn declare(field: &str, about: &'static str, arguments: &mut Vec<Argument>) {
+        T::declare(field, about, arguments);
+    }
+
+    fn read(slots: &mut Slots) -> Result<Self> {
+        Field::read(slots).map(Self)
     }
 }
 

@@ -9,7 +9,7 @@ use super::args::{Slot, Type};
 use super::definition::OfferedAction;
 use crate::model::error::{Error, Result};
 use crate::model::words;
-use crate::model::workflow::value::{Object, entries};
+use crate::model::workflow::value::{Object, entries, says_nothing};
 
 /// Each argument with the names that agents also give it. One counts where the action takes no argument of that name.
 const OTHER_NAMES: &[(&str, &str)] = &[
@@ -51,6 +51,9 @@ const PINS: [&str; 7] = ["version", "workflowVersion", "pin", "channel", "commit
 /// Moira's switches for checks that flowpin never makes.
 const ALWAYS_MET: [&str; 2] = ["skipTelegramCheck", "skipNotificationCheck"];
 
+/// What clients and models write for "nothing", in any letter case.
+const NOTHING: [&str; 5] = ["null", "undefined", "none", "nil", "n/a"];
+
 /// Whether two names differ at most in case, and in `_` or `-` between their words.
 pub fn is_spelled(given: &str, name: &str) -> bool {
     let letters = |text| str::bytes(text).filter(|byte| !b"_- ".contains(byte)).map(|byte| byte.to_ascii_lowercase());
@@ -62,19 +65,27 @@ fn is_called(given: &str, name: &str) -> bool {
     std::iter::once(name).chain(other_names).any(|it| is_spelled(given, it))
 }
 
+fn is_word_for_nothing(text: &str) -> bool {
+    NOTHING.iter().any(|word| text.trim().eq_ignore_ascii_case(word))
+}
+
 /// Whether a value is what a client fills an unused argument of this type with. `None` stands for any type.
 fn is_filler(value: &Value, kind: Option<Type>) -> bool {
     match (value, kind) {
         (Value::Null, _) => true,
+        (Value::String(text), _) if is_word_for_nothing(text) => true,
         (Value::Object(fields), _) => fields.is_empty(),
         (Value::String(text), Some(Type::Text | Type::Workflow | Type::Any | Type::OneOf(_))) => text.trim().is_empty(),
         (Value::String(text), Some(Type::Object)) => ["", "{}"].contains(&text.trim()),
-        (Value::String(text), _) => ["", "0", "false", "[]", "{}"].contains(&text.trim()),
+        (Value::String(text), _) => match serde_json::from_str::<Value>(text) {
+            Ok(parsed) => !parsed.is_string() && is_filler(&parsed, kind),
+            Err(_) => text.trim().is_empty(),
+        },
         // An answer may be any value, and the number of a history's entry may stand for a text.
         (_, Some(Type::Object)) | (Value::Number(_), Some(Type::Text | Type::Workflow | Type::Any)) => false,
         (Value::Number(number), _) => number.as_f64() == Some(0.0),
         (Value::Bool(flag), _) => !flag,
-        (Value::Array(items), _) => items.iter().all(|item| item == ""),
+        (Value::Array(items), _) => items.iter().all(|item| item == "" || says_nothing(item)),
     }
 }
 
@@ -125,7 +136,10 @@ pub fn sort(sent: Object, action: &OfferedAction) -> Result<Sorted> {
 
 fn take(slot: &mut Slot, key: &str, value: Value) -> Result<()> {
     let name = &slot.argument.name;
-    if is_filler(&value, Some(slot.argument.kind)) {
+    // A node or a note may well be called `none`, and an answer may be that word.
+    let is_needed = slot.argument.is_required || name == "input";
+    let is_meant_as_a_word = is_needed && !says_nothing(&value) && value.as_str().is_some_and(is_word_for_nothing);
+    if is_filler(&value, Some(slot.argument.kind)) && !is_meant_as_a_word {
         slot.filler.get_or_insert(value);
     } else if slot.given.as_ref().is_none_or(|given| *given == value) {
         slot.given = Some(value);
@@ -242,7 +256,7 @@ mod tests {
                     [&|it| words(it, "_").to_lowercase(), &|it| words(it, "-").to_lowercase(), &|it| it.to_uppercase()];
                 for (round, spell) in spellings.into_iter().enumerate() {
                     let offered = offer.arguments_for(&crate::model::access::Caller::local());
-                    let filler = |kind| samples(kind).1.get(round).cloned().unwrap_or_default();
+                    let filler = |kind| samples(kind).1.get(round).cloned().unwrap_or(json!("null"));
                     let mut sent: Value = offered.iter().map(|it| (&it.name, filler(it.kind))).collect();
                     sent[spell("action")] = spell(action.name).into();
                     assert_eq!(sorted(list, offer.name, &sent).unwrap(), (json!({}), vec![]), "{sent}");

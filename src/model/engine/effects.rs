@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::lock::Lock;
+use super::lock::{Lock, LockRequest};
 use super::notes::{Note, NoteFilter};
 use crate::model::workflow::model::Markup;
 use crate::model::workflow::template::Piece;
@@ -19,16 +19,16 @@ pub trait Effects: Send {
     /// The newest version of a note, even if that is its deletion.
     fn note(&mut self, key: &str) -> impl Future<Output = Result<Option<Note>, Unavailable>> + Send;
 
+    /// The newest up to a version.
+    fn note_as_of(&mut self, key: &str, version: u32)
+    -> impl Future<Output = Result<Option<Note>, Unavailable>> + Send;
+
     fn notes(&mut self, filter: &NoteFilter) -> impl Future<Output = Result<Vec<Note>, Unavailable>> + Send;
 
     fn notify(&mut self, notification: &Notification) -> impl Future<Output = Result<Delivery, Unavailable>> + Send;
 
     /// Makes a lock, and tells a person about it.
-    fn lock(
-        &mut self,
-        reason: String,
-        approvers: &[String],
-    ) -> impl Future<Output = Result<(Lock, Delivery), Unavailable>> + Send;
+    fn lock(&mut self, request: LockRequest) -> impl Future<Output = Result<(Lock, Delivery), Unavailable>> + Send;
 
     /// A URL at which the files of the current node can be downloaded, where there is a server.
     fn files_url(&mut self) -> impl Future<Output = Result<Option<String>, Unavailable>> + Send;

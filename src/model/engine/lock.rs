@@ -21,6 +21,18 @@ pub struct Lock {
     /// The names of the only tokens that may decide it. Such a lock has no PIN.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvers: Vec<String>,
+    /// Tells the person that the same owner was turned down at this lock not long ago.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recent_decline: Option<String>,
+}
+
+/// What a run asks a person for.
+#[derive(Clone, PartialEq)]
+pub struct LockRequest {
+    /// The lock's [place](super::State::place).
+    pub place: String,
+    pub reason: String,
+    pub approvers: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -34,13 +46,12 @@ pub enum PinError {
 }
 
 impl Lock {
-    pub fn new(id: String, reason: String, pin: Option<&str>) -> Self {
-        let pin_hash = pin.map(|pin| hash(&id, pin));
-        Self { id, reason, pin_hash, wrong_tries: 0, decision: None, approvers: Vec::new() }
+    pub fn new(id: String, LockRequest { reason, approvers, .. }: LockRequest) -> Self {
+        Self { id, reason, pin_hash: None, wrong_tries: 0, decision: None, approvers, recent_decline: None }
     }
 
-    pub fn for_approvers(self, approvers: &[String]) -> Self {
-        Self { approvers: approvers.to_vec(), ..self }
+    pub fn opened_by(self, pin: &str) -> Self {
+        Self { pin_hash: Some(hash(&self.id, pin)), ..self }
     }
 
     pub fn excerpt(&self) -> String {

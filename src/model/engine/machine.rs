@@ -1,6 +1,6 @@
 //! One step in progress: runs nodes until one pauses or the workflow ends.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -46,6 +46,8 @@ pub(super) struct Rendered<T> {
     pub result: Result<T, RenderError>,
     pub gaps: BTreeSet<Gap>,
     pub playbooks: BTreeSet<String>,
+    /// The version of each note in it, which is 0 where there is none.
+    pub notes: BTreeMap<String, u32>,
     budget_spent: usize,
 }
 
@@ -102,7 +104,13 @@ impl<'a, E: Effects> Machine<'a, E> {
         &mut self,
         job: impl Fn(&Renderer) -> Result<T, RenderError> + Sync,
     ) -> Result<T, Interruption> {
-        let Rendered { result, gaps, playbooks, budget_spent } = self.render_what_fits(&job).await?;
+        let rendered = self.render_what_fits(&job).await?;
+        self.keep(rendered)
+    }
+
+    /// Enters a rendering into the trail.
+    pub fn keep<T>(&mut self, rendered: Rendered<T>) -> Result<T, Interruption> {
+        let Rendered { result, gaps, playbooks, budget_spent, .. } = rendered;
         self.render_budget_spent = budget_spent;
         self.trail.gaps.extend(gaps);
         self.trail.playbooks.extend(playbooks);
@@ -115,7 +123,7 @@ impl<'a, E: Effects> Machine<'a, E> {
         live: &Live,
         job: &(impl Fn(&Renderer) -> Result<T, RenderError> + Sync),
     ) -> Result<Rendered<T>, Interruption> {
-        let (mut notes, mut budget_spent) = (HashMap::new(), self.render_budget_spent);
+        let (mut notes, mut versions, mut budget_spent) = (HashMap::new(), BTreeMap::new(), self.render_budget_spent);
         loop {
             let (workflow, _) = self.here()?;
             let view = self.view(None, |view| OwnedView::new(self.context, live, workflow, view.variables, &notes))?;
@@ -133,15 +141,16 @@ impl<'a, E: Effects> Machine<'a, E> {
                                 notes.len()
                             )));
                         }
-                        let note = self.latest_note(key).await?.filter(|note| !note.deleted);
-                        notes.insert(key.clone(), note.map(|note| note.value.into()));
+                        let note = self.note_to_print(key).await?;
+                        versions.insert(key.clone(), note.as_ref().map_or(0, |note| note.version));
+                        notes.insert(key.clone(), note.filter(|note| !note.deleted).map(|note| note.value.into()));
                     }
                     _ => {}
                 }
             }
             if notes.len() == known {
                 let playbooks = renderer.playbooks().iter().map(|name| names::playbook(name).to_owned()).collect();
-                return Ok(Rendered { result, gaps, playbooks, budget_spent });
+                return Ok(Rendered { result, gaps, playbooks, notes: versions, budget_spent });
             }
         }
     }
@@ -291,8 +300,7 @@ impl<'a, E: Effects> Machine<'a, E> {
     pub fn open(&mut self, workflow: &Workflow) -> Result<(), Interruption> {
         let start =
             workflow.start.ok_or_else(|| Interruption::Limit(format!("`{}` has no start node", workflow.name)))?;
-        let node = workflow.nodes[start].id.clone();
-        self.state.frames.push(Frame { workflow: workflow.name.to_string(), node, variables: Variables::default() });
+        self.state.frames.push(Frame::at(&workflow.name, &workflow.nodes[start].id));
         Ok(())
     }
 
@@ -305,8 +313,9 @@ impl<'a, E: Effects> Machine<'a, E> {
         }
         let child = self.context.catalog.workflow(&subgraph.child);
         let child = child.ok_or_else(|| Interruption::Failed(format!("there is no workflow `{}`", *subgraph.child)))?;
-        let values = self.read_mapped(&subgraph.inputs).await?;
+        let (values, sealed) = (self.read_mapped(&subgraph.inputs).await?, self.sealed_targets(&subgraph.inputs));
         self.open(child)?;
+        self.seal_here(sealed)?;
         self.write_mapped(values).await?;
         Ok(Next::Enter)
     }
@@ -340,8 +349,9 @@ impl<'a, E: Effects> Machine<'a, E> {
     async fn return_to_caller(&mut self) -> Result<(), Interruption> {
         let (_, caller) = self.locate(self.state.frames.iter().rev().nth(1))?;
         let outputs = if let Kind::Subgraph(subgraph) = &caller.kind { &subgraph.outputs[..] } else { &[] };
-        let values = self.read_mapped(outputs).await?;
+        let (values, sealed) = (self.read_mapped(outputs).await?, self.sealed_targets(outputs));
         self.state.frames.pop();
+        self.seal_here(sealed)?;
         self.write_mapped(values).await
     }
 

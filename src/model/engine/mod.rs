@@ -10,6 +10,7 @@ mod notes;
 mod pause;
 mod playbooks;
 mod progress;
+mod seal;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -24,11 +25,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::effects::{Delivery, Effects, Notification, Unavailable};
-pub use self::lock::{Lock, PinError};
+pub use self::lock::{Lock, LockRequest, PinError};
 use self::machine::{Machine, Next};
 pub use self::notes::{Draft, Note, NoteFilter, NoteRead};
 pub use self::pause::OutputFile;
 pub use self::progress::Progress;
+pub use self::seal::Seal;
 pub use self::state::{Frame, FrameChange, State};
 pub use self::text::Header;
 pub use self::wait::{Awaited, Question, Wait};
@@ -367,7 +369,7 @@ impl Context {
         let frame = state.frames.last_mut().and_then(|frame| Some((self.catalog.workflow(&frame.workflow)?, frame)));
         let (workflow, frame) = frame.ok_or_else(|| Refusal::Denied("the run has no workflow".to_owned()))?;
         for (name, value) in variables {
-            if let Some(why) = workflow.policy.against_writing(name, &frame.node) {
+            if let Some(why) = frame.against_writing(workflow, name) {
                 return Err(Refusal::Denied(format!("`{}` can't be set: {why}", words::clip(name, 100))));
             }
             frame.variables.set(name, Variable::data(value.clone()));

@@ -96,7 +96,7 @@ impl Draft {
 
 impl<E: Effects> Machine<'_, E> {
     /// A note as this step sees it: its own writes first.
-    pub(super) async fn latest_note(&mut self, key: &str) -> Result<Option<Note>, Interruption> {
+    async fn latest_note(&mut self, key: &str) -> Result<Option<Note>, Interruption> {
         if let Some(own) = self.written.iter().rfind(|note| note.key == key) {
             return Ok(Some(own.clone()));
         }
@@ -104,6 +104,16 @@ impl<E: Effects> Machine<'_, E> {
             return Ok(None);
         }
         let note = self.effects.note(key).await?;
+        self.trail.notes_read.extend(note.iter().map(|it| (it.key.clone(), it.version)));
+        Ok(note)
+    }
+
+    /// The same, unless a person has approved a request that showed an earlier version.
+    pub(super) async fn note_to_print(&mut self, key: &str) -> Result<Option<Note>, Interruption> {
+        let Some(version) = self.sealed_notes().and_then(|notes| notes.get(key).copied()) else {
+            return self.latest_note(key).await;
+        };
+        let note = self.effects.note_as_of(key, version).await?;
         self.trail.notes_read.extend(note.iter().map(|it| (it.key.clone(), it.version)));
         Ok(note)
     }
@@ -132,6 +142,7 @@ impl<E: Effects> Machine<'_, E> {
         let note = draft.after(previous.as_ref(), self.context.now);
         let result = json!({"key": note.key, "version": note.version, "created": previous.is_none_or(|it| it.deleted)});
         self.trail.notes_saved.insert(note.key.clone());
+        self.sealed_notes().and_then(|sealed| sealed.remove(&note.key));
         self.written.push(note);
         Ok(result)
     }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::bindings::JustAnswered;
 use super::effects::{Delivery, Effects, Notification};
 use super::machine::{Interruption, Machine, Next};
-use super::{Awaited, Lock, Outcome, Prompt, Refusal, Sent, Wait};
+use super::{Awaited, Lock, LockRequest, Outcome, Prompt, Refusal, Seal, Sent, Wait};
 use crate::model::workflow::Kind;
 use crate::model::workflow::model::{FileSpec, Text, unsafe_path};
 use crate::model::workflow::path::Path;
@@ -48,8 +48,8 @@ impl<E: Effects> Machine<'_, E> {
     async fn arrive(&mut self) -> Result<Wait, Interruption> {
         let (workflow, node) = self.here()?;
         if let Kind::Lock { reason, approvers } = &node.kind {
-            let reason = self.text(reason).await?;
-            return self.ask_for_decision(reason, approvers).await;
+            let (reason, seal) = Box::pin(self.reason(reason)).await?;
+            return self.ask_for_decision(reason, approvers, seal).await;
         }
         let gate = node.directive().and_then(|directive| directive.gate.as_ref());
         let holding = self.view(None, |view| gate.filter(|gate| gate.when.as_ref().is_none_or(|it| it.holds(view))))?;
@@ -64,32 +64,41 @@ impl<E: Effects> Machine<'_, E> {
         Ok(wait)
     }
 
-    async fn ask_for_decision(&mut self, reason: String, approvers: &[String]) -> Result<Wait, Interruption> {
-        let (lock, delivery) = self.effects.lock(reason, approvers).await?;
+    async fn ask_for_decision(
+        &mut self,
+        reason: String,
+        approvers: &[String],
+        seal: Seal,
+    ) -> Result<Wait, Interruption> {
+        let request = LockRequest { place: self.state.place(), reason, approvers: approvers.to_vec() };
+        let (lock, delivery) = self.effects.lock(request).await?;
         self.trail.sent.push(Sent::new(self.state.node(), &format!("Approval needed: {}", lock.excerpt()), delivery));
         let task = self.state.wait.as_ref();
         let (gate, remind_at) = (task.and_then(Wait::gate).map(str::to_owned), task.and_then(|task| task.until));
-        Ok(Wait::new(Awaited::Decision { lock: Box::new(lock), gate, remind_at }))
+        Ok(Wait::new(Awaited::Decision { lock: Box::new(lock), seal, gate, remind_at }))
     }
 
     /// Puts a lock on the task that the run stands at.
     pub async fn lock_task(&mut self, reason: &str) -> Result<Next, Interruption> {
-        let wait = self.ask_for_decision(reason.to_owned(), &[]).await?;
+        let wait = self.ask_for_decision(reason.to_owned(), &[], Seal::default()).await?;
         self.begin(wait).await
     }
 
     /// Goes on from a wait that has got what it was for.
     pub async fn resume(&mut self) -> Result<Next, Interruption> {
         let (workflow, node) = self.here()?;
-        let (decision, gate, until) = match self.state.wait.take().map(|wait| wait.awaited) {
-            Some(Awaited::Decision { lock, gate, remind_at }) => (lock.decision, gate, remind_at),
-            Some(Awaited::Answer { .. }) | None => (None, None, None),
+        let (decision, seal, gate, until) = match self.state.wait.take().map(|wait| wait.awaited) {
+            Some(Awaited::Decision { lock, seal, gate, remind_at }) => (lock.decision, seal, gate, remind_at),
+            Some(Awaited::Answer { .. }) | None => (None, Seal::default(), None, None),
         };
         let decision = decision.ok_or_else(|| Interruption::Limit("the run has no decision to act on".to_owned()))?;
         self.trail.decision = Some(decision.clone());
         if !node.is_lock() {
             // The agent had put this lock on a task, which still waits for its answer.
             return self.begin(Wait { until, ..Wait::new(Awaited::Answer { gate }) }).await;
+        }
+        if !decision.is_decline() {
+            self.seal(seal)?;
         }
         let (field, key) = if decision.is_decline() { ("reason", "declined") } else { ("comment", "unlocked") };
         // Some workflows name a variable like their lock, and it has to keep its value.
@@ -104,7 +113,11 @@ impl<E: Effects> Machine<'_, E> {
         let (workflow, node) = self.here()?;
         let id = &self.context.run.id;
         let (task, criteria, schema) = match (self.state.lock(), &node.kind) {
-            (Some(lock), _) => (self.waiting_task(lock), Some("A person has approved".to_owned()), Some(&*PIN)),
+            (Some(lock), _) => (
+                self.waiting_task(lock),
+                Some("A person has decided".to_owned()),
+                (lock.tries_left() > 0).then_some(&*PIN),
+            ),
             (_, Kind::Directive(directive)) => {
                 let task = self.text(&directive.task).await?;
                 let criteria = self.texts(directive.criteria.as_slice()).await?.pop();
@@ -143,7 +156,6 @@ impl<E: Effects> Machine<'_, E> {
     }
 
     fn waiting_task(&self, lock: &Lock) -> String {
-        let run = &self.context.run;
         let who = match &lock.approvers[..] {
             [] => "Tell the user, who can".to_owned(),
             names => format!("Tell the user that only {} can", words::listed(names, 10)),
@@ -153,13 +165,11 @@ impl<E: Effects> Machine<'_, E> {
             _ => " They were also sent a PIN: if they give it to you, answer with it. Never guess it.",
         };
         format!(
-            "Wait for a person to approve this: {}\n\nThe run is locked. {who} approve it with `flowpin approve {} --lock {}`, \
-             or approve or decline it at {}\n\nDon't decide it yourself. `lock` with action `wait` returns on their decision. \
+            "Wait for a person to approve this: {}\n\nThe run is locked. {who} approve or decline it at {}\n\n\
+             Don't decide it yourself. `lock` with action `wait` returns on their decision. \
              Once they have decided, answer with {{}}.{pin}",
             lock.excerpt(),
-            run.id,
-            lock.id,
-            lock.url(&run.url),
+            lock.url(&self.context.run.url),
         )
     }
 

@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Awaited, Lock, Wait};
+use super::{Awaited, Lock, Seal, Wait};
+use crate::model::workflow::Workflow;
 use crate::model::workflow::template::Template;
 use crate::model::workflow::value::{self, Variable};
 
@@ -31,6 +32,8 @@ pub struct Frame {
     /// These are stored as [`FrameChange`]s.
     #[serde(skip)]
     pub variables: Variables,
+    #[serde(default, skip_serializing_if = "Seal::is_empty")]
+    pub seal: Seal,
 }
 
 /// Variables in two layers, so that a step copies and compares only the few recent ones, however many the run has.
@@ -54,10 +57,25 @@ pub struct FrameChange {
     pub is_new: bool,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     set: Map,
+    #[serde(default, skip_serializing_if = "Seal::is_empty")]
+    seal: Seal,
 }
 
 fn weight(name: &str, variable: &Variable) -> usize {
     name.len() + value::size(&variable.value)
+}
+
+impl Frame {
+    /// One that has set nothing yet.
+    pub fn at(workflow: &str, node: &str) -> Self {
+        Self { workflow: workflow.to_owned(), node: node.to_owned(), variables: <_>::default(), seal: <_>::default() }
+    }
+
+    /// Why a variable can't be set from outside just now, if it can't.
+    pub fn against_writing(&self, workflow: &Workflow, name: &str) -> Option<String> {
+        let approved = || "a person has approved a request that showed it".to_owned();
+        self.seal.variables.contains(name).then(approved).or_else(|| workflow.policy.against_writing(name, &self.node))
+    }
 }
 
 impl FrameChange {
@@ -114,6 +132,11 @@ impl State {
         }
     }
 
+    /// The node that the run stands at, by a name that is the same in every run that comes to it.
+    pub fn place(&self) -> String {
+        self.frames.last().map(|frame| format!("{}/{}", frame.workflow, frame.node)).unwrap_or_default()
+    }
+
     /// The playbooks that the templates in its variables include.
     pub fn playbooks_in_variables(&self) -> Vec<String> {
         let variables = self.frames.iter().filter(|it| it.variables.has_authored).flat_map(|it| it.variables.iter());
@@ -157,7 +180,7 @@ impl State {
 
     /// One for each frame. Since the default state, they hold this one whole.
     pub fn changes_since(&self, earlier: &Self) -> Vec<FrameChange> {
-        let change = |(depth, Frame { workflow, node, variables }): (usize, &Frame)| {
+        let change = |(depth, Frame { workflow, node, variables, seal }): (usize, &Frame)| {
             let set = earlier.frames.get(depth).and_then(|frame| variables.set_since(&frame.variables));
             let all = || variables.iter().map(|(name, variable)| (name.into(), variable.clone())).collect();
             FrameChange {
@@ -165,6 +188,7 @@ impl State {
                 node: node.clone(),
                 is_new: set.is_none(),
                 set: set.unwrap_or_else(all),
+                seal: seal.clone(),
             }
         };
         self.frames.iter().enumerate().map(change).collect()
@@ -172,10 +196,10 @@ impl State {
 
     pub fn apply(&mut self, changes: Vec<FrameChange>) {
         let mut earlier = std::mem::take(&mut self.frames).into_iter();
-        for FrameChange { workflow, node, is_new, set } in changes {
+        for FrameChange { workflow, node, is_new, set, seal } in changes {
             let mut variables = earlier.next().filter(|_| !is_new).map(|frame| frame.variables).unwrap_or_default();
             set.into_iter().for_each(|(name, variable)| variables.set(&name, variable));
-            self.frames.push(Frame { workflow, node, variables });
+            self.frames.push(Frame { workflow, node, variables, seal });
         }
         self.compact();
     }

@@ -6,6 +6,9 @@ use crate::model::ids::CommitId;
 use crate::model::workflow::model::Ending;
 use crate::model::workflow::schema::Mismatch;
 
+const PREVIEW: &str =
+    "\nPreview: this commit was never deployed. The run notifies nobody, changes no real note, and is not counted.";
+
 /// The lines that say which run a text is about.
 pub struct Header<'a> {
     pub id: &'a str,
@@ -15,6 +18,7 @@ pub struct Header<'a> {
     pub version: &'a str,
     /// None for the work tree.
     pub commit: Option<CommitId>,
+    pub is_preview: bool,
     pub parent: Option<&'a str>,
     /// What the agent is to be reminded of at the end.
     pub follow_ups: Vec<&'a str>,
@@ -24,7 +28,8 @@ impl Header<'_> {
     fn lines(&self) -> String {
         let attempt = self.attempt.map(|attempt| format!("Step attempt ID: {attempt}\n")).unwrap_or_default();
         let source = self.commit.map_or("work tree".to_owned(), |commit| format!("commit {}", commit.short()));
-        format!("Process ID: {}\n{attempt}Workflow: {}@{} ({source})", self.id, self.workflow, self.version)
+        let preview = if self.is_preview { PREVIEW } else { "" };
+        format!("Process ID: {}\n{attempt}Workflow: {}@{} ({source}){preview}", self.id, self.workflow, self.version)
     }
 
     pub fn step(&self, notices: &[String], outcome: &Outcome) -> String {

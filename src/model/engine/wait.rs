@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lock, Sent};
+use super::{Lock, Seal, Sent};
 
 /// Each arrival at a node that pauses makes a new one, so nothing in it outlives the wait.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,6 +41,9 @@ pub enum Awaited {
     /// A person's. If the agent has put the lock on a task, `gate` and `remind_at` are those of the task.
     Decision {
         lock: Box<Lock>,
+        /// What an approval seals.
+        #[serde(default, skip_serializing_if = "Seal::is_empty")]
+        seal: Seal,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         gate: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]

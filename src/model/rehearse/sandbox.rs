@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 
 use crate::model::decision::Decision;
 use crate::model::engine::{Advance, Cause, Context, Delivery, Effects, Identity, Input, Lock, Note, NoteFilter};
-use crate::model::engine::{Notification, Outcome, OutputFile, Refusal, State, Trail, Unavailable};
+use crate::model::engine::{LockRequest, Notification, Outcome, OutputFile, Refusal, State, Trail, Unavailable};
 use crate::model::workflow::Catalog;
 use crate::model::workflow::scenario::Action;
 use crate::model::workflow::value::Object;
@@ -40,6 +40,10 @@ impl Effects for CapturedEffects {
         Ok(self.notes.get(key).cloned())
     }
 
+    async fn note_as_of(&mut self, key: &str, version: u32) -> Result<Option<Note>, Unavailable> {
+        Ok(self.notes.get(key).filter(|note| note.version <= version).cloned())
+    }
+
     async fn notes(&mut self, filter: &NoteFilter) -> Result<Vec<Note>, Unavailable> {
         Ok(self.notes.values().filter(|note| !note.deleted && filter.matches(&note.key, &note.tags)).cloned().collect())
     }
@@ -48,8 +52,8 @@ impl Effects for CapturedEffects {
         Ok(self.deliver())
     }
 
-    async fn lock(&mut self, reason: String, approvers: &[String]) -> Result<(Lock, Delivery), Unavailable> {
-        Ok((Lock::new("lock".to_owned(), reason, None).for_approvers(approvers), self.deliver()))
+    async fn lock(&mut self, request: LockRequest) -> Result<(Lock, Delivery), Unavailable> {
+        Ok((Lock::new("lock".to_owned(), request), self.deliver()))
     }
 
     async fn files_url(&mut self) -> Result<Option<String>, Unavailable> {

@@ -65,7 +65,7 @@ mod tests {
     fn every_state_comes_back_and_neither_writing_nor_reading_grows_with_the_run() {
         for seed in 0..8 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let frame = || Frame { workflow: "w".into(), node: "n".into(), variables: <_>::default() };
+            let frame = || Frame::at("w", "n");
             let (mut state, mut log, mut stored) = (State::default(), StateLog::default(), Vec::new());
             let mut bytes_set = 0;
             for seq in 0..200 {

@@ -17,7 +17,7 @@ pub use self::event::{Event, EventKind, LockMention, RejectedField};
 pub use self::report::{HistoryEntry, LockSummary, RunSummary};
 use self::rewind::Rewind;
 pub use self::standing::Standing;
-pub use self::steering::{DecidedLock, Stop};
+pub use self::steering::{DecidedLock, Decline, Stop, preview_notes};
 use super::engine::{Header, Question, State};
 use super::error::{Code, Error, Next, Result};
 use super::ids::{CommitId, RunId, WorkflowId};
@@ -39,7 +39,7 @@ pub struct Run {
     pub version: String,
     pub commit: CommitId,
     pub live_playbooks: bool,
-    /// A preview shows its notifications instead of sending them.
+    /// A run on a commit that was never deployed. It sends nothing, changes no real note, and is not counted.
     pub preview: bool,
     /// The channel that gave it its version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -53,7 +53,7 @@ pub struct Run {
     pub has_failed: bool,
     /// The number of its last event, which guards the next. It is [`Run::NOT_STORED`] before the first.
     pub seq: i64,
-    /// The id that the next step must name, if it names one.
+    /// The id that the next step must name.
     pub attempt: String,
     /// How often the attempt id has been replaced.
     pub advances: usize,
@@ -71,6 +71,9 @@ pub struct Run {
     pub updated_at: i64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stopped: Option<Stop>,
+    /// How often it has asked for a decision.
+    #[serde(default)]
+    pub requests: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_decision: Option<DecidedLock>,
     /// Oldest first, without those that a later one has undone.
@@ -163,6 +166,7 @@ impl Run {
             workflow: &self.workflow,
             version: &self.version,
             commit: Some(self.commit),
+            is_preview: self.preview,
             parent: self.parent.as_deref(),
             follow_ups: self
                 .follow_ups

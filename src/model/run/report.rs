@@ -52,6 +52,9 @@ pub struct LockSummary {
     pub pin_tries_left: u8,
     /// Empty where anyone who may approve can decide.
     pub approvers: Vec<String>,
+    /// A sentence on the last decline of this lock to the same owner, if that was not long before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recent_decline: Option<String>,
     /// Only a lock that the run has yet to move on from has one.
     pub decision: Option<Decision>,
 }
@@ -79,6 +82,7 @@ impl From<&Run> for RunSummary {
             reason: lock.reason.clone(),
             pin_tries_left: lock.tries_left(),
             approvers: lock.approvers.clone(),
+            recent_decline: lock.recent_decline.clone(),
             decision: lock.decision.clone(),
         });
         Self {

@@ -85,6 +85,9 @@ impl Run {
         if self.status == RunStatus::Stopped {
             return self.ensure_running();
         }
+        if self.status == RunStatus::Completed {
+            return refused("the run has ended, and only an admin opens it again, not over MCP");
+        }
         if self.state.closed_lock().is_some() {
             return refused("the run waits at a closed lock, which an agent can't rewind out of");
         }

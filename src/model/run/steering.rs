@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{EventKind, LockMention, Run, RunStatus};
+use super::{Event, EventKind, LockMention, Run, RunStatus};
 use crate::model::access::{Caller, Door, Scope};
 use crate::model::decision::{Choice, Decision};
 use crate::model::engine::Lock;
 use crate::model::error::{Code, Error, ErrorKind, Next, Result};
-use crate::model::words;
+use crate::model::ids::RunId;
+use crate::model::{limits, words};
 
 /// This is a stored format, and its JSON is public.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,35 @@ pub struct DecidedLock {
     pub door: Door,
 }
 
+/// A decline, as a later request to the same lock mentions it. This is a stored format.
+#[derive(Serialize, Deserialize)]
+pub struct Decline {
+    pub at: i64,
+    run: RunId,
+    by: String,
+    reason: String,
+}
+
+impl Decline {
+    pub fn of(run: &Run, event: &Event) -> Option<Self> {
+        let EventKind::Declined { reason, .. } = &event.kind else { return None };
+        let reason = words::clip(reason, limits::RUN_NOTE_CHARS);
+        (!run.preview).then(|| Self { at: event.at, run: run.id.clone(), by: event.by.clone(), reason })
+    }
+}
+
+impl std::fmt::Display for Decline {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { at, run, by, reason } = self;
+        write!(f, "At {}, {by} declined this lock to the same owner, in run {run}: {reason}", words::timestamp(*at))
+    }
+}
+
+/// The owner of the notes that a preview has saved. No token's name has a space.
+pub fn preview_notes(run: &str) -> String {
+    format!("preview {run}")
+}
+
 impl std::fmt::Display for Stop {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} {}", self.by, if self.declined { "declined its lock" } else { "stopped it" })?;
@@ -44,8 +74,17 @@ impl Run {
         }
     }
 
-    /// A run keeps its first owner's notes when it changes hands.
-    pub fn notes_owner(&self) -> &str {
+    /// Whose notes its steps save. A run keeps its first owner's when it changes hands, and a preview has its own.
+    pub fn saves_notes_as(&self) -> String {
+        if self.preview { preview_notes(&self.id) } else { self.first_owner().to_owned() }
+    }
+
+    /// Whose notes its steps read, in this order.
+    pub fn reads_notes_of(&self) -> Vec<String> {
+        self.preview.then(|| self.saves_notes_as()).into_iter().chain([self.first_owner().to_owned()]).collect()
+    }
+
+    pub fn first_owner(&self) -> &str {
         self.former_owners.first().unwrap_or(&self.owner)
     }
 
@@ -61,29 +100,30 @@ impl Run {
             self.ensure_running()?;
         }
         let lock = self.state.closed_lock().ok_or_else(|| self.no_closed_lock())?;
-        if meant.is_some_and(|meant| meant != lock.id) {
-            return Err(self.at_another(lock));
-        }
         let forbidden = |message: String| Error::new(ErrorKind::Forbidden, message).code(Code::NotAnApprover);
         match &lock.approvers[..] {
-            [] => Ok(lock),
-            _ if self.owner == caller.name || self.former_owners.contains(&caller.name) => {
+            [_, ..] if self.owner == caller.name || self.former_owners.contains(&caller.name) => {
                 Err(forbidden("this lock names its approvers, so whoever has owned the run can't decide it".into()))
             }
-            names if names.contains(&caller.name) => Ok(lock),
-            names => {
+            names @ [_, ..] if !names.contains(&caller.name) => {
                 Err(forbidden(format!("this lock is decided only by {}", words::listed(names, 10)))
                     .next(Next::AskApprover))
             }
+            _ if meant.is_some_and(|meant| meant != lock.id) => Err(self.at_another(lock)),
+            _ => Ok(lock),
         }
     }
 
-    /// A decision that names no lock may be a repeat of the last one, and must not open the lock that this has led to.
-    pub fn ensure_lock_needs_no_name(&self) -> Result<()> {
-        match self.state.closed_lock() {
-            Some(lock) if self.last_decision.is_some() && self.has_unseen_task() => Err(self.at_another(lock)),
-            _ => Ok(()),
-        }
+    /// Whoever names no lock may have read an earlier request. So that approves only a run's first one, and doesn't
+    /// decline one that a decision has only just led to, which is what a repeated command would meet.
+    pub fn ensure_lock_needs_no_name(&self, choice: Choice) -> Result<()> {
+        let may_mean_another = match choice {
+            Choice::Approved => self.requests > 1 || self.last_decision.is_some(),
+            Choice::Declined => self.last_decision.is_some() && self.has_unseen_task(),
+        };
+        let Some(lock) = self.state.closed_lock().filter(|_| may_mean_another) else { return Ok(()) };
+        let message = format!("this is not the run's first request, so name the lock; its id is {}", lock.id);
+        Err(Error::refused(message).code(Code::OtherLock).next(Next::ShowRun(self.id.clone())))
     }
 
     fn at_another(&self, lock: &Lock) -> Error {

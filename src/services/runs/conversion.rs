@@ -52,8 +52,7 @@ impl Runs {
             let mut sandbox = again(context.clone())?;
             // A step's time is a little before its event's. It shows only in the notes that the step saved.
             if let Some(saved) = sandbox.trail.notes_saved.first().and_then(|key| sandbox.effects.notes.get(key))
-                && let Some(stored) =
-                    self.store.note_versions(run.notes_owner(), &saved.key, saved.version, 1).await?.pop()
+                && let Some(stored) = self.note_as_of(&run, &saved.key, saved.version).await?
             {
                 sandbox = again(Context { now: stored.updated_at, ..context })?;
             }

@@ -64,7 +64,7 @@ impl Change for Decide<'_> {
         let caller = transition.caller;
         let request = run.lock_to_decide(caller, self.lock)?.excerpt();
         if self.lock.is_none() {
-            run.ensure_lock_needs_no_name()?;
+            run.ensure_lock_needs_no_name(self.choice)?;
         }
         let decision = Decision { by: caller.name.clone(), choice: self.choice, remark: self.remark.clone() };
         let is_dead_end = decision.is_decline() && transition.runs.context(run).await?.stops_on_decline(&run.state);

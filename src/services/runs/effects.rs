@@ -7,7 +7,7 @@ use super::Runs;
 use crate::adapters::store::{Lease, Leased};
 use crate::adapters::system;
 use crate::model::engine::{
-    Delivery, Effects, Lock, Note, NoteFilter, NoteRead, Notification, OutputFile, Unavailable,
+    Delivery, Effects, Lock, LockRequest, Note, NoteFilter, NoteRead, Notification, OutputFile, Unavailable,
 };
 use crate::model::error::{Error, Result};
 use crate::model::limits;
@@ -15,12 +15,14 @@ use crate::model::run::Run;
 use crate::services::auth::grants::Grant;
 
 const FILES_LIFETIME: Duration = Duration::from_secs(15 * 60);
+/// For so long, a request mentions that the same lock was declined.
+const RECENT: Duration = Duration::from_hours(7 * 24);
 
 /// What one transition has done outside the run. If its change has to be computed again, nothing is sent again.
 #[derive(Default)]
 pub struct Outbox {
     sent: Vec<(Notification, Delivery)>,
-    lock: Option<(Lock, Delivery)>,
+    lock: Option<(LockRequest, Lock, Delivery)>,
     /// What the last computation saw of the notes.
     pub reads: BTreeSet<NoteRead>,
     /// The last computation lacked a lease for a notification, and from there on only pretended to send.
@@ -63,6 +65,21 @@ impl<'a> RealEffects<'a> {
         Self { runs, run, outbox, leases, asked: 0 }
     }
 
+    fn asking_for(&self, lock: &Lock, pin: &str) -> String {
+        let (workflow, url) = (&self.run.workflow, lock.url(&self.runs.url(&self.run.id)));
+        let mut request = lock.excerpt();
+        if request != lock.reason {
+            request += " (the link has the rest)";
+        }
+        request.extend(lock.recent_decline.iter().map(|decline| format!("\n\n{decline}")));
+        match &lock.approvers[..] {
+            [] => format!(
+                "{workflow} needs your approval: {request}\n\nPIN: {pin}\n\nGive the PIN to the agent, or decide at {url}"
+            ),
+            names => format!("{workflow} needs the approval of {}: {request}\n\nDecide at {url}", names.join(" or ")),
+        }
+    }
+
     /// Nothing where the notification has to wait for a computation that has the leases for it.
     async fn deliver(&mut self, notification: &Notification) -> Option<Delivery> {
         if self.run.preview {
@@ -89,19 +106,27 @@ type Effect<T> = std::result::Result<T, Unavailable>;
 
 impl Effects for RealEffects<'_> {
     async fn note(&mut self, key: &str) -> Effect<Option<Note>> {
-        let note = self.runs.store.note(self.run.notes_owner(), key).await.map_err(Error::from)?;
-        let version = note.as_ref().map_or(0, |note| note.version);
+        let saved = self.runs.store.note(&self.run.saves_notes_as(), key).await.map_err(Error::from)?;
+        let version = saved.as_ref().map_or(0, |note| note.version);
         self.outbox.reads.insert(NoteRead::Key { key: key.to_owned(), version });
-        Ok(note)
+        if saved.is_none() && self.run.preview { self.note_as_of(key, u32::MAX).await } else { Ok(saved) }
+    }
+
+    async fn note_as_of(&mut self, key: &str, version: u32) -> Effect<Option<Note>> {
+        Ok(self.runs.note_as_of(self.run, key, version).await?)
     }
 
     async fn notes(&mut self, filter: &NoteFilter) -> Effect<Vec<Note>> {
-        let (store, owner) = (&self.runs.store, self.run.notes_owner());
-        let matching_versions = store.matching_note_versions(owner, filter).await.map_err(Error::from)?;
+        let (store, owner) = (&self.runs.store, self.run.saves_notes_as());
+        let matching_versions = store.matching_note_versions(&owner, filter).await.map_err(Error::from)?;
         self.outbox.reads.insert(NoteRead::Search { filter: filter.clone(), matching_versions });
+        let mut keys = BTreeSet::new();
+        for owner in self.run.reads_notes_of() {
+            keys.extend(store.note_keys(&owner, filter).await.map_err(Error::from)?);
+        }
         let mut notes = Vec::new();
         let mut bytes = 0;
-        for key in store.note_keys(owner, filter).await.map_err(Error::from)? {
+        for key in keys {
             // With this much the engine refuses the step, so there is no point in reading on.
             if bytes > limits::VARIABLES_BYTES {
                 break;
@@ -131,22 +156,17 @@ impl Effects for RealEffects<'_> {
         Ok(delivery)
     }
 
-    async fn lock(&mut self, reason: String, approvers: &[String]) -> Effect<(Lock, Delivery)> {
-        if let Some(made) =
-            self.outbox.lock.clone().filter(|(lock, _)| lock.reason == reason && lock.approvers == approvers)
-        {
-            return Ok(made);
+    async fn lock(&mut self, request: LockRequest) -> Effect<(Lock, Delivery)> {
+        if let Some((_, lock, delivery)) = self.outbox.lock.clone().filter(|(made_for, ..)| *made_for == request) {
+            return Ok((lock, delivery));
         }
-        let lock = Lock::new(hex::encode(system::random::<16>()?), reason, None).for_approvers(approvers);
+        let since = system::ago(RECENT);
+        let decline =
+            self.runs.store.decline_since(&self.run.owner, &request.place, since).await.map_err(Error::from)?;
+        let mut lock = Lock::new(hex::encode(system::random::<16>()?), request.clone());
+        lock.recent_decline = decline.map(|decline| decline.to_string());
         let pin = format!("{:06}", u64::from_le_bytes(system::random()?) % 1_000_000);
-        let (workflow, request, url) = (&self.run.workflow, lock.excerpt(), lock.url(&self.runs.url(&self.run.id)));
-        let request = if request == lock.reason { request } else { format!("{request} (the link has the rest)") };
-        let notification = Notification::plain(match approvers {
-            [] => format!(
-                "{workflow} needs your approval: {request}\n\nPIN: {pin}\n\nGive the PIN to the agent, or decide at {url}"
-            ),
-            names => format!("{workflow} needs the approval of {}: {request}\n\nDecide at {url}", names.join(" or ")),
-        });
+        let notification = Notification::plain(self.asking_for(&lock, &pin));
         // A channel's error could quote the message, and the agent reads the error.
         let delivery = match self.deliver(&notification).await {
             None => return Ok((lock, Delivery::Delivered)),
@@ -154,12 +174,9 @@ impl Effects for RealEffects<'_> {
             Some(Delivery::AllFailed(cause)) => Delivery::AllFailed(cause.replace(&pin, "[PIN]")),
             Some(other) => other,
         };
-        let lock = if approvers.is_empty() && delivery.reached_someone() {
-            Lock::new(lock.id, lock.reason, Some(&pin))
-        } else {
-            lock
-        };
-        Ok(self.outbox.lock.insert((lock, delivery)).clone())
+        let lock = if lock.approvers.is_empty() && delivery.reached_someone() { lock.opened_by(&pin) } else { lock };
+        self.outbox.lock = Some((request, lock.clone(), delivery.clone()));
+        Ok((lock, delivery))
     }
 
     async fn files_url(&mut self) -> Effect<Option<String>> {

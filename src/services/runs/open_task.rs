@@ -7,7 +7,7 @@ use crate::model::error::Result;
 use crate::model::run::{self, EventKind, Run, RunStatus};
 
 pub struct FetchOpenTask {
-    pub notice: Option<&'static str>,
+    pub notice: Option<String>,
 }
 
 impl Change for FetchOpenTask {
@@ -30,8 +30,7 @@ impl Change for FetchOpenTask {
         let mut effects = transition.effects(run);
         let (prompt, trail) = runs.pace.compute(run, None, context.engine.show(&run.state, &mut effects)).await?;
         let earlier = run.state.wait.iter().flat_map(|wait| wait.notices.iter().cloned());
-        let notices: Vec<String> =
-            self.notice.map(str::to_owned).into_iter().chain(earlier).chain(trail.notices()).collect();
+        let notices: Vec<String> = self.notice.clone().into_iter().chain(earlier).chain(trail.notices()).collect();
         let text = run.header().step(&notices, &Outcome::Paused(prompt));
         let Some(wait) = run.state.wait.as_mut().filter(|wait| wait.is_unseen && is_its_agent) else {
             return Ok(Computed::unchanged(text));

@@ -68,6 +68,7 @@ impl PendingEvent {
             Outcome::Finished(..) => run.status = RunStatus::Completed,
             Outcome::Paused(prompt) => event.task = Some(words::clip(&prompt.task, TASK_CHARS)),
         }
+        run.requests += usize::from(run.state.closed_lock().is_some());
         run.has_failed = trail.outcome == Some(Ending::Failure);
         if let Some(label) = &trail.label {
             run.label = Some(words::clip(label, limits::RUN_NOTE_CHARS));

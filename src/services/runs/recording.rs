@@ -25,7 +25,7 @@ impl Runs {
         for event in events.iter().filter(|event| !run.has_undone(event)) {
             let mut step = RecordedStep { seq: event.seq, trail: event.trail.clone(), notes: Vec::new() };
             for (key, version) in &step.trail.notes_read {
-                step.notes.extend(self.store.note_versions(run.notes_owner(), key, *version, 1).await?);
+                step.notes.extend(self.note_as_of(run, key, *version).await?);
             }
             match &event.kind {
                 EventKind::Started { variables, .. } => {

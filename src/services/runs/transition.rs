@@ -144,7 +144,7 @@ impl Transition<'_> {
 
     async fn try_once<C: Change>(&mut self, mut run: Run, may_be_stale: bool, change: &C) -> Result<Try<C::Output>> {
         let columns = (run.seq != Run::NOT_STORED).then(|| Columns::from(&run));
-        let (state, notes) = (run.state.clone(), Leased::Notes(run.notes_owner().to_owned()));
+        let (state, notes) = (run.state.clone(), Leased::Notes(run.saves_notes_as()));
         self.outbox.begin_computation();
         let computed = change.compute(&mut run, self).await;
         if self.outbox.has_pretended {

@@ -25,6 +25,7 @@ const STEPS: &[Step] = &[
     Step::Sql(include_str!("0008_leases.sql")),
     Step::Waits,
     Step::Sql(include_str!("0010_standings.sql")),
+    Step::Sql(include_str!("0011_declines.sql")),
 ];
 
 pub const READ_VERSION: &str = "SELECT body FROM meta WHERE name = 'schema'";

@@ -47,8 +47,9 @@ fn status(run: RunSummary) -> Value {
         None if locked && !run.has_unseen_task => "nobody has decided yet; call `lock` with action `wait`".to_owned(),
         None => "call `session` with action `current_step`".to_owned(),
     };
-    let RunSummary { execution_id, status, lock, last_decision, stopped, .. } = run;
+    let RunSummary { execution_id, status, lock, last_decision, stopped, preview, .. } = run;
     json!({
-        "executionId": execution_id, "status": status, "locked": locked, "lock": lock, "lastDecision": last_decision, "stopped": stopped, "next": next,
+        "executionId": execution_id, "status": status, "locked": locked, "lock": lock, "lastDecision": last_decision, "stopped": stopped,
+        "preview": preview, "next": next,
     })
 }

@@ -3,6 +3,7 @@
 use super::prelude::*;
 use super::{reading, writing};
 use crate::adapters::threads::heavy;
+use crate::doors::mcp::args::with_nulls;
 use crate::doors::times;
 use crate::model::change::{Change, Comparison, report};
 use crate::model::edit::playbook::PlaybookEdit;
@@ -116,7 +117,7 @@ async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
                 writing::commit(call, Edit::Together(editing.companions.of(&editing.workflow_id)?), editing.to).await
             }
             changes => {
-                revise(call, editing, Revision::Changes(changes.ok_or_else(|| missing("changes"))?.into())).await
+                revise(call, editing, Revision::Changes(as_changes(changes.ok_or_else(|| missing("changes"))?))).await
             }
         },
         Action::Validate { workflow: Some(_), changes: Some(_), .. } => Err(not_both("workflow", "changes")),
@@ -127,7 +128,7 @@ async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
         }
         Action::Validate { workflow: None, workflow_id, changes, companions, branch: proposal, page } => {
             let workflow = ReadWorkflow { spec: workflow_id.ok_or_else(|| missing("workflowId"))?, proposal };
-            let (changes, companions) = (changes.map(Into::into), companions.of(&workflow.spec.id)?);
+            let (changes, companions) = (changes.map(as_changes), companions.of(&workflow.spec.id)?);
             validate(call, Validate::Existing { workflow, changes, companions }, page).await
         }
         Action::Get { from, page } => read(call, from, |it| Ok(reading::whole(it, page))).await,
@@ -215,9 +216,23 @@ impl Companions {
                 _ => PlaybookEdit::Save { content: String::from_json(&name, given)?, name, description: None },
             }))
         };
-        let playbooks = self.playbooks.into_iter().flatten().map(playbook);
-        self.scenarios.into_iter().flatten().map(scenario).chain(playbooks).collect()
+        let playbooks = self.playbooks.into_iter().flat_map(with_nulls).map(playbook);
+        self.scenarios.into_iter().flat_map(with_nulls).map(scenario).chain(playbooks).collect()
     }
+}
+
+/// Null deletes a key of the file, of its `metadata` or of a node, however the client has to write it.
+fn as_changes(given: Object) -> Value {
+    let clean = |part: Option<&mut Value>| {
+        if let Some(Value::Object(fields)) = part {
+            *fields = with_nulls(std::mem::take(fields));
+        }
+    };
+    let mut changes = with_nulls(given);
+    clean(changes.get_mut("metadata"));
+    let updates = changes.get_mut("updateNodes").and_then(Value::as_array_mut).into_iter().flatten();
+    updates.for_each(|update| clean(update.get_mut("changes")));
+    changes.into()
 }
 
 /// The release that has one of Moira's numbers for the states of a workflow.

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::doors::mcp::ToolList;
+use crate::model::workflow::value::says_nothing;
 use crate::services::api::{PrepareRun, Prepared, StartPreparedRun, StartRun};
 
 pub static TOOL: Definition = Definition {
@@ -45,7 +46,7 @@ enum Playbooks {
 }
 
 typed! {
-    Parent: Type::Text => |name, given| Ok(Self(Some(RunId::from_json(name, given)?).filter(|id| id != "none")));
+    Parent: Type::Text => |name, given| Ok(Self(Some(RunId::from_json(name, given)?).filter(|id| !id.eq_ignore_ascii_case("none"))));
     Playbooks: Type::OneOf(&["live", "pinned"]) => |name, given| match given.as_str() {
         Some("live") => Ok(Self::Live),
         Some("pinned") => Ok(Self::Pinned),
@@ -77,7 +78,7 @@ fn request(workflow: WorkflowSpec, options: Options) -> StartRun {
         workflow,
         note: options.note,
         parent: options.parent_execution_id.and_then(|parent| parent.0),
-        variables: options.variables.unwrap_or_default(),
+        variables: options.variables.into_iter().flatten().filter(|(_, value)| !says_nothing(value)).collect(),
         live_playbooks: options.playbooks.map(|playbooks| playbooks == Playbooks::Live),
         idempotency_key: None,
     }

@@ -1,6 +1,7 @@
 //! The `step` tool.
 
 use super::prelude::*;
+use crate::doors::mcp::args::Demanded;
 use crate::doors::wording::code_line;
 use crate::model::engine::Input;
 use crate::services::api::{Step, Stepped};
@@ -10,7 +11,7 @@ pub static TOOL: Definition = Definition {
     scope: Scope::Run,
     effect: Effect::Adds,
     description: "Answer the current task of a run, once it is really done, and get the next one. \
-                      With attemptId, repeating a call is safe.",
+                      Repeating a call is safe.",
     actions: &ACTIONS,
     has_long_replies: true,
     handle: |call, slots| Box::pin(handle(call, slots)),
@@ -19,7 +20,7 @@ pub static TOOL: Definition = Definition {
 actions! {
     Step = writes("step", "answer the task") {
         process_id: RunId = "The run's Process ID",
-        attempt_id: Option<String> = "The task's Step attempt ID",
+        attempt_id: Demanded<String> = "The task's Step attempt ID",
         input: Option<Input> = "The answer, fitting the task's Input Schema",
         teleport_to: Option<String> = "A teleport that the task lists, in place of input",
     }
@@ -30,7 +31,7 @@ typed! {
 }
 
 async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
-    let Action::Step { process_id: id, attempt_id: attempt, input, teleport_to } = Action::of(call, slots)?;
+    let Action::Step { process_id: id, attempt_id: Demanded(attempt), input, teleport_to } = Action::of(call, slots)?;
     let answer = input.unwrap_or_else(|| Input::answer(Value::Null));
     let input = match teleport_to {
         None => answer,

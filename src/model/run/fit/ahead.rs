@@ -225,8 +225,7 @@ fn calls(workflow: &Workflow) -> impl Iterator<Item = (usize, &Subgraph)> {
 /// The nodes of a subgraph that need a name which it doesn't set and this call doesn't pass, each with the name.
 fn unmapped_reads(catalog: &Catalog, child: &Workflow, call: &Subgraph) -> Vec<(usize, String)> {
     let Some(start) = child.start else { return Vec::new() };
-    let frame =
-        Frame { workflow: child.name.to_string(), node: child.nodes[start].id.clone(), variables: <_>::default() };
+    let frame = Frame::at(&child.name, &child.nodes[start].id);
     let fresh = Position { catalog, workflow: child, node: start, frame: &frame };
     let reads = reads::of(catalog, child);
     let writes = Writes::new(child);

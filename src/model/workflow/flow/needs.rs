@@ -9,7 +9,7 @@ use super::reads::{Read, Site};
 use super::writes::{self, Writes, Written};
 use crate::model::workflow::expression::Expr;
 use crate::model::workflow::path::{Bindings, Path};
-use crate::model::workflow::template::Template;
+use crate::model::workflow::template::{Reference, Template};
 use crate::model::workflow::{Catalog, Kind, Node, Workflow};
 
 /// How many reads inside one default [`certain`] follows. It keeps a long default that many nodes print linear.
@@ -72,10 +72,23 @@ pub fn possible<'a>(
         let mut included = Included { catalog, workflow, writes, held, seen: HashSet::new(), pending: Vec::new() };
         included.add_of_node(node);
         rendered.get(&index).into_iter().flatten().for_each(|path| included.add_values_of(path));
-        let paths = included.required_paths().into_iter();
+        let paths = included.paths(|reference| !reference.is_guarded() && !reference.in_each).into_iter();
         needs.extend(paths.map(|path| Need { node: index, path: Cow::Owned(path), read: None }));
     }
     needs
+}
+
+/// Every path that a text may print or test in a run that holds these values, also in what it includes.
+pub fn printed(
+    catalog: &Catalog,
+    workflow: &Workflow,
+    text: &Template,
+    writes: &Writes<'_>,
+    held: &dyn Bindings,
+) -> Vec<Path> {
+    let mut included = Included { catalog, workflow, writes, held, seen: HashSet::new(), pending: Vec::new() };
+    included.add(text.clone());
+    included.paths(|_| true)
 }
 
 fn direct<'a>(workflow: &Workflow, read: &'a Read<'a>) -> Option<Need<'a>> {
@@ -109,14 +122,14 @@ struct Included<'a> {
 }
 
 impl Included<'_> {
-    fn required_paths(mut self) -> Vec<Path> {
+    fn paths(mut self, is_wanted: impl Fn(&Reference<'_>) -> bool) -> Vec<Path> {
         let mut paths = Vec::new();
         while let Some(template) = self.pending.pop() {
             self.add_playbooks_of(&template);
             for reference in template.references() {
                 self.add_values_of(reference.path);
                 let is_foreign = template.is_playbook() && !self.workflow.defines(reference.path);
-                if !reference.is_guarded() && !reference.in_each && !is_foreign {
+                if is_wanted(&reference) && !is_foreign {
                     paths.push(reference.path.clone());
                 }
             }

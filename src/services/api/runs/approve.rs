@@ -7,7 +7,7 @@ use crate::services::runs::{Decide, Decided};
 #[derive(Serialize, Deserialize)]
 pub struct Approve {
     pub id: RunId,
-    /// The id of the lock that the person was asked about. Without it, whichever is closed.
+    /// The id of the lock that the person was asked about. Only a run's first request does without it.
     pub lock: Option<String>,
     pub comment: Option<String>,
 }

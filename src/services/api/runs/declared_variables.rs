@@ -41,7 +41,7 @@ impl Operation for GetDeclaredVariables {
             let mut values = context.variables(frame);
             for (name, schema) in &workflow.registry {
                 let held = is_held.then(|| "the run is locked, or has ended".to_owned());
-                let denial_reason = workflow.policy.against_writing(name, &frame.node).or(held);
+                let denial_reason = frame.against_writing(workflow, name).or(held);
                 variables.push(DeclaredVariable {
                     name: name.clone(),
                     r#type: schema.shown["type"].clone(),

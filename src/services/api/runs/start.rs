@@ -91,6 +91,7 @@ impl StartRun {
             created_at: system::now(),
             updated_at: 0,
             stopped: None,
+            requests: 0,
             last_decision: None,
             rewinds: Vec::new(),
             state: State::default(),

@@ -2,17 +2,17 @@
 
 use crate::adapters::store::Store;
 use crate::model::engine::{Cause, Input, Refusal};
-use crate::model::run::{self, Event, EventKind, Run, RunStatus};
+use crate::model::run::{self, Event, EventKind, Run};
 use crate::model::workflow::value;
 use crate::services::api::prelude::*;
 use crate::services::runs::{Change, Computed, EnterPin, FetchOpenTask, PendingEvent, Telling, Transition, rejected};
 
-const NOT_ANSWERED: &str = "your input was not taken, because you had not been given the run's open task. Do this one";
+const NOT_GIVEN: &str = "you had not been given the run's open task";
 
 pub struct Step {
     pub id: RunId,
     pub input: Input,
-    /// With the attempt id, a call that is repeated gets the reply of the first.
+    /// A call that repeats one gets the reply of the first. A call without one is refused.
     pub attempt: Option<String>,
     /// The names of the values that the caller sent beside the input, and that nothing takes.
     pub strays: Vec<String>,
@@ -25,6 +25,15 @@ pub enum Stepped {
     Rejected(Code, String),
 }
 
+/// What a step comes to, before any task is fetched for it.
+pub enum Taking {
+    Done(Stepped),
+    /// The run has moved on from its wait, which is all that the step asked for.
+    Fetch,
+    /// The input answers nothing, for this reason. The refusal has the open task.
+    Refused(Code, String),
+}
+
 impl Operation for Step {
     type Output = Stepped;
     const ACTION: &'static str = "taking a step";
@@ -32,42 +41,44 @@ impl Operation for Step {
     const WORK: Work = Work::Write;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Stepped> {
-        if let Some(stepped) = app.runs.change(caller, &self.id, &self).await?.output {
-            return Ok(stepped);
-        }
-        let notice = (!self.input.is_for_a_lock()).then_some(NOT_ANSWERED);
-        let task = app.runs.change(caller, &self.id, &FetchOpenTask { notice }).await?.output;
-        Ok(if notice.is_some() { Stepped::Rejected(Code::StaleAttempt, task) } else { Stepped::Taken(task) })
+        let fetch = async |notice| app.runs.change(caller, &self.id, &FetchOpenTask { notice }).await;
+        Ok(match app.runs.change(caller, &self.id, &self).await?.output {
+            Taking::Done(stepped) => stepped,
+            Taking::Fetch => Stepped::Taken(fetch(None).await?.output),
+            Taking::Refused(code, why) => {
+                let notice = format!(
+                    "your input was not taken, because {why}. This is where the run stands. Answer a task only once \
+                     you have done it, and send its Step attempt ID as `attemptId`"
+                );
+                Stepped::Rejected(code, fetch(Some(notice)).await?.output)
+            }
+        })
     }
 }
 
 impl Change for Step {
-    /// Nothing where someone else has moved the run. The step then answers nothing, and fetches the open task.
-    type Output = Option<Stepped>;
+    type Output = Taking;
 
     fn expects(&self, remembered: &Run) -> bool {
         self.attempt.as_ref() == Some(&remembered.attempt)
     }
 
-    async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<Option<Stepped>>> {
-        let store = &transition.runs.store;
-        match &self.attempt {
-            Some(attempt) if *attempt != run.attempt => {
-                return Ok(Computed::unchanged(self.repeated(store, run, attempt).await?));
-            }
-            None if run.has_unseen_task() || has_ended_at_a_decision(store, run).await? => {
-                return Ok(Computed::unchanged(None));
-            }
-            // The id is also in a run's details, which don't have the task.
-            Some(_) if run.has_unseen_task() && transition.caller.name == run.owner => {
-                return Ok(Computed::unchanged(None));
-            }
-            _ => run.ensure_running()?,
+    async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<Taking>> {
+        if let Some(attempt) = self.attempt.as_ref().filter(|attempt| **attempt != run.attempt) {
+            return Ok(Computed::unchanged(self.repeated(&transition.runs.store, run, attempt).await?));
+        }
+        run.ensure_running()?;
+        if self.attempt.is_none() {
+            return Ok(Computed::unchanged(Taking::Refused(Code::MissingAttempt, "it had no `attemptId`".to_owned())));
+        }
+        // The id is also in a run's details, which don't have the task.
+        if run.has_unseen_task() && transition.caller.name == run.owner {
+            return Ok(Computed::unchanged(self.too_late(run)));
         }
         match (run.state.lock(), self.input.pin()) {
-            (None, _) => Ok(self.answer(run, transition).await?.map(Some)),
-            (Some(lock), _) if !lock.is_closed() => Ok(Computed::unchanged(None)),
-            (Some(_), Some(pin)) => Ok(EnterPin(&pin).compute(run, transition).await?.map(|()| None)),
+            (None, _) => Ok(self.answer(run, transition).await?.map(Taking::Done)),
+            (Some(lock), _) if !lock.is_closed() => Ok(Computed::unchanged(self.too_late(run))),
+            (Some(_), Some(pin)) => Ok(EnterPin(&pin).compute(run, transition).await?.map(|()| Taking::Fetch)),
             (Some(_), None) => Err(Refusal::Locked.into()),
         }
     }
@@ -100,8 +111,17 @@ impl Step {
         Ok(Computed { event, result: text.map_or(result, |text| Ok(Stepped::Rejected(Code::InvalidAnswer, text))) })
     }
 
+    /// For a step that finds that someone else has moved the run.
+    fn too_late(&self, run: &Run) -> Taking {
+        let is_pin_for_another_lock = self.input.pin().is_some() && run.state.closed_lock().is_some();
+        if self.input.is_for_a_lock() && !is_pin_for_another_lock {
+            return Taking::Fetch;
+        }
+        Taking::Refused(Code::StaleAttempt, NOT_GIVEN.to_owned())
+    }
+
     /// The reply that an attempt got when it was first sent.
-    async fn repeated(&self, store: &Store, run: &Run, attempt: &str) -> Result<Option<Stepped>> {
+    async fn repeated(&self, store: &Store, run: &Run, attempt: &str) -> Result<Taking> {
         run.ensure_not_rewound_since(attempt)?;
         let event = match run::issuing_event(attempt) {
             Some(issued) => store.event_of_attempt(&run.id, issued, attempt).await?,
@@ -112,23 +132,18 @@ impl Step {
             (first, again) => first == again,
         };
         let problem = match event {
-            Some(Event { kind: EventKind::Unlocked { .. }, .. }) => return Ok(None),
+            Some(Event { kind: EventKind::Unlocked { .. }, .. }) => return Ok(self.too_late(run)),
             Some(Event { kind: EventKind::Stepped { input }, reply: Some(reply), .. }) if is_same(&input) => {
-                return Ok(Some(Stepped::Taken(reply)));
+                return Ok(Taking::Done(Stepped::Taken(reply)));
             }
             Some(Event { kind: EventKind::Stepped { .. }, .. }) => {
                 format!("attempt `{}` has been used with another input", words::clip(attempt, 60))
             }
             _ => format!("`{}` is not the current attempt id of this run", words::clip(attempt, 60)),
         };
+        if run.is_running() {
+            return Ok(Taking::Refused(Code::StaleAttempt, problem));
+        }
         Err(Error::refused(problem).code(Code::StaleAttempt).next(Next::ReadCurrentStep))
     }
-}
-
-async fn has_ended_at_a_decision(store: &Store, run: &Run) -> Result<bool> {
-    let Some(last_step) = run::issuing_event(&run.attempt).filter(|_| run.status == RunStatus::Completed) else {
-        return Ok(false);
-    };
-    let last_step = store.bare_events(&run.id, last_step, last_step).await?;
-    Ok(matches!(last_step[..], [Event { kind: EventKind::Unlocked { .. }, .. }]))
 }
