@@ -47,6 +47,10 @@ pub enum Act {
     Pruned {
         runs: usize,
     },
+    RunDeleted {
+        run: RunId,
+        workflow: WorkflowId,
+    },
     TokenCreated {
         name: String,
         scope: Scope,
@@ -82,6 +86,19 @@ impl Audited {
         let event = Box::new(Event { task: None, trail: Trail::default(), reply: None, ..event.clone() });
         Some(Self::OfRun { run: run.id.clone(), workflow: run.workflow.clone(), event })
     }
+
+    /// Who did what and when, without the requests and remarks, which may quote an answer.
+    pub fn without_texts(mut self) -> Self {
+        if let Self::OfRun { event, .. } = &mut self {
+            match &mut event.kind {
+                EventKind::Approved { lock, comment } => (lock.request, *comment) = (None, None),
+                EventKind::Declined { lock, reason, .. } => (lock.request, *reason) = (None, "(deleted)".to_owned()),
+                EventKind::Rewound { reason, .. } | EventKind::Stopped { reason } => *reason = None,
+                _ => {}
+            }
+        }
+        self
+    }
 }
 
 impl Act {
@@ -97,6 +114,7 @@ impl Act {
             Self::ProposalAccepted { branch, commit } => format!("{branch} accepted by {by}, at {}", commit.short()),
             Self::ProposalDropped { branch, commit } => format!("{branch} dropped by {by}, at {}", commit.short()),
             Self::Pruned { runs } => format!("{} pruned by {by}", words::count(*runs, "run")),
+            Self::RunDeleted { .. } => format!("deleted by {by}"),
             Self::TokenCreated { name, scope } => format!("token {name} ({}) created by {by}", scope.name()),
             Self::TokenRevoked { name } => format!("token {name} revoked by {by}"),
         }
@@ -121,14 +139,14 @@ impl From<Audited> for AuditEntry {
                     details,
                 }
             }
-            Audited::OfSite { at, by, act } => Self {
-                time: words::timestamp(at),
-                summary: act.summary(&by),
-                by,
-                execution_id: None,
-                workflow_id: None,
-                details: fields(json!(act)),
-            },
+            Audited::OfSite { at, by, act } => {
+                let mut details = fields(json!(act));
+                details.retain(|key, _| key != "run" && key != "workflow");
+                let (time, summary) = (words::timestamp(at), act.summary(&by));
+                let of_run = if let Act::RunDeleted { run, workflow } = act { Some((run, workflow)) } else { None };
+                let (execution_id, workflow_id) = of_run.unzip();
+                Self { time, summary, by, execution_id, workflow_id, details }
+            }
         }
     }
 }

@@ -87,8 +87,9 @@ impl Announcer<'_> {
     async fn halts(&self) -> Result<()> {
         let App { deploy, store, settings, .. } = self.app;
         let rollouts = deploy.reconciler.last().rollouts();
-        for Rollout { id, channel, workflow, stable, canary, .. } in rollouts {
-            let Some(halt) = store.halt(&id).await? else { continue };
+        for rollout in rollouts {
+            let Some(halt) = store.halt(&rollout).await? else { continue };
+            let Rollout { id, channel, workflow, stable, canary, .. } = rollout;
             let lines = [
                 format!("Canary halted: {workflow} {canary} in {channel}."),
                 format!("{}.", halt.reason),

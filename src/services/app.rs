@@ -33,6 +33,8 @@ pub struct App {
 
 /// What the hooks of a push over HTTP are started with.
 pub struct Hosting {
+    /// Authors may clone and push a repository of which the project is only a folder.
+    pub shares_repository: bool,
     /// This binary.
     pub program: PathBuf,
     pub database: Option<Address>,

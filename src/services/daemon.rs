@@ -30,6 +30,7 @@ pub struct Setup {
     /// By default, edits are reviewed in a mirror.
     pub review_edits: Option<bool>,
     pub allowed_signers: Option<PathBuf>,
+    pub share_repository: bool,
     pub public_url: String,
     pub exposure: Exposure,
     pub channels: Channels,
@@ -130,7 +131,7 @@ impl Daemon {
         };
         settings.save(&repo)?;
 
-        let hosting = Hosting { program, database: overrides.database };
+        let hosting = Hosting { program, database: overrides.database, shares_repository: setup.share_repository };
         let site = Site::new(repo, store, Arc::new(settings), overrides.forge_token)?;
         let daemon = Self::new(App::new(site, Mode::Publish, setup.channels, Some(hosting))).await;
         daemon.app.auth.requires_token().await?;
@@ -211,18 +212,13 @@ fn repair(repo: &Repo) {
 
 /// Without tokens every caller is an admin, which is safe on loopback only.
 async fn ensure_protected(store: &Store, repo: &Repo, exposure: &Exposure) -> Result<()> {
-    match exposure {
-        _ if store.has_tokens().await? => {}
+    let way_in = match exposure {
+        _ if store.has_tokens().await? => return Ok(()),
         _ if auth::has_had_tokens(repo) => return Err(auth::tokens_are_lost(repo)),
-        Exposure::Loopback => {}
-        Exposure::Proxy => tracing::warn!(
-            "there are no tokens, so everyone who gets through the proxy is an admin; run `flowpin token create`"
-        ),
-        Exposure::Network(address) => {
-            let message = format!("without a token, anyone who reaches {address} could deploy and approve");
-            let hint = format!("first run `flowpin token create NAME --scope admin {}`", repo.as_options());
-            return Err(Error::invalid(message).hint(hint));
-        }
-    }
-    Ok(())
+        Exposure::Loopback => return Ok(()),
+        Exposure::Proxy => "gets through the proxy".to_owned(),
+        Exposure::Network(address) => format!("reaches {address}"),
+    };
+    Err(Error::invalid(format!("without a token, anyone who {way_in} could deploy and approve"))
+        .hint(format!("first run `flowpin token create NAME --scope admin {}`", repo.as_options())))
 }

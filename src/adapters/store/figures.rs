@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use semver::Version;
+
 use super::database::{Row, json, sql};
 use super::{Result, Store};
-use crate::model::canary::Halt;
+use crate::model::canary::{Halt, Rollout};
 use crate::model::figures::{Bucket, RunCount, Tally};
 use crate::model::ids::{RunId, WorkflowId};
 use crate::model::run::Event;
@@ -24,7 +26,7 @@ pub struct Recount {
 
 impl Recount {
     pub fn has_news(&self) -> bool {
-        self.after.events > self.before.events
+        self.after != self.before
     }
 }
 
@@ -132,9 +134,22 @@ impl Store {
         self.database.transact(statements).await
     }
 
-    pub async fn halt(&self, rollout: &str) -> Result<Option<Halt>> {
-        let rows = self.database.lookup(sql!("SELECT body FROM halts WHERE rollout = ?1", rollout)).await?;
-        rows.first().map(|row| row.json(0)).transpose()
+    /// The halt that holds for a rollout: its own, or that of the same canary at this or a later attempt.
+    pub async fn halt(&self, rollout: &Rollout) -> Result<Option<Halt>> {
+        let halts = self.halts(&rollout.channel, &rollout.workflow, &rollout.canary).await?;
+        Ok(halts.into_iter().find(|(attempt, _)| *attempt >= rollout.attempt).map(|(_, halt)| halt))
+    }
+
+    /// Each time that a version has halted as a channel's canary, with its attempt.
+    pub async fn halts(&self, channel: &str, workflow: &str, canary: &Version) -> Result<Vec<(i64, Halt)>> {
+        let select = "SELECT rollout, body FROM halts WHERE substr(rollout, 1, length(?1)) = ?1 ORDER BY rollout";
+        let mut halts = Vec::new();
+        for row in self.database.lookup(sql!(select, &Rollout::start_of_id(channel, workflow))).await? {
+            if let Some(attempt) = Rollout::attempt_in_id(row.text(0)?, canary) {
+                halts.push((attempt, row.json(1)?));
+            }
+        }
+        Ok(halts)
     }
 
     /// Gives `false` where it has halted already.

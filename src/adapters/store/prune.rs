@@ -7,7 +7,7 @@ use super::runs::add_to_total;
 use super::{Result, Store, audit};
 use crate::adapters::system;
 use crate::model::audit::Audited;
-use crate::model::run::preview_notes;
+use crate::model::run::{Run, preview_notes};
 
 /// Runs that are deleted in one transaction. Small ones let steps through in between.
 const DELETED_AT_ONCE: usize = 100;
@@ -33,6 +33,22 @@ impl Store {
     pub async fn count_ended_before(&self, time: i64) -> Result<usize> {
         let select = sql!(format!("SELECT COUNT(*) FROM runs WHERE {HAS_ENDED}"), time);
         self.database.scan(select).await?.iter().map(|row| row.count(0)).sum()
+    }
+
+    /// Also takes its texts out of the audit log. Gives `false` where the run has changed since it was read.
+    pub async fn delete_run(&self, run: &Run, record: &Audited) -> Result<bool> {
+        let select =
+            sql!("SELECT id, seq, owner, workflow, standing FROM runs WHERE id = ?1 AND seq = ?2", &run.id, run.seq);
+        let rows = self.database.lookup(select).await?;
+        let mut statements = deletions(&rows)?;
+        let entries = sql!("SELECT body FROM audit WHERE substr(id, 1, length(?1)) = ?1", &format!("{}/", run.id));
+        for row in self.database.scan(entries).await? {
+            statements.push(audit::insert(&row.json::<Audited>(0)?.without_texts())?);
+        }
+        // A prepared start has the run's first variables.
+        statements.push(sql!("DELETE FROM grants WHERE replace(body, ?1, '') <> body", &run.id));
+        statements.push(audit::insert(record)?);
+        Ok(!rows.is_empty() && self.database.transact(statements).await?)
     }
 
     /// Gives the number of runs. `record` gives the audit record for a number, and the stored one is true at every moment.

@@ -61,7 +61,7 @@ pub struct Rollback {
     /// Show the effect, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Go ahead although other workflows change too
+    /// Go ahead although other workflows change too, or work that never went live is taken back
     #[arg(long)]
     yes: bool,
     /// Why, for the commit message

@@ -9,8 +9,8 @@ use crate::model::ids::{RunId, WorkflowId};
 use crate::model::run::{EventKind, HistoryEntry, RunSummary, Standing};
 use crate::model::workflow::model::Ending;
 use crate::services::api::{
-    AssignRun, ExportRun, GetRunHistory, ListRuns, MigrateRuns, Migration, PruneRuns, Pruned, RewindRun, Rewound,
-    RunDetails, RunSelection, ShowRun, StopIdleRuns, StopRun, StoppedRuns,
+    AssignRun, DeleteRun, DeletedRun, ExportRun, GetRunHistory, ListRuns, MigrateRuns, Migration, PruneRuns, Pruned,
+    RewindRun, Rewound, RunDetails, RunSelection, ShowRun, StopIdleRuns, StopRun, StoppedRuns,
 };
 
 #[derive(clap::Args)]
@@ -60,7 +60,7 @@ enum RunsCommand {
         /// The run's id
         #[arg(required_unless_present = "idle", conflicts_with_all = ["idle", "workflow", "owner", "dry_run"])]
         run: Option<RunId>,
-        /// Every open run in which nothing has happened for this long, such as 7d
+        /// Every run that has waited this long for its agent, such as 7d
         #[arg(long, value_name = "TIME", value_parser = duration)]
         idle: Option<Duration>,
         /// With --idle, only runs of this workflow
@@ -115,6 +115,11 @@ enum RunsCommand {
     },
     /// Print a run as a scenario for tests/
     Export {
+        /// The run's id
+        run: RunId,
+    },
+    /// Delete one run with its history, such as one that holds a secret. An open run is stopped first
+    Delete {
         /// The run's id
         run: RunId,
     },
@@ -173,6 +178,7 @@ pub async fn command(place: &Place, Runs { command, output: out }: Runs) -> Answ
             return Ok(moved.migrations.iter().all(|migration| migration.problems.is_empty()));
         }
         Some(RunsCommand::Export { run }) => output::json(&place.ask(ExportRun { id: run }).await?),
+        Some(RunsCommand::Delete { run }) => out.print(&place.ask(DeleteRun { id: run }).await?, print_deleted),
         Some(RunsCommand::Prune { older_than, dry_run }) => {
             out.print(&place.ask(PruneRuns { older_than_seconds: older_than.as_secs(), dry_run }).await?, print_pruned);
         }
@@ -289,6 +295,19 @@ fn print_migrations(migrations: &[Migration], dry_run: bool) {
         };
         output::line(format!("{execution_id} {from} → {to}: {outcome}"));
         problems.iter().for_each(|problem| output::line(format!("    {problem}")));
+    }
+}
+
+fn print_deleted(DeletedRun { execution_id, notes, notifications }: &DeletedRun) {
+    output::line(format!("Deleted {execution_id}"));
+    if !notes.is_empty() {
+        output::line(format!("The notes that it saved stay: {}", words::listed(notes, 20)));
+    }
+    if *notifications > 0 {
+        output::line(format!(
+            "It has sent {}, which can't be taken back",
+            words::count(*notifications, "notification")
+        ));
     }
 }
 

@@ -57,7 +57,10 @@ pub struct Serve {
     /// Deploy only commits that an SSH key in this file signed
     #[arg(long, value_name = "FILE")]
     allowed_signers: Option<PathBuf>,
-    /// The address in links, and a host that a proxy may send
+    /// For a project in a folder, let `author` tokens clone and push the whole repository
+    #[arg(long)]
+    share_repository: bool,
+    /// The address in links, and a host that a proxy may send. Beyond loopback, a token has to exist
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
     /// Another host name that requests may use; repeatable
@@ -147,6 +150,7 @@ pub async fn http(place: &Place, options: Serve) -> Answer {
         poll: options.poll,
         review_edits: options.review_edits,
         allowed_signers: signers.transpose()?,
+        share_repository: options.share_repository,
         public_url,
         exposure,
         channels: channels(),

@@ -57,7 +57,7 @@ fn table<const N: usize>(rows: impl Iterator<Item = [(&'static str, String); N]>
     output::table(headings.into_iter().chain(rows.map(|row| row.map(|(_, cell)| cell))));
 }
 
-fn version_row(it: &VersionFigures) -> [(&'static str, String); 9] {
+fn version_row(it: &VersionFigures) -> [(&'static str, String); 10] {
     let [success, steps, time] = it.estimates();
     [
         ("version", it.version.clone()),
@@ -66,6 +66,7 @@ fn version_row(it: &VersionFigures) -> [(&'static str, String); 9] {
         ("failed", it.failed.to_string()),
         ("stopped", it.stopped.to_string()),
         ("open", it.open.to_string()),
+        ("abandoned", it.abandoned.to_string()),
         ("success", success),
         ("steps", steps),
         ("time", time),

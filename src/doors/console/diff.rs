@@ -18,6 +18,7 @@ pub fn describe(change: &Change) -> Value {
         "from": change.from,
         "to": change.to,
         "reasons": change.reasons,
+        "closes": change.closes.iter().map(ToString::to_string).collect::<Vec<_>>(),
         "reaches": change.reaches,
         "fields": fields(&change.detail.fields),
         "nodes": parts(&change.detail.nodes),

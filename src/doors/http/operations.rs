@@ -40,6 +40,7 @@ pub fn routes() -> Router<Arc<Server>> {
         .merge(route::<api::ReadAudit>())
         .merge(route::<api::MigrateRuns>())
         .merge(route::<api::PruneRuns>())
+        .merge(route::<api::DeleteRun>())
         .merge(route::<api::ExportRun>())
         .merge(route::<api::Replay>())
         .merge(route::<api::ListTokens>())

@@ -12,6 +12,7 @@ use super::bump::stated_names;
 use super::detail::Detail;
 use super::{Bump, Reason, Status, diff, files, reasons};
 use crate::model::ids::WorkflowId;
+use crate::model::words;
 use crate::model::workflow::file::{Body, Role, name_by_path};
 use crate::model::workflow::playbook::Playbook;
 use crate::model::workflow::{Blobs, Catalog, File, Inventory, Unreadable, Workflow, parse};
@@ -67,11 +68,29 @@ pub struct Change {
     /// What a playbook said, if it was deleted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deleted: Option<Value>,
+    /// That takes a history too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub closes: Vec<Closing>,
     #[serde(skip)]
     pub detail: Detail,
     /// The workflows that get this change because they use the playbook or call the workflow, at any depth.
     #[serde(skip)]
     pub reaches: Vec<String>,
+}
+
+/// Releases that agents can no longer start after a change.
+#[derive(Clone, Debug, Serialize)]
+pub struct Closing {
+    /// Oldest first.
+    pub versions: Vec<Version>,
+    pub why: String,
+}
+
+impl std::fmt::Display for Closing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let newest_first = self.versions.iter().rev().map(Version::to_string);
+        write!(f, "closes {} to agents: {}", words::listed(newest_first, 12), self.why)
+    }
 }
 
 fn texts<S: Serializer>(reasons: &[Reason], serializer: S) -> Result<S::Ok, S::Error> {
@@ -100,6 +119,7 @@ impl Change {
             reasons: why,
             changes: json!({}),
             deleted: None,
+            closes: Vec::new(),
             detail: Detail::default(),
             reaches: Vec::new(),
         }

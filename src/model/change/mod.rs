@@ -17,7 +17,7 @@ mod tests;
 
 pub use self::apply::apply;
 pub use self::bump::{Bump, Reason, reasons};
-pub use self::compare::{Change, Comparison, compare, compare_files, compare_workflows};
+pub use self::compare::{Change, Closing, Comparison, compare, compare_files, compare_workflows};
 pub use self::diff::diff;
 pub use self::merge::merge;
 pub use self::rewrite::{edit_yaml, rewrite, rewrite_as_trees};

@@ -40,7 +40,7 @@ impl<'a> Findings<'a> {
     /// Whether a finding here would be kept. Ask before a costly search.
     pub fn wants(&self, place: &Place) -> bool {
         let is_allowed = |node| allowed(node).any(|id| id == self.rule.id);
-        self.found.len() < MOST && !(self.rule.is_adjustable() && self.locator.node(place).is_some_and(is_allowed))
+        self.found.len() < MOST && !(self.rule.can_be_allowed() && self.locator.node(place).is_some_and(is_allowed))
     }
 
     pub fn into_diagnostics(self) -> Vec<Diagnostic> {

@@ -10,6 +10,9 @@ use crate::model::workflow::config::Level;
 use crate::model::workflow::fault::Flaw;
 use crate::model::workflow::syntax::Syntax;
 
+/// The errors that an author may mean, and then has to own up to at the node.
+const WAYS_ROUND_A_LOCK: [&str; 2] = ["caller-skips-lock", "teleport-skips-lock"];
+
 pub struct Rule {
     pub id: &'static str,
     /// The level that it has unless `flowpin.toml` sets another.
@@ -78,9 +81,14 @@ impl Rule {
         }
     }
 
-    /// Whether `flowpin.toml` and `metadata.allow` apply. An error marks a file that can't run, so they don't.
+    /// Whether `flowpin.toml` may set its level.
     pub(super) fn is_adjustable(&self) -> bool {
         self.level != Level::Error
+    }
+
+    /// Whether a node's `metadata.allow` applies. Other errors mark a file that can't run.
+    pub(super) fn can_be_allowed(&self) -> bool {
+        self.is_adjustable() || WAYS_ROUND_A_LOCK.contains(&self.id)
     }
 }
 

@@ -18,8 +18,8 @@ pub struct Promotion {
     pub percent: Option<u8>,
     /// What a channel gives that doesn't list the workflow.
     pub deployed: Option<Version>,
-    /// Whether the channel's canary has halted, so that asking for it once more means to try it again.
-    pub is_halted: bool,
+    /// The last attempt at which this version has halted as the channel's canary, or 0. Asking again makes the next.
+    pub halted_attempt: i64,
 }
 
 impl Promotion {
@@ -36,8 +36,15 @@ impl Promotion {
             }
         };
         let key = old.map_or(workflow, |entry| &entry.workflow);
-        let change = with_entries(base, [(channel.as_str(), key.as_str(), value)])?;
+        let change = with_entries(base, [(channel.as_str(), key.as_str(), value)], self.new_default(inventory))?;
         Ok(Plan { changes: vec![change], id: workflow.clone(), subject: Some(subject) })
+    }
+
+    /// Without a default, every start gets the deployed commit, and so all of them would get a new canary.
+    pub fn new_default(&self, inventory: &Inventory) -> Option<&str> {
+        let channels = inventory.channels();
+        let is_first = channels.all.first().is_none_or(|first| first.name == self.channel && self.percent.is_some());
+        (channels.default.is_none() && is_first).then_some(&self.channel)
     }
 
     /// A new name makes a new channel, unless it looks like a slip.
@@ -62,10 +69,8 @@ impl Promotion {
         fields.insert("version", stable.to_string().into());
         fields.insert("canary", version.to_string().into());
         fields.insert("percent", i64::from(percent).into());
-        let same = old
-            .and_then(|entry| entry.canary.as_ref())
-            .filter(|it| it.version.number == *version && it.percent == percent);
-        if let Some(attempt) = same.map(|canary| canary.attempt + i64::from(self.is_halted)).filter(|it| *it > 1) {
+        let same = old.and_then(|entry| entry.canary.as_ref()).filter(|it| it.version.number == *version);
+        if let attempt @ 2.. = same.map_or(1, |canary| canary.attempt).max(self.halted_attempt + 1) {
             fields.insert("attempt", attempt.into());
         }
         Ok(fields.into())
@@ -89,18 +94,22 @@ pub fn withdraw(base: &dyn Tree, restored: impl Fn(&str) -> Result<Option<Versio
             moved.push((channel.name.as_str(), entry.workflow.as_str(), version.to_string().into()));
         }
     }
-    (!moved.is_empty()).then(|| with_entries(base, moved)).transpose()
+    (!moved.is_empty()).then(|| with_entries(base, moved, None)).transpose()
 }
 
 /// Sets the value of each channel's workflow.
 fn with_entries<'a>(
     base: &dyn Tree,
     entries: impl IntoIterator<Item = (&'a str, &'a str, Value)>,
+    default: Option<&str>,
 ) -> Result<FileChange> {
     let unusable =
         || Error::refused(format!("`{CHANNELS_PATH}` can't be edited")).hint("`flowpin check` shows its faults");
     let text = decode(&base.bytes(CHANNELS_PATH)?.unwrap_or_default()).0;
     let mut document: DocumentMut = text.parse().map_err(|_| unusable())?;
+    if let Some(channel) = default {
+        document.insert("default", toml_edit::value(channel));
+    }
     for (channel, workflow, mut value) in entries {
         let channels = table_in(document.as_table_mut(), "channels", true).ok_or_else(unusable)?;
         let entries = table_in(channels, channel, false).ok_or_else(unusable)?;
@@ -133,20 +142,27 @@ mod tests {
 
     fn promoted(text: &str, percent: Option<u8>, is_halted: bool) -> String {
         let (version, deployed) = (Version::new(2, 0, 0), None);
-        let promotion =
-            Promotion { channel: "live".into(), workflow: "a.b".into(), version, percent, deployed, is_halted };
+        let promotion = Promotion {
+            channel: "live".into(),
+            workflow: "a.b".into(),
+            version,
+            percent,
+            deployed,
+            halted_attempt: is_halted.into(),
+        };
         let plan = promotion.plan(&Catalog::of(&[(CHANNELS_PATH, text)])).unwrap();
         String::from_utf8(plan.changes[0].content.clone().unwrap()).unwrap()
     }
 
     #[test]
     fn only_the_value_changes() {
-        let file = |value: &str| format!("# Ours\r\n[channels.live]\r\n\"a.b\"  = {value} # why\r\n");
+        let file =
+            |value: &str| format!("default = 'live'\r\n# Ours\r\n[channels.live]\r\n\"a.b\"  = {value} # why\r\n");
         let canary = file("{ version = \"1.0.0\", canary = \"2.0.0\", percent = 5 }");
         assert_eq!(promoted(&file("'1.0.0'"), Some(5), false), canary);
         assert_eq!(promoted(&canary, Some(5), false), canary);
         assert_eq!(promoted(&canary, Some(5), true), canary.replace("5 }", "5, attempt = 2 }"));
         assert_eq!(promoted(&canary, None, true), file("\"2.0.0\""));
-        assert_eq!(promoted("", None, false), "[channels.live]\n\"a.b\" = \"2.0.0\"\n");
+        assert_eq!(promoted("", None, false), "default = \"live\"\n\n[channels.live]\n\"a.b\" = \"2.0.0\"\n");
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{FileChange, Plan, Tree, replace};
 use crate::model::error::{Error, Result};
 use crate::model::ids::WorkflowId;
-use crate::model::workflow::file::{Role, stem};
+use crate::model::workflow::file::{Role, scenario_name};
 use crate::model::workflow::names;
 use crate::model::workflow::syntax::Syntax;
 use crate::model::workflow::value::Object;
@@ -22,12 +22,12 @@ pub struct ScenarioEdit {
 impl ScenarioEdit {
     pub(super) fn plan(&self, base: &dyn Tree) -> Result<Plan> {
         let name = &self.name;
-        if !names::is_valid(name) {
+        if !name.split('/').all(names::is_valid) {
             let message = format!("`{}` can't be the name of a scenario", words::clip(name, 100));
             return Err(Error::invalid(message).hint(names::RULE));
         }
         let mut scenarios = base.inventory().items().filter(|file| Role::of(&file.path) == Some(Role::Scenario));
-        let old = scenarios.find(|file| stem(&file.path) == name);
+        let old = scenarios.find(|file| scenario_name(&file.path) == name);
         if let Some(other) = old.filter(|file| file.is_foreign()) {
             let message = format!("`{}` exists, and is no scenario", other.path);
             return Err(Error::refused(message).hint("take another name"));

@@ -1,19 +1,20 @@
 //! One run's part in the figures.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::tally::{Measure, Tally};
 use super::{DAY_MILLIS, HOUR_MILLIS};
 use crate::model::ids::NodeRef;
-use crate::model::run::{Event, EventKind, Run, RunStatus};
+use crate::model::run::{Arm, Event, EventKind, Run, RunStatus};
 
 /// Stands for every field that the node's schema doesn't have. An agent made those names up, so they are part of its answer.
 const OTHER_FIELDS: &str = "(other)";
 
 /// What has been counted of a run so far. This is a stored format.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RunCount {
     /// How many of its events.
@@ -37,7 +38,7 @@ pub struct RunCount {
 pub struct Bucket {
     /// A workflow's name, or `rollout` and a rollout's id.
     pub subject: String,
-    /// For a rollout, `canary` or `stable`.
+    /// For a rollout, `canary` or `stable`, and after a space the runs' first owner.
     pub version: String,
     /// When the runs started, in days since 1970.
     pub day: i64,
@@ -103,6 +104,9 @@ impl RunCount {
             }
             RunStatus::Completed => present.succeeded = 1,
         }
+        if run.waits_for_agent() {
+            present.abandoned_at.add(abandoned_at(self.at, run.abandon_after), 1);
+        }
         if run.status == RunStatus::Completed {
             // A label or a handover may come long after the end, and time at an `end` node is no part of the run.
             let working = self.past.nodes.iter().filter(|(id, _)| **id != self.node);
@@ -116,7 +120,7 @@ impl RunCount {
             version: run.version.clone(),
             day: run.created_at / DAY_MILLIS,
         };
-        let of_rollout = run.arm.as_ref().map(|arm| Bucket::of_rollout(&arm.rollout, arm.is_canary));
+        let of_rollout = run.arm.as_ref().map(|arm| Bucket::of_arm(arm, run.first_owner()));
         self.buckets = if run.preview { Vec::new() } else { std::iter::once(own).chain(of_rollout).collect() };
     }
 
@@ -149,14 +153,28 @@ impl RunCount {
 }
 
 impl Bucket {
-    pub fn of_rollout(rollout: &str, is_canary: bool) -> Self {
-        Self {
-            // No workflow's name has a space.
-            subject: format!("rollout {rollout}"),
-            version: if is_canary { "canary" } else { "stable" }.to_owned(),
-            day: 0,
-        }
+    /// No workflow's name has a space.
+    pub fn subject_of(rollout: &str) -> String {
+        format!("rollout {rollout}")
     }
+
+    fn of_arm(Arm { rollout, is_canary }: &Arm, owner: &str) -> Self {
+        let version = format!("{} {owner}", if *is_canary { "canary" } else { "stable" });
+        Self { subject: Self::subject_of(rollout), version, day: 0 }
+    }
+
+    /// Whether a rollout's sum with this `version` is the canary's, and whose runs it has, where that is known.
+    pub fn arm_and_owner(version: &str) -> (bool, &str) {
+        let (arm, owner) = version.split_once(' ').unwrap_or((version, ""));
+        (arm == "canary", owner)
+    }
+}
+
+/// Rounded up to a fiftieth of the patience, which bounds how many different times a sum holds.
+fn abandoned_at(last_event: i64, patience: Option<Duration>) -> i64 {
+    let patience = patience.map_or(DAY_MILLIS, |it| it.as_millis().try_into().unwrap_or(i64::MAX));
+    let unit = (patience / 50).max(1);
+    last_event.saturating_add(patience).saturating_add(unit - 1) / unit * unit
 }
 
 /// This bounds how many different values a sum holds.

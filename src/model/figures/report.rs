@@ -27,7 +27,10 @@ pub struct VersionFigures {
     pub failed: i64,
     pub stopped: i64,
     pub open: i64,
-    /// Among the runs that have ended, stopped ones included.
+    /// Those of the open runs that have waited too long for their agent.
+    #[serde(default)]
+    pub abandoned: i64,
+    /// Among the runs that have ended, were stopped or are abandoned.
     pub success_rate: Option<Estimate>,
     /// Of the runs that reached an end.
     pub steps: Option<Spread>,
@@ -87,6 +90,7 @@ pub enum Finding {
 impl VersionFigures {
     pub fn of(version: String, tally: &Tally, now: i64) -> Self {
         let Tally { runs, succeeded, failed, stopped, .. } = *tally;
+        let abandoned = tally.abandoned(now);
         let mut nodes: Vec<_> = tally.nodes.iter().map(|(id, node)| NodeFigures::of(id, node, now)).collect();
         nodes.sort_by_key(|node| {
             Reverse((node.troubles().iter().map(|(count, _)| count).sum::<i64>(), node.laps, node.visits))
@@ -98,11 +102,16 @@ impl VersionFigures {
             failed,
             stopped,
             open: runs - succeeded - failed - stopped,
-            success_rate: Estimate::share(succeeded, succeeded + failed + stopped),
+            abandoned,
+            success_rate: Estimate::share(succeeded, succeeded + failed + stopped + abandoned),
             steps: Spread::of(&tally.steps, 1.0),
             seconds: Spread::of(&tally.millis, 1_000.0),
             nodes,
         }
+    }
+
+    fn under_way(&self) -> i64 {
+        self.open - self.abandoned
     }
 
     /// The success rate, the steps and the time in words, each with its interval.
@@ -190,7 +199,7 @@ fn counted(count: i64, noun: &str) -> String {
 impl SideBySide {
     pub fn of(from: &VersionFigures, to: &VersionFigures) -> Self {
         let difference = to.success_rate.zip(from.success_rate).map(|(to, from)| to.minus(from));
-        let has_enough = [from, to].iter().all(|it| it.runs - it.open >= FEWEST_TO_COMPARE);
+        let has_enough = [from, to].iter().all(|it| it.runs - it.under_way() >= FEWEST_TO_COMPARE);
         let verdict = match difference.filter(|_| has_enough) {
             Some(it) if it.low > 0.0 => Finding::Better,
             Some(it) if it.high < 0.0 => Finding::Worse,
@@ -209,8 +218,9 @@ impl SideBySide {
             summary += &format!(": {value:+.0} points (95% interval {low:+.0} to {high:+.0})");
         }
         // Failures often end sooner than successes, so the runs that have ended are no fair sample while many are open.
-        if let Some(unsettled) = [to, from].into_iter().find(|it| it.open * 10 > it.runs) {
-            summary += &format!(". That leaves out {} of {}", counted(unsettled.open, "open run"), unsettled.version);
+        if let Some(unsettled) = [to, from].into_iter().find(|it| it.under_way() * 10 > it.runs) {
+            summary +=
+                &format!(". That leaves out {} of {}", counted(unsettled.under_way(), "open run"), unsettled.version);
         }
         Self { from: old.clone(), to: new.clone(), difference, verdict, summary: summary + "." }
     }

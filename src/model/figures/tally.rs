@@ -15,6 +15,9 @@ pub struct Tally {
     pub succeeded: i64,
     pub failed: i64,
     pub stopped: i64,
+    /// The open runs that wait for their agent, by the time from which they count as abandoned.
+    #[serde(skip_serializing_if = "Counts::is_empty")]
+    pub abandoned_at: Counts<i64>,
     /// Of the runs that reached an end, each rounded to two digits.
     pub steps: Counts<i64>,
     pub millis: Counts<i64>,
@@ -82,6 +85,10 @@ impl<K: Ord + Clone> Counts<K> {
 }
 
 impl Tally {
+    pub fn abandoned(&self, now: i64) -> i64 {
+        self.abandoned_at.0.range(..=now).map(|(_, runs)| runs).sum()
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.merge(other, 1);
     }
@@ -95,6 +102,7 @@ impl Tally {
         self.succeeded += sign * other.succeeded;
         self.failed += sign * other.failed;
         self.stopped += sign * other.stopped;
+        self.abandoned_at.merge(&other.abandoned_at, sign);
         self.steps.merge(&other.steps, sign);
         self.millis.merge(&other.millis, sign);
         for (id, theirs) in &other.nodes {

@@ -1,5 +1,6 @@
 //! Releases: the record of what was deployed, the version that a change gets, and whether it may deploy at all.
 
+pub mod closing;
 mod head;
 mod history;
 mod ledger;

@@ -9,6 +9,8 @@ pub mod rewind;
 mod standing;
 mod steering;
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::annotations::{Annotation, Expected, FollowUp, FollowUpStatus, Revisions};
@@ -47,6 +49,9 @@ pub struct Run {
     /// Its side of a canary's rollout.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub arm: Option<Arm>,
+    /// Its workflow's `runtimePolicy.abandonAfter`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub abandon_after: Option<Duration>,
     pub status: RunStatus,
     /// Whether it completed at an `end` whose outcome is a failure.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -136,6 +141,11 @@ impl Run {
     /// What a person is being waited for, if one is.
     pub fn waiting_for(&self) -> Option<String> {
         self.state.wait.as_ref()?.request_to_person()
+    }
+
+    /// Whether it is up to its agent that it goes on.
+    pub fn waits_for_agent(&self) -> bool {
+        self.standing() == Standing::Running
     }
 
     /// What the agent has asked the user since its last step.

@@ -122,7 +122,7 @@ impl Run {
             Choice::Declined => self.last_decision.is_some() && self.has_unseen_task(),
         };
         let Some(lock) = self.state.closed_lock().filter(|_| may_mean_another) else { return Ok(()) };
-        let message = format!("this is not the run's first request, so name the lock; its id is {}", lock.id);
+        let message = format!("the run waits at another lock than its first, so name it; its id is {}", lock.id);
         Err(Error::refused(message).code(Code::OtherLock).next(Next::ShowRun(self.id.clone())))
     }
 

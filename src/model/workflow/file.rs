@@ -48,7 +48,7 @@ impl Role {
     /// The one rule for what counts in a work tree, the index and a commit.
     pub fn of_entry(path: &str, kind: Kind) -> Option<Self> {
         // `tests/` may belong to another project in the same repository.
-        let folder = (is_searched(path) && path != "tests" && !path.contains("/.")).then_some(Self::Folder);
+        let folder = (is_searched(path) && !path.starts_with("tests") && !path.contains("/.")).then_some(Self::Folder);
         match kind {
             Kind::File => Self::of(path),
             // A commit doesn't say whether a link leads to a folder, so its name has to.
@@ -64,7 +64,7 @@ impl Role {
             Some(_) if path.contains("/.") => None,
             Some(("workflows", rest)) if is_document(rest) => Some(Self::Workflow),
             Some(("playbooks", rest)) if rest.ends_with(".md") => Some(Self::Playbook),
-            Some(("tests", rest)) if is_document(rest) && !rest.contains('/') => Some(Self::Scenario),
+            Some(("tests", rest)) if is_document(rest) => Some(Self::Scenario),
             _ if path == CHANNELS_PATH => Some(Self::Channels),
             _ => (path == CONFIG_PATH).then_some(Self::Config),
         }
@@ -117,7 +117,7 @@ pub fn with_mark_of(old: &[u8], text: &str) -> Vec<u8> {
 
 /// Whether a folder can hold a file that has a [`Role`].
 pub fn is_searched(folder: &str) -> bool {
-    FOLDERS.contains(&folder) || folder.starts_with("workflows/") || folder.starts_with("playbooks/")
+    FOLDERS.contains(&folder.split_once('/').map_or(folder, |(top, _)| top))
 }
 
 /// Whether the path has the extension of a workflow or a scenario.
@@ -137,6 +137,11 @@ fn is_lfs_pointer(bytes: &[u8]) -> bool {
 pub fn stem(path: &str) -> &str {
     let name = path.rsplit('/').next().unwrap_or(path);
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+/// The path below `tests/`, without its extension.
+pub fn scenario_name(path: &str) -> &str {
+    path.strip_prefix("tests/").and_then(|rest| rest.rsplit_once('.')).map_or(stem(path), |(name, _)| name)
 }
 
 /// A playbook's name, and that of a workflow that states none.
@@ -163,6 +168,11 @@ impl File {
     fn read_json(mut self) -> Self {
         if self.faults.is_empty() {
             let document = json::parse(&self.text, &mut self.faults);
+            // Deeper down, `tests/` is full of other tools' fixtures, and some of those have a key `workflow`.
+            let is_deep = self.role == Role::Scenario && scenario_name(&self.path).contains('/');
+            if let Some(Err(warning)) = document.as_ref().filter(|_| is_deep).map(foreign::recognize_scenario) {
+                return self.skipped(warning);
+            }
             self = self.with_body(document);
         }
         // `tests/` may belong to another project in the same repository.
@@ -276,7 +286,7 @@ fn text_of(role: Role, content: Content<'_>) -> Result<String, (String, Fault)> 
 fn body(path: &str, role: Role, text: &str, document: Option<Value>, faults: &Faults) -> Option<Body> {
     Some(match role {
         Role::Workflow => Body::Workflow(Arc::new(parse::workflow(stem(path), document?, faults)?)),
-        Role::Scenario => Body::Scenario(Box::new(Scenario::parse(stem(path), &document?, faults)?)),
+        Role::Scenario => Body::Scenario(Box::new(Scenario::parse(scenario_name(path), &document?, faults)?)),
         Role::Config => Body::Config(Config::parse(text, faults)),
         Role::Channels => Body::Channels(Channels::parse(text, faults)),
         Role::Folder | Role::Foreign => return None,

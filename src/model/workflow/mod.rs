@@ -10,6 +10,7 @@ pub mod expression;
 pub mod fault;
 pub mod file;
 pub mod flow;
+pub mod gates;
 pub mod inventory;
 pub mod item;
 pub mod json;

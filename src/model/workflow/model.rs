@@ -69,6 +69,12 @@ pub struct Policy {
     /// The variables that the caller of `start` may set. Without the list, those that have no value from the author.
     pub start_variables: Option<Vec<String>>,
     pub agent_rewinds: bool,
+    /// It runs only as another workflow's child.
+    pub is_internal: bool,
+    /// While this version is deployed, no earlier release starts.
+    pub oldest_version: Option<Version>,
+    /// How long a run may wait for its agent before it counts as gone wrong.
+    pub abandon_after: Option<Duration>,
 }
 
 #[derive(Debug)]

@@ -13,6 +13,8 @@ pub struct Outline {
     pub names: Vec<String>,
     pub title: String,
     pub description: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_internal: bool,
     /// The subgraphs of a workflow, or the workflow that a scenario runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<String>,
@@ -57,6 +59,7 @@ impl Outline {
                 names: workflow.names.iter().map(|name| name.inner.clone()).collect(),
                 title: workflow.title.clone(),
                 description: workflow.description.clone(),
+                is_internal: workflow.policy.is_internal,
                 calls: workflow.calls.iter().cloned().collect(),
                 playbooks: workflow.playbooks.iter().cloned().collect(),
                 handovers: workflow.subgraphs().map(|(_, call)| Handover::of(call)).collect(),

@@ -23,10 +23,11 @@ use crate::model::edit::{self, Destination, Plan, Tree};
 use crate::model::error::{Code, Error, Next, Result};
 use crate::model::ids::{CommitId, HashPrefix};
 use crate::model::proposal::PROPOSALS;
+use crate::model::release::closing::why_closed;
 use crate::model::release::{Release, verdict};
 use crate::model::words;
 use crate::model::workflow::config::Level;
-use crate::model::workflow::names;
+use crate::model::workflow::{Catalog, names};
 
 /// How often an edit starts over before it gives up. Only writers that take no turn can move the branch under it: a
 /// person who commits in the served repository, or anyone who pushes to a mirror's remote.
@@ -48,6 +49,8 @@ pub struct Terms<'a> {
     pub destination: &'a Destination,
     /// Whether the commit may also release workflows other than the one that it is about.
     pub may_change_others: bool,
+    /// An agent could otherwise edit away the lock that it waits at.
+    pub is_by_agent: bool,
 }
 
 /// What an edit did, or would do. Its JSON is public.
@@ -188,6 +191,14 @@ impl Authoring {
         let subject = plan.subject.as_deref().unwrap_or(&plan.id);
         let judgement = self.deploy.judge_draft(fork.or(Some(parent)), &after, Some(subject), Level::Error).await?;
         let releases = accept(judgement, &plan, terms)?;
+        if terms.is_by_agent && !is_proposal {
+            let [old, new] = Catalog::load_change(
+                snapshot.serving().map_or(&base.inventory, |it| &it.inventory),
+                &after,
+                &site.repo,
+            )?;
+            ensure_locks_are_kept(&old, &new)?;
+        }
         let mut report = None;
         if let Some(fork) = fork {
             report =
@@ -288,6 +299,20 @@ fn accept(judgement: Judgement, plan: &Plan, terms: &Terms<'_>) -> Result<Vec<Ar
             .next(Next::Confirm));
     }
     Ok(judgement.releases)
+}
+
+fn ensure_locks_are_kept(live: &Catalog, edited: &Catalog) -> Result<()> {
+    for workflow in live.files().iter().filter_map(|file| file.workflow()) {
+        let new = workflow.names.iter().find_map(|name| edited.workflow(name));
+        if let Some(why) = new.and_then(|new| why_closed((edited, new), None, Some((live, workflow)))) {
+            return Err(Error::refused(format!(
+                "this would weaken `{}`, since {why}; nothing was written",
+                workflow.name
+            ))
+            .hint("that is for a person to merge, so send it as a proposal, with `branch`"));
+        }
+    }
+    Ok(())
 }
 
 fn ensure_expected(commit: CommitId, expected: Option<&str>) -> Result<()> {

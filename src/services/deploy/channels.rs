@@ -59,13 +59,13 @@ impl Snapshot {
     }
 
     /// The entry's rollout, unless it has none or that has halted.
-    async fn running_rollout(&self, channel: &Channel, entry: &Entry) -> Result<Option<Rollout>> {
+    pub(super) async fn running_rollout(&self, channel: &Channel, entry: &Entry) -> Result<Option<Rollout>> {
         let Some(rollout) = Rollout::of(channel, entry, self.head()) else { return Ok(None) };
-        Ok(self.site.store.halt(&rollout.id).await?.is_none().then_some(rollout))
+        Ok(self.site.store.halt(&rollout).await?.is_none().then_some(rollout))
     }
 
     /// The channel of a caller's starts without a pin. Where there are no channels, a token's own means nothing.
-    fn channel_of(&self, caller: &Caller) -> Result<Option<&Channel>> {
+    pub(super) fn channel_of(&self, caller: &Caller) -> Result<Option<&Channel>> {
         match &caller.channel {
             Some(own) if !self.channels().is_empty() => self.channel(own).map(Some).ok_or_else(|| {
                 Error::not_found(format!("this token's channel, `{own}`, is not in {CHANNELS_PATH}"))
@@ -94,12 +94,16 @@ impl Snapshot {
     /// The workflows as a caller's starts without a pin would get them.
     pub async fn workflows_for(&self, caller: &Caller) -> Result<Vec<Listed>> {
         let mut listed = self.workflows();
+        listed.retain(|workflow| self.deployed_outline(&workflow.id).is_some_and(|it| !it.is_internal));
         let Some(channel) = self.channel_of(caller)? else { return Ok(listed) };
         let pinned: BTreeSet<&String> =
             channel.entries.iter().filter_map(|it| Some(&self.deployed_outline(&it.workflow)?.name)).collect();
         listed.retain(|workflow| !pinned.contains(&workflow.id));
         for entry in &channel.entries {
             let found = self.workflow(&WorkflowSpec::release(&entry.workflow, &entry.version.number), caller).await?;
+            if found.workflow.policy.is_internal {
+                continue;
+            }
             let rollout = self.running_rollout(channel, entry).await?;
             listed.push(Listed {
                 id: self.deployed_outline(&entry.workflow).map_or(&*found.workflow.name, |it| &it.name).to_string(),

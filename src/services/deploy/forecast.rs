@@ -66,8 +66,11 @@ impl Deploy {
         let before = self.site.catalogs.inventory(base).await?;
         let [old, new] = self.site.catalogs.load(|blobs| Catalog::load_change(&before, end.inventory, blobs)).await?;
         let mut comparison = blocking(|| change::compare(&old, &new));
-        comparison.channels = self.reconciler.up_to_date().await.channel_moves(&before, end.inventory).await?;
-        self.with_versions(comparison, base, end, None).await
+        let snapshot = self.reconciler.up_to_date().await;
+        comparison.channels = snapshot.channel_moves(&before, end.inventory).await?;
+        let mut comparison = self.with_versions(comparison, base, end, None).await?;
+        snapshot.note_closings(&mut comparison, [&before, end.inventory]).await?;
+        Ok(comparison)
     }
 
     /// The one rule for the versions that a comparison shows, in place of those that the files state.

@@ -9,6 +9,7 @@
 //! | [`Upstream`] | the remote of a mirror |
 //! | [`push_gate`] | lets a push in, or refuses it |
 
+mod admission;
 pub mod branch;
 mod catalogs;
 mod channels;

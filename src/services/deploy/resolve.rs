@@ -26,12 +26,11 @@ pub struct Located {
 }
 
 /// How a pin led to its commit.
-#[derive(PartialEq)]
 enum Road {
     NoPin,
     Release(Version),
-    Hash,
-    Branch,
+    /// By a hash or a branch.
+    Commit,
 }
 
 /// A workflow at a commit.
@@ -43,8 +42,6 @@ pub struct Resolved {
     pub workflow: Arc<Workflow>,
     /// A version, or the label of content that has none.
     pub version: String,
-    /// Whether a run on it shows its notifications instead of sending them.
-    pub preview: bool,
     pub notice: Option<String>,
     pub was_deployed: bool,
     /// That of the deployed workflow, whatever the pin.
@@ -52,6 +49,11 @@ pub struct Resolved {
 }
 
 impl Resolved {
+    /// What no check or review has let onto the deploy branch must not reach people, notes or figures.
+    pub fn is_preview(&self) -> bool {
+        !self.was_deployed
+    }
+
     /// The path of the workflow's file.
     pub fn path(&self) -> &str {
         self.catalog.workflow_file(&self.workflow.name).map_or("", |file| &file.path)
@@ -78,7 +80,7 @@ impl Snapshot {
     pub fn locate_revision(&self, unit: &Unit, pin: &Pin, caller: &Caller) -> Result<Located> {
         self.locate(unit, Some(pin), caller).or_else(|error| match self.site.repo.reader().revision(pin.as_str()) {
             Ok(commit) if error.kind == ErrorKind::NotFound => {
-                Ok(Located { commit, unit: unit.clone(), road: Road::Hash })
+                Ok(Located { commit, unit: unit.clone(), road: Road::Commit })
             }
             _ => Err(error),
         })
@@ -101,7 +103,7 @@ impl Snapshot {
             PinForm::Range(range) => history.and_then(|history| history.matching(range)).and_then(by_release),
             PinForm::Hash(prefix) => {
                 let recorded = || ledger.record_matching(prefix).map(|record| record.commit);
-                reader.commit_by_hash(prefix).or_else(recorded).map(by(Road::Hash))
+                reader.commit_by_hash(prefix).or_else(recorded).map(by(Road::Commit))
             }
             PinForm::Name => match self.channel(pin.as_str()) {
                 None => None,
@@ -116,7 +118,7 @@ impl Snapshot {
         };
         match found {
             Some(found) => Ok(Some(found)),
-            None => Ok(reader.branch(pin.branch())?.map(by(Road::Branch))),
+            None => Ok(reader.branch(pin.branch())?.map(by(Road::Commit))),
         }
     }
 
@@ -186,8 +188,6 @@ impl Snapshot {
         Ok(Resolved {
             commit: located.commit,
             version: self.label(&located, &Unit::workflow(&workflow.name), &catalog)?,
-            // Where only signed commits deploy, an unsigned one must not reach people either.
-            preview: located.road == Road::Branch || !was_deployed && self.site.settings.allowed_signers.is_some(),
             revision: self.head().revision(&unit),
             catalog,
             workflow,

@@ -1,12 +1,13 @@
 //! Halting the canaries that do worse.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::Figures;
 use crate::adapters::system;
-use crate::model::canary::{Halt, Rollout, Score};
+use crate::model::canary::{Halt, Rollout, Score, Scores};
 use crate::model::error::Result;
 use crate::model::figures::Bucket;
 use crate::model::ids::RunId;
@@ -25,12 +26,20 @@ pub struct RolloutScore {
 
 impl Figures {
     pub async fn standing(&self, rollout: &Rollout) -> Result<RolloutScore> {
-        let score = async |is_canary| -> Result<Score> {
-            let sum = self.store.sum(&Bucket::of_rollout(&rollout.id, is_canary)).await?;
-            Ok(Score { runs: sum.runs, gone_wrong: sum.failed + sum.stopped })
-        };
-        let halted = self.store.halt(&rollout.id).await?;
-        Ok(RolloutScore { canary_runs: score(true).await?, other_runs: score(false).await?, halted })
+        let Scores { canary, stable } = Scores::total(&self.scores_by_caller(rollout).await?);
+        Ok(RolloutScore { canary_runs: canary, other_runs: stable, halted: self.store.halt(rollout).await? })
+    }
+
+    async fn scores_by_caller(&self, rollout: &Rollout) -> Result<Vec<Scores>> {
+        let mut callers = BTreeMap::<String, Scores>::new();
+        for (version, sum) in self.store.sums_of(&Bucket::subject_of(&rollout.id), 0).await? {
+            let (is_canary, owner) = Bucket::arm_and_owner(&version);
+            let scores = callers.entry(owner.to_owned()).or_default();
+            let given_up = sum.stopped + sum.abandoned(system::now());
+            let score = Score { runs: sum.runs, gone_wrong: sum.failed + given_up, succeeded: sum.succeeded, given_up };
+            *(if is_canary { &mut scores.canary } else { &mut scores.stable }) += score;
+        }
+        Ok(callers.into_values().collect())
     }
 
     /// For a run of a rollout that has just gone wrong. If that halts the canary, the very next start knows.
@@ -53,10 +62,10 @@ impl Figures {
 
     pub(super) async fn judge(&self, rollouts: Vec<Rollout>) -> Result<()> {
         for rollout in rollouts {
-            let RolloutScore { canary_runs, other_runs, halted: None } = self.standing(&rollout).await? else {
+            if self.store.halt(&rollout).await?.is_some() {
                 continue;
-            };
-            let Some(reason) = rollout.verdict(canary_runs, other_runs) else { continue };
+            }
+            let Some(reason) = rollout.verdict(&self.scores_by_caller(&rollout).await?) else { continue };
             let halt = Halt { at: words::timestamp(system::now()), reason };
             if self.store.add_halt(&rollout.id, &halt).await? {
                 tracing::warn!(workflow = rollout.workflow, channel = rollout.channel, halt.reason, "halted a canary");

@@ -26,6 +26,7 @@ const STEPS: &[Step] = &[
     Step::Waits,
     Step::Sql(include_str!("0010_standings.sql")),
     Step::Sql(include_str!("0011_declines.sql")),
+    Step::Sql(include_str!("0012_abandoned.sql")),
 ];
 
 pub const READ_VERSION: &str = "SELECT body FROM meta WHERE name = 'schema'";

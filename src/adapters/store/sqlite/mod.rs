@@ -83,6 +83,8 @@ fn connect_with(path: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
     connection.set_prepared_statement_cache_capacity(48);
     // Every commit empties a reader's cache, so a large one would only take memory.
     connection.execute_batch("PRAGMA cache_size = -256")?;
+    // What a deleted run held must not linger in the unused parts of a page. This costs no further write.
+    connection.execute_batch("PRAGMA secure_delete = FAST")?;
     connection
         .execute_batch("PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864")?;
     Ok(connection)

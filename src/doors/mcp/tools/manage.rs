@@ -86,7 +86,7 @@ actions! {
     Rollback = writes("rollback", "admin only") {
         version: Option<Pin> = "The version or commit to restore",
         revision: Option<usize>,
-        confirm: bool = "Agree to the changes to other workflows";
+        confirm: bool = "Agree to what else it changes";
         workflow_id: WorkflowSpec, to: Destination
     }
 }

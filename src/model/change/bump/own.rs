@@ -1,5 +1,6 @@
 //! The reasons that lie in a workflow's own file.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use super::{Bump, Reason, nodes, variables};
@@ -71,6 +72,19 @@ fn policy(before: &Workflow, after: &Workflow) -> Vec<Reason> {
         (true, false) => reasons.push(Bump::Major.because("an agent may no longer rewind")),
         (false, true) => reasons.push(Bump::Minor.because("an agent may now rewind")),
         _ => {}
+    }
+    match (before.policy.is_internal, after.policy.is_internal) {
+        (false, true) => reasons.push(Bump::Major.because("now runs only as a subgraph")),
+        (true, false) => reasons.push(Bump::Minor.because("can now be started by itself")),
+        _ => {}
+    }
+    match before.policy.oldest_version.cmp(&after.policy.oldest_version) {
+        Ordering::Less => reasons.push(Bump::Major.because("`oldestVersion` retires more releases")),
+        Ordering::Greater => reasons.push(Bump::Minor.because("`oldestVersion` retires fewer releases")),
+        Ordering::Equal => {}
+    }
+    if before.policy.abandon_after != after.policy.abandon_after {
+        reasons.push(Bump::Minor.because("changed `abandonAfter`"));
     }
     or_else(reasons, || Bump::Patch.because("restated `runtimePolicy`"))
 }

@@ -62,6 +62,10 @@ pub fn markdown(comparison: &Comparison, sections: &[Section]) -> String {
         major.map(|reason| format!("- {}: {}\n", name(change), line(&reason.text)))
     });
     page.list("### Breaking changes\n\n", breaking.collect(), BREAKING_BYTES);
+    let closing = changes.iter().flat_map(|(_, change)| {
+        change.closes.iter().map(|closing| format!("- {} {}\n", name(change), line(&closing.to_string())))
+    });
+    page.list("### Releases that this closes\n\n", closing.collect(), REACH_BYTES);
     let reaching = changes.iter().filter(|(_, change)| !change.reaches.is_empty());
     let reach = |(kind, change): &(&str, &Change)| {
         format!("- {kind} {} reaches {}\n", name(change), line(&words::listed(&change.reaches, 10)))

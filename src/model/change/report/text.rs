@@ -25,6 +25,7 @@ fn rows(kind: &str, change: &Change) -> Vec<Row> {
     ]];
     rows.extend(Some(layout::tally(&change.detail)).filter(|tally| !tally.is_empty()).map(note));
     rows.extend((!change.reaches.is_empty()).then(|| note(format!("reaches {}", words::listed(&change.reaches, 20)))));
+    rows.extend(change.closes.iter().map(|closing| vec![(Tone::Breaking, format!("  {closing}"))]));
     for reason in &change.reasons {
         let tone = if reason.bump == Bump::Major { Tone::Breaking } else { Tone::Faint };
         rows.push(vec![(tone, format!("  {:5}  ", reason.bump)), (Tone::Plain, reason.text.clone())]);

@@ -21,6 +21,7 @@ use crate::model::workflow::flow::graph::Graph;
 use crate::model::workflow::flow::reads::{self, Read};
 use crate::model::workflow::flow::routes::Routes;
 use crate::model::workflow::flow::writes::Writes;
+use crate::model::workflow::gates::Gates;
 use crate::model::workflow::path::Path;
 
 pub struct Facts<'a> {
@@ -32,6 +33,7 @@ pub struct Facts<'a> {
 #[derive(Default)]
 struct Cache<'a> {
     graph: OnceCell<Graph>,
+    gates: OnceCell<Option<Gates<'a>>>,
     loops: OnceCell<Vec<Option<usize>>>,
     names: OnceCell<Names<'a>>,
     reads: OnceCell<Vec<Read<'a>>>,
@@ -48,6 +50,11 @@ impl<'a> Facts<'a> {
 
     pub fn graph(&self) -> &Graph {
         self.cache.graph.get_or_init(|| Graph::of(self.workflow))
+    }
+
+    /// Nothing where no lock is in reach.
+    pub fn gates(&self) -> Option<&Gates<'a>> {
+        self.cache.gates.get_or_init(|| Gates::of(self.project.catalog, self.workflow)).as_ref()
     }
 
     pub fn names(&self) -> &Names<'a> {

@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
           condition. The mode has exactly two values, `autonomous` and `interactive`.",
     bad: &[
         Top(r#"
-            "variableRegistry": {"operating_mode": {"type": "string", "enum": ["autonomous", "interactive"]}}"#),
+            "variableRegistry": {"operating_mode": {"type": "string", "enum": ["autonomous", "interactive"],
+                                                    "default": "interactive"}}"#),
         Nodes(
             r#"
             {"id": "mode", "type": "condition", "connections": {"true": "work", "false": "approve"},

@@ -42,7 +42,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
         for statement in node.routing.expressions.iter().filter(|statement| statement.target.is_none()) {
             out.add(&statement.at, "the result of this expression is dropped", "assign it: `name = …`");
         }
-        for rule in allowed(source).filter_map(check::rule).filter(|rule| !rule.is_adjustable()) {
+        for rule in allowed(source).filter_map(check::rule).filter(|rule| !rule.can_be_allowed()) {
             let message = format!("`{}` is an error, which can't be silenced", rule.id);
             out.add(node.at().join("/metadata/allow"), message, "remove it from `allow`");
         }

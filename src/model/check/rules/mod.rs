@@ -22,6 +22,7 @@ mod foreign_tag;
 mod gate_in_autonomous_mode;
 mod ignored_field;
 mod ignored_front_matter;
+mod ignored_prefix;
 mod implicit_loop;
 mod impossible_condition;
 mod invalid_condition;
@@ -45,6 +46,7 @@ mod missing_workflow;
 mod needless_mode_question;
 mod no_end;
 mod noisy_notification;
+mod optional_field_decides;
 mod over_limit;
 mod read_before_write;
 mod reference_without_address;
@@ -58,6 +60,7 @@ mod skipped_file;
 mod spaced_tag;
 mod start_count;
 mod step_text_in_reminder;
+mod teleport_skips_lock;
 mod unbounded_loop;
 mod undeclared_breaking_change;
 mod undeclared_variable;
@@ -109,6 +112,8 @@ pub static RULES: &[&Rule] = &[
     &missing_workflow::RULE,
     &invalid_mapping::RULE,
     &endless_recursion::RULE,
+    &caller_skips_lock::RULE,
+    &teleport_skips_lock::RULE,
     &scenario_failed::RULE,
     &undeclared_breaking_change::RULE,
     &emptied_catalog::RULE,
@@ -132,7 +137,8 @@ pub static RULES: &[&Rule] = &[
     &maybe_undefined_name::RULE,
     &spaced_tag::RULE,
     &gate_in_autonomous_mode::RULE,
-    &caller_skips_lock::RULE,
+    &optional_field_decides::RULE,
+    &ignored_prefix::RULE,
     &unused_variable::RULE,
     &default_breaks_schema::RULE,
     &implicit_loop::RULE,

@@ -9,7 +9,9 @@ pub static RULE: Rule = Rule {
     level: Level::Warning,
     summary: "A key, connection, schema keyword or rule id means nothing to flowpin.",
     why: "It is kept in the file and has no effect, so a misspelt key silently drops what it was meant to do. Your \
-          own data belongs under a `metadata` key.",
+          own data belongs under a `metadata` key. Where the slip would open a gate or hide a failure, it is \
+          `invalid-shape` instead: on a lock, in `runtimePolicy`, and for a near miss of `runtimePolicy`, `outcome`, \
+          `humanGate` or `cases`.",
     bad: &[Nodes(
         r#"
         {"id": "work", "type": "agent-directive", "directive": "Do it.", "completionConditon": "It is done",

@@ -9,15 +9,14 @@ use std::collections::HashSet;
 use self::ahead::{Lack, Miss, Position, Way};
 use crate::model::engine::{Frame, State};
 use crate::model::workflow::diff::pairing::Pairing;
+use crate::model::workflow::gates::Gates;
 use crate::model::workflow::path::Path;
 use crate::model::workflow::value::same;
 use crate::model::workflow::{Catalog, Kind, Workflow};
 
 /// Whether the workflow, or a subgraph that it runs, has a `lock` node.
 pub fn has_lock(catalog: &Catalog, name: &str) -> bool {
-    let Some(workflow) = catalog.workflow(name) else { return false };
-    let workflows = catalog.reach(workflow).workflows.into_values().chain([workflow]);
-    workflows.flat_map(|workflow| &workflow.nodes).any(|node| node.is_lock())
+    catalog.workflow(name).is_some_and(|workflow| Gates::of(catalog, workflow).is_some())
 }
 
 /// The state as it goes on under the new catalog, or else what stands against that.

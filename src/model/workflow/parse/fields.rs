@@ -1,12 +1,17 @@
 //! Reads the fields of one JSON object, and reports what is missing, mistyped or unknown.
 
 use std::cell::RefCell;
+use std::time::Duration;
 
+use semver::Version;
 use serde_json::Value;
 
 use crate::model::words;
 use crate::model::workflow::fault::{Fault, Flaw, Located, Place, Pointer};
 use crate::model::workflow::value::{self, entries};
+
+/// Without one of these, a run goes on as if all were well. So a slip in its name is an error.
+const SAFEGUARDS: [&str; 4] = ["runtimePolicy", "outcome", "humanGate", "cases"];
 
 /// Collects the faults of one file.
 #[derive(Default)]
@@ -98,6 +103,22 @@ impl<'a> Fields<'a> {
         self.typed(key, "true or false", Value::as_bool).unwrap_or(false)
     }
 
+    pub fn duration(&self, key: &'static str) -> Option<Duration> {
+        let text = self.string(key)?;
+        humantime::parse_duration(text).ok().or_else(|| {
+            self.wrong(key, format!("`{text}` is not a time"), "write a time such as `30m`, `2h` or `1d`");
+            None
+        })
+    }
+
+    pub fn version(&self, key: &'static str) -> Option<Version> {
+        let text = self.string(key).filter(|text| !text.trim().is_empty())?;
+        super::version(text).or_else(|| {
+            self.wrong(key, format!("`{text}` is not a version"), "write three numbers, such as `1.0.0`");
+            None
+        })
+    }
+
     pub fn object(&self, key: &'static str) -> Option<Fields<'a>> {
         let value = self.typed(key, "an object", |value| value.is_object().then_some(value))?;
         Self::of(value, self.at.key(key), self.faults)
@@ -146,6 +167,8 @@ impl<'a> Fields<'a> {
         let known = self.known.borrow();
         for (key, _) in entries(self.value).filter(|(key, _)| !known.contains(&key.as_str())) {
             let hint = words::suggest(key, known.iter().copied(), "remove it, or move it under a `metadata` key");
+            let meant = words::nearest(key, known.iter().copied()).filter(|meant| self.value.get(meant).is_none());
+            let flaw = if meant.is_some_and(|meant| SAFEGUARDS.contains(&meant)) { Flaw::Shape } else { flaw };
             self.faults.add(flaw, Place::Key(self.at.key(key)), format!("unknown key `{key}`"), hint);
         }
     }

@@ -99,12 +99,7 @@ fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
 
 fn metadata(fields: &Fields<'_>) -> (String, String, Option<Version>) {
     let text = |key| fields.string(key).unwrap_or_default().to_owned();
-    let declared = fields.string(fields.need("version")).filter(|text| !text.trim().is_empty()).and_then(|text| {
-        version(text).or_else(|| {
-            fields.wrong("version", format!("`{text}` is not a version"), "write three numbers, such as `1.0.0`");
-            None
-        })
-    });
+    let declared = fields.version(fields.need("version"));
     if let Some(newer) =
         fields.typed("schemaVersion", "a whole number", Value::as_u64).filter(|it| *it > SCHEMA_VERSION)
     {

@@ -73,8 +73,11 @@ pub fn read(fields: &Fields<'_>, position: usize, registry: &IndexMap<String, Sc
     let edges = fields.string_map("connections").into_iter();
     let edges = edges.map(|(key, to)| Edge { key: key.to_owned(), to: to.inner, target: None }).collect();
     fields.accept(&DISPLAY_KEYS);
-    if !matches!(kind, Kind::Invalid) {
-        fields.finish();
+    match kind {
+        Kind::Invalid => {}
+        // With `approver` for `approvers`, a PIN would open it.
+        Kind::Lock { .. } => fields.finish_as(Flaw::Shape),
+        _ => fields.finish(),
     }
     let texts = reader.texts.into_inner();
     Some(Node { id: id?.to_owned(), position, type_name: type_name.to_owned(), kind, edges, routing, texts })
@@ -266,17 +269,11 @@ impl Reader<'_> {
     }
 
     fn gate(&self, fields: &Fields<'_>) -> HumanGate {
-        let remind_after = fields.string("remindAfter").and_then(|text| {
-            let hint = "write a time such as `30m`, `2h` or `1d`";
-            humantime::parse_duration(text)
-                .map_err(|_| fields.wrong("remindAfter", format!("`{text}` is not a time"), hint))
-                .ok()
-        });
         let gate = HumanGate {
             label: self.text(fields, "label"),
             when: condition::optional(fields, "when"),
             notify: fields.choice("notify", &[("auto", true), ("off", false)]).unwrap_or(true),
-            remind_after,
+            remind_after: fields.duration("remindAfter"),
         };
         fields.finish();
         gate

@@ -11,17 +11,38 @@ use crate::model::workflow::fault::{Flaw, Place};
 use crate::model::workflow::model::Policy;
 use crate::model::workflow::value::{self, entries};
 
+const KEYS: [&str; 6] =
+    ["externalVariableWrites", "startVariables", "agentRewinds", "internal", "oldestVersion", "abandonAfter"];
+
 pub fn read(top: &Fields<'_>, declarations: &[Declaration]) -> Policy {
-    let Some(fields) = top.object("runtimePolicy") else {
-        return Policy { writable: IndexMap::new(), start_variables: None, agent_rewinds: true };
-    };
+    for key in KEYS.into_iter().filter(|key| top.get(key).is_some()) {
+        let message = format!("`{key}` has no effect here");
+        top.faults.add(Flaw::Shape, Place::Key(top.at.key(key)), message, "move it under `runtimePolicy`");
+    }
+    let Some(fields) = top.object("runtimePolicy") else { return Policy::default() };
     let policy = Policy {
         writable: fields.object("externalVariableWrites").map(|writes| writable(top, &writes)).unwrap_or_default(),
         start_variables: fields.get("startVariables").map(|_| start_variables(top, &fields, declarations)),
         agent_rewinds: fields.typed("agentRewinds", "true or false", Value::as_bool).unwrap_or(true),
+        is_internal: fields.flag("internal"),
+        oldest_version: fields.version("oldestVersion"),
+        abandon_after: fields.duration("abandonAfter"),
     };
-    fields.finish();
+    fields.finish_as(Flaw::Shape);
     policy
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            writable: IndexMap::new(),
+            start_variables: None,
+            agent_rewinds: true,
+            is_internal: false,
+            oldest_version: None,
+            abandon_after: None,
+        }
+    }
 }
 
 fn start_variables(top: &Fields<'_>, policy: &Fields<'_>, declarations: &[Declaration]) -> Vec<String> {
@@ -51,7 +72,7 @@ fn writable(top: &Fields<'_>, writes: &Fields<'_>) -> IndexMap<String, Option<Ve
         for id in nodes.iter().flatten().filter(|id| !is_node(id)) {
             top.faults.add(Flaw::Shape, &id.at, format!("there is no node `{}`", id.inner), "name a node that pauses");
         }
-        rule.finish();
+        rule.finish_as(Flaw::Shape);
         Some((name.clone(), nodes.map(|nodes| nodes.into_iter().map(|id| id.inner).collect())))
     };
     entries(writes.value).filter_map(entry).collect()

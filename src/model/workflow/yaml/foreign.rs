@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde_json::Value;
 
 use super::Node;
 use crate::model::words;
 use crate::model::workflow::fault::{Fault, Flaw, Place};
+use crate::model::workflow::value::entries;
 
 const WORKFLOW_KEYS: [&str; 9] =
     ["$schema", "id", "slug", "previousSlugs", "metadata", "variableRegistry", "systemReminder", "progress", "nodes"];
@@ -19,9 +21,6 @@ const SCENARIO_KEYS: [&str; 9] =
 /// Whether a file in the place of a workflow, or else of a scenario, is one. If not, the warning that it deserves.
 pub fn recognize(as_workflow: bool, text: &str, tree: Result<&Node, &Fault>) -> Result<(), Option<Fault>> {
     let keys = TopKeys::of(text, tree.ok());
-    let warning = |cause: &str, hint: &str| {
-        Err(Some(Fault::new(Flaw::Foreign, Place::Bytes(0..0), format!("{cause}, so it is skipped"), hint)))
-    };
     match (as_workflow, tree) {
         (true, _) if keys.suggest_workflow(text) => Ok(()),
         // A link, or a file too large to read, leaves nothing to judge by.
@@ -30,13 +29,17 @@ pub fn recognize(as_workflow: bool, text: &str, tree: Result<&Node, &Fault>) -> 
             "this file is no flowpin workflow",
             "a workflow has `metadata` and `nodes`; `exclude` in flowpin.toml hides another tool's file",
         ),
-        (false, _) if keys.suggest_scenario() => Ok(()),
-        (false, _) if keys.has("workflow") || keys.has("expect") => {
-            let hint = format!("a scenario names its `workflow`, and has only {}", words::listed(SCENARIO_KEYS, 9));
-            warning("this file is no flowpin scenario", &hint)
-        }
-        (false, _) => Err(None),
+        (false, _) => keys.recognize_scenario(),
     }
+}
+
+/// The same for a JSON file in the place of a scenario.
+pub fn recognize_scenario(document: &Value) -> Result<(), Option<Fault>> {
+    TopKeys(entries(document).map(|(key, value)| (key.as_str(), value.is_string())).collect()).recognize_scenario()
+}
+
+fn warning(cause: &str, hint: &str) -> Result<(), Option<Fault>> {
+    Err(Some(Fault::new(Flaw::Foreign, Place::Bytes(0..0), format!("{cause}, so it is skipped"), hint)))
 }
 
 /// The keys at the top of a file, each with whether its value is a scalar.
@@ -73,6 +76,17 @@ impl<'a> TopKeys<'a> {
             (false, false) => has_node && text.contains("metadata") && text.contains("agent-directive"),
             _ => has_node || self.has("variableRegistry") || self.are_among(&WORKFLOW_KEYS),
         }
+    }
+
+    fn recognize_scenario(&self) -> Result<(), Option<Fault>> {
+        if self.suggest_scenario() {
+            return Ok(());
+        }
+        if !self.has("workflow") && !self.has("expect") {
+            return Err(None);
+        }
+        let hint = format!("a scenario names its `workflow`, and has only {}", words::listed(SCENARIO_KEYS, 9));
+        warning("this file is no flowpin scenario", &hint)
     }
 
     fn suggest_scenario(&self) -> bool {

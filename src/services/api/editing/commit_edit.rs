@@ -22,6 +22,7 @@ impl Operation for CommitEdit {
             branch: app.authoring.branch_for(caller, &self.destination)?,
             destination: &self.destination,
             may_change_others: true,
+            is_by_agent: caller.is_agent(),
         };
         app.authoring.commit(terms, |base| self.edit.plan(base)).await
     }

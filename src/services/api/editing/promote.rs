@@ -3,7 +3,6 @@
 use semver::Version;
 
 use crate::model::audit::Act;
-use crate::model::canary::Rollout;
 use crate::model::change::{Comparison, report};
 use crate::model::edit::channels::Promotion;
 use crate::model::edit::{self, Destination};
@@ -61,8 +60,11 @@ impl Operation for Promote {
         let found = snapshot.workflow(&target.as_str().into(), caller).await?;
         let workflow = snapshot.current_name(&found.workflow.name);
         let version = released_version(&snapshot, &workflow, &found.version, caller).await?;
+        let entry = snapshot.channel(&channel).and_then(|it| snapshot.entry(it, &workflow));
+        let halts =
+            app.store.halts(&channel, entry.map_or(workflow.as_str(), |entry| &entry.workflow), &version).await?;
         let promotion = Promotion {
-            is_halted: is_halted(app, &snapshot, &channel, &workflow).await?,
+            halted_attempt: halts.into_iter().map(|(attempt, _)| attempt).max().unwrap_or(0),
             deployed: snapshot.head().latest_version(&Unit::workflow(&workflow)).cloned(),
             channel: channel.clone(),
             workflow: workflow.to_string(),
@@ -80,7 +82,13 @@ impl Operation for Promote {
             None => app.settings.branch.clone(),
         };
         let author = app.authoring.author_for(caller);
-        let terms = Terms { author, branch, destination: &destination, may_change_others: true };
+        let terms = Terms {
+            author,
+            branch,
+            destination: &destination,
+            may_change_others: true,
+            is_by_agent: caller.is_agent(),
+        };
         let mut committed = app.authoring.commit(terms, |base| promotion.plan(base)).await?;
         if let Some(commit) = committed.commit {
             let share = percent.map(|percent| format!("{percent}% of ")).unwrap_or_default();
@@ -91,6 +99,12 @@ impl Operation for Promote {
         }
         committed.version = Some(version);
         committed.notices.extend(found.notice);
+        if promotion.new_default(&before.inventory).is_some() {
+            committed.notices.push(format!("`{channel}` becomes the default: what a start without a pin gets."));
+        } else if after.channels().default.is_none() {
+            let notice = "There is no default channel, so a start without a pin gets the deployed commit, unless its token has a channel.";
+            committed.notices.push(notice.to_owned());
+        }
         committed.report.get_or_insert_with(|| report::markdown(&comparison, &[]));
         let moves = Comparison { channels: comparison.channels, ..Comparison::default() };
         let diff = if moves.channels.is_empty() { String::new() } else { report::text(&moves, false) };
@@ -107,11 +121,4 @@ async fn released_version(snapshot: &Snapshot, workflow: &str, label: &str, call
         _ => Err(Error::refused(format!("that `{workflow}` has not been released, and a channel holds only releases"))
             .hint("merge it into the deploy branch first")),
     }
-}
-
-async fn is_halted(app: &App, snapshot: &Snapshot, channel: &str, workflow: &str) -> Result<bool> {
-    let rollout =
-        snapshot.channel(channel).and_then(|it| Rollout::of(it, snapshot.entry(it, workflow)?, snapshot.head()));
-    let Some(rollout) = rollout else { return Ok(false) };
-    Ok(app.store.halt(&rollout.id).await?.is_some())
 }

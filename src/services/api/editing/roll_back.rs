@@ -1,13 +1,16 @@
 //! A rollback is a new commit that restores old files, so it holds through polls, restarts and later pushes.
 
+use std::collections::BTreeSet;
+
 use semver::Version;
 
 use crate::model::access::Door;
 use crate::model::audit::Act;
-use crate::model::edit::{Destination, Tree, restore};
+use crate::model::edit::{Destination, FileChange, Plan, Tree, restore};
 use crate::model::pin::Target;
 use crate::model::release::{Action, Unit};
 use crate::model::run::RunSummary;
+use crate::model::workflow::config::Level;
 use crate::services::api::audit::audited;
 use crate::services::api::prelude::*;
 use crate::services::api::{ListRuns, RunSelection};
@@ -23,7 +26,7 @@ pub struct RollBack {
     pub target: Target,
     /// With a revision as the target, restores only this workflow.
     pub workflow: Option<String>,
-    /// Agrees to the changes that this makes to other workflows.
+    /// Agrees to the changes that this makes to other workflows, and to work that never went live.
     #[serde(default)]
     pub confirmed: bool,
     #[serde(flatten)]
@@ -108,13 +111,17 @@ impl Operation for RollBack {
         };
         let may_change_others = confirmed || destination.dry_run || !unit.as_ref().is_some_and(Unit::is_workflow);
         let is_blocked = branch == app.settings.branch && !snapshot.is_tip_live();
-        let terms = Terms { author, branch, destination: &destination, may_change_others };
-        let plain = app
-            .authoring
-            .commit(terms.clone(), |now| restore::plan(&old, now, snapshot.ledger()?, unit.as_ref(), &description));
+        let terms =
+            Terms { author, branch, destination: &destination, may_change_others, is_by_agent: caller.is_agent() };
+        let unconfirmed = is_blocked && !confirmed && !destination.dry_run;
+        let waiting =
+            if unconfirmed { NeverLive::of(app, &snapshot, unit.as_ref()).await? } else { NeverLive::default() };
+        let plain = app.authoring.commit(terms.clone(), |now| {
+            waiting.spared_by(restore::plan(&old, now, snapshot.ledger()?, unit.as_ref(), &description)?)
+        });
         let committed = match (plain.await, &unit) {
             (Err(error), Some(unit)) if is_blocked && !error.diagnostics.is_empty() => {
-                past_refused_tip(app, &snapshot, terms, &old, unit, &description).await?
+                past_refused_tip(app, &snapshot, terms, &waiting, &old, unit, &description).await?
             }
             (committed, _) => committed?,
         };
@@ -133,11 +140,44 @@ impl Operation for RollBack {
     }
 }
 
+/// The work on the branch that a refused tip has kept from going live. Nobody expects a rollback to take that away.
+#[derive(Default)]
+struct NeverLive {
+    paths: BTreeSet<String>,
+    /// The files at fault and that of the unit itself, whose changes have to go.
+    in_the_way: BTreeSet<String>,
+}
+
+impl NeverLive {
+    async fn of(app: &App, snapshot: &Snapshot, unit: Option<&Unit>) -> Result<Self> {
+        let Some((tip, live)) = snapshot.tip.zip(snapshot.deployed.as_ref()) else { return Ok(Self::default()) };
+        let refused = app.deploy.site.catalogs.inventory(tip).await?;
+        let faults =
+            snapshot.obstacle().diagnostics.into_iter().filter(|it| it.level == Level::Error).map(|it| it.path);
+        let own = unit.and_then(|unit| unit.item(&refused)).map(|item| item.path.clone());
+        Ok(Self { paths: restore::differing_paths(&live.inventory, &refused), in_the_way: faults.chain(own).collect() })
+    }
+
+    fn spared_by(&self, plan: Plan) -> Result<Plan> {
+        let changes = || plan.changes.iter().filter(|change| self.paths.contains(&change.path));
+        if changes().all(|change| change.content.is_some() && self.in_the_way.contains(&change.path)) {
+            return Ok(plan);
+        }
+        let line =
+            |it: &FileChange| format!("\n  {} {}", if it.content.is_some() { "reverts" } else { "deletes" }, it.path);
+        let list: String = changes().map(line).collect();
+        Err(Error::refused(format!("the tip was refused, so this also takes back work that never went live:{list}"))
+            .code(Code::NeedsConfirmation)
+            .next(Next::Confirm))
+    }
+}
+
 /// Rolls one unit back while something else keeps the tip from deploying, so that nothing changes for agents but that unit.
 async fn past_refused_tip(
     app: &App,
     snapshot: &Snapshot,
     terms: Terms<'_>,
+    waiting: &NeverLive,
     old: &(dyn Tree + Sync),
     unit: &Unit,
     description: &str,
@@ -159,8 +199,9 @@ async fn past_refused_tip(
         expected_commit: expected_commit.or(Some(tip.to_string())),
         ..terms.destination.clone()
     };
-    let plan =
-        |now: &dyn Tree| restore::plan_from_live(old, &live, now.inventory(), snapshot.ledger()?, unit, description);
+    let plan = |now: &dyn Tree| {
+        waiting.spared_by(restore::plan_from_live(old, &live, now.inventory(), snapshot.ledger()?, unit, description)?)
+    };
     let mut committed = app.authoring.commit(Terms { destination: &destination, ..terms }, plan).await?;
     committed.notices.push(notice);
     Ok(committed)

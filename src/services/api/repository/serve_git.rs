@@ -40,6 +40,12 @@ impl Operation for ServeGit {
     const WORK: Work = Work::HeavyRead;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Command> {
+        let is_shared = app.repo.project().is_top() || app.hosting.as_ref().is_some_and(|it| it.shares_repository);
+        if !is_shared {
+            let advice =
+                "the project is only a folder of it; ask an admin, who can also pass `serve --share-repository`";
+            caller.require(Scope::Admin, "using the whole repository").map_err(|error| error.hint(advice))?;
+        }
         let mut git = app.repo.git().env("GIT_PROTOCOL", self.protocol).config("uploadpack.hideRefs", "refs/flowpin");
         if self.service == GitService::Push {
             app.deploy.ensure_takes_pushes()?;

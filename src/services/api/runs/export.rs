@@ -20,6 +20,11 @@ impl Operation for ExportRun {
     const WORK: Work = Work::HeavyRead;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Value> {
-        Ok(app.runs.recording(&app.runs.find(caller, &self.id).await?).await?.scenario())
+        let run = app.runs.find(caller, &self.id).await?;
+        let scenario = app.runs.recording(&run).await?.scenario();
+        if scenario.get("notes").is_some() && run.first_owner() != caller.name {
+            caller.require(Scope::Admin, "exporting a run that has read another owner's notes")?;
+        }
+        Ok(scenario)
     }
 }

@@ -6,7 +6,7 @@ use crate::model::pin::{Pin, WorkflowSpec};
 use crate::model::run::{EventKind, Run, fit};
 use crate::model::workflow::Catalog;
 use crate::services::api::prelude::*;
-use crate::services::deploy::{Resolved, keep};
+use crate::services::deploy::keep;
 use crate::services::runs::{Change, Computed, PendingEvent, Transition};
 
 #[derive(Serialize, Deserialize)]
@@ -105,15 +105,25 @@ impl Change for MigrateRuns {
         let (deploy, caller) = (&transition.runs.deploy, transition.caller);
         run.ensure_running()?;
         let snapshot = deploy.reconciler.up_to_date().await;
-        let own_channel = run.channel.as_deref().filter(|name| snapshot.channel(name).is_some()).map(Pin::from);
-        let pin = self.to.clone().map(Pin::without_id).or(own_channel);
+        let bound = caller.channel.as_deref().filter(|_| !caller.is_admin_in_person());
+        let own_channel = bound.or(run.channel.as_deref()).filter(|name| snapshot.channel(name).is_some());
+        let pin = self.to.clone().map(Pin::without_id).or(own_channel.map(Pin::from));
         let channel = pin.as_ref().and_then(|pin| snapshot.channel(pin.as_str())).map(|it| it.name.clone());
-        let Resolved { workflow, version, commit, preview, .. } =
-            snapshot.runnable_workflow(&WorkflowSpec { id: run.workflow.clone(), pin }, caller).await?;
+        let spec = WorkflowSpec { id: run.workflow.clone(), pin };
+        let target = snapshot.runnable_workflow(&spec, caller).await?;
+        let (commit, version) = (target.commit, target.version.clone());
         let (execution_id, from, to) = (run.id.clone(), run.version.clone(), version.clone());
         let unmoved = Migration { execution_id, from, to, commit, migrated: false, problems: Vec::new() };
         if commit == run.commit {
             return Ok(Computed::unchanged(unmoved));
+        }
+        if !caller.is_admin_in_person() {
+            snapshot.admit(&target, spec.pin.as_ref(), caller).await?;
+            // As a preview, a run would leave the figures. As a real run, it would count what nobody has reviewed.
+            if target.is_preview() != run.preview {
+                let problem = "only an admin turns a real run into a preview or back, and not over MCP".to_owned();
+                return Ok(Computed::unchanged(Migration { problems: vec![problem], ..unmoved }));
+            }
         }
         let [old, new] = deploy.site.catalogs.workflow_in_both(run.commit, commit, &run.workflow).await?;
         run.state = match migrated(caller, &run.state, Some(&old), &new) {
@@ -129,7 +139,8 @@ impl Change for MigrateRuns {
             version,
             commit,
         };
-        (run.workflow, run.preview, run.channel) = (workflow.name.clone(), preview, channel);
+        (run.workflow, run.preview, run.channel) = (target.workflow.name.clone(), target.is_preview(), channel);
+        run.abandon_after = target.workflow.policy.abandon_after;
         // A run that has been on two versions says nothing about a canary.
         run.arm = None;
         Ok(Computed::stored(PendingEvent::new(run, kind, &caller.name), Migration { migrated: true, ..unmoved }))

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use super::start::{StartRun, key_hash, new_run_id};
 use crate::adapters::{store, system};
-use crate::model::engine;
 use crate::services::api::prelude::*;
 use crate::services::auth::grants::Grant;
 
@@ -34,12 +33,7 @@ impl Operation for PrepareRun {
     async fn perform(self, app: &App, caller: &Caller) -> Result<Prepared> {
         let (id, attempt) = (new_run_id(), uuid::Uuid::new_v4().to_string());
         let start = StartRun { idempotency_key: Some(idempotency_key(&attempt)), ..self.0 };
-        engine::within_limits(&start.variables.clone().into())?;
-        let snapshot = app.deploy.reconciler.up_to_date().await;
-        snapshot.runnable_workflow(&snapshot.assign(&start.workflow, caller, &id).await?.spec, caller).await?;
-        if let Some(parent) = &start.parent {
-            app.runs.find(caller, parent).await?;
-        }
+        start.admitted(app, caller, &id).await?;
         let grant = Grant::Start { caller: caller.clone(), run: id.clone(), request: serde_json::json!(start) };
         let expires_at = system::after(LIFETIME);
         app.store.add_grant(&attempt, &grant, system::now(), expires_at).await?;

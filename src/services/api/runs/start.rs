@@ -10,7 +10,7 @@ use crate::model::pin::WorkflowSpec;
 use crate::model::run::{EventKind, Run, RunStatus, StateLog};
 use crate::model::workflow::value::{self, Object};
 use crate::services::api::prelude::*;
-use crate::services::deploy::{Assignment, keep};
+use crate::services::deploy::{Assignment, Resolved, keep};
 use crate::services::runs::{Change, Computed, PendingEvent, Telling, Transition};
 
 /// This is a stored format, as a part of a grant.
@@ -50,6 +50,19 @@ pub(super) fn key_hash(caller: &Caller, key: &str) -> String {
 }
 
 impl StartRun {
+    /// What the caller gets, if it may start that with these variables.
+    pub(super) async fn admitted(&self, app: &App, caller: &Caller, id: &RunId) -> Result<(Assignment, Resolved)> {
+        let snapshot = app.deploy.reconciler.up_to_date().await;
+        let assignment = snapshot.assign(&self.workflow, caller, id).await?;
+        let resolved = snapshot.runnable_workflow(&assignment.spec, caller).await?;
+        snapshot.admit(&resolved, self.workflow.pin.as_ref(), caller).await?;
+        engine::check_start_policy(&resolved.workflow, &self.variables)?;
+        if let Some(parent) = &self.parent {
+            app.runs.find(caller, parent).await?;
+        }
+        Ok((assignment, resolved))
+    }
+
     pub(super) async fn start_as(&self, app: &App, caller: &Caller, id: RunId) -> Result<String> {
         let key = self.idempotency_key.as_ref().map(|key| {
             let request = json!([self.workflow.to_string(), self.parent, self.variables, self.live_playbooks]);
@@ -59,23 +72,18 @@ impl StartRun {
         if let Some(reply) = earlier_reply(&app.store, key.as_ref()).await? {
             return Ok(reply);
         }
-        let snapshot = app.deploy.reconciler.up_to_date().await;
-        let Assignment { spec, channel, arm } = snapshot.assign(&self.workflow, caller, &id).await?;
-        let resolved = snapshot.runnable_workflow(&spec, caller).await?;
-        engine::check_start_policy(&resolved.workflow, &self.variables)?;
-        if let Some(parent) = &self.parent {
-            app.runs.find(caller, parent).await?;
-        }
+        let (Assignment { spec, channel, arm }, resolved) = self.admitted(app, caller, &id).await?;
         keep::keep(&app.deploy.site, resolved.commit).await?;
         let run = Run {
             id,
             owner: caller.name.clone(),
             former_owners: Vec::new(),
             workflow: resolved.workflow.name.clone(),
+            preview: resolved.is_preview(),
+            abandon_after: resolved.workflow.policy.abandon_after,
             version: resolved.version,
             commit: resolved.commit,
             live_playbooks: self.live_playbooks.unwrap_or(spec.pin.is_none()),
-            preview: resolved.preview,
             channel,
             arm,
             status: RunStatus::Running,

@@ -1,4 +1,4 @@
-//! Stops every open run in which nothing has happened for a while.
+//! Stops every run that has waited for its agent for a while.
 
 use std::time::Duration;
 
@@ -53,6 +53,7 @@ impl Operation for StopIdleRuns {
         let selection = RunSelection { workflow, owner, idle_seconds: Some(idle_seconds), ..RunSelection::open() };
         let mut executions =
             ListRuns { selection, limit: Some(usize::MAX), offset: None }.perform(app, caller).await?.executions;
+        executions.retain(|run| run.waiting_for.is_none());
         if !dry_run {
             let idle_since = system::ago(idle);
             let stop = |run: &mut Run| {
