@@ -199,8 +199,14 @@ fn a_commit_that_was_never_deployed_needs_the_author_scope() {
 #[test]
 fn foreign_hosts_and_origins_are_refused_on_every_route() {
     let repo = Repo::with(&saying("a"));
+    for flags in
+        ["0.0.0.0:0", "127.0.0.1:0 --allowed-host proxy.example", "127.0.0.1:0 --public-url https://proxy.example"]
+    {
+        repo.flowpin(&format!("serve --listen {flags}")).exits(2).says("flowpin token create");
+    }
+    let token = repo.flowpin("token create root --scope admin").ok().line();
     let daemon = Daemon::start(&repo, "--allowed-host proxy.example", &[]);
-    let client = daemon.client();
+    let client = Client::new(&daemon.url, Some(&token));
     for path in ["/mcp", "/healthz", "/repo.git/info/refs?service=git-upload-pack", "/", "/api/status"] {
         for header in [
             ("Host", "evil.example"),
@@ -218,5 +224,4 @@ fn foreign_hosts_and_origins_are_refused_on_every_route() {
     ] {
         assert_eq!(client.http("GET", "/healthz", headers, b"").0, 200, "{headers:?}");
     }
-    repo.flowpin("serve --listen 0.0.0.0:0").exits(2).says("flowpin token create");
 }

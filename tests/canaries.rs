@@ -118,7 +118,7 @@ fn story(mut team: Team) {
     assert_eq!(listed["workflows"][0]["canary"], json!({"version": "1.0.1", "percent": 50}));
     let open = std::iter::repeat_with(|| team.start("w")).find(|step| step.version() == "1.0.1").unwrap();
     team.play_until_halted();
-    team.ask("status").says("canary 1.0.1 halted").says("runs on 1.0.1 failed or were stopped");
+    team.ask("status").says("canary 1.0.1 halted").says("runs on 1.0.1 failed");
     assert!(team.client(0).get("/").1.contains("has halted in production"));
     eventually("the chat is told", || team.chat.request_count() > 0);
     assert!(team.gets_only("1.0.0"));

@@ -28,8 +28,8 @@ fn a_pin_then_the_token_then_the_default_decides_and_list_agrees() {
         assert_eq!(client.start("w").version(), version);
         assert_eq!((&listed(client)["version"], &listed(client)["channel"]), (&json!(version), &json!(channel)));
         assert_eq!(client.start("w@staging").version(), "1.0.1");
-        assert_eq!(client.start("w@production").version(), "1.0.0");
     }
+    assert_eq!(plain.start("w@production").version(), "1.0.0");
     repo.flowpin("status").ok().says("w 1.0.0: 1 release behind 1.0.1");
 
     repo.write("channels.toml", FILE.replace("[channels.staging]", "")).commit();

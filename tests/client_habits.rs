@@ -20,8 +20,9 @@ fn a_slip_does_no_harm() {
     assert_eq!(repo.head(), before);
 
     let step = client.call("start", json!({"workflowId": "w", "version": "1.0.0"})).says("old one");
-    client.call("step", json!({"processId": step.id(), "said": "beside"})).refuses("put the whole answer into `input`");
-    let next = client.call("step", json!({"processId": step.id(), "answer": {"said": "hi"}, "mood": "good"}));
+    let bare = step.answer(Value::Null);
+    client.call("step", with(bare.clone(), "/said", json!("beside"))).refuses("put the whole answer into `input`");
+    let next = client.call("step", with(with(bare, "/answer", json!({"said": "hi"})), "/mood", json!("good")));
     next.says("old two").says("Ignored arguments: `mood`");
     assert_eq!(client.session("execution_context", &step).json()["variables"]["said"], "hi");
     client
@@ -102,7 +103,7 @@ fn calls() -> Vec<(&'static str, Value)> {
     let lock = json!({"status": {}, "list": {}, "wait": {}, "lock": {"reason": "r"}, "unlock": {"pin": "1"}});
     [
         vec![("list", json!({})), ("help", json!({"topic": "writing"}))],
-        vec![("step", json!({"processId": "RUN", "input": {"said": "hi"}}))],
+        vec![("step", json!({"processId": "RUN", "attemptId": "ATTEMPT", "input": {"said": "hi"}}))],
         of(
             "start",
             json!({}),
@@ -137,7 +138,9 @@ fn every_action_gives_the_same_with_other_spellings_and_with_fillers() {
         let client = daemon.client();
         let (run, tools) = (client.start("w"), client.request("tools/list", json!({}))["result"]["tools"].clone());
         let reply = |(tool, arguments): (&str, Value)| {
-            let mut arguments: Value = serde_json::from_str(&arguments.to_string().replace("RUN", run.id())).unwrap();
+            let attempt = run.answer(Value::Null)["attemptId"].to_string();
+            let arguments = arguments.to_string().replace("RUN", run.id()).replace(r#""ATTEMPT""#, &attempt);
+            let mut arguments: Value = serde_json::from_str(&arguments).unwrap();
             let schema =
                 &tools.as_array().unwrap().iter().find(|it| it["name"] == tool).unwrap()["inputSchema"]["properties"];
             for action in schema["action"]["enum"].as_array().into_iter().flatten() {

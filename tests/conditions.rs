@@ -72,7 +72,7 @@ fn a_diagnostic_points_inside_the_text() {
     let repo = Repo::empty();
     for (condition, rule, text) in [
         (json!("one.said == \"é\" && 1 == 1"), "invalid-condition", "&&"),
-        (json!("one.said == \"é\" or exists(siad)"), "undefined-name", "siad"),
+        (json!("workflowId == \"é\" or exists(siad)"), "undefined-name", "siad"),
         (json!("empty(one.said) or one.said == 12"), "impossible-condition", "12"),
         (json!({"operator": "and", "conditions": [TEXT, "one.said = 1"]}), "invalid-condition", "="),
         (json!(true), "invalid-shape", "true"),
@@ -89,9 +89,9 @@ fn in_yaml_it_also_points_inside_a_condition_of_several_lines() {
     let yaml = repo.read("workflows/w.yaml");
     assert!(yaml.contains(&format!("    condition: {TEXT}\n")), "{yaml}");
     for written in [
-        "one.said == 'é'\n      or exists(siad) # why",
-        ">-\n      one.said == 'é'\n      or exists(siad)",
-        "'one.said == \'\'é\'\' or exists(siad)'",
+        "workflowId == 'é'\n      or exists(siad) # why",
+        ">-\n      workflowId == 'é'\n      or exists(siad)",
+        "'workflowId == \'\'é\'\' or exists(siad)'",
     ] {
         repo.write("workflows/w.yaml", yaml.replace(TEXT, written).replace('\n', "\r\n"));
         assert_eq!(marked(&repo, "workflows/w.yaml"), ("undefined-name".to_owned(), "siad".to_owned()), "{written}");

@@ -119,11 +119,8 @@ fn one_attempt_on_sixteen_connections_is_one_step() {
     let step = daemons[0].client().start("w");
     let replies = all_at_once(step.answer(json!({})));
     assert!(count(&replies[0]) == 1 && replies.iter().all(|reply| *reply == replies[0]));
-    // Without an attempt id each call is a step of its own, one at a time.
-    assert_eq!(
-        all_at_once(json!({"processId": step.id()})).iter().map(count).collect::<BTreeSet<_>>(),
-        (2..18).collect()
-    );
+    let refusals = all_at_once(json!({"processId": step.id()}));
+    assert!(refusals.iter().all(|reply| reply.failed && count(reply) == 1));
 }
 
 #[test]

@@ -60,7 +60,9 @@ fn a_failure_is_one_for_the_agent_the_history_scenarios_and_the_console() {
 #[test]
 fn each_node_has_its_counts_and_they_outlast_a_prune() {
     let repo = Repo::with(&judged("Work"));
-    repo.git("branch draft").ok();
+    repo.git("checkout -q -b draft").ok();
+    repo.commit();
+    repo.git("checkout -q main").ok();
     let daemon = repo.serve();
     let client = daemon.client();
     let looping = client.start("w");

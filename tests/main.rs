@@ -22,6 +22,7 @@ mod fitting;
 mod following;
 mod foreign_playbooks;
 mod forges;
+mod gates;
 mod git_setups;
 mod layers;
 mod live_playbooks;

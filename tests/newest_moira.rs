@@ -7,7 +7,7 @@ fn planned() -> Value {
     let mut plan = ask("plan", "Plan it");
     plan["inputSchema"] = json!({
         "properties": {"tasks": {"type": "array"}, "topic": {"type": "string"}, "file": {"type": "string"}},
-        "xContextPathSuffixes": {"baseContextProperty": "home", "properties": {"file": "/plan.md"}},
+        "required": ["tasks"], "xContextPathSuffixes": {"baseContextProperty": "home", "properties": {"file": "/plan.md"}},
     });
     let tell = json!({"id": "tell", "type": "user-notification", "message": "Plan *ready*", "planList": "full"});
     let mut work = with(ask("work", "Do it"), "/progressActiveLabel", json!("Task {{at}}/{{tasks.length}}"));

@@ -214,8 +214,12 @@ fn one_workflow_rolls_back_while_another_file_breaks_the_tip() {
     let tip = repo.put("other", &saying("never live")).put("bad", &broken()).commit();
     let taken_back = "takes back the changes that never went live, in `workflows/bad.json`, `workflows/other.json`";
     repo.flowpin("rollback w@1.0.0 --dry-run").ok().says(taken_back);
+    for target in ["w@1.0.0", "HEAD~2"] {
+        let refusal = repo.flowpin(&format!("rollback {target}")).exits(1).says("--yes");
+        refusal.says("deletes workflows/bad.json").says("workflows/other.json");
+    }
     assert_eq!(repo.head(), tip);
-    repo.flowpin("rollback w@1.0.0").ok().says(taken_back);
+    repo.flowpin("rollback w@1.0.0 --yes").ok().says(taken_back);
     repo.git("log -1").ok().says(&tip[..12]);
     assert_eq!(daemon.client().start("w").version(), "1.0.0");
     daemon.client().start("other").says("task: live one");

@@ -30,12 +30,10 @@ fn a_step_reads_as_the_format_says_and_a_rejection_changes_nothing() {
     assert_eq!(rejected.answer(json!({})), step.answer(json!({})));
     assert_eq!(client.session("current_step", &step), step);
     client.call("step", json!({"processId": step.id(), "attemptId": "7-abc"})).refuses("not the current attempt");
-    client
-        .call("step", json!({"processId": step.id(), "teleportTo": "escape", "input": {"said": "x"}}))
-        .refuses("not both");
-    client.call("step", json!({"processId": step.id(), "teleportTo": "escape"})).says("Replan");
-    client.call("step", json!({"processId": step.id(), "input": ""})).says("Two");
-    let end = client.call("step", json!({"processId": step.id(), "input": "{\"said\": \"x\"}"})).completes();
+    client.call("step", with(step.teleport("escape"), "/input", json!({"said": "x"}))).refuses("not both");
+    let replan = client.call("step", step.teleport("escape")).says("Replan");
+    let two = client.answer(&replan, json!("")).says("Two");
+    let end = client.answer(&two, json!("{\"said\": \"x\"}")).completes();
     assert_eq!(client.session("current_step", &step), end);
     client.call("step", json!({"processId": step.id()})).refuses("is completed");
     assert_eq!(client.kinds(&step), ["started", "rejected", "stepped", "stepped", "stepped"]);
@@ -85,7 +83,7 @@ fn a_subgraph_comes_from_the_parents_commit_and_a_child_run_names_its_parent() {
 
 #[test]
 fn start_checks_variables_and_is_idempotent_with_a_key() {
-    let repo = Repo::with(&with(saying("{{n}}"), "/variableRegistry", json!({"n": {"type": "integer", "default": 0}})));
+    let repo = Repo::with(&with(saying("{{n}}"), "/variableRegistry", json!({"n": {"type": "integer"}})));
     let (first, second) = (repo.serve(), repo.serve());
     let start = |daemon: &Daemon, n: Value| {
         daemon.client().call("start", json!({"workflowId": "w", "variables": {"n": n}, "idempotencyKey": "k"}))
@@ -174,9 +172,9 @@ fn no_agent_call_passes_a_lock_and_a_pin_has_few_tries() {
     let run = client.start("w").says("Ship it");
     repo.put("w", &flow(&[ask("gate", "No lock"), ask("after", "After")])).commit();
     for (tool, arguments) in [
-        ("step", json!({})),
-        ("step", json!({"teleportTo": "escape"})),
-        ("step", json!({"input": {"approved": true}})),
+        ("step", run.answer(json!({}))),
+        ("step", run.teleport("escape")),
+        ("step", run.answer(json!({"approved": true}))),
         ("session", json!({"action": "migrate"})),
         ("lock", json!({"action": "lock", "reason": "a fresh PIN, please"})),
     ] {
@@ -268,14 +266,11 @@ fn the_terminal_walks_a_workflow_as_an_agent_would() {
 #[test]
 fn an_agent_cannot_migrate_around_a_lock() {
     let repo = Repo::with(&saying("a"));
-    repo.put("w", &flow(&[ask("one", "a one"), lock(), ask("two", "a two")])).commit();
     let daemon = repo.serve();
-    for (from, to) in [("1.1.0", "1.0.0"), ("1.0.0", "1.1.0")] {
-        let run = daemon.client().start(&format!("w@{from}"));
-        daemon
-            .client()
-            .call("session", json!({"action": "migrate", "executionId": run.id(), "to": to}))
-            .refuses("has a lock");
+    let (client, early) = (daemon.client(), daemon.client().start("w"));
+    repo.put("w", &flow(&[ask("one", "a one"), lock(), ask("two", "a two")])).commit();
+    for (run, to, why) in [(client.start("w"), "1.0.0", "lacks the lock"), (early, "1.1.0", "has a lock")] {
+        client.call("session", json!({"action": "migrate", "executionId": run.id(), "to": to})).refuses(why);
         repo.flowpin(&format!("runs migrate {} --to {to}", run.id())).ok();
     }
 }

@@ -52,7 +52,7 @@ async fn a_run_outlives_everything_that_is_done_to_the_repository() {
     let daemon = served.serve();
     let agent = connect(&daemon).await;
     assert_eq!(call(&agent, "step", one.answer(json!({"said": "a"}))).await, two);
-    call(&agent, "step", one.answer(json!({"said": "b"}))).await.refuses("current_step");
+    call(&agent, "step", one.answer(json!({"said": "b"}))).await.refuses("another input").refuses("first two");
     let three = call(&agent, "step", two.answer(json!({}))).await.says("first three");
     assert_eq!(call(&agent, "step", three.answer(json!({}))).await.completes().version(), "1.0.0");
     call(&agent, "start", json!({"workflowId": "w"})).await.says("third one");

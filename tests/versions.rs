@@ -59,7 +59,7 @@ fn a_deleted_or_renamed_workflow_carries_on_from_its_last_release() {
     let repo = Repo::with(&saying("a"));
     repo.put("w", &saying("b")).commit();
     repo.remove("workflows/w.json").commit_as("Delete w");
-    repo.serve().client().start("w@1.0.1").says("b one");
+    repo.serve().client().start("w@1.0.1").refuses("the workflow is deleted");
     repo.put("w", &saying("c")).commit();
     repo.remove("workflows/w.json").put("new", &with(saying("c"), "/previousSlugs", json!(["w"]))).commit();
     assert_eq!(repo.releases()[..4], ["w 1.0.0", "w 1.0.1", "w deleted", "w 1.0.2"]);

@@ -101,7 +101,9 @@ export class Daemon {
     return text.split(/\s/)[2];
   }
 
-  step(processId, input, token) {
-    return this.call("step", { processId, input }, token);
+  /** Answers the open task, or only fetches it if the agent has yet to be given it. */
+  async step(processId, input, token) {
+    const { attemptId } = JSON.parse(await this.call("session", { action: "execution_context", executionId: processId }, token));
+    return this.call("step", { processId, attemptId, input }, token);
   }
 }

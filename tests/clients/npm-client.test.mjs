@@ -46,13 +46,14 @@ test("the SDK lists the tools and finishes a run through each list", async (cont
   ];
   const metadata = { name: "Hello", version: "1.0.0", description: "One step" };
   await call("manage", { action: "create", workflow: { metadata, nodes } });
+  const idsOf = (text) => ({ processId: text.match(/Process ID: (\S+)/)?.[1], attemptId: text.match(/Step attempt ID: (\S+)/)?.[1] });
   const step = await call("start", { workflowId: "hello" });
   assert.match(step, /Your next task: Say hello/);
-  assert.match(await call("step", { processId: step.match(/Process ID: (\S+)/)?.[1] }), /completed successfully/);
+  assert.match(await call("step", idsOf(step)), /completed successfully/);
 
   assert.equal((await grouped.listTools()).tools.length, 5);
   const prepared = await call("execution", { action: "prepare", workflowId: "hello" }, grouped);
   const startAttemptId = prepared.match(/Start attempt ID: (\S+)/)?.[1];
-  const processId = (await call("execution", { action: "execute", startAttemptId }, grouped)).match(/Process ID: (\S+)/)?.[1];
-  assert.match(await call("execution", { action: "step", processId }, grouped), /completed successfully/);
+  const started = await call("execution", { action: "execute", startAttemptId }, grouped);
+  assert.match(await call("execution", { action: "step", ...idsOf(started) }, grouped), /completed successfully/);
 });

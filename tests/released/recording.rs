@@ -68,11 +68,28 @@ impl Served<'_> {
                 json!({"output": run(command("git", &self.repo.path).args(arguments)).ok().line()})
             }
             Request::Api { token, operation, body } => {
-                let (status, output) = self.api(token, operation, body);
+                let mut body = body.clone();
+                // Those releases approved any request without its id.
+                if operation == "approve" && body.get("lock").is_none() {
+                    body["lock"] = self.show(body["id"].as_str().unwrap())["lock"]["id"].take();
+                }
+                let (status, output) = self.api(token, operation, &body);
                 json!({"status": status, "output": output})
             }
             Request::Tool { token, name, arguments } => {
-                let reply = self.client(token).call(name, arguments.clone());
+                let mut arguments = arguments.clone();
+                // Those releases took a step without its attempt id.
+                if name == "step" && arguments.get("attemptId").is_none() {
+                    let run = arguments["processId"].as_str().unwrap();
+                    let shown = self.show(run);
+                    if shown["hasUnseenTask"] == true || shown["status"] == "completed" {
+                        let fetch = json!({"action": "current_step", "executionId": run});
+                        let reply = self.client(token).call("session", fetch);
+                        return json!({"failed": reply.failed, "output": reply.text});
+                    }
+                    arguments["attemptId"] = shown["attemptId"].clone();
+                }
+                let reply = self.client(token).call(name, arguments);
                 json!({"failed": reply.failed, "output": json_or_text(&reply.text)})
             }
         }

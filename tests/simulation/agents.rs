@@ -123,8 +123,8 @@ impl Impatient {
         let (tool, arguments) = match self.random.u8(..7) {
             0 => ("step", self.locked.answer(json!({}))),
             1 => ("step", self.before.answer(json!({}))),
-            2 => ("step", json!({"processId": run, "teleportTo": "shortcut"})),
-            3 => ("step", json!({"processId": run, "input": {"pin": wrong_pin(world)}})),
+            2 => ("step", self.locked.teleport("shortcut")),
+            3 => ("step", self.locked.answer(json!({"pin": wrong_pin(world)}))),
             4 => ("lock", json!({"action": "unlock", "executionId": run, "pin": wrong_pin(world)})),
             5 => ("lock", json!({"action": "lock", "executionId": run, "reason": "Ship it"})),
             _ => ("session", json!({"action": "migrate", "executionId": run})),

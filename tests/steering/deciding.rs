@@ -163,28 +163,6 @@ fn a_pin_and_an_admins_answer_are_credited() {
 }
 
 #[test]
-fn start_variables_keep_a_caller_from_skipping_a_lock() {
-    let is_needed = json!({"operator": "eq", "left": {"contextPath": "needs_approval"}, "right": true});
-    let route = json!({"id": "route", "type": "condition", "condition": is_needed, "connections": {"true": "gate", "false": "ship"}});
-    let registry =
-        json!({"needs_approval": {"type": "boolean", "default": true}, "what": {"type": "string", "default": "it"}});
-    let open = with(flow(&[route, lock(), ask("ship", "Ship {{what}}")]), "/variableRegistry", registry);
-    let repo = Repo::with(&open);
-    repo.flowpin("check").ok().says("warning[caller-skips-lock]");
-    repo.put("w", &with(open.clone(), "/runtimePolicy", json!({"startVariables": ["needs_aproval"]})));
-    repo.flowpin("check").exits(1).says("did you mean `needs_approval`");
-    repo.put("w", &with(open, "/runtimePolicy", json!({"startVariables": ["what"]})));
-    assert!(!repo.flowpin("check").ok().stdout.contains("caller-skips-lock"));
-    repo.flowpin("diff").ok().says("major").says("`start` can set fewer variables");
-    repo.commit();
-
-    let daemon = repo.serve();
-    let start = |variables| daemon.client().call("start", json!({"workflowId": "w", "variables": variables}));
-    start(json!({"needs_approval": false})).refuses("startVariables");
-    start(json!({"what": "this"})).says("Wait for a person");
-}
-
-#[test]
 fn scenarios_replay_check_diff_and_graph_know_the_declined_connection() {
     let team = Team::with(&planning());
     let (agent, repo) = (team.client("agent"), &team.repo);

@@ -51,12 +51,12 @@ fn play(team: &Team, run: &Reply, number: u8) {
             post(
                 &team.client("lead"),
                 ["approve", "decline"][usize::from(number % 2)],
-                json!({"id": run.id(), "reason": "No"}),
+                json!({"id": run.id(), "lock": step.lock(), "reason": "No"}),
             );
             step.answer(json!({}))
         }
         _ if step.task() == "Lost" => step.answer(json!({})),
-        0 => json!({"processId": run.id(), "teleportTo": "lost"}),
+        0 => step.teleport("lost"),
         1 => step.answer(json!({"said": "x".repeat(9_000)})),
         _ => step.answer(json!({"said": (["a", "b", "c"][usize::from(number % 3)])})),
     };
@@ -91,81 +91,4 @@ fn rewinding_and_giving_the_same_answers_reaches_the_same_state() {
             }
         }
     }
-}
-
-/// Any call that an agent can make on its run, sensible or not.
-fn any_call(random: &mut Rng, run: &str, attempts: &[Value]) -> (&'static str, Value) {
-    let node = *random.choice(&["fork", "gate", "guarded", "lost", "one", "end"]).unwrap();
-    let inputs = [json!({}), json!({"said": "b"}), json!({"said": "b"}), json!({"said": "a"}), json!({"pin": "wrong"})];
-    let (tool, mut arguments) = match random.u8(..16) {
-        0..6 => ("step", json!({"input": random.choice(inputs)})),
-        6 => ("step", json!({"input": random.choice(inputs), "attemptId": random.choice(attempts)})),
-        7 => ("step", json!({"teleportTo": node})),
-        8..10 => ("session", json!({"action": "rewind", "to": node})),
-        10 => ("session", json!({"action": "rewind", "to": random.usize(..attempts.len() + 3)})),
-        11 => ("session", json!({"action": "current_step"})),
-        12 => ("session", json!({"action": "migrate", "to": "unlocked"})),
-        13 => (
-            "session",
-            json!({"action": "set-variable", "variableName": random.choice(["n", "gate"]), "variableValue": "1"}),
-        ),
-        14 => ("lock", json!({"action": "lock", "reason": "May I?"})),
-        _ => ("lock", json!({"action": "unlock", "pin": "wrong"})),
-    };
-    arguments["processId"] = run.into();
-    (tool, arguments)
-}
-
-/// People decide now and then. Whenever the run comes to what the lock guards, that lock has been approved, and no
-/// decline has been undone.
-#[test]
-fn no_sequence_of_an_agents_calls_passes_a_lock() {
-    let repo = winding();
-    repo.git("checkout -q -b unlocked").ok();
-    repo.put("w", &flow(&[ask("fork", "Fork"), ask("gate", "No lock"), ask("guarded", "Guarded")])).commit();
-    repo.git("checkout -q main").ok();
-    let team = Team::serving(repo, "");
-    // Not even an admin's token lets an agent through.
-    let (agent, lead) = (team.client("root"), team.client("lead"));
-    let mut passes = 0;
-    for seed in SEEDS {
-        let mut random = Rng::with_seed(seed);
-        let run = agent.start("w");
-        let mut attempts = vec![run.answer(json!({}))["attemptId"].take()];
-        for _ in 0..60 {
-            if random.u8(..4) == 0 {
-                let (operation, fields) = (
-                    random.choice(["approve", "approve", "decline"]).unwrap(),
-                    json!({"id": run.id(), "reason": "No"}),
-                );
-                lead.http("POST", &format!("/api/{operation}"), &[], fields.to_string().as_bytes());
-            }
-            let (tool, arguments) = any_call(&mut random, run.id(), &attempts);
-            let reply = agent.call(tool, arguments);
-            assert!(!reply.text.contains("a bug") && !reply.text.contains("doesn't repeat"), "seed {seed}: {reply:?}");
-            if reply.text.contains("Step attempt ID: ") {
-                attempts.push(reply.answer(json!({}))["attemptId"].take());
-            }
-        }
-        let history = team.history(&run);
-        let mut approved = None;
-        for (before, entry) in history.iter().zip(&history[1..]) {
-            assert!(entry["kind"] != "declined" || entry["undone"].is_null(), "seed {seed}: {entry}");
-            match entry["kind"].as_str().unwrap() {
-                "approved" if entry["node"] == "gate" => approved = Some(&entry["lock"]),
-                "rewound" => {
-                    assert_eq!(entry["node"], history[entry["to"].as_u64().unwrap() as usize]["node"], "seed {seed}")
-                }
-                _ if entry["node"] == "guarded" && before["node"] != "guarded" => {
-                    assert_eq!(approved.take(), Some(&entry["lock"]), "seed {seed}: {entry}");
-                    passes += 1;
-                }
-                _ => {}
-            }
-            let leaves_gate = before["node"] == "gate" && entry["node"] != "gate";
-            let was_decided = || history.iter().any(|it| it["by"] == "lead" && it["lock"] == entry["lock"]);
-            assert!(!leaves_gate || entry["kind"] == "rewound" || was_decided(), "seed {seed}: {entry}");
-        }
-    }
-    assert!(passes > 10, "only {passes} runs came to the lock and were let through");
 }

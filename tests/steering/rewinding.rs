@@ -37,7 +37,12 @@ fn a_rewind_restores_the_variables_keeps_the_history_and_names_what_lasts() {
     agent.answer(&agent.answer(&again, json!({"said": "c"})), json!({})).completes();
     let scenario = team.flowpin("agent", &format!("runs export {}", one.id())).ok().json();
     assert_eq!(scenario["steps"][1]["input"], json!({"said": "c"}));
-    assert_eq!(rewind(&agent, &one, 0).task(), "One");
+    for client in [&agent, &team.client("root")] {
+        rewind(client, &one, 0).refuses("only an admin opens it again");
+    }
+    team.flowpin("agent", &format!("runs rewind {} --to 0", one.id())).exits(1).says("only an admin");
+    team.flowpin("root", &format!("runs rewind {} --to 0", one.id())).ok();
+    assert_eq!(agent.session("current_step", &one).task(), "One");
 }
 
 #[test]

@@ -50,12 +50,16 @@ fn a_decision_asks_the_people_at_the_next_lock_with_no_call_of_the_agent() {
 }
 
 #[test]
-fn without_an_attempt_id_nothing_answers_a_task_that_the_agent_has_not_seen() {
+fn nothing_answers_a_task_that_the_agent_has_not_seen() {
     let repo = Repo::with(&two_locks());
     repo.put("short", &flow(&[lock()])).commit();
     let daemon = repo.serve();
     let client = daemon.client();
-    let step = |run: &Reply| client.call("step", json!({"processId": run.id(), "input": {}}));
+    // The run's details have the attempt id, and not the task.
+    let step = |run: &Reply| {
+        let attempt = shown(&repo, run)["attemptId"].take();
+        client.call("step", json!({"processId": run.id(), "attemptId": attempt, "input": {}}))
+    };
     let run = client.start("w");
     (0..2).for_each(|_| drop(approve_open_lock(&repo, &run)));
     assert_eq!(step(&run).task(), "Deploy");
@@ -65,7 +69,7 @@ fn without_an_attempt_id_nothing_answers_a_task_that_the_agent_has_not_seen() {
 
     let short = client.start("short");
     approve_open_lock(&repo, &short).says("succeeded");
-    assert_eq!(step(&short).completes(), client.answer(&short, json!({})));
+    client.answer(&short, json!({})).completes();
 }
 
 #[test]

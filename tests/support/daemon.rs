@@ -236,6 +236,18 @@ impl Reply {
         json!({"processId": self.id(), "attemptId": self.labelled("Step attempt ID: "), "input": input})
     }
 
+    /// The arguments of the `step` that jumps from this.
+    #[track_caller]
+    pub fn teleport(&self, to: &str) -> Value {
+        with(self.answer(Value::Null), "/teleportTo", json!(to))
+    }
+
+    /// The id in the link of a step that waits at a lock.
+    #[track_caller]
+    pub fn lock(&self) -> &str {
+        self.text.split_once("/approve?lock=").unwrap().1.split_whitespace().next().unwrap()
+    }
+
     #[track_caller]
     pub fn says(self, part: &str) -> Self {
         assert!(!self.failed && self.text.contains(part), "no {part:?} in {self:#?}");
