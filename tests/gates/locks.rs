@@ -43,7 +43,9 @@ fn the_seal_follows_a_value_through_subgraphs_and_holds_for_notes() {
     let calling = |id: &str| with(with(call(id), "/id", json!(id)), "/inputMapping", json!({"target": "place"}));
     let repo = Repo::with(&writable(flow(&[calling("ask"), ask("between", "Between"), calling("ship")]), &["target"]));
     repo.put("ask", &writable(flow(&[with(lock(), "/reason", json!("{{note:plan}} on {{place}}"))]), &["place"]));
-    repo.put("ship", &writable(flow(&[ask("go", "Do {{note:plan}} on {{place}}")]), &["place"])).commit();
+    let read = json!({"id": "read", "type": "read-note", "outputVariable": "found", "singleMode": true});
+    let shipping = flow(&[read, ask("go", "Do {{note:plan}} on {{place}}, as read: {{found.value}}")]);
+    repo.put("ship", &writable(shipping, &["place"])).commit();
     let team = Team::serving(repo, "");
     let agent = team.client("agent");
     let save = |value: &str| agent.call("notes", json!({"action": "save", "key": "plan", "value": value}));
@@ -52,7 +54,7 @@ fn the_seal_follows_a_value_through_subgraphs_and_holds_for_notes() {
     save("a purge");
     let between = approve(&team, &locked);
     set_variable(&agent, &locked, "target", "production").refuses("has approved");
-    agent.answer(&between, json!({})).says("Do a backup on staging");
+    agent.answer(&between, json!({})).says("Do a backup on staging, as read: a backup");
     set_variable(&agent, &locked, "place", "production").refuses("has approved");
 }
 

@@ -40,7 +40,9 @@ pub fn catalog(parts: &[ExamplePart], edits: &[Edit<'_>]) -> Catalog {
             ExamplePart::Top(_) => top = text.replace('…', &"And so on. ".repeat(500)),
             ExamplePart::Nodes(_) => nodes = text,
             // Another workflow may be given by its nodes alone.
-            ExamplePart::Other(path, _) if path.starts_with("workflows/") && text.contains("\"type\"") => {
+            ExamplePart::Other(path, _)
+                if path.starts_with("workflows/") && text.contains("\"type\"") && !text.contains("\"nodes\"") =>
+            {
                 files.push((path, workflow("", &text)));
             }
             ExamplePart::Other(path, _) => files.push((path, dedent(&text))),

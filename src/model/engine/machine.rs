@@ -141,7 +141,7 @@ impl<'a, E: Effects> Machine<'a, E> {
                                 notes.len()
                             )));
                         }
-                        let note = self.note_to_print(key).await?;
+                        let note = self.approved_note(key).await?;
                         versions.insert(key.clone(), note.as_ref().map_or(0, |note| note.version));
                         notes.insert(key.clone(), note.filter(|note| !note.deleted).map(|note| note.value.into()));
                     }

@@ -109,7 +109,7 @@ impl<E: Effects> Machine<'_, E> {
     }
 
     /// The same, unless a person has approved a request that showed an earlier version.
-    pub(super) async fn note_to_print(&mut self, key: &str) -> Result<Option<Note>, Interruption> {
+    pub(super) async fn approved_note(&mut self, key: &str) -> Result<Option<Note>, Interruption> {
         let Some(version) = self.sealed_notes().and_then(|notes| notes.get(key).copied()) else {
             return self.latest_note(key).await;
         };
@@ -123,6 +123,12 @@ impl<E: Effects> Machine<'_, E> {
         let filter = NoteFilter { tag, key_parts: self.texts(&query.key_parts).await? };
         let mut notes = self.effects.notes(&filter).await?;
         self.trail.notes_read.extend(notes.iter().map(|note| (note.key.clone(), note.version)));
+        let sealed = self.sealed_notes().into_iter().flat_map(|sealed| sealed.keys().cloned());
+        for key in sealed.collect::<Vec<_>>() {
+            notes.retain(|note| note.key != key);
+            let shown = self.approved_note(&key).await?;
+            notes.extend(shown.filter(|note| !note.deleted && filter.matches(&key, &note.tags)));
+        }
         for own in &self.written {
             notes.retain(|note| note.key != own.key);
             notes.extend(filter.matches(&own.key, &own.tags).then(|| own.clone()));

@@ -23,7 +23,7 @@ use crate::model::edit::{self, Destination, Plan, Tree};
 use crate::model::error::{Code, Error, Next, Result};
 use crate::model::ids::{CommitId, HashPrefix};
 use crate::model::proposal::PROPOSALS;
-use crate::model::release::closing::why_closed;
+use crate::model::release::closing::weakened;
 use crate::model::release::{Release, verdict};
 use crate::model::words;
 use crate::model::workflow::config::Level;
@@ -302,17 +302,9 @@ fn accept(judgement: Judgement, plan: &Plan, terms: &Terms<'_>) -> Result<Vec<Ar
 }
 
 fn ensure_locks_are_kept(live: &Catalog, edited: &Catalog) -> Result<()> {
-    for workflow in live.files().iter().filter_map(|file| file.workflow()) {
-        let new = workflow.names.iter().find_map(|name| edited.workflow(name));
-        if let Some(why) = new.and_then(|new| why_closed((edited, new), None, Some((live, workflow)))) {
-            return Err(Error::refused(format!(
-                "this would weaken `{}`, since {why}; nothing was written",
-                workflow.name
-            ))
-            .hint("that is for a person to merge, so send it as a proposal, with `branch`"));
-        }
-    }
-    Ok(())
+    let Some((name, why)) = weakened(live, edited) else { return Ok(()) };
+    Err(Error::refused(format!("this would weaken `{name}`, since {why}; nothing was written"))
+        .hint("that is for a person to merge, so send it as a proposal, with `branch`"))
 }
 
 fn ensure_expected(commit: CommitId, expected: Option<&str>) -> Result<()> {

@@ -12,7 +12,7 @@ use crate::model::change::{Closing, Comparison};
 use crate::model::error::{Code, Error, Result};
 use crate::model::pin::{Pin, WorkflowSpec};
 use crate::model::release::Unit;
-use crate::model::release::closing::{InCatalog, why_closed};
+use crate::model::release::closing::{InCatalog, retiring, why_closed};
 use crate::model::workflow::{Catalog, Inventory, Workflow};
 
 /// Each release that a report looks at has to be loaded from its own commit.
@@ -36,7 +36,7 @@ fn listed<'a>(files: &'a Inventory, name: &str) -> BTreeSet<&'a Version> {
 impl Snapshot {
     /// Refuses a start or a move that would be a way round a lock, a channel or a deletion. `pin` is as it was given.
     pub async fn admit(&self, found: &Resolved, pin: Option<&Pin>, caller: &Caller) -> Result<()> {
-        let Resolved { catalog, workflow, version: label, .. } = found;
+        let Resolved { workflow, version: label, .. } = found;
         let (name, version) = (self.current_name(&workflow.name), label.parse::<Version>().ok());
         if workflow.policy.is_internal {
             return Err(Error::refused(format!("`{name}` is internal: it runs only as a part of another workflow"))
@@ -50,10 +50,31 @@ impl Snapshot {
         }
         let standard = self.site.catalogs.workflow(deployed.commit, &name).await?;
         let standard = standard.workflow(&name).map(|workflow| (&*standard, &**workflow));
-        let Some(why) = why_closed((catalog, workflow), version.as_ref(), standard) else { return Ok(()) };
+        let Some(why) = self.why_closed(found, standard)? else { return Ok(()) };
+        let instead = if standard.is_some() { "leave the pin out; " } else { "" };
         Err(Error::refused(format!("{name}@{label} is closed to agents: {why}"))
             .code(Code::ReleaseClosed)
-            .hint("leave the pin out; a person can open this release by listing it in a channel"))
+            .hint(format!("{instead}a person can open this release by listing it in a channel")))
+    }
+
+    /// Whatever the channels list.
+    fn why_closed(&self, release: &Resolved, deployed: Option<InCatalog<'_>>) -> Result<Option<String>> {
+        let (Resolved { catalog, workflow, .. }, ledger) = (release, self.ledger()?);
+        let children = catalog.reach(workflow).workflows;
+        let version_of = |name: &str| match workflow.answers_to(name) {
+            true => release.version.parse().ok(),
+            false => ledger.version_at(&Unit::workflow(&children.get(name)?.name), release.commit).cloned(),
+        };
+        Ok(why_closed((catalog, workflow), version_of, deployed))
+    }
+
+    /// Says so where listing a release in a channel opens it to agents.
+    pub async fn reopening(&self, release: &Resolved) -> Result<Option<String>> {
+        let (name, files) = (self.current_name(&release.workflow.name), &self.serving()?.inventory);
+        let why = self.why_closed(release, self.successor(files, &name).await?.get())?;
+        Ok(why.map(|why| {
+            format!("Agents can start {name}@{} while a channel lists it, although {why}.", release.version)
+        }))
     }
 
     /// A token with a channel gets only what that gives.
@@ -95,10 +116,11 @@ impl Snapshot {
                 continue;
             };
             let sides = [self.successor(before, name).await?, self.successor(after, name).await?];
-            let oldest = sides.each_ref().map(|side| side.1.as_ref().and_then(|it| it.policy.oldest_version.as_ref()));
-            let is_stricter = sides[0].get().is_some_and(|old| why_closed(old, None, sides[1].get()).is_some());
+            let oldest = sides.each_ref().map(|side| side.get().into_iter().flat_map(retiring).map(|(_, it)| it));
+            let retires_others = oldest.into_iter().map(Vec::from_iter).collect::<BTreeSet<_>>().len() > 1;
+            let is_stricter = sides[0].get().is_some_and(|old| why_closed(old, |_| None, sides[1].get()).is_some());
             if let Some(history) =
-                self.ledger()?.history(&Unit::workflow(name)).filter(|_| is_stricter || oldest[0] < oldest[1])
+                self.ledger()?.history(&Unit::workflow(name)).filter(|_| is_stricter || retires_others)
             {
                 let versions = history.known.keys().rev().filter(|version| *version <= from);
                 change.closes = self.closings(name, versions.collect(), ends, &sides).await;
@@ -131,7 +153,7 @@ impl Snapshot {
                 continue;
             };
             let [was, is] = [0, 1].map(|side| {
-                let why = || why_closed((&release.catalog, &release.workflow), Some(version), sides[side].get());
+                let why = || self.why_closed(&release, sides[side].get()).ok().flatten();
                 (!listed(ends[side], name).contains(version)).then(why).flatten()
             });
             if let (None, Some(why)) = (was, is) {

@@ -4,10 +4,11 @@ use crate::model::workflow::gates::{Fork, Setter};
 pub static RULE: Rule = Rule {
     id: "caller-skips-lock",
     level: Level::Error,
-    summary: "A variable that the agent may set, with `start` or `set-variable`, decides whether a run passes a lock.",
-    why: "The agent can pass the value that leads round the lock, also by way of an expression or a subgraph's \
-          `inputMapping`. Give the variable a default, and keep it out of `runtimePolicy`. Where the choice really is \
-          the agent's, say so in the `metadata.allow` of the node that tests it.",
+    summary: "A variable that the agent may set unasked decides whether a run passes a lock.",
+    why: "The agent can choose the value that leads round the lock: with `start`, `set-variable`, a teleport or a note. \
+          That includes a value that reaches the test by way of an expression, a branch or a subgraph. Give the \
+          variable a default, and keep it out of `runtimePolicy`. Where the choice really is the agent's, say so in \
+          the `metadata.allow` of the node that tests it.",
     bad: &[Top(r#""variableRegistry": {"skip_approval": {"type": "boolean"}}"#), Nodes(NODES)],
     good: Fix(r#""boolean""#, r#""boolean", "default": false"#),
     finders: &[Finder::Workflow(find)],
@@ -27,7 +28,10 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             }
             Setter::Start => ("the caller of `start`", "give it a default, which a caller can't replace"),
             Setter::SetVariable => ("`set-variable`", "take it out of `runtimePolicy.externalVariableWrites`"),
+            Setter::Teleport => ("a teleport", "don't set it on a teleport's way"),
+            Setter::Note => ("a note that the agent saves", "test a value that doesn't come from a note"),
         };
+        let hint = format!("{hint}; if this is meant, add `metadata: {{allow: [{}]}}` to the node", RULE.id);
         out.add(at, format!("{who} can set `{variable}`, and so get round the lock `{}`", gate.id), hint);
     }
 }
@@ -75,6 +79,63 @@ mod tests {
             "inputMapping": {"hurry": "skip_approval"}, "connections": {"success": "end"}}"#;
         let found = RULE.on(&[Nodes(CALL), Other("workflows/child.json", NODES)]);
         assert!(found.iter().any(|it| it.contains("can set `hurry`, and so get round the lock `gate`")), "{found:?}");
+    }
+
+    /// Puts nodes before the test, which then reads `skip`.
+    fn testing_skip_after(nodes: &str) -> Vec<String> {
+        RULE.on_bad(&[("skip_approval ==", "skip =="), (ROUTE, &format!("{nodes}, {ROUTE}"))])
+    }
+
+    #[test]
+    fn follows_a_branch_a_failure_a_teleport_and_a_note() {
+        const SET: &str = r#"{"id": "set", "type": "expression", "expressions": ["skip = true"], "connections": {"default": "route"}}"#;
+        const WORK: &str = r#"{"id": "work", "type": "agent-directive", "directive": "Work.", "expressions": ["skip = false"],
+            "connections": {"success": "route"}}"#;
+        let branch = r#"{"id": "if", "type": "condition", "condition": "skip_approval != false", "connections": {"true": "set", "false": "work"}}"#;
+        let failure = r#"{"id": "if", "type": "expression", "expressions": ["n = 1 / skip_approval"], "connections": {"error": "set", "default": "work"}}"#;
+        for first in [branch, failure] {
+            says(testing_skip_after(&format!("{first}, {WORK}, {SET}")), "can set `skip_approval`");
+        }
+        let jump = r#"{"id": "jump", "type": "teleport", "hint": "?", "directive": "Jump.", "connections": {"success": "set"}}"#;
+        says(testing_skip_after(&format!("{WORK}, {jump}, {SET}")), "a teleport can set `skip`");
+        let note =
+            r#"{"id": "read", "type": "read-note", "outputVariable": "skip", "connections": {"default": "route"}}"#;
+        says(testing_skip_after(note), "a note that the agent saves can set `skip`");
+    }
+
+    #[test]
+    fn follows_a_value_through_a_subgraph_and_to_any_of_its_successes() {
+        const CALL: &str = r#"{"id": "call", "type": "subgraph", "graphId": "child", "outputMapping": {"copy": "skip"},
+            "inputMapping": {"skip_approval": "given"}, "connections": {"success": "route"}}, {"id": "route""#;
+        let copying = r#"{"id": "set", "type": "expression", "expressions": ["copy = given"], "connections": {"default": "end"}}"#;
+        let asking = r#"{"id": "if", "type": "condition", "condition": "given == true", "connections": {"true": "out", "false": "ok"}},
+            {"id": "ok", "type": "lock", "reason": "Go", "connections": {"unlocked": "end"}}, {"id": "out", "type": "end"}"#;
+        for (child, gate) in [(copying, "gate"), (asking, "ok")] {
+            let found = RULE
+                .on_bad_with(Other("workflows/child.json", child), &[("skip_approval ==", "skip =="), (ROUTE, CALL)]);
+            let expected = format!("can set `skip_approval`, and so get round the lock `{gate}`");
+            assert!(found.iter().any(|it| it.contains(&expected)), "{found:?}");
+        }
+    }
+
+    #[test]
+    fn another_lock_that_is_as_strict_is_no_way_round_and_neither_is_one_more_lap() {
+        let second = (
+            r#"{"id": "ship""#,
+            r#"{"id": "other", "type": "lock", "reason": "Go", "connections": {"unlocked": "ship"}}, {"id": "ship""#,
+        );
+        let to_second = (r#""true": "ship""#, r#""true": "other""#);
+        silent(RULE.on_bad(&[second, to_second]));
+        says(
+            RULE.on_bad(&[
+                second,
+                to_second,
+                (r#""reason": "Ship it""#, r#""reason": "Ship it", "approvers": ["ops"]"#),
+            ]),
+            "`gate`",
+        );
+        let start = r#"{"id": "start", "type": "start", "connections": {"default": "ship"}}, {"id": "route""#;
+        silent(RULE.on_bad(&[(ROUTE, start), (r#""success": "end""#, r#""success": "route", "error": "end""#)]));
     }
 
     #[test]

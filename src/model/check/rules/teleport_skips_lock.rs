@@ -65,6 +65,25 @@ mod tests {
     }
 
     #[test]
+    fn a_jump_may_share_what_winds_up_a_failure() {
+        let winding_up = r#"{"id": "sorry", "type": "agent-directive", "directive": "Report it.", "connections": {"success": "lost"}},
+            {"id": "lost", "type": "end", "outcome": "failure"}, {"id": "hotfix""#;
+        let may_fail = (r#"{"success": "end"}"#, r#"{"success": "end", "error": "sorry"}"#);
+        silent(RULE.on_bad(&[(JOIN, r#"{"success": "sorry"}"#), may_fail, (r#"{"id": "hotfix""#, winding_up)]));
+    }
+
+    #[test]
+    fn a_second_call_of_a_guarded_internal_workflow_is_a_way_round() {
+        const CHILD: &str = r#"{"metadata": {"name": "n", "version": "1.0.0", "description": "d"}, "runtimePolicy": {"internal": true},
+            "nodes": [{"id": "start", "type": "start", "connections": {"default": "end"}}, {"id": "end", "type": "end"}]}"#;
+        let call = r#""type": "subgraph", "graphId": "ask", "inputMapping": {}, "outputMapping": {}"#;
+        let again =
+            format!(r#"{{"success": "again"}}}}, {{"id": "again", {call}, "connections": {{"success": "end"}}"#);
+        let edits = [(r#""type": "agent-directive", "directive": "Ship it.""#, call), (JOIN, &again)];
+        says(RULE.on_bad_with(Other("workflows/ask.json", CHILD), &edits), "`hotfix` leads to `again`");
+    }
+
+    #[test]
     fn a_lock_before_every_task_can_not_be_jumped() {
         let start = r#"{"id": "start", "type": "start", "connections": {"default": "gate"}}, {"id": "prepare""#;
         silent(RULE.on_bad(&[(r#"{"id": "prepare""#, start)]));

@@ -1,6 +1,6 @@
 //! The edges that a run can take. Nothing here recurses, so a long chain can't overflow the stack.
 
-use petgraph::algo::kosaraju_scc;
+use petgraph::algo::{dominators, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::model::workflow::{Kind, Node, Workflow};
@@ -80,6 +80,17 @@ impl Graph {
             nodes
         };
         kosaraju_scc(&graph).into_iter().map(sorted).collect()
+    }
+
+    /// The other nodes that every path from the entry to this one passes.
+    pub fn dominators(&self, entry: usize, node: usize) -> Vec<usize> {
+        let mut graph = DiGraph::<(), ()>::new();
+        let index: Vec<NodeIndex> = self.next.iter().map(|_| graph.add_node(())).collect();
+        for (from, targets) in self.next.iter().enumerate() {
+            graph.extend_with_edges(targets.iter().map(|to| (index[from], index[*to])));
+        }
+        let all = dominators::simple_fast(&graph, index[entry]);
+        all.strict_dominators(index[node]).into_iter().flatten().map(NodeIndex::index).collect()
     }
 
     /// For each node, the position of the group that it is in.

@@ -2,14 +2,16 @@
 //!
 //! A *gate* is a node that a run passes only with a person's approval: a lock, or a subgraph that can't succeed without one.
 
+mod origins;
 mod teleports;
 mod variables;
 mod versions;
 
 use std::collections::HashSet;
 
+pub use self::origins::Setter;
 pub use self::teleports::Shortcut;
-pub use self::variables::{Fork, Setter};
+pub use self::variables::Fork;
 pub use self::versions::lacking_lock;
 use super::flow::graph::Graph;
 use super::model::{Edge, Ending};
@@ -76,6 +78,20 @@ fn is_success(node: &Node) -> bool {
     matches!(node.kind, Kind::End { ending: Ending::Success, .. })
 }
 
+/// Whether someone may open this lock who can't open the standard one.
+fn is_wider(lock: &Node, standard: &Node) -> bool {
+    match (&lock.kind, &standard.kind) {
+        (Kind::Lock { approvers, .. }, Kind::Lock { approvers: named, .. }) if !named.is_empty() => {
+            approvers.is_empty() || approvers.iter().any(|name| !named.contains(name))
+        }
+        _ => false,
+    }
+}
+
+fn is_task(node: &Node) -> bool {
+    node.pauses() || matches!(node.kind, Kind::Subgraph(_))
+}
+
 /// Whether a gate takes this connection after an approval.
 fn is_pass(gate: &Node, edge: &Edge) -> bool {
     edge.key == gate.routing.otherwise
@@ -97,6 +113,5 @@ fn reach_without(
 fn next_after(workflow: &Workflow, gate: usize) -> Vec<bool> {
     let nodes = &workflow.nodes;
     let first = nodes[gate].exits().filter(|(edge, _)| is_pass(&nodes[gate], edge)).map(|(_, to)| to);
-    let is_task = |node: &Node| node.pauses() || matches!(node.kind, Kind::Subgraph(_));
     Graph::flood(nodes.len(), first, |from| nodes[from].exits().filter(move |_| !is_task(&nodes[from])).map(|it| it.1))
 }

@@ -38,15 +38,30 @@ impl<'a> Gates<'a> {
                 exits.map(|(_, to)| to)
             });
             let joins: Vec<usize> = (0..nodes.len()).filter(|it| reached[*it] && ordinary[*it]).collect();
-            let skipped = behind.iter().find_map(|(gate, behind)| Some((gate, joins.iter().find(|it| behind[**it])?)));
+            let own = || (0..nodes.len()).filter(|it| reached[*it] && !ordinary[*it]);
+            let skipped = behind.iter().find_map(|(gate, behind)| {
+                let join = joins.iter().copied().find(|it| behind[*it]);
+                Some((
+                    gate,
+                    join.or_else(|| own().find(|it| self.calls_guarded(workflow, &nodes[*it], behind, &ordinary)))?,
+                ))
+            });
             found.extend(skipped.map(|(gate, join)| Shortcut {
                 node: &nodes[teleport],
                 teleport: &nodes[teleport],
                 gate: &nodes[*gate],
-                joins_at: &nodes[*join],
+                joins_at: &nodes[join],
             }));
         }
         found
+    }
+
+    /// Whether the node calls an internal workflow that the graph's own way calls only from behind a gate.
+    fn calls_guarded(&self, workflow: &Workflow, node: &Node, behind: &[bool], ordinary: &[bool]) -> bool {
+        let Some(child) = self.child(node).filter(|child| child.policy.is_internal) else { return false };
+        let calls_it = |it: &usize| self.child(&workflow.nodes[*it]).is_some_and(|other| other.name == child.name);
+        let callers: Vec<usize> = (0..workflow.nodes.len()).filter(|it| ordinary[*it]).filter(calls_it).collect();
+        !callers.is_empty() && callers.iter().all(|it| behind[*it])
     }
 
     /// A teleport with which the child of a gate succeeds unapproved.
@@ -77,13 +92,17 @@ fn behind(workflow: &Workflow, graph: &Graph, gates: &[usize]) -> Vec<bool> {
     let earlier = |node: usize| graph.previous[node].iter().copied().filter(|it| open[*it]);
     let before = Graph::flood(nodes.len(), gates.iter().copied().filter(|gate| open[*gate]), earlier);
     let next: Vec<Vec<bool>> = gates.iter().map(|gate| next_after(workflow, *gate)).collect();
+    let ends = (0..nodes.len()).filter(|it| is_success(&nodes[*it]));
+    let can_succeed = Graph::flood(nodes.len(), ends, |node| graph.previous[node].iter().copied());
     let is_behind = |(index, node): (usize, &Node)| {
         let is_next = next.iter().any(|next| next[index]);
         match node.kind {
             // To skip the work along with its gate is fine, unless the approval itself is the result.
             Kind::End { .. } => is_success(node) && is_next && !open[index],
             // A condition may lead round a gate, and a teleport must not choose for it.
-            _ => !open[index] || is_next && !before[index],
+            _ if is_next => !open[index] || !before[index],
+            // What only winds up a failure is open to a run that gives up.
+            _ => !open[index] && can_succeed[index],
         }
     };
     nodes.iter().enumerate().map(is_behind).collect()

@@ -1,8 +1,8 @@
 //! Whether one version of a workflow has the locks of another.
 
-use super::{Gates, reach_without};
+use super::{Gates, is_task, is_wider, reach_without};
 use crate::model::workflow::diff::pairing::Pairing;
-use crate::model::workflow::{Catalog, Kind, Node, Workflow};
+use crate::model::workflow::{Catalog, Node, Workflow};
 
 /// In words, how a run of the `other` version gets by without an approval that the `standard` one needs.
 pub fn lacking_lock(standard: (&Catalog, &Workflow), other: (&Catalog, &Workflow)) -> Option<String> {
@@ -16,7 +16,7 @@ pub fn lacking_lock(standard: (&Catalog, &Workflow), other: (&Catalog, &Workflow
             let twin = if index == 0 { theirs.workflows.first() } else { theirs.workflows.iter().find(is_twin) };
             Some((theirs, *twin?))
         });
-        let Some((theirs, twin)) = twin else { return gate.map(|gate| format!("it lacks the lock `{}`", gate.id)) };
+        let Some((theirs, twin)) = twin else { return gate.map(lacks) };
         let pairing = Pairing::new(twin, workflow);
         weaker_gate(&ours, theirs, &pairing).or_else(|| way_round(&ours, theirs, &pairing))
     })
@@ -29,29 +29,31 @@ fn weaker_gate(ours: &Gates<'_>, theirs: &Gates<'_>, pairing: &Pairing<'_>) -> O
     ours.gates_in(workflow).into_iter().find_map(|index| {
         let gate = &workflow.nodes[index];
         let Some(same) = in_twin(gate).filter(|it| theirs.is_gate(&twin.nodes[*it])) else {
-            return Some(format!("it lacks the lock `{}`", gate.id));
+            return Some(lacks(gate));
         };
         if is_wider(&twin.nodes[same], gate) {
             return Some(format!("others may approve its lock `{}`", gate.id));
         }
         let open = reach_without(workflow, workflow.start, |it| it == index);
         let open_in_twin = reach_without(twin, twin.start, |it| it == same);
-        let guarded = workflow.nodes.iter().enumerate().filter(|(at, _)| ordinary[*at] && !open[*at]);
-        let (_, node) = guarded.into_iter().find(|(_, node)| in_twin(node).is_some_and(|it| open_in_twin[it]))?;
+        let guarded = || workflow.nodes.iter().enumerate().filter(|(at, _)| ordinary[*at] && !open[*at]).map(|it| it.1);
+        let in_their =
+            |is_open: bool| twin.nodes.iter().zip(&open_in_twin).filter(move |it| *it.1 == is_open).map(|it| it.0);
+        // A task that was rewritten as it moved behind the gate pairs with nothing. Then only the count shows the move.
+        let guards_fewer =
+            in_their(false).filter(|it| is_task(it)).count() < guarded().filter(|it| is_task(it)).count();
+        let is_rewritten = |node: &&Node| is_task(node) && workflow.node(pairing.new_id(&node.id)).is_none();
+        let node = guarded().find(|node| in_twin(node).is_some_and(|it| open_in_twin[it]));
+        let node = node.or_else(|| in_their(true).find(is_rewritten).filter(|_| guards_fewer))?;
         Some(format!("it gets to `{}` without the lock `{}`", node.id, gate.id))
     })
 }
 
-fn is_wider(lock: &Node, standard: &Node) -> bool {
-    match (&lock.kind, &standard.kind) {
-        (Kind::Lock { approvers, .. }, Kind::Lock { approvers: named, .. }) if !named.is_empty() => {
-            approvers.is_empty() || approvers.iter().any(|name| !named.contains(name))
-        }
-        _ => false,
-    }
+fn lacks(gate: &Node) -> String {
+    format!("it lacks the {} `{}`", if gate.is_lock() { "lock" } else { "approval in the subgraph" }, gate.id)
 }
 
-/// A teleport or a variable that leads round a gate in their version, and not in ours.
+/// A teleport, a variable or a condition that leads round a gate in their version, and not in ours.
 fn way_round<'a>(ours: &Gates<'a>, theirs: &Gates<'a>, pairing: &Pairing<'a>) -> Option<String> {
     let (twin, workflow) = (pairing.before, pairing.after);
     // A gate that we have given up is none to keep.
@@ -61,8 +63,12 @@ fn way_round<'a>(ours: &Gates<'a>, theirs: &Gates<'a>, pairing: &Pairing<'a>) ->
     if let Some(it) = theirs.shortcuts_in(twin).iter().find(|it| is_kept(it.gate) && is_new(&it.node.id)) {
         return Some(format!("its teleport `{}` leads round the lock `{}`", it.teleport.id, it.gate.id));
     }
-    let known = ours.forks_in(workflow, &ours.deciding());
-    let forks = theirs.forks_in(twin, &theirs.deciding());
-    let fork = forks.iter().find(|fork| is_kept(fork.gate) && known.iter().all(|it| it.variable != fork.variable))?;
-    Some(format!("its variable `{}` leads round the lock `{}`", fork.variable, fork.gate.id))
+    let (known, choices) = (ours.choices_in(workflow), theirs.choices_in(twin));
+    let is_new = |variable| known.forks.iter().all(|it| it.variable != variable);
+    if let Some(fork) = choices.forks.iter().find(|fork| is_kept(fork.gate) && is_new(fork.variable)) {
+        return Some(format!("its variable `{}` leads round the lock `{}`", fork.variable, fork.gate.id));
+    }
+    let mut terms = choices.terms.iter().map(|(gate, terms)| (pairing.new_id(gate), terms));
+    let (gate, _) = terms.find(|(gate, terms)| known.terms.get(gate).is_some_and(|ours| ours != *terms))?;
+    Some(format!("other conditions or defaults decide whether it needs the lock `{gate}`"))
 }

@@ -98,7 +98,7 @@ impl Operation for Promote {
                 .await?;
         }
         committed.version = Some(version);
-        committed.notices.extend(found.notice);
+        committed.notices.extend(snapshot.reopening(&found).await?.into_iter().chain(found.notice));
         if promotion.new_default(&before.inventory).is_some() {
             committed.notices.push(format!("`{channel}` becomes the default: what a start without a pin gets."));
         } else if after.channels().default.is_none() {

@@ -1,12 +1,14 @@
 //! Moves open runs to another commit, where what they have done so far still fits.
 
+use semver::Version;
+
 use super::RunSelection;
 use crate::model::engine::State;
 use crate::model::pin::{Pin, WorkflowSpec};
 use crate::model::run::{EventKind, Run, fit};
 use crate::model::workflow::Catalog;
 use crate::services::api::prelude::*;
-use crate::services::deploy::keep;
+use crate::services::deploy::{Resolved, Snapshot, keep};
 use crate::services::runs::{Change, Computed, PendingEvent, Transition};
 
 #[derive(Serialize, Deserialize)]
@@ -65,6 +67,19 @@ impl Operation for MigrateRuns {
 }
 
 impl MigrateRuns {
+    /// The moves with which an agent could take a run out of the figures, or out of the way of a newer check.
+    fn reserved_move(&self, run: &Run, target: &Resolved, snapshot: &Snapshot) -> Option<&'static str> {
+        let versions = Version::parse(&target.version).ok().zip(Version::parse(&run.version).ok());
+        if target.is_preview() != run.preview {
+            Some("turns a real run into a preview or back")
+        } else if run.arm.as_ref().is_some_and(|arm| snapshot.rollouts().iter().any(|it| it.id == arm.rollout)) {
+            Some("moves a run that counts in a canary's rollout")
+        } else {
+            let is_backward = self.to.is_some() && versions.is_some_and(|(to, from)| to < from);
+            is_backward.then_some("moves a run to an earlier version of their own choosing")
+        }
+    }
+
     async fn migrate_all(&self, app: &App, caller: &Caller, workflow: &WorkflowId) -> Result<Vec<Migration>> {
         let selection = RunSelection { workflow: Some(workflow.clone()), ..RunSelection::open() };
         let mut migrations = Vec::new();
@@ -119,10 +134,9 @@ impl Change for MigrateRuns {
         }
         if !caller.is_admin_in_person() {
             snapshot.admit(&target, spec.pin.as_ref(), caller).await?;
-            // As a preview, a run would leave the figures. As a real run, it would count what nobody has reviewed.
-            if target.is_preview() != run.preview {
-                let problem = "only an admin turns a real run into a preview or back, and not over MCP".to_owned();
-                return Ok(Computed::unchanged(Migration { problems: vec![problem], ..unmoved }));
+            if let Some(what) = self.reserved_move(run, &target, &snapshot) {
+                let problems = vec![format!("only an admin {what}, and not over MCP")];
+                return Ok(Computed::unchanged(Migration { problems, ..unmoved }));
             }
         }
         let [old, new] = deploy.site.catalogs.workflow_in_both(run.commit, commit, &run.workflow).await?;

@@ -56,6 +56,10 @@ impl StartRun {
         let assignment = snapshot.assign(&self.workflow, caller, id).await?;
         let resolved = snapshot.runnable_workflow(&assignment.spec, caller).await?;
         snapshot.admit(&resolved, self.workflow.pin.as_ref(), caller).await?;
+        if caller.channel.is_some() && assignment.spec.pin.is_some() && self.live_playbooks == Some(true) {
+            return Err(Error::refused("this token runs only what its channel gives, and that includes the playbooks")
+                .hint("leave `playbooks` out"));
+        }
         engine::check_start_policy(&resolved.workflow, &self.variables)?;
         if let Some(parent) = &self.parent {
             app.runs.find(caller, parent).await?;
