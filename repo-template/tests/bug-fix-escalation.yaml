@@ -9,9 +9,11 @@ start:
   node: understand
 
 steps:
-  - input: {log_path: /tmp/bug.md, symptom: An empty cart crashes the checkout}
+  - input: {log_path: /tmp/bug.md, symptom: An empty cart crashes the checkout, execution_note: Empty cart}
     expect: {node: reproduce}
-  - input: {command: pytest -k empty_cart}
+  - input: {command: pytest -k empty_cart, test: tests/test_cart.py}
+    expect: {node: red}
+  - command: {exitCode: 1}
     expect: {node: diagnose}
   - input: {cause: total() divides by the item count}
     expect: {node: fix}

@@ -3,7 +3,8 @@ metadata:
   name: Bug fix
   version: 1.0.0
   description: >-
-    Reproduce a bug, fix its cause and verify the fix. Turns to a person when the attempts run out.
+    Show a bug with a failing test, fix its cause, and see the same test pass. Turns to a person when
+    the attempts run out.
   schemaVersion: 1
 
 variableRegistry:
@@ -11,11 +12,15 @@ variableRegistry:
     type: integer
     default: 0
     description: Fixes tried since the start, or since the user last helped
+  reproductions:
+    type: integer
+    default: 0
+    description: Tests that were meant to show the bug, and didn't
   max_attempts:
     type: integer
     minimum: 1
     default: 3
-    description: Fixes to try before turning to the user
+    description: Tests or fixes to try before turning to the user
   log_path:
     type: string
     minLength: 1
@@ -48,7 +53,11 @@ nodes:
           type: string
           minLength: 1
           description: What goes wrong and what should happen, in a sentence
-      required: [log_path, symptom]
+        execution_note:
+          type: string
+          minLength: 1
+          description: The bug in a few words, as a label for this run
+      required: [log_path, symptom, execution_note]
     connections: {success: reproduce}
 
   - id: reproduce
@@ -56,8 +65,9 @@ nodes:
     directive: |-
       Reproduce this bug: {{understand.symptom}}
 
-      Write the smallest test that fails because of it, or a script where a test can't reach it. Run
-      it, and make sure that it fails for the reported reason. Leave the product's code as it is.
+      Write the smallest test that fails because of it, or a script where a test can't reach it. Give
+      it a file that the fix won't touch, since it has to stay as it is from here on. Make sure that
+      it fails for the reported reason. Leave the product's code as it is.
 
       Record what you tried in {{log_path}}. Give the command only if you saw it fail.
     completionCondition: You saw the bug happen, or the log says what you tried without seeing it.
@@ -67,11 +77,30 @@ nodes:
         command:
           type: string
           minLength: 1
-          description: The command that shows the bug; leave it out if there is none
+          description: The shell command that runs that test; leave it out if there is none
+        test:
+          type: string
+          minLength: 1
+          description: The file that holds the test, from the top of the repository
+      dependencies:
+        command: [test]
     cases:
       - when: exists(command)
         output: reproduced
-    connections: {reproduced: diagnose, success: ask-for-details}
+    connections: {reproduced: red, success: ask-for-details}
+
+  # Only the agent knows the command, so it proves itself by failing first.
+  - id: red
+    type: command
+    run: [sh, -c, "{{reproduce.command}}"]
+    connections: {failed: diagnose, passed: not-shown, error: not-shown}
+
+  - id: not-shown
+    type: condition
+    expressions:
+      - reproductions = reproductions + 1
+    condition: reproductions >= max_attempts
+    connections: {"true": ask-for-details, "false": reproduce}
 
   - id: ask-for-details
     type: agent-directive
@@ -120,8 +149,8 @@ nodes:
     directive: |-
       Fix this cause: {{diagnose.cause}}
 
-      Make the smallest change that removes it, also wherever the same mistake is repeated. Keep the
-      reproduction as a regression test. Don't weaken or skip a test, and leave unrelated code
+      Make the smallest change that removes it, also wherever the same mistake is repeated. Leave
+      {{reproduce.test}} exactly as it is. Don't weaken or skip a test, and leave unrelated code
       alone.
     completionCondition: >-
       The change is in the work tree, and holds nothing but the fix and its tests.
@@ -141,11 +170,9 @@ nodes:
   - id: verify
     type: agent-directive
     directive: |-
-      Run the reproduction: {{reproduce.command}}
-
-      Then run the project's tests and linters. Only observe: change no code in this step. Count
-      what fails, leaving out what {{log_path}} lists as failing before you began, and add the
-      results to that file.
+      Run the project's tests and linters. Only observe: change no code in this step. Count what
+      fails, leaving out what {{log_path}} lists as failing before you began, and add the results to
+      that file.
     completionCondition: Everything ran after the last edit, and the count comes from that output.
     inputSchema:
       type: object
@@ -153,14 +180,23 @@ nodes:
         failures:
           type: integer
           minimum: 0
-          description: New failures, plus one if the reproduction still fails
+          description: New failures
       required: [failures]
     cases:
       - when: failures == 0
         output: passed
-      - when: attempts >= max_attempts
-        output: exhausted
-    connections: {passed: mark-fixed, exhausted: escalate, success: diagnose}
+    connections: {passed: green, success: not-fixed}
+
+  - id: green
+    type: command
+    run: [sh, -c, "{{reproduce.command}}"]
+    unchanged: {paths: ["{{reproduce.test}}"], since: red}
+    connections: {passed: mark-fixed, failed: not-fixed, error: not-fixed}
+
+  - id: not-fixed
+    type: condition
+    condition: attempts >= max_attempts
+    connections: {"true": escalate, "false": diagnose}
 
   - id: escalate
     type: agent-directive
@@ -211,7 +247,7 @@ nodes:
 
   - id: end
     type: end
-    finalOutput: [outcome, log_path]
+    finalOutput: [outcome, cause, command, log_path]
 
   - id: unresolved
     type: end

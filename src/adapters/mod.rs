@@ -1,5 +1,6 @@
 //! The outside world: git, the databases, notification channels and the operating system. No rule lives here.
 
+pub mod command;
 pub mod delivery;
 pub mod disk;
 pub mod forge;

@@ -1,13 +1,75 @@
-//! What other processes on this machine are doing, as far as this user may see.
+//! What other processes on this machine are doing, as far as this user may see, and ending those that flowpin has started.
 
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::pin::pin;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use rustix::process::{self as unix, Signal};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 /// Git commands that may run for hours, in a pager or behind an editor, and that never hold a lock for long.
 const HOLD_NO_LOCK: [&str; 10] =
     ["blame", "cat-file", "daemon", "diff", "fsmonitor--daemon", "grep", "log", "receive-pack", "show", "upload-pack"];
+
+/// Between SIGTERM and SIGKILL.
+const TIME_TO_END: Duration = Duration::from_secs(2);
+
+/// A child that leads a process group of its own. Dropping this asks it to end, with all that it has started.
+pub struct Group {
+    leader: Option<u32>,
+    /// Descendants that may have left the group, as they were when it was asked to end.
+    strays: Vec<u32>,
+}
+
+impl Group {
+    pub fn led_by(child: &tokio::process::Child) -> Self {
+        Self { leader: child.id(), strays: Vec::new() }
+    }
+
+    /// Waits for the leader's end. Past the time, it ends them all and gives nothing.
+    pub async fn within<T>(mut self, time: Duration, end: impl Future<Output = T>) -> Option<T> {
+        let mut end = pin!(end);
+        let ended = tokio::time::timeout(time, &mut end).await.ok();
+        if ended.is_none() {
+            self.ask_to_end();
+            let _ = tokio::time::timeout(TIME_TO_END, end).await;
+            self.signal(Signal::KILL);
+        }
+        self.leader = None;
+        ended
+    }
+
+    /// It fails only for those that have ended already.
+    fn signal(&self, signal: Signal) {
+        let id = |pid: &u32| unix::Pid::from_raw((*pid).try_into().ok()?);
+        self.leader.iter().filter_map(id).for_each(|group| _ = unix::kill_process_group(group, signal));
+        self.strays.iter().filter_map(id).for_each(|stray| _ = unix::kill_process(stray, signal));
+    }
+
+    /// SIGTERM lets git remove its lock files. A stopped process acts on it only once it is continued.
+    fn ask_to_end(&mut self) {
+        let Some(leader) = self.leader else { return };
+        self.strays = descendants(leader);
+        self.signal(Signal::TERM);
+        self.signal(Signal::CONT);
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.ask_to_end();
+    }
+}
+
+fn descendants(ancestor: u32) -> Vec<u32> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing().without_tasks());
+    let parent = |pid: &Pid| system.process(*pid)?.parent();
+    let count = system.processes().len();
+    let descends =
+        |pid: &&Pid| std::iter::successors(parent(pid), parent).take(count).any(|it| it.as_u32() == ancestor);
+    system.processes().keys().filter(descends).map(|pid| pid.as_u32()).collect()
+}
 
 fn look_at(pid: Pid, system: &mut System) -> Option<&Process> {
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, ProcessRefreshKind::nothing());

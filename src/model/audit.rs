@@ -77,9 +77,14 @@ pub struct AuditEntry {
 impl Audited {
     /// The record of an event, if it is of a kind that is audited. It holds none of the agent's answers.
     pub fn of_event(run: &Run, event: &Event) -> Option<Self> {
-        use EventKind::{Approved, Assigned, Declined, Migrated, Rewound, Stopped};
-        let (Approved { .. } | Declined { .. } | Rewound { .. } | Assigned { .. } | Stopped { .. } | Migrated { .. }) =
-            event.kind
+        use EventKind::{Approved, Assigned, Declined, Migrated, Rewound, Signalled, Stopped};
+        let (Approved { .. }
+        | Declined { .. }
+        | Signalled { .. }
+        | Rewound { .. }
+        | Assigned { .. }
+        | Stopped { .. }
+        | Migrated { .. }) = event.kind
         else {
             return None;
         };
@@ -91,7 +96,8 @@ impl Audited {
     pub fn without_texts(mut self) -> Self {
         if let Self::OfRun { event, .. } = &mut self {
             match &mut event.kind {
-                EventKind::Approved { lock, comment } => (lock.request, *comment) = (None, None),
+                EventKind::Signalled { signal } => signal.data = serde_json::Value::Null,
+                EventKind::Approved { lock, comment, .. } => (lock.request, *comment) = (None, None),
                 EventKind::Declined { lock, reason, .. } => (lock.request, *reason) = (None, "(deleted)".to_owned()),
                 EventKind::Rewound { reason, .. } | EventKind::Stopped { reason } => *reason = None,
                 _ => {}

@@ -23,9 +23,12 @@ pub enum Choice {
 }
 
 impl Decision {
+    /// Whoever acts in a scenario or in the terminal without a name. It is someone else each time.
+    pub const SOMEONE: &str = "a person";
+
     /// The decision of a scenario or of the terminal, where nobody is signed in.
     pub fn rehearsed(choice: Choice, remark: Option<String>) -> Self {
-        Self { by: "a person".to_owned(), choice, remark }
+        Self { by: Self::SOMEONE.to_owned(), choice, remark }
     }
 
     pub fn by_pin() -> Self {

@@ -57,6 +57,10 @@ pub enum Code {
     RunStopped,
     RunRewound,
     RunLocked,
+    RunWaiting,
+    NotChecked,
+    OtherCommand,
+    NotASender,
     MissingAttempt,
     StaleAttempt,
     InvalidAnswer,
@@ -223,6 +227,10 @@ impl From<Refusal> for Error {
             },
             Refusal::Invalid { .. } => Self::invalid(format!("VALIDATION ERROR: {message}")).code(Code::InvalidAnswer),
             Refusal::Locked => Self::refused(message).code(Code::RunLocked).hint(WAIT),
+            Refusal::Waiting(_) => Self::refused(message).code(Code::RunWaiting).hint("call `lock` with action `wait`"),
+            Refusal::NotChecked { .. } => Self::refused(message).code(Code::NotChecked).hint(
+                "the task stays open; remove the cause and run its line again, or tell the user that the work is not checked",
+            ),
             Refusal::Pin { .. } => Self::refused(message).code(Code::WrongPin).hint(WAIT),
             Refusal::Denied(_) => Self::refused(message),
             Refusal::Failed { .. } => Self::refused(message).code(Code::StepFailed).hint(

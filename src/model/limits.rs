@@ -29,6 +29,11 @@ pub const RUN_NOTE_CHARS: usize = 500;
 pub const REMARK_CHARS: usize = 10_000;
 /// How much of a lock's reason goes into messages and lists. Whoever decides is shown all of it.
 pub const LOCK_EXCERPT_CHARS: usize = 2_000;
+/// All the words of a command. The agent has to pass them through its shell.
+pub const COMMAND_BYTES: usize = 32 * 1024;
+/// How much of the end of a command's output a run keeps.
+pub const COMMAND_OUTPUT_BYTES: usize = 8 * 1024;
+pub const SIGNAL_BYTES: usize = 16 * 1024;
 pub const PIN_TRIES: u8 = 5;
 /// Room for a whole workflow file sent as JSON text, in which every quote is escaped once more.
 pub const REQUEST_BYTES: usize = 2 * FILE_BYTES;

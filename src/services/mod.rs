@@ -11,6 +11,7 @@ mod authoring;
 pub mod converting;
 pub mod daemon;
 mod deploy;
+pub mod exec;
 mod figures;
 pub mod files;
 pub mod init;

@@ -1,6 +1,5 @@
 //! Requests to a forge's API: the token, pages, and rate limits.
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -17,6 +16,8 @@ use crate::model::words;
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// A list that is longer is taken for a server that goes in circles.
 const MOST_PAGES: usize = 200;
+/// Each commit that a run waits for has a page or two.
+const KNOWN_PAGES: usize = 512;
 /// For a rate limit that names no time, as GitHub's manual asks. It doubles until a request succeeds.
 const UNSTATED_PAUSE: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3_600);
@@ -32,7 +33,7 @@ pub struct Client {
     http: reqwest::Client,
     throttle: Mutex<Throttle>,
     /// The pages of the lists that are polled, by route. GitHub doesn't count a request that finds its page unchanged.
-    known_pages: Mutex<HashMap<String, Answer>>,
+    known_pages: quick_cache::sync::Cache<String, Answer>,
 }
 
 #[derive(Default)]
@@ -54,7 +55,14 @@ struct Answer {
 impl Client {
     pub fn new(kind: Kind, api: String, token: String) -> Result<Self> {
         let http = web::client().map_err(Error::unavailable)?;
-        Ok(Self { kind, api, token, http, throttle: Mutex::default(), known_pages: Mutex::default() })
+        Ok(Self {
+            kind,
+            api,
+            token,
+            http,
+            throttle: Mutex::default(),
+            known_pages: quick_cache::sync::Cache::new(KNOWN_PAGES),
+        })
     }
 
     /// Fails while the forge is not to be asked.
@@ -85,22 +93,28 @@ impl Client {
 
     /// Every item of a list. With `is_polled`, its pages are kept and asked for only if they have changed.
     pub async fn list(&self, path: &str, query: &str, is_polled: bool) -> Result<Vec<Value>> {
+        self.list_under(None, path, query, is_polled).await
+    }
+
+    /// The same where each page is an object, with its items under a key.
+    pub async fn list_under(&self, key: Option<&str>, path: &str, query: &str, is_polled: bool) -> Result<Vec<Value>> {
         let mut items = Vec::new();
         let mut route = format!("{path}?{query}");
         for _ in 0..MOST_PAGES {
-            let known = self.known_pages.lock().get(&route).cloned();
+            let known = self.known_pages.get(&route);
             let mut request = self.request(Method::GET, &route);
             if let Some(tag) = known.as_ref().and_then(|page| page.headers.get(ETAG)) {
                 request = request.header(IF_NONE_MATCH, tag);
             }
             let answer = self.send(request).await?;
             let page = known.filter(|_| answer.is_unchanged).unwrap_or(answer);
-            let found = page.body.as_array().ok_or_else(|| self.not_understood())?;
+            let found =
+                key.map_or(&page.body, |key| &page.body[key]).as_array().ok_or_else(|| self.not_understood())?;
             items.extend(found.iter().cloned());
             let next = next_query(&page.headers);
             // A full last page looks unchanged when a further one has come, so only a page that leads on is kept.
             if is_polled && page.headers.contains_key(ETAG) && (next.is_some() || found.len() < self.kind.page_size()) {
-                self.known_pages.lock().insert(route, page);
+                self.known_pages.insert(route, page);
             }
             // Only the link's query is used, so the token goes to no address but the API's.
             let Some(next) = next else { return Ok(items) };

@@ -1,13 +1,14 @@
 //! A forge's pull requests, comments and commit statuses. Gitea's API is GitHub's, but for a few names.
 
 mod address;
+mod checks;
 mod client;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 
 use self::address::Address;
 pub use self::address::web_origin;
@@ -18,6 +19,8 @@ use crate::model::words;
 
 /// GitHub takes 140 characters for a status, and the others more.
 const DESCRIPTION_CHARS: usize = 139;
+/// However many runs wait for a status, the forge gets no more of their requests at once.
+const POLLS_AT_ONCE: usize = 4;
 const TITLE_CHARS: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +48,7 @@ pub struct Forge {
     status_name: String,
     /// The token's account. That of a GitHub App has none.
     account: OnceCell<Option<u64>>,
+    polls: Semaphore,
 }
 
 /// Anyone may have opened it, so nothing here is trusted but the forge's own facts.
@@ -96,7 +100,14 @@ impl Forge {
         let ForgeSettings { kind, url, status_name } = settings.clone();
         let Address { api, repository } = Address::of(kind, remote, url.as_deref())?;
         let client = Client::new(kind, api, token.to_owned())?;
-        Ok(Self { kind, client, repository, status_name, account: OnceCell::new() })
+        Ok(Self {
+            kind,
+            client,
+            repository,
+            status_name,
+            account: OnceCell::new(),
+            polls: Semaphore::new(POLLS_AT_ONCE),
+        })
     }
 
     /// Fails while a rate limit lasts, and for a moment after the forge was out of reach.

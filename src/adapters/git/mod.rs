@@ -11,6 +11,7 @@ mod stale_locks;
 mod state;
 mod turn;
 mod version;
+mod work_tree;
 mod write;
 
 use std::ffi::OsStr;
@@ -30,6 +31,7 @@ pub use self::read::{Commit, Entry, Reader};
 pub use self::stale_locks::{Reach, remove_stale_locks_in};
 pub use self::turn::{RefMove, Turn};
 pub use self::version::require_version;
+pub use self::work_tree::WorkTree;
 pub use self::write::Author;
 
 /// The deploy branch, wherever a branch of this name exists and no other is named.

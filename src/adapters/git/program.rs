@@ -4,20 +4,17 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::pin::pin;
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use gix::bstr::ByteSlice;
-use rustix::process::{Pid, Signal};
 use tokio::io::AsyncReadExt;
 
 use super::{Author, Repo, Result, failed};
+use crate::adapters::processes::Group;
 use crate::model::words;
 
-/// Between SIGTERM and SIGKILL.
-const TIME_TO_END: Duration = Duration::from_secs(2);
 const LOGGED_BYTES: u64 = 4096;
 const SSH_CANNOT_ASK: &str = "\n(ssh had a question, and can't ask it here: run `git ls-remote` on the URL once as this \
                               user to accept the host, and put a key that has a passphrase in `ssh-agent`)";
@@ -131,43 +128,14 @@ impl Git {
         let mut command = self.env("SSH_ASKPASS_REQUIRE", "force").into_async();
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let child = command.spawn().map_err(failed(|| action.clone()))?;
-        let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
-        let mut ended = pin!(child.wait_with_output());
-        let Ok(output) = tokio::time::timeout(timeout, &mut ended).await else {
-            group.ask_to_end();
-            let _ = tokio::time::timeout(TIME_TO_END, ended).await;
-            group.signal(Signal::KILL);
-            group.0 = None;
+        let Some(output) = Group::led_by(&child).within(timeout, child.wait_with_output()).await else {
             return Err(failed(|| action)(format!("it timed out after {} seconds", timeout.as_secs())));
         };
-        group.0 = None;
         let mut output = output.map_err(failed(|| action.clone()))?;
         if output.stderr.contains_str("ssh_askpass") {
             output.stderr.extend(SSH_CANNOT_ASK.as_bytes());
         }
         stdout_of(action, output).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-    }
-}
-
-/// A process group that is asked to end when this is dropped.
-struct Group(Option<Pid>);
-
-impl Group {
-    fn signal(&self, signal: Signal) {
-        // It fails only where the group has ended already.
-        let _ = self.0.map(|group| rustix::process::kill_process_group(group, signal));
-    }
-
-    /// SIGTERM lets git remove its lock files. A stopped process acts on it only once it is continued.
-    fn ask_to_end(&self) {
-        self.signal(Signal::TERM);
-        self.signal(Signal::CONT);
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.ask_to_end();
     }
 }
 

@@ -4,8 +4,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::prelude::*;
 use super::{
-    audit, checking, convert, deciding, deploys, editing, hook, init, proposals, rename, review, runs, serve, stats,
-    status, store, terminal, tokens,
+    audit, checking, convert, deciding, deploys, editing, exec, hook, init, proposals, rename, review, runs, serve,
+    signal, stats, status, store, terminal, tokens,
 };
 use crate::adapters::git::Repo;
 use crate::doors::lsp;
@@ -30,6 +30,9 @@ pub enum Command {
     Mcp(serve::Mcp),
     /// Walk a workflow in the terminal, as the agent would. Nothing is sent or stored
     Run(terminal::Run),
+    /// Run the command of a run's open task, report the result, and print the next task
+    #[command(after_help = "Exit codes: 0 passed, 1 failed, 2 could not check or could not report.")]
+    Exec(exec::Exec),
     /// Check the work tree, a commit, or files
     Check(checking::Check),
     /// Say why a rule exists, with a bad and a good example
@@ -76,7 +79,9 @@ pub enum Command {
     Approve(deciding::Approving),
     /// Say no to the lock that a run waits at
     Decline(deciding::Declining),
-    /// List who decided, rewound, handed over, stopped, moved, accepted, promoted, rolled back or pruned what, and the changes of tokens
+    /// Tell a run that something which it waits for has happened
+    Signal(signal::Options),
+    /// List who decided, signalled, rewound, handed over, stopped, moved, accepted, promoted, rolled back or pruned what, and the changes of tokens
     Audit(audit::Audit),
     /// Create, list and revoke access tokens
     Token(tokens::Tokens),
@@ -103,7 +108,7 @@ impl Command {
     fn may_ask_a_daemon(&self) -> bool {
         use Command::*;
         matches!(self, Diff(_) | Replay(_) | Status(_) | Log(_) | Rollback(_) | Promote(_) | Stats(_))
-            || matches!(self, Proposals(_) | Runs(_) | Approve(_) | Decline(_) | Audit(_) | Token(_))
+            || matches!(self, Proposals(_) | Runs(_) | Approve(_) | Decline(_) | Signal(_) | Audit(_) | Token(_))
     }
 
     pub async fn run(self, place: &Place) -> Answer {
@@ -113,6 +118,7 @@ impl Command {
             Self::Serve(options) => serve::http(place, options).await,
             Self::Mcp(options) => serve::stdio(place, options).await,
             Self::Run(options) => terminal::run(place, options).await,
+            Self::Exec(options) => exec::command(place, options).await,
             Self::Check(options) => checking::check(place, &options).await,
             Self::Explain(options) => checking::explain(options),
             Self::Test(options) => checking::test(place, &options),
@@ -134,6 +140,7 @@ impl Command {
             Self::Runs(options) => runs::command(place, options).await,
             Self::Approve(options) => deciding::approve(place, options).await,
             Self::Decline(options) => deciding::decline(place, options).await,
+            Self::Signal(options) => signal::command(place, options).await,
             Self::Audit(options) => audit::list(place, options).await,
             Self::Token(options) => tokens::command(place, options).await,
             Self::Store(command) => store::command(place, command).await,

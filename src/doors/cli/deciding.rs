@@ -52,6 +52,10 @@ fn print_decided(verb: &str, decided: &Decided, out: Output) -> bool {
     let (id, node) = (&run.execution_id, &run.current_node_id);
     let since = match (sequel, &run.lock) {
         (Sequel::Stopped, _) => format!("The run has stopped, since `{node}` has no `declined` connection."),
+        (Sequel::Waiting, lock) => {
+            let (given, needed) = lock.as_ref().map(|lock| (lock.approved_by.len(), lock.quorum)).unwrap_or_default();
+            format!("The lock has {given} of the {needed} approvals that it needs.")
+        }
         (Sequel::Pending, _) => "The run moves on once a daemon, or its agent, comes to it.".to_owned(),
         (Sequel::Failed, _) => {
             format!(
@@ -61,6 +65,9 @@ fn print_decided(verb: &str, decided: &Decided, out: Output) -> bool {
         (Sequel::Moved, Some(lock)) if lock.decision.is_some() => "The run has moved on.".to_owned(),
         (Sequel::Moved, Some(lock)) => format!("The run has come to another lock.\n{}", request(run, lock)),
         (Sequel::Moved, None) if run.outcome.is_some() => format!("The run has {} at `{node}`.", run.standing.name()),
+        (Sequel::Moved, None) if let Some(event) = &run.awaited_event => {
+            format!("The run now waits for {event}, at `{node}`.")
+        }
         (Sequel::Moved, None) if run.waiting_for.is_some() => format!("The run now waits for a person, at `{node}`."),
         (Sequel::Moved, None) => format!("The run now waits for its agent, at `{node}`."),
     };
@@ -71,7 +78,9 @@ fn print_decided(verb: &str, decided: &Decided, out: Output) -> bool {
 
 /// A closed lock's whole reason, with the commands that decide it and no other.
 pub fn request(run: &RunSummary, lock: &LockSummary) -> String {
-    let who = if lock.approvers.is_empty() { "a person".to_owned() } else { lock.approvers.join(" or ") };
+    let so_far =
+        (!lock.approved_by.is_empty()).then(|| format!(" (approved so far by {})", lock.approved_by.join(", ")));
+    let who = format!("{}{}", lock.deciders, so_far.unwrap_or_default());
     let which = format!("{} --lock {}", run.execution_id, lock.id);
     let decline = lock.recent_decline.as_ref().map(|decline| format!("\n{decline}")).unwrap_or_default();
     let commands = format!("    flowpin approve {which}\n    flowpin decline {which} --reason TEXT");

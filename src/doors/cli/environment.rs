@@ -1,8 +1,9 @@
-//! What this process was started with.
+//! What this process was started with, and what stops it.
 
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::model::error::{Error, Result};
 
@@ -14,6 +15,20 @@ pub fn variable(name: &str) -> Option<String> {
 /// This binary.
 pub fn program() -> Result<PathBuf> {
     std::env::current_exe().map_err(Error::io("find", "flowpin".as_ref()))
+}
+
+/// Resolves on SIGTERM or SIGINT. The handlers are in place once this function returns.
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let listen =
+        |kind| signal(kind).map_err(|error| Error::unavailable(format!("could not listen for signals: {error}")));
+    let mut terminate = listen(SignalKind::terminate())?;
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
 }
 
 /// Reads an argument as one of the core's enums, by its name.

@@ -70,6 +70,16 @@ pub fn raw(text: &str) {
     remember(std::io::stdout().lock().write_all(text.as_bytes()));
 }
 
+/// The output of a program that flowpin runs, as that wrote it.
+pub fn pass_on(bytes: &[u8], is_error: bool) {
+    if is_error {
+        let _ = std::io::stderr().lock().write_all(bytes);
+    } else {
+        let mut stdout = std::io::stdout().lock();
+        remember(stdout.write_all(bytes).and_then(|()| stdout.flush()));
+    }
+}
+
 fn tame(text: &str) -> String {
     text.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
 }

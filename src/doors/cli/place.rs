@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::environment::variable;
 use super::output;
@@ -137,21 +138,23 @@ impl Place {
 }
 
 async fn ask_server<O: Remote>(server: &str, operation: &O) -> Result<O::Output> {
-    #[derive(Deserialize)]
-    struct Failure {
-        error: Worded,
-    }
-
     let url = format!("{}/api/{}", server.trim_end_matches('/'), O::NAME);
     let mut request = web::client().map_err(Error::unavailable)?.post(url).timeout(SERVER_TIMEOUT).json(operation);
     if let Some(token) = variable("FLOWPIN_TOKEN") {
         request = request.bearer_auth(token.trim());
     }
+    exchange(request, "`--server` takes the daemon's URL, such as http://127.0.0.1:7420").await
+}
+
+/// Sends a request to a daemon. The hint is for when none answers there.
+pub async fn exchange<T: DeserializeOwned>(request: reqwest::RequestBuilder, hint: &str) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Failure {
+        error: Worded,
+    }
     let unreachable = |error: reqwest::Error| {
         let error = error.without_url();
-        Error::unavailable(format!("could not reach the daemon: {}", words::causes(&error)))
-            .hint("`--server` takes its URL, such as http://127.0.0.1:7420")
-            .caused_by(error)
+        Error::unavailable(format!("could not reach the daemon: {}", words::causes(&error))).hint(hint).caused_by(error)
     };
     let response = request.send().await.map_err(unreachable)?;
     let status = response.status();
@@ -160,7 +163,7 @@ async fn ask_server<O: Remote>(server: &str, operation: &O) -> Result<O::Output>
         if status.is_success() && error.is_data() {
             return Error::invalid(format!("the answer is not what this flowpin expects: {error}")).caused_by(error);
         }
-        Error::unavailable(format!("the server answered {status}, and not as flowpin does")).hint("check `--server`")
+        Error::unavailable(format!("the server answered {status}, and not as flowpin does")).hint(hint)
     };
     if status.is_success() {
         serde_json::from_slice(&body).map_err(foreign)

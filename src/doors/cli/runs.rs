@@ -197,7 +197,10 @@ async fn list(place: &Place, operation: ListRuns, out: Output) -> Result<()> {
 pub fn print_table(runs: &[RunSummary]) {
     output::table(runs.iter().map(|run| {
         let waiting = run.waiting_for.as_ref().map(|reason| format!("waits for a person: {reason}"));
-        let remarks: Vec<String> = run.note.iter().chain(&waiting).map(|text| words::clip(text, 80)).collect();
+        let waiting = waiting.or_else(|| run.awaited_event.as_ref().map(|event| format!("waits for {event}")));
+        let evidence = run.evidence.map(|evidence| evidence.to_string());
+        let remarks: Vec<String> =
+            evidence.iter().chain(&run.note).chain(&waiting).map(|text| words::clip(text, 80)).collect();
         [
             run.execution_id.to_string(),
             format!("{}@{}{}", run.workflow_id, run.version, if run.preview { " (preview)" } else { "" }),
@@ -247,6 +250,9 @@ async fn show(place: &Place, id: RunId, out: Output) -> Result<()> {
 fn print_details(details: &RunDetails) {
     print_table(std::slice::from_ref(&details.summary));
     output::line(format!("commit {}, {} playbooks\n", details.summary.commit, details.summary.playbooks));
+    if let Some(deadline) = &details.summary.deadline {
+        output::line(format!("Deadline: {deadline}\n"));
+    }
     if let Some(lock) = details.summary.closed_lock() {
         output::line(format!("{}\n", deciding::request(&details.summary, lock)));
     }
@@ -262,8 +268,13 @@ fn print_entry(HistoryEntry { event, time, undone, .. }: &HistoryEntry) {
     let gaps = trail.gaps.iter().map(|gap| format!("missing: {gap}"));
     let variables = if let EventKind::Started { variables, .. } = &event.kind { Some(variables) } else { None };
     let variables = variables.into_iter().flatten().map(|(name, value)| format!("{name} = {value}"));
-    for remark in
-        variables.chain(sent).chain(gaps).chain(trail.fallback_notices()).chain(trail.failures.iter().cloned())
+    let conclusions = trail.conclusions.iter().map(ToString::to_string);
+    for remark in variables
+        .chain(conclusions)
+        .chain(sent)
+        .chain(gaps)
+        .chain(trail.fallback_notices())
+        .chain(trail.failures.iter().cloned())
     {
         output::line(format!("    {}", words::clip(&words::one_line(&remark), 200)));
     }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 
+use super::environment::stop_signal;
 use super::prelude::*;
 use crate::adapters::delivery::{Channels, Telegram};
 use crate::adapters::forge::{self, ForgeSettings};
@@ -76,20 +76,6 @@ pub struct Mcp {
     /// Which list of tools: the grouped one has `execution` and `workflow`, as Moira's newest workflows expect
     #[arg(long, value_enum, default_value_t, value_name = "LIST")]
     tools: ToolList,
-}
-
-/// Resolves on SIGTERM or SIGINT. The handlers are in place once this function returns.
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let listen =
-        |kind| signal(kind).map_err(|error| Error::unavailable(format!("could not listen for signals: {error}")));
-    let mut terminate = listen(SignalKind::terminate())?;
-    let mut interrupt = listen(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
 }
 
 async fn bind(address: &str) -> Result<(SocketAddr, TcpListener)> {

@@ -57,12 +57,15 @@ fn table<const N: usize>(rows: impl Iterator<Item = [(&'static str, String); N]>
     output::table(headings.into_iter().chain(rows.map(|row| row.map(|(_, cell)| cell))));
 }
 
-fn version_row(it: &VersionFigures) -> [(&'static str, String); 10] {
+fn version_row(it: &VersionFigures) -> [(&'static str, String); 13] {
     let [success, steps, time] = it.estimates();
     [
         ("version", it.version.clone()),
         ("runs", it.runs.to_string()),
         ("succeeded", it.succeeded.to_string()),
+        ("claimed", it.evidence.claimed.to_string()),
+        ("checked", it.evidence.checked.to_string()),
+        ("confirmed", it.evidence.confirmed.to_string()),
         ("failed", it.failed.to_string()),
         ("stopped", it.stopped.to_string()),
         ("open", it.open.to_string()),
@@ -73,7 +76,7 @@ fn version_row(it: &VersionFigures) -> [(&'static str, String); 10] {
     ]
 }
 
-fn node_row(it: &NodeFigures) -> [(&'static str, String); 11] {
+fn node_row(it: &NodeFigures) -> [(&'static str, String); 13] {
     let count = |count| if count == 0 { "-".to_owned() } else { format!("{count}") };
     let fields = it.fields.iter().take(3).map(|field| format!("{} ({})", field.name, field.rejections));
     [
@@ -82,6 +85,8 @@ fn node_row(it: &NodeFigures) -> [(&'static str, String); 11] {
         ("laps", count(it.laps)),
         ("time", words::seconds(it.seconds)),
         ("rejections", count(it.rejections)),
+        ("failed checks", count(it.failures)),
+        ("timeouts", count(it.timeouts)),
         ("declines", count(it.declines)),
         ("rewinds", count(it.rewinds)),
         ("stopped", count(it.stopped)),

@@ -4,17 +4,22 @@ use std::io::IsTerminal;
 
 use serde_json::Value;
 
+use super::exec::run_here;
 use super::prelude::*;
 use super::source::Named;
 use crate::model::check;
 use crate::model::decision::{Choice, Decision};
-use crate::model::engine::{Delivery, Header, Refusal};
+use crate::model::engine::{Awaited, Delivery, Header, Refusal};
+use crate::model::evidence::command::Report;
+use crate::model::evidence::signal::Signal;
+use crate::model::evidence::status::{Check, CheckState};
 use crate::model::rehearse::{CapturedEffects, Sandbox};
 use crate::model::workflow::config::Level;
 use crate::model::workflow::scenario::Action;
 
 const RUN_ID: &str = "terminal";
-const HELP: &str = "Answer with JSON, where an empty line is {}. Or type `teleport ID`, `approve`, `decline REASON`, `files` or `quit`.";
+const HELP: &str = "Answer with JSON, where an empty line is {}. Or type `teleport ID`, `approve`, `decline REASON`, `files` or `quit`. \
+                    At a command or a wait, type `passed`, `failed` or `timeout`, or `exec` to really run the command.";
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -46,18 +51,20 @@ pub async fn run(place: &Place, Run { workflow, variables }: Run) -> Answer {
         .map_err(|error| Error::invalid(format!("`--variables` must be a JSON object: {error}")))?;
     let mut sandbox =
         Sandbox::start(&catalog, &workflow.name, RUN_ID, &variables, CapturedEffects::new(Delivery::Shown))?;
-    let header = Header {
+    let header = |sandbox: &Sandbox| Header {
         id: RUN_ID,
         attempt: None,
         workflow: &workflow.name,
         version: &version,
         commit,
         is_preview: false,
+        evidence: sandbox.state.evidence(),
         parent: None,
         follow_ups: Vec::new(),
     };
-    let show =
-        |sandbox: &Sandbox| output::line(format!("{}\n", header.step(&sandbox.trail.notices(), &sandbox.outcome)));
+    let show = |sandbox: &Sandbox| {
+        output::line(format!("{}\n", header(sandbox).step(&sandbox.trail.notices(), &sandbox.outcome)))
+    };
     show(&sandbox);
     if std::io::stdin().is_terminal() && !sandbox.is_finished() {
         output::aside(HELP);
@@ -72,6 +79,13 @@ pub async fn run(place: &Place, Run { workflow, variables }: Run) -> Answer {
             Some(("approve", comment)) => sandbox.act(&decide(Choice::Approved, Some(comment))),
             Some(("decline", reason)) => sandbox.act(&decide(Choice::Declined, Some(reason))),
             _ if entry == "approve" => sandbox.act(&decide(Choice::Approved, None)),
+            _ if entry == "timeout" => sandbox.act(&Action::Timeout),
+            _ if let Some(action) = pretended(&sandbox, &entry) => sandbox.act(&action),
+            _ if entry == "exec"
+                && let Ok(order) = sandbox.order() =>
+            {
+                sandbox.act(&Action::Command(Box::new(run_here(&order).await?)))
+            }
             _ if entry == "files" => match sandbox.files() {
                 Ok(files) => {
                     files.iter().for_each(|file| output::line(format!("--- {}\n{}", file.path, file.content)));
@@ -88,12 +102,30 @@ pub async fn run(place: &Place, Run { workflow, variables }: Run) -> Answer {
         match result {
             Ok(()) => show(&sandbox),
             Err(Refusal::Invalid { mismatches, schema }) => {
-                output::line(format!("{}\n", header.rejection(&mismatches, schema.as_deref())))
+                output::line(format!("{}\n", header(&sandbox).rejection(&mismatches, schema.as_deref())))
             }
             Err(refusal) => output::line(format!("Refused: {refusal}\n{HELP}\n")),
         }
     }
     Ok(true)
+}
+
+/// What `passed` or `failed` stands for, where the run is at a command, a status or a signal.
+fn pretended(sandbox: &Sandbox, entry: &str) -> Option<Action> {
+    let failed = ["passed", "failed"].contains(&entry).then_some(entry == "failed")?;
+    Some(match &sandbox.state.wait.as_ref()?.awaited {
+        Awaited::Command { .. } => {
+            Action::Command(Box::new(Report { exit_code: Some(failed.into()), ..Report::default() }))
+        }
+        Awaited::Status { query, .. } => {
+            let state = if failed { CheckState::Failed } else { CheckState::Passed };
+            Action::Status(query.names.iter().map(|name| Check { name: name.clone(), state, url: None }).collect())
+        }
+        Awaited::Signal { name, .. } => {
+            Action::Signal(Signal { name: name.clone(), by: Decision::SOMEONE.to_owned(), failed, data: Value::Null })
+        }
+        Awaited::Answer { .. } | Awaited::Decision { .. } | Awaited::Time => return None,
+    })
 }
 
 fn decide(choice: Choice, remark: Option<&str>) -> Action {

@@ -23,10 +23,11 @@ pub async fn show(user: SignedIn, Path(id): Path<String>, Query(request): Query<
     let position = |version: &str| versions.iter().position(|figures| figures.version == version);
     let at = position(&request.version).unwrap_or(0);
     let row = |figures: &VersionFigures| {
-        let VersionFigures { version, runs, succeeded, failed, stopped, open, .. } = figures;
+        let VersionFigures { version, runs, succeeded, failed, stopped, open, abandoned, evidence, .. } = figures;
         let [success, steps, time] = figures.estimates();
         json!({
             "version": version, "runs": runs, "succeeded": succeeded, "failed": failed, "stopped": stopped, "open": open,
+            "abandoned": abandoned, "claimed": evidence.claimed, "checked": evidence.checked, "confirmed": evidence.confirmed,
             "success": success, "steps": steps, "time": time,
         })
     };

@@ -25,6 +25,9 @@ pub fn entry(entry: &HistoryEntry, asked: Option<&str>) -> Value {
         EventKind::VariablesSet { variables } => {
             ("other", credited("variables set"), Some(pretty(&variables.clone().into())))
         }
+        EventKind::Executed { report, .. } => {
+            ("answered", event.summary(), Some(words::clip(&report.output, SHOWN_CHARS)))
+        }
         EventKind::Approved { .. } => ("approved", event.summary(), None),
         EventKind::Declined { .. } => ("declined", event.summary(), None),
         EventKind::Locked { .. } => ("waiting", credited("locked"), None),
@@ -32,8 +35,11 @@ pub fn entry(entry: &HistoryEntry, asked: Option<&str>) -> Value {
         EventKind::Stopped { .. } => ("stopped", event.summary(), None),
         _ => ("other", event.summary(), None),
     };
-    let is_about_the_task =
-        kind.lock().is_some() || matches!(kind, EventKind::Stepped { .. } | EventKind::Rejected { .. });
+    let is_about_the_task = kind.lock().is_some()
+        || matches!(
+            kind,
+            EventKind::Stepped { .. } | EventKind::Rejected { .. } | EventKind::Executed { .. } | EventKind::Resumed
+        );
     let gaps = trail.gaps.iter().map(|gap| format!("the step's text went without {gap}"));
     json!({
         "seq": seq,
@@ -44,6 +50,7 @@ pub fn entry(entry: &HistoryEntry, asked: Option<&str>) -> Value {
         "undone": entry.undone,
         "isRewindTarget": entry.is_rewind_target,
         "value": value,
+        "conclusions": trail.conclusions,
         "errors": kind.faults(),
         "warnings": trail.failures.iter().cloned().chain(gaps).chain(trail.fallback_notices()).collect::<Vec<_>>(),
         "node": node,

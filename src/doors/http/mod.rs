@@ -1,6 +1,7 @@
 //! The HTTP door.
 
 pub mod connections;
+mod exec;
 mod git;
 mod guard;
 mod hosts;
@@ -75,6 +76,8 @@ pub fn router(daemon: Arc<Daemon>, hosts: Hosts, webhook_secret: Option<String>)
         .get("/healthz", "ok\n")
         .get("/readyz", ready)
         .post("/webhook", webhook::receive)
+        .get("/exec/{run}/{secret}", exec::order)
+        .post("/exec/{run}/{secret}", exec::report)
         .get("/transfer/{secret}", transfer::download)
         .put("/transfer/{secret}", transfer::upload)
         .post("/transfer/{secret}", transfer::upload)

@@ -35,6 +35,7 @@ pub fn routes() -> Router<Arc<Server>> {
         .merge(route::<api::StopIdleRuns>())
         .merge(route::<api::Approve>())
         .merge(route::<api::Decline>())
+        .merge(route::<api::SendSignal>())
         .merge(route::<api::RewindRun>())
         .merge(route::<api::AssignRun>())
         .merge(route::<api::ReadAudit>())

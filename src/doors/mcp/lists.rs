@@ -13,7 +13,7 @@ use super::tools::{self, TOOLS};
 use crate::model::access::Caller;
 use crate::model::error::{Error, Result};
 use crate::model::words;
-use crate::model::workflow::value::Object;
+use crate::model::workflow::value::{self, Object};
 
 /// The most that Claude Code takes. Without it, a reply of over 50,000 characters becomes a file.
 const LONGEST_REPLY_CHARS: usize = 500_000;
@@ -123,8 +123,11 @@ impl Offer {
 
     /// The action that a call asks for.
     pub fn action(&self, arguments: &Object) -> Result<&OfferedAction> {
-        let named =
-            arguments.iter().filter(|(key, _)| is_spelled(key, "action")).filter_map(|(_, value)| value.as_str());
+        let named = arguments
+            .iter()
+            .filter(|(key, _)| is_spelled(key, "action"))
+            .filter(|(_, value)| !value::says_nothing(value))
+            .filter_map(|(_, value)| value.as_str());
         let given = named.map(str::trim).find(|given| !given.is_empty()).filter(|_| self.actions.len() > 1);
         let names = || self.actions.iter().map(|action| action.name);
         let choice = || format!("use one of {}", words::listed(names(), usize::MAX));

@@ -14,6 +14,7 @@ use super::{Bump, Reason, Status, diff, files, reasons};
 use crate::model::ids::WorkflowId;
 use crate::model::words;
 use crate::model::workflow::file::{Body, Role, name_by_path};
+use crate::model::workflow::flow::evidence::{Weaker, weaker};
 use crate::model::workflow::playbook::Playbook;
 use crate::model::workflow::{Blobs, Catalog, File, Inventory, Unreadable, Workflow, parse};
 
@@ -35,6 +36,11 @@ impl Comparison {
     pub fn workflow_names(&self) -> Vec<WorkflowId> {
         let names = self.workflows.iter().flat_map(|change| std::iter::once(&change.id).chain(&change.renamed_from));
         names.map(|name| name.as_str().into()).collect()
+    }
+
+    /// The changes that let a run succeed on weaker evidence. A report leads with them.
+    pub fn weakenings(&self) -> impl Iterator<Item = (&Change, Weaker)> {
+        self.all().filter_map(|(_, change)| Some((change, change.weaker_evidence?)))
     }
 
     /// Every change, with the word for its kind.
@@ -68,6 +74,8 @@ pub struct Change {
     /// What a playbook said, if it was deleted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deleted: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weaker_evidence: Option<Weaker>,
     /// That takes a history too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub closes: Vec<Closing>,
@@ -119,6 +127,7 @@ impl Change {
             reasons: why,
             changes: json!({}),
             deleted: None,
+            weaker_evidence: None,
             closes: Vec::new(),
             detail: Detail::default(),
             reaches: Vec::new(),
@@ -294,7 +303,7 @@ fn workflow_change(before: (&Catalog, &Workflow), after: (&Catalog, &Workflow), 
     let change = Change::new(&new.name, Status::Modified, Some(&old.declared), Some(&new.declared), why);
     let changes = diff(&old.document, &new.document);
     let detail = Detail::of_workflows(old, new);
-    Some(Change { changes, detail, ..change.renamed(renamed_from) })
+    Some(Change { changes, detail, weaker_evidence: weaker(before, after), ..change.renamed(renamed_from) })
 }
 
 fn parts(playbook: &Playbook) -> Value {

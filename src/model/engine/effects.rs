@@ -32,6 +32,15 @@ pub trait Effects: Send {
 
     /// A URL at which the files of the current node can be downloaded, where there is a server.
     fn files_url(&mut self) -> impl Future<Output = Result<Option<String>, Unavailable>> + Send;
+
+    /// An unguessable text.
+    fn secret(&mut self) -> Result<String, Unavailable>;
+
+    /// Where `flowpin exec` finds the run, with the secret of its open command.
+    fn exec_url(&self, secret: &str) -> String;
+
+    /// Whether anyone can ask a forge for a status.
+    fn has_forge(&self) -> bool;
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::Refusal;
 use crate::model::decision::Decision;
 use crate::model::{limits, words};
 
@@ -21,6 +20,12 @@ pub struct Lock {
     /// The names of the only tokens that may decide it. Such a lock has no PIN.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvers: Vec<String>,
+    /// How many different people have to approve. With several, it has no PIN either.
+    #[serde(default = "one")]
+    pub quorum: usize,
+    /// Those that came before the decision, and weren't enough by themselves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvals: Vec<Decision>,
     /// Tells the person that the same owner was turned down at this lock not long ago.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recent_decline: Option<String>,
@@ -33,6 +38,11 @@ pub struct LockRequest {
     pub place: String,
     pub reason: String,
     pub approvers: Vec<String>,
+    pub quorum: usize,
+}
+
+fn one() -> usize {
+    1
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -46,8 +56,46 @@ pub enum PinError {
 }
 
 impl Lock {
-    pub fn new(id: String, LockRequest { reason, approvers, .. }: LockRequest) -> Self {
-        Self { id, reason, pin_hash: None, wrong_tries: 0, decision: None, approvers, recent_decline: None }
+    pub fn new(id: String, LockRequest { reason, approvers, quorum, .. }: LockRequest) -> Self {
+        Self {
+            id,
+            reason,
+            pin_hash: None,
+            wrong_tries: 0,
+            decision: None,
+            approvers,
+            quorum,
+            approvals: Vec::new(),
+            recent_decline: None,
+        }
+    }
+
+    /// Whether it matters who decides. A PIN doesn't show that.
+    pub fn needs_names(&self) -> bool {
+        !self.approvers.is_empty() || self.quorum > 1
+    }
+
+    /// `a person`, `ops or qa`, `2 of ops, qa, security`.
+    pub fn deciders(&self) -> String {
+        match (&self.approvers[..], self.quorum) {
+            ([], 1) => "a person".to_owned(),
+            ([], quorum) => format!("{quorum} different people"),
+            (names, 1) => names.join(" or "),
+            (names, quorum) => format!("{quorum} of {}", names.join(", ")),
+        }
+    }
+
+    pub fn is_approved_by(&self, name: &str) -> bool {
+        name != Decision::SOMEONE && self.approvals.iter().any(|approval| approval.by == name)
+    }
+
+    /// One decline decides it, and so does the approval that meets its quorum. Nobody's approval counts twice.
+    pub fn hear(&mut self, decision: Decision) {
+        match decision.is_decline() {
+            false if self.is_approved_by(&decision.by) => {}
+            false if self.approvals.len() + 1 < self.quorum => self.approvals.push(decision),
+            _ => self.decision = Some(decision),
+        }
     }
 
     pub fn opened_by(self, pin: &str) -> Self {
@@ -66,13 +114,6 @@ impl Lock {
     /// Whether it still waits for a decision.
     pub fn is_closed(&self) -> bool {
         self.decision.is_none()
-    }
-
-    /// For whatever the lock stands in the way of.
-    pub(super) fn refusal(&self) -> Refusal {
-        let stuck =
-            "the run has yet to move on from its lock; if a node behind it fails, an admin can migrate or rewind it";
-        if self.is_closed() { Refusal::Locked } else { Refusal::Denied(stuck.to_owned()) }
     }
 
     pub fn tries_left(&self) -> u8 {

@@ -22,6 +22,8 @@ use crate::model::{limits, words};
 pub(super) enum Interruption {
     /// An `error` connection can take this.
     Failed(String),
+    /// A command has said nothing about the work, and no `error` connection takes that.
+    NotChecked(String),
     Limit(String),
     Unavailable(Unavailable),
 }
@@ -81,6 +83,7 @@ impl<'a, E: Effects> Machine<'a, E> {
     pub fn refusal(&mut self, interruption: Interruption) -> Refusal {
         match interruption {
             Interruption::Unavailable(error) => Refusal::Unavailable(error),
+            Interruption::NotChecked(cause) => Refusal::NotChecked { node: self.state.node(), cause },
             Interruption::Failed(cause) | Interruption::Limit(cause) => {
                 Refusal::Failed { node: self.state.node(), cause, sent: std::mem::take(&mut self.trail.sent) }
             }
@@ -254,7 +257,7 @@ impl<'a, E: Effects> Machine<'a, E> {
     }
 
     /// The depth of the nearest node that has an `error` connection: the present one, or a subgraph node around it.
-    fn frame_that_recovers(&self) -> Option<usize> {
+    pub fn frame_that_recovers(&self) -> Option<usize> {
         let recovers =
             |frame| self.locate(Some(frame)).is_ok_and(|(_, it)| it.can_take("error") && it.edge("error").is_some());
         self.state.frames.iter().rposition(recovers)
@@ -274,7 +277,9 @@ impl<'a, E: Effects> Machine<'a, E> {
         let (_, node) = self.here()?;
         let stored = match &node.kind {
             Kind::Start | Kind::Route => return self.route(None),
-            Kind::Directive(_) | Kind::Lock { .. } | Kind::Materialize { .. } => return self.pause().await,
+            Kind::Directive(_) | Kind::Lock { .. } | Kind::Materialize { .. } | Kind::Command(_) | Kind::Wait(_) => {
+                return self.pause().await;
+            }
             Kind::End { ending, output } => {
                 return self.end(*ending, output.iter().map(|it| it.as_str()).collect()).await;
             }

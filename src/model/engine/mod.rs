@@ -3,7 +3,9 @@
 //! It does no I/O and reads no clock. It is `async` only so that its caller's [`Effects`] may be.
 
 mod bindings;
+mod command;
 mod effects;
+mod events;
 mod lock;
 mod machine;
 mod notes;
@@ -35,6 +37,8 @@ pub use self::state::{Frame, FrameChange, State};
 pub use self::text::Header;
 pub use self::wait::{Awaited, Question, Wait};
 use crate::model::decision::Decision;
+use crate::model::evidence::command::{Order, Report};
+use crate::model::evidence::{Concluded, Conclusion};
 use crate::model::workflow::model::Ending;
 use crate::model::workflow::path::Path;
 use crate::model::workflow::schema::Mismatch;
@@ -102,6 +106,9 @@ pub enum Outcome {
 pub struct Prompt {
     pub task: String,
     pub criteria: Option<String>,
+    /// Milliseconds until the node's `timeout` is over.
+    pub time_left: Option<i64>,
+    pub takes_answer: bool,
     pub schema: Option<String>,
     pub reminder: Option<String>,
     /// Id and hint.
@@ -122,6 +129,12 @@ pub struct Trail {
     /// Failures that an `error` connection took.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failures: Vec<String>,
+    /// Of the commands, statuses, signals and deadlines that the step has acted on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conclusions: Vec<Concluded>,
+    /// The step came to a wait for a status, and there was no forge to ask.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacked_forge: bool,
     /// Key to version, which may be that of a deletion.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub notes_read: BTreeMap<String, u32>,
@@ -161,6 +174,10 @@ pub enum Refusal {
     Invalid { mismatches: Vec<Mismatch>, schema: Option<String> },
     #[error("the run is locked until a person approves it")]
     Locked,
+    #[error("the run waits for {0}, which nothing of the agent's replaces")]
+    Waiting(String),
+    #[error("`{node}` could not check: {cause}")]
+    NotChecked { node: String, cause: String },
     #[error("{error}")]
     Pin { error: PinError },
     #[error("{0}")]
@@ -221,7 +238,15 @@ impl Trail {
     /// Those that showing the task again wouldn't bring up.
     pub fn notices_of_events(&self) -> impl Iterator<Item = String> {
         let decision = self.decision.iter().map(|decision| format!("the request was {decision}"));
-        decision.chain(self.sent.iter().filter_map(Sent::notice))
+        decision
+            .chain(self.conclusions.iter().map(Concluded::to_string))
+            .chain(self.sent.iter().filter_map(Sent::notice))
+    }
+
+    /// Whether the step went on from a deadline, or from a signal that said no.
+    pub fn was_overruled(&self) -> bool {
+        let is_no = |it: &Concluded| it.signal.is_some() && it.conclusion == Conclusion::Failed;
+        self.conclusions.iter().any(|it| it.conclusion == Conclusion::TimedOut || is_no(it))
     }
 
     pub fn fallback_notices(&self) -> impl Iterator<Item = String> {
@@ -281,6 +306,10 @@ pub fn check_start_policy(workflow: &Workflow, variables: &Object) -> Result<(),
     if mismatches.is_empty() { Ok(()) } else { Err(Refusal::Invalid { mismatches, schema: None }) }
 }
 
+fn ensure_agents_turn(state: &State) -> Result<(), Refusal> {
+    state.wait.as_ref().map_or(Ok(()), Wait::ensure_agents_turn)
+}
+
 impl Context {
     /// Runs nodes until one pauses or the workflow ends.
     pub async fn advance(
@@ -300,7 +329,7 @@ impl Context {
                 variables.iter().for_each(|(name, value)| machine.set(name, Variable::data(value.clone())));
                 opened.map(|()| Next::Enter)
             }
-            Cause::Input(_) | Cause::Lock(_) if let Some(lock) = state.lock() => return Err(lock.refusal()),
+            Cause::Input(_) | Cause::Lock(_) if let Err(refusal) = ensure_agents_turn(state) => return Err(refusal),
             Cause::Input(Input::Teleport(id)) => Ok(machine.teleport(id)?),
             Cause::Input(Input::Answer(answer)) => {
                 within_limits(answer)?;
@@ -314,7 +343,7 @@ impl Context {
             Cause::Lock(reason) => machine.lock_task(reason).await,
             Cause::Resume => machine.resume().await,
             Cause::Rewind(earlier) => {
-                machine.state = State { wait: None, ..earlier.clone() };
+                machine.state = State { frames: earlier.frames.clone(), wait: None, signals: state.signals.clone() };
                 machine.pause().await
             }
         };
@@ -354,17 +383,27 @@ impl Context {
     pub async fn files(&self, state: &State, effects: &mut impl Effects) -> Result<Vec<OutputFile>, Refusal> {
         let mut machine = Machine::new(self, effects, state.clone());
         match machine.here().map(|(_, node)| &node.kind) {
-            _ if let Some(lock) = state.lock() => Err(lock.refusal()),
+            _ if let Err(refusal) = ensure_agents_turn(state) => Err(refusal),
             Ok(Kind::Materialize { base, files }) => machine.files(base, files).await.map_err(|it| machine.refusal(it)),
             _ => Err(Refusal::Denied(format!("the run is at `{}`, which hands out no files", state.node()))),
         }
     }
 
+    /// What the command node that the run stands at asks for.
+    pub async fn order(&self, state: &State, effects: &mut impl Effects) -> Result<Order, Refusal> {
+        let mut machine = Machine::new(self, effects, state.clone());
+        machine.order().await.map_err(|it| machine.refusal(it))
+    }
+
+    /// What a report would come to at that node.
+    pub fn judge(&self, state: &State, report: &Report, effects: &mut impl Effects) -> Result<Concluded, Refusal> {
+        let mut machine = Machine::new(self, effects, state.clone());
+        machine.judge(report).map_err(|it| machine.refusal(it))
+    }
+
     /// Changes variables from outside the graph, as far as the workflow's `runtimePolicy` allows.
     pub fn set_variables(&self, state: &State, variables: &Object) -> Result<State, Refusal> {
-        if let Some(lock) = state.lock() {
-            return Err(lock.refusal());
-        }
+        ensure_agents_turn(state)?;
         let mut state = state.clone();
         let frame = state.frames.last_mut().and_then(|frame| Some((self.catalog.workflow(&frame.workflow)?, frame)));
         let (workflow, frame) = frame.ok_or_else(|| Refusal::Denied("the run has no workflow".to_owned()))?;

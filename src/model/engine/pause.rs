@@ -8,7 +8,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::bindings::JustAnswered;
+use super::command::CANNOT_RUN;
 use super::effects::{Delivery, Effects, Notification};
+use super::events;
 use super::machine::{Interruption, Machine, Next};
 use super::{Awaited, Lock, LockRequest, Outcome, Prompt, Refusal, Seal, Sent, Wait};
 use crate::model::workflow::Kind;
@@ -35,7 +37,13 @@ pub struct OutputFile {
 
 impl<E: Effects> Machine<'_, E> {
     pub async fn pause(&mut self) -> Result<Next, Interruption> {
-        let wait = self.arrive().await?;
+        let (_, node) = self.here()?;
+        self.begin_check()?;
+        let mut wait = self.arrive().await?;
+        if let Some(early) = wait.observed.take() {
+            return self.observe(&wait.awaited, early);
+        }
+        wait.deadline = node.timeout.filter(|_| node.edge("timeout").is_some()).map(|it| self.context.after(it));
         self.begin(wait).await
     }
 
@@ -47,9 +55,16 @@ impl<E: Effects> Machine<'_, E> {
     /// What happens once for each arrival, and not again when the step is shown again.
     async fn arrive(&mut self) -> Result<Wait, Interruption> {
         let (workflow, node) = self.here()?;
-        if let Kind::Lock { reason, approvers } = &node.kind {
-            let (reason, seal) = Box::pin(self.reason(reason)).await?;
-            return self.ask_for_decision(reason, approvers, seal).await;
+        match &node.kind {
+            Kind::Lock { reason, approvers, quorum } => {
+                let (reason, seal) = Box::pin(self.reason(reason)).await?;
+                let request =
+                    LockRequest { place: self.state.place(), reason, approvers: approvers.clone(), quorum: *quorum };
+                return self.ask_for_decision(request, seal).await;
+            }
+            Kind::Command(_) => return Ok(Wait::new(Awaited::Command { secret: self.effects.secret()? })),
+            Kind::Wait(event) => return Box::pin(self.await_event(event)).await,
+            _ => {}
         }
         let gate = node.directive().and_then(|directive| directive.gate.as_ref());
         let holding = self.view(None, |view| gate.filter(|gate| gate.when.as_ref().is_none_or(|it| it.holds(view))))?;
@@ -64,38 +79,41 @@ impl<E: Effects> Machine<'_, E> {
         Ok(wait)
     }
 
-    async fn ask_for_decision(
-        &mut self,
-        reason: String,
-        approvers: &[String],
-        seal: Seal,
-    ) -> Result<Wait, Interruption> {
-        let request = LockRequest { place: self.state.place(), reason, approvers: approvers.to_vec() };
+    async fn ask_for_decision(&mut self, request: LockRequest, seal: Seal) -> Result<Wait, Interruption> {
         let (lock, delivery) = self.effects.lock(request).await?;
         self.trail.sent.push(Sent::new(self.state.node(), &format!("Approval needed: {}", lock.excerpt()), delivery));
         let task = self.state.wait.as_ref();
         let (gate, remind_at) = (task.and_then(Wait::gate).map(str::to_owned), task.and_then(|task| task.until));
-        Ok(Wait::new(Awaited::Decision { lock: Box::new(lock), seal, gate, remind_at }))
+        let deadline = task.and_then(|task| task.deadline);
+        Ok(Wait::new(Awaited::Decision { lock: Box::new(lock), seal, gate, remind_at, deadline }))
     }
 
     /// Puts a lock on the task that the run stands at.
     pub async fn lock_task(&mut self, reason: &str) -> Result<Next, Interruption> {
-        let wait = self.ask_for_decision(reason.to_owned(), &[], Seal::default()).await?;
+        let request =
+            LockRequest { place: self.state.place(), reason: reason.to_owned(), approvers: Vec::new(), quorum: 1 };
+        let wait = self.ask_for_decision(request, Seal::default()).await?;
         self.begin(wait).await
     }
 
     /// Goes on from a wait that has got what it was for.
     pub async fn resume(&mut self) -> Result<Next, Interruption> {
         let (workflow, node) = self.here()?;
-        let (decision, seal, gate, until) = match self.state.wait.take().map(|wait| wait.awaited) {
-            Some(Awaited::Decision { lock, seal, gate, remind_at }) => (lock.decision, seal, gate, remind_at),
-            Some(Awaited::Answer { .. }) | None => (None, Seal::default(), None, None),
+        let (lock, seal, task) = match self.state.wait.take() {
+            Some(Wait { observed: Some(observed), awaited, .. }) => return self.observe(&awaited, observed),
+            Some(Wait { awaited: Awaited::Decision { lock, seal, gate, remind_at, deadline }, .. }) => {
+                (lock, seal, Wait { until: remind_at, deadline, ..Wait::new(Awaited::Answer { gate }) })
+            }
+            _ => return Err(Interruption::Limit("the run has nothing to act on".to_owned())),
         };
-        let decision = decision.ok_or_else(|| Interruption::Limit("the run has no decision to act on".to_owned()))?;
+        let decision =
+            lock.decision.ok_or_else(|| Interruption::Limit("the run has no decision to act on".to_owned()))?;
         self.trail.decision = Some(decision.clone());
-        if !node.is_lock() {
+        match node.kind {
+            Kind::Lock { .. } => {}
             // The agent had put this lock on a task, which still waits for its answer.
-            return self.begin(Wait { until, ..Wait::new(Awaited::Answer { gate }) }).await;
+            Kind::Command(_) => return self.pause().await,
+            _ => return self.begin(task).await,
         }
         if !decision.is_decline() {
             self.seal(seal)?;
@@ -103,7 +121,10 @@ impl<E: Effects> Machine<'_, E> {
         let (field, key) = if decision.is_decline() { ("reason", "declined") } else { ("comment", "unlocked") };
         // Some workflows name a variable like their lock, and it has to keep its value.
         if !workflow.declares(&node.id) {
-            let results = json!({"by": decision.by, field: decision.remark.unwrap_or_default()});
+            let deciders = || lock.approvals.iter().filter(|_| !decision.is_decline()).chain([&decision]);
+            let by: Vec<&str> = deciders().map(|it| it.by.as_str()).collect();
+            let remarks: Vec<&str> = deciders().filter_map(|it| it.remark.as_deref()).collect();
+            let results = json!({"by": by.join(", "), field: remarks.join("\n")});
             self.set(&node.id, Variable::data(results));
         }
         Ok(Next::Take(key.to_owned()))
@@ -112,12 +133,20 @@ impl<E: Effects> Machine<'_, E> {
     pub async fn prompt(&mut self) -> Result<Prompt, Interruption> {
         let (workflow, node) = self.here()?;
         let id = &self.context.run.id;
+        let wait = self.state.wait.as_ref();
+        let (event, deadline) = (wait.and_then(Wait::event), wait.and_then(|wait| wait.deadline));
         let (task, criteria, schema) = match (self.state.lock(), &node.kind) {
             (Some(lock), _) => (
                 self.waiting_task(lock),
                 Some("A person has decided".to_owned()),
                 (lock.tries_left() > 0).then_some(&*PIN),
             ),
+            (_, Kind::Wait(_)) if let Some((wait, event)) = wait.zip(event.as_ref()) => {
+                (events::waiting_task(&wait.awaited, event), None, None)
+            }
+            (_, Kind::Command(_)) if let Some(Awaited::Command { secret }) = wait.map(|it| it.awaited.clone()) => {
+                (Box::pin(self.command_task(&secret)).await?, None, Some(&*CANNOT_RUN))
+            }
             (_, Kind::Directive(directive)) => {
                 let task = self.text(&directive.task).await?;
                 let criteria = self.texts(directive.criteria.as_slice()).await?.pop();
@@ -149,14 +178,17 @@ impl<E: Effects> Machine<'_, E> {
         Ok(Prompt {
             task,
             criteria,
+            time_left: deadline.map(|deadline| deadline.saturating_sub(self.context.now).max(0)),
+            takes_answer: event.is_none(),
             schema: schema.map(|schema| schema.text().to_owned()),
             reminder: reminder.or(self.context.catalog.default_reminder(workflow)).map(str::to_owned),
-            teleports: if self.state.lock().is_some() { Vec::new() } else { teleports.collect() },
+            teleports: if self.state.lock().is_some() || event.is_some() { Vec::new() } else { teleports.collect() },
         })
     }
 
     fn waiting_task(&self, lock: &Lock) -> String {
         let who = match &lock.approvers[..] {
+            _ if lock.quorum > 1 => format!("Tell the user that {} must", lock.deciders()),
             [] => "Tell the user, who can".to_owned(),
             names => format!("Tell the user that only {} can", words::listed(names, 10)),
         };
@@ -217,6 +249,14 @@ impl<E: Effects> Machine<'_, E> {
     pub async fn check<'v>(&mut self, given: &'v Value) -> Result<Cow<'v, Value>, Refusal> {
         let (_, node) = self.here().map_err(|it| self.refusal(it))?;
         let schema = node.directive().filter(|it| it.has_schema).map(|directive| &directive.schema);
+        let schema = schema.or(node.command().map(|_| &*CANNOT_RUN));
+        if node.command().is_some() && given.get("cannotRun").is_none() {
+            let message = "no answer stands in for a command: run the `flowpin exec` line of the task".to_owned();
+            return Err(Refusal::Invalid {
+                mismatches: vec![Mismatch { field: String::new(), message }],
+                schema: Some(CANNOT_RUN.text().to_owned()),
+            });
+        }
         let answer = schema.unwrap_or(&NOTHING).without_fillers(given);
         let mut mismatches = schema.unwrap_or(&NOTHING).mismatches(&answer);
         if let Some(schema) = schema.filter(|_| mismatches.is_empty()) {
@@ -232,6 +272,9 @@ impl<E: Effects> Machine<'_, E> {
     pub fn accept(&mut self, answer: &Value) -> Result<Next, Interruption> {
         let (workflow, node) = self.here()?;
         self.state.wait = None;
+        if node.command().is_some() {
+            return self.cannot_run(answer);
+        }
         if node.directive().is_none() {
             return self.route(None);
         }

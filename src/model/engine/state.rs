@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Awaited, Lock, Seal, Wait};
+use crate::model::evidence::signal::{Inbox, Signal};
+use crate::model::evidence::{Evidence, Observation};
 use crate::model::workflow::Workflow;
 use crate::model::workflow::template::Template;
 use crate::model::workflow::value::{self, Variable};
@@ -23,6 +25,9 @@ pub struct State {
     /// None while the run moves, and once it has ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub wait: Option<Wait>,
+    /// A rewind leaves these as they are.
+    #[serde(default, skip_serializing_if = "Inbox::is_empty")]
+    pub signals: Inbox,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,6 +39,9 @@ pub struct Frame {
     pub variables: Variables,
     #[serde(default, skip_serializing_if = "Seal::is_empty")]
     pub seal: Seal,
+    /// It belongs to the whole run, so only the outermost frame has it.
+    #[serde(default, skip_serializing_if = "Evidence::is_claimed")]
+    evidence: Evidence,
 }
 
 /// Variables in two layers, so that a step copies and compares only the few recent ones, however many the run has.
@@ -59,6 +67,8 @@ pub struct FrameChange {
     set: Map,
     #[serde(default, skip_serializing_if = "Seal::is_empty")]
     seal: Seal,
+    #[serde(default, skip_serializing_if = "Evidence::is_claimed")]
+    evidence: Evidence,
 }
 
 fn weight(name: &str, variable: &Variable) -> usize {
@@ -68,7 +78,13 @@ fn weight(name: &str, variable: &Variable) -> usize {
 impl Frame {
     /// One that has set nothing yet.
     pub fn at(workflow: &str, node: &str) -> Self {
-        Self { workflow: workflow.to_owned(), node: node.to_owned(), variables: <_>::default(), seal: <_>::default() }
+        Self {
+            workflow: workflow.to_owned(),
+            node: node.to_owned(),
+            variables: <_>::default(),
+            seal: <_>::default(),
+            evidence: <_>::default(),
+        }
     }
 
     /// Why a variable can't be set from outside just now, if it can't.
@@ -151,11 +167,36 @@ impl State {
         names
     }
 
-    /// The lock that holds the run. It does so until the run has moved on, even once it is decided.
+    /// What the run would rest on, if it succeeded now.
+    pub fn evidence(&self) -> Evidence {
+        self.frames.first().map(|frame| frame.evidence).unwrap_or_default()
+    }
+
+    pub(super) fn rest_on(&mut self, evidence: Evidence) {
+        self.frames.first_mut().into_iter().for_each(|frame| frame.evidence = evidence);
+    }
+
+    /// Keeps a signal, and ends the wait if that is for it.
+    pub fn receive(&mut self, signal: Signal, now: i64) {
+        self.signals.add(signal);
+        if let Some(wait) = self.wait.as_mut().filter(|wait| !wait.is_over())
+            && let Awaited::Signal { name, senders } = &wait.awaited
+            && let Some(signal) = self.signals.take(name, senders)
+        {
+            wait.end(Some(Observation::Signal(signal)), now);
+        }
+    }
+
+    /// Whether the run has only to move on from its wait.
+    pub fn is_released(&self) -> bool {
+        self.wait.as_ref().is_some_and(Wait::is_over)
+    }
+
+    /// The lock that holds the run. It does so until the run has moved on, even once it is decided, but not past its deadline.
     pub fn lock(&self) -> Option<&Lock> {
-        match &self.wait.as_ref()?.awaited {
+        match &self.wait.as_ref().filter(|wait| wait.observed.is_none())?.awaited {
             Awaited::Decision { lock, .. } => Some(lock),
-            Awaited::Answer { .. } => None,
+            _ => None,
         }
     }
 
@@ -164,8 +205,8 @@ impl State {
     }
 
     pub fn closed_lock_mut(&mut self) -> Option<&mut Lock> {
-        match &mut self.wait.as_mut()?.awaited {
-            Awaited::Decision { lock, .. } if lock.is_closed() => Some(lock),
+        match &mut self.wait.as_mut().filter(|wait| !wait.is_over())?.awaited {
+            Awaited::Decision { lock, .. } => Some(lock),
             _ => None,
         }
     }
@@ -180,7 +221,7 @@ impl State {
 
     /// One for each frame. Since the default state, they hold this one whole.
     pub fn changes_since(&self, earlier: &Self) -> Vec<FrameChange> {
-        let change = |(depth, Frame { workflow, node, variables, seal }): (usize, &Frame)| {
+        let change = |(depth, Frame { workflow, node, variables, seal, evidence }): (usize, &Frame)| {
             let set = earlier.frames.get(depth).and_then(|frame| variables.set_since(&frame.variables));
             let all = || variables.iter().map(|(name, variable)| (name.into(), variable.clone())).collect();
             FrameChange {
@@ -189,6 +230,7 @@ impl State {
                 is_new: set.is_none(),
                 set: set.unwrap_or_else(all),
                 seal: seal.clone(),
+                evidence: *evidence,
             }
         };
         self.frames.iter().enumerate().map(change).collect()
@@ -196,10 +238,10 @@ impl State {
 
     pub fn apply(&mut self, changes: Vec<FrameChange>) {
         let mut earlier = std::mem::take(&mut self.frames).into_iter();
-        for FrameChange { workflow, node, is_new, set, seal } in changes {
+        for FrameChange { workflow, node, is_new, set, seal, evidence } in changes {
             let mut variables = earlier.next().filter(|_| !is_new).map(|frame| frame.variables).unwrap_or_default();
             set.into_iter().for_each(|(name, variable)| variables.set(&name, variable));
-            self.frames.push(Frame { workflow, node, variables, seal });
+            self.frames.push(Frame { workflow, node, variables, seal, evidence });
         }
         self.compact();
     }

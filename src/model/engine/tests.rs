@@ -196,7 +196,7 @@ fn only_an_approval_passes_a_lock_and_each_arrival_makes_a_new_one() {
 
 #[test]
 fn a_pin_opens_a_lock_within_its_tries() {
-    let request = LockRequest { place: "w/gate".into(), reason: "why".into(), approvers: Vec::new() };
+    let request = LockRequest { place: "w/gate".into(), reason: "why".into(), approvers: Vec::new(), quorum: 1 };
     let mut lock = Lock::new("id".into(), request).opened_by("123456");
     assert!(!json!(lock).to_string().contains("123456"));
     assert_eq!(lock.try_pin("1"), Err(PinError::Wrong(4)));

@@ -2,7 +2,9 @@
 
 use super::effects::Delivery;
 use super::{Outcome, Prompt, Sent};
+use crate::model::evidence::Evidence;
 use crate::model::ids::CommitId;
+use crate::model::words;
 use crate::model::workflow::model::Ending;
 use crate::model::workflow::schema::Mismatch;
 
@@ -19,6 +21,7 @@ pub struct Header<'a> {
     /// None for the work tree.
     pub commit: Option<CommitId>,
     pub is_preview: bool,
+    pub evidence: Evidence,
     pub parent: Option<&'a str>,
     /// What the agent is to be reminded of at the end.
     pub follow_ups: Vec<&'a str>,
@@ -45,6 +48,9 @@ impl Header<'_> {
                     }
                 };
                 parts.push(verdict.to_owned());
+                if *ending == Ending::Success && !self.evidence.is_claimed() {
+                    parts.push(format!("Evidence: {}", self.evidence));
+                }
                 if !output.is_empty() {
                     parts.push(format!("Output:\n```json\n{:#}\n```", serde_json::Value::Object(output.clone())));
                 }
@@ -75,7 +81,10 @@ impl Prompt {
     pub fn parts(&self) -> Vec<String> {
         let mut parts = vec![format!("Your next task: {}", self.task)];
         parts.extend(self.criteria.as_ref().map(|criteria| format!("Success criteria: {criteria}")));
-        parts.push(schema_part(self.schema.as_deref()));
+        parts.extend(self.time_left.map(|millis| {
+            format!("Deadline: in {}. Then the run goes on by itself.", words::seconds(millis as f64 / 1_000.0))
+        }));
+        parts.extend(self.takes_answer.then(|| schema_part(self.schema.as_deref())));
         parts.extend(self.reminder.clone().filter(|reminder| !reminder.is_empty()));
         if !self.teleports.is_empty() {
             let lines: String = self.teleports.iter().map(|(id, hint)| format!("\n- {id}: {hint}")).collect();

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lock, Seal, Sent};
+use super::{Lock, Refusal, Seal, Sent};
+use crate::model::evidence::Observation;
+use crate::model::evidence::status::{self, Check, StatusQuery};
+use crate::model::words;
 
 /// Each arrival at a node that pauses makes a new one, so nothing in it outlives the wait.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,6 +16,12 @@ pub struct Wait {
     /// When the timer takes the run up, unless something else ends the wait first. Milliseconds since 1970.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<i64>,
+    /// When the node's `timeout` is over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<i64>,
+    /// What has ended the wait, until the run has moved on from it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Observation>,
     /// What the agent has asked the user meanwhile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<Question>,
@@ -38,7 +47,7 @@ pub enum Awaited {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         gate: Option<String>,
     },
-    /// A person's. If the agent has put the lock on a task, `gate` and `remind_at` are those of the task.
+    /// A person's. If the agent has put the lock on a task, `gate`, `remind_at` and `deadline` are those of the task.
     Decision {
         lock: Box<Lock>,
         /// What an approval seals.
@@ -48,7 +57,26 @@ pub enum Awaited {
         gate: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         remind_at: Option<i64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        deadline: Option<i64>,
     },
+    /// The report of `flowpin exec`, whose URL holds this secret.
+    Command {
+        secret: String,
+    },
+    /// `checks` and `trouble` are what came of asking the forge the last time.
+    Status {
+        query: StatusQuery,
+        checks: Vec<Check>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        trouble: Option<String>,
+    },
+    Signal {
+        name: String,
+        senders: Vec<String>,
+    },
+    /// Nothing but the deadline.
+    Time,
 }
 
 /// Its JSON is public.
@@ -58,11 +86,22 @@ pub struct Question {
     pub options: Vec<String>,
 }
 
+impl Awaited {
+    /// How a status stood when the forge was last asked.
+    pub fn last_seen(&self) -> Option<String> {
+        let Self::Status { checks, trouble, .. } = self else { return None };
+        let trouble = trouble.as_ref().map(|trouble| format!("no answer from the forge ({trouble})"));
+        trouble.or_else(|| (!checks.is_empty()).then(|| status::summary(checks)))
+    }
+}
+
 impl Wait {
     pub fn new(awaited: Awaited) -> Self {
         Self {
             awaited,
             until: None,
+            deadline: None,
+            observed: None,
             question: None,
             notices: Vec::new(),
             is_unseen: false,
@@ -74,18 +113,62 @@ impl Wait {
     pub fn gate(&self) -> Option<&str> {
         match &self.awaited {
             Awaited::Answer { gate } | Awaited::Decision { gate, .. } => gate.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// Whether it has got what it was for, so that the run has only to move on.
+    pub fn is_over(&self) -> bool {
+        self.observed.is_some() || matches!(&self.awaited, Awaited::Decision { lock, .. } if !lock.is_closed())
+    }
+
+    /// Makes it due, for whoever has ended it. From then on no deadline counts.
+    pub fn end(&mut self, observed: Option<Observation>, now: i64) {
+        (self.observed, self.until, self.deadline) = (observed, Some(now), None);
+    }
+
+    /// Ends it if its deadline has passed.
+    pub fn expire(&mut self, now: i64) {
+        if self.deadline.is_some_and(|deadline| deadline <= now) {
+            self.end(Some(Observation::Timeout), now);
+        }
+    }
+
+    /// When the timer has to take the run up.
+    pub fn due_at(&self) -> Option<i64> {
+        self.until.into_iter().chain(self.deadline).min()
+    }
+
+    /// The status, signal or time that is being waited for, if one is.
+    pub fn event(&self) -> Option<String> {
+        match &self.awaited {
+            _ if self.is_over() => None,
+            Awaited::Status { query, .. } => Some(query.to_string()),
+            Awaited::Signal { name, senders } if senders.is_empty() => Some(format!("the signal `{name}`")),
+            Awaited::Signal { name, senders } => Some(format!("the signal `{name}` from {}", senders.join(" or "))),
+            Awaited::Time => Some("a timer".to_owned()),
+            Awaited::Answer { .. } | Awaited::Decision { .. } | Awaited::Command { .. } => None,
         }
     }
 
     /// What a person is being waited for, if one is.
     pub fn request_to_person(&self) -> Option<String> {
         match (&self.awaited, &self.question) {
-            (Awaited::Decision { lock, .. }, _) if lock.is_closed() => Some(lock.excerpt()),
-            (Awaited::Decision { .. }, _) => {
-                self.until.is_none().then(|| "A node behind the lock has failed".to_owned())
-            }
-            (Awaited::Answer { .. }, Some(asked)) => Some(asked.question.clone()),
-            (Awaited::Answer { gate }, None) => gate.clone(),
+            _ if self.is_over() => self.until.is_none().then(|| "A node behind this one has failed".to_owned()),
+            (Awaited::Decision { lock, .. }, _) => Some(lock.excerpt()),
+            (_, Some(asked)) => Some(asked.question.clone()),
+            (_, None) => self.gate().map(str::to_owned),
+        }
+    }
+
+    /// Refuses an answer, a teleport, a lock or a variable of the agent's where the run isn't up to the agent.
+    pub(super) fn ensure_agents_turn(&self) -> Result<(), Refusal> {
+        match &self.awaited {
+            _ if self.is_over() => Err(Refusal::Denied(
+                "the run has yet to move on from here; if a node behind this one fails, an admin can migrate or rewind it".to_owned(),
+            )),
+            Awaited::Decision { .. } => Err(Refusal::Locked),
+            _ => self.event().map_or(Ok(()), |event| Err(Refusal::Waiting(words::clip(&event, 500)))),
         }
     }
 }

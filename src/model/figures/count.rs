@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tally::{Measure, Tally};
 use super::{DAY_MILLIS, HOUR_MILLIS};
+use crate::model::evidence::{Concluded, Conclusion, Evidence};
 use crate::model::ids::NodeRef;
 use crate::model::run::{Arm, Event, EventKind, Run, RunStatus};
 
@@ -55,8 +56,15 @@ impl RunCount {
         }
         self.events = event.seq + 1;
         self.at = event.at;
+        for Concluded { node, conclusion, .. } in &event.trail.conclusions {
+            match conclusion {
+                Conclusion::Failed => self.past.node(node).counts.add(Measure::Failures, 1),
+                Conclusion::TimedOut => self.past.node(node).counts.add(Measure::Timeouts, 1),
+                Conclusion::Passed | Conclusion::NotChecked => {}
+            }
+        }
         match &event.kind {
-            EventKind::Stepped { .. } | EventKind::Unlocked { .. } => self.steps += 1,
+            EventKind::Stepped { .. } | EventKind::Unlocked { .. } | EventKind::Resumed => self.steps += 1,
             EventKind::Rejected { mismatches, reason, .. } => {
                 let node = self.past.node(&here);
                 node.counts.add(Measure::Rejections, 1);
@@ -104,6 +112,8 @@ impl RunCount {
             }
             RunStatus::Completed => present.succeeded = 1,
         }
+        present.checked = (run.evidence() == Some(Evidence::Checked)).into();
+        present.confirmed = (run.evidence() == Some(Evidence::Confirmed)).into();
         if run.waits_for_agent() {
             present.abandoned_at.add(abandoned_at(self.at, run.abandon_after), 1);
         }
@@ -140,6 +150,8 @@ impl RunCount {
             (Measure::Laps, "laps"),
             (Measure::Rejections, "rejections"),
             (Measure::Declines, "declines"),
+            (Measure::Failures, "failures"),
+            (Measure::Timeouts, "timeouts"),
             (Measure::Rewinds, "rewinds"),
             (Measure::Stopped, "stopped"),
             (Measure::Failed, "failed"),

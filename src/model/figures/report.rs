@@ -24,6 +24,8 @@ pub struct VersionFigures {
     pub version: String,
     pub runs: i64,
     pub succeeded: i64,
+    #[serde(default)]
+    pub evidence: EvidenceFigures,
     pub failed: i64,
     pub stopped: i64,
     pub open: i64,
@@ -39,8 +41,16 @@ pub struct VersionFigures {
     pub nodes: Vec<NodeFigures>,
 }
 
+/// How many of the successes rest on what.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct EvidenceFigures {
+    pub claimed: i64,
+    pub checked: i64,
+    pub confirmed: i64,
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub struct NodeFigures {
     pub id: String,
     pub visits: i64,
@@ -51,6 +61,9 @@ pub struct NodeFigures {
     /// In all visits together.
     pub seconds: f64,
     pub declines: i64,
+    /// How often its command, status or signal failed.
+    pub failures: i64,
+    pub timeouts: i64,
     pub rewinds: i64,
     pub stopped: i64,
     pub failed: i64,
@@ -89,7 +102,7 @@ pub enum Finding {
 
 impl VersionFigures {
     pub fn of(version: String, tally: &Tally, now: i64) -> Self {
-        let Tally { runs, succeeded, failed, stopped, .. } = *tally;
+        let Tally { runs, succeeded, checked, confirmed, failed, stopped, .. } = *tally;
         let abandoned = tally.abandoned(now);
         let mut nodes: Vec<_> = tally.nodes.iter().map(|(id, node)| NodeFigures::of(id, node, now)).collect();
         nodes.sort_by_key(|node| {
@@ -99,6 +112,7 @@ impl VersionFigures {
             version,
             runs,
             succeeded,
+            evidence: EvidenceFigures { claimed: succeeded - checked - confirmed, checked, confirmed },
             failed,
             stopped,
             open: runs - succeeded - failed - stopped,
@@ -156,6 +170,8 @@ impl NodeFigures {
             fields,
             seconds: count(Measure::Millis) as f64 / 1_000.0,
             declines: count(Measure::Declines),
+            failures: count(Measure::Failures),
+            timeouts: count(Measure::Timeouts),
             rewinds: count(Measure::Rewinds),
             stopped: count(Measure::Stopped),
             failed: count(Measure::Failed),
@@ -170,6 +186,8 @@ impl NodeFigures {
         let all = [
             (self.rejections, "rejection"),
             (self.declines, "decline"),
+            (self.failures, "failed check"),
+            (self.timeouts, "timeout"),
             (self.rewinds, "rewind"),
             (self.stopped, "stopped run"),
             (self.failed, "failed run"),
@@ -216,6 +234,9 @@ impl SideBySide {
         if let Some(Estimate { value, low, high }) = difference.filter(|_| has_enough) {
             let [value, low, high] = [value, low, high].map(|share| share * 100.0);
             summary += &format!(": {value:+.0} points (95% interval {low:+.0} to {high:+.0})");
+        }
+        if to.evidence.claimed * from.succeeded > from.evidence.claimed * to.succeeded {
+            summary += &format!(". More of the successes of {new} are only claimed");
         }
         // Failures often end sooner than successes, so the runs that have ended are no fair sample while many are open.
         if let Some(unsettled) = [to, from].into_iter().find(|it| it.under_way() * 10 > it.runs) {

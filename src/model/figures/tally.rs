@@ -13,6 +13,9 @@ pub struct Counts<K: Ord>(pub BTreeMap<K, i64>);
 pub struct Tally {
     pub runs: i64,
     pub succeeded: i64,
+    /// Of the successes, by their evidence. The rest are claimed.
+    pub checked: i64,
+    pub confirmed: i64,
     pub failed: i64,
     pub stopped: i64,
     /// The open runs that wait for their agent, by the time from which they count as abandoned.
@@ -50,6 +53,9 @@ pub enum Measure {
     Laps,
     Rejections,
     Declines,
+    /// Of a command, a status or a signal.
+    Failures,
+    Timeouts,
     /// Rewinds to this node.
     Rewinds,
     Stopped,
@@ -100,6 +106,8 @@ impl Tally {
     fn merge(&mut self, other: &Self, sign: i64) {
         self.runs += sign * other.runs;
         self.succeeded += sign * other.succeeded;
+        self.checked += sign * other.checked;
+        self.confirmed += sign * other.confirmed;
         self.failed += sign * other.failed;
         self.stopped += sign * other.stopped;
         self.abandoned_at.merge(&other.abandoned_at, sign);

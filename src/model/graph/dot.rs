@@ -50,6 +50,7 @@ fn attributes(node: &Node) -> String {
         Shape::Condition => "hexagon",
         Shape::Subgraph => "box3d",
         Shape::Lock => "octagon",
+        Shape::Check => "component",
         Shape::Data => "note",
         Shape::Notification => "parallelogram",
     };

@@ -81,6 +81,7 @@ fn brackets(shape: Shape) -> (&'static str, &'static str) {
         Shape::Expression | Shape::Broken => ("[", "]"),
         Shape::Subgraph => ("[[", "]]"),
         Shape::Lock => ("[/", "\\]"),
+        Shape::Check => ("[/", "/]"),
         Shape::Data => ("[(", ")]"),
         Shape::Notification => (">", "]"),
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::parts::{Delta, Edge, Group, Likelihood, Node};
 use super::shape::Shape;
 use super::{Picture, face};
+use crate::model::workflow::checks::Event;
 use crate::model::workflow::flow::graph::Graph;
 use crate::model::workflow::model::Ending;
 use crate::model::workflow::{self, Kind, Workflow, value};
@@ -145,7 +146,7 @@ fn likelihood(node: &workflow::Node, key: &str) -> Likelihood {
         _ if !node.can_take(key) => Likelihood::Idle,
         "error" => Likelihood::Failure,
         "false" => Likelihood::Alternative,
-        "declined" if node.is_lock() => Likelihood::Alternative,
+        _ if node.other_ways().any(|way| way == key) => Likelihood::Alternative,
         _ => Likelihood::Main,
     }
 }
@@ -162,6 +163,10 @@ fn look(node: &workflow::Node) -> (Shape, &'static str) {
         Kind::Route => (Shape::Condition, "condition"),
         Kind::Subgraph(_) => (Shape::Subgraph, "subgraph"),
         Kind::Lock { .. } => (Shape::Lock, "lock"),
+        Kind::Command(_) => (Shape::Check, "command"),
+        Kind::Wait(Event::Status { .. }) => (Shape::Check, "wait · status"),
+        Kind::Wait(Event::Signal { .. }) => (Shape::Check, "wait · signal"),
+        Kind::Wait(Event::Time) => (Shape::Check, "wait · timer"),
         Kind::ReadNote { .. } => (Shape::Data, "read note"),
         Kind::WriteNote { .. } | Kind::WriteNotes { .. } => (Shape::Data, "write note"),
         Kind::UpsertNote { .. } => (Shape::Data, "upsert note"),
@@ -174,6 +179,14 @@ fn look(node: &workflow::Node) -> (Shape, &'static str) {
 fn detail(node: &workflow::Node) -> String {
     let parts: Vec<String> = match (&node.kind, node.routing.cases.as_slice()) {
         (Kind::Subgraph(subgraph), _) => vec![subgraph.child.inner.clone()],
+        (Kind::Command(command), _) => vec![command.source()],
+        (Kind::Wait(event), _) => vec![event.subject(node.timeout)],
+        (Kind::Lock { approvers, quorum: quorum @ 2.., .. }, _) if approvers.is_empty() => {
+            vec![format!("{quorum} people")]
+        }
+        (Kind::Lock { approvers, quorum: quorum @ 2.., .. }, _) => {
+            vec![format!("{quorum} of {}", approvers.join(", "))]
+        }
         (Kind::Lock { approvers, .. }, _) if !approvers.is_empty() => vec![approvers.join(", ")],
         (Kind::Invalid, _) => vec![node.type_name.clone()],
         (Kind::Route, []) => node.routing.expressions.iter().map(|statement| statement.source.clone()).collect(),

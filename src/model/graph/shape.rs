@@ -14,6 +14,8 @@ pub enum Shape {
     Expression,
     Subgraph,
     Lock,
+    /// A command, or a wait.
+    Check,
     /// Notes and files.
     Data,
     Notification,
@@ -36,6 +38,7 @@ impl Shape {
             Self::Expression => "expression",
             Self::Subgraph => "subgraph",
             Self::Lock => "lock",
+            Self::Check => "check",
             Self::Data => "data",
             Self::Notification => "notification",
             Self::Broken => "broken",
@@ -74,6 +77,9 @@ impl Shape {
                 "M{inner_left} {top}H{inner_right}L{right} {inner_top}V{inner_bottom}L{inner_right} {bottom}\
                  H{inner_left}L{left} {inner_bottom}V{inner_top}Z"
             ),
+            Self::Check => {
+                format!("M{inner_left} {top}H{right}V{inner_bottom}L{inner_right} {bottom}H{left}V{inner_top}Z")
+            }
             Self::Data => format!(
                 "M{left} {top}H{inner_right}L{right} {inner_top}V{bottom}H{left}Z\
                  M{right} {inner_top}H{inner_right}V{top}"

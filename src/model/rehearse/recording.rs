@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use super::sandbox::{CapturedEffects, Sandbox};
 use crate::model::decision::{Choice, Decision};
 use crate::model::engine::{Delivery, Note, Trail, check_start_policy};
+use crate::model::evidence::command::Report;
+use crate::model::evidence::signal::Signal;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::model::Ending;
 use crate::model::workflow::scenario::Action;
@@ -55,6 +57,7 @@ impl RecordedStep {
     pub fn prepare(&self, effects: &mut CapturedEffects) {
         effects.remember(&self.notes);
         effects.deliveries = self.trail.sent.iter().map(|sent| sent.delivery.clone()).collect();
+        effects.has_forge = !self.trail.lacked_forge;
     }
 
     /// A path is the same when it pauses or ends at the same node: the agent sees nothing of the nodes between.
@@ -117,6 +120,9 @@ impl Recording {
         if !notes.is_empty() {
             scenario["notes"] = notes.into();
         }
+        if recorded_steps().any(|recorded| recorded.trail.lacked_forge) {
+            scenario["forge"] = false.into();
+        }
         match recorded_steps().flat_map(|recorded| &recorded.trail.sent).next().map(|sent| &sent.delivery) {
             Some(Delivery::NoConfiguredChannels) => scenario["channel"] = "absent".into(),
             Some(Delivery::AllFailed(_)) => scenario["channel"] = "fails".into(),
@@ -135,6 +141,14 @@ impl Recording {
                 }
                 Action::Decide(Decision { by, .. }) => json!({"approve": true, "by": by}),
                 Action::SetVariables(variables) => json!({"set": variables}),
+                Action::Command(report) => json!({"command": Report { watched: Vec::new(), ..Report::clone(report) }}),
+                Action::Status(checks) => {
+                    json!({"status": checks.iter().map(|check| (check.name.as_str(), json!(check.state))).collect::<Value>()})
+                }
+                Action::Signal(Signal { name, by, failed, data }) => {
+                    json!({"signal": name, "by": by, "failed": failed, "data": data})
+                }
+                Action::Timeout => json!({"timeout": true}),
             };
             if let Some(node) = recorded.trail.visited.last() {
                 step["expect"] = json!({"node": node});

@@ -7,7 +7,11 @@ use futures_util::FutureExt;
 
 use crate::model::decision::Decision;
 use crate::model::engine::{Advance, Cause, Context, Delivery, Effects, Identity, Input, Lock, Note, NoteFilter};
+use crate::model::engine::{Awaited, Wait};
 use crate::model::engine::{LockRequest, Notification, Outcome, OutputFile, Refusal, State, Trail, Unavailable};
+use crate::model::evidence::command::{self, Fingerprint, Order, Report};
+use crate::model::evidence::{Observation, status};
+use crate::model::ids::CommitId;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::scenario::Action;
 use crate::model::workflow::value::Object;
@@ -19,11 +23,12 @@ pub struct CapturedEffects {
     /// What becomes of the next notifications, one each, and then of all the rest.
     pub deliveries: VecDeque<Delivery>,
     pub delivery: Delivery,
+    pub has_forge: bool,
 }
 
 impl CapturedEffects {
     pub fn new(delivery: Delivery) -> Self {
-        Self { notes: BTreeMap::new(), deliveries: VecDeque::new(), delivery }
+        Self { notes: BTreeMap::new(), deliveries: VecDeque::new(), delivery, has_forge: true }
     }
 
     pub fn remember(&mut self, notes: &[Note]) {
@@ -59,7 +64,22 @@ impl Effects for CapturedEffects {
     async fn files_url(&mut self) -> Result<Option<String>, Unavailable> {
         Ok(None)
     }
+
+    fn secret(&mut self) -> Result<String, Unavailable> {
+        Ok(String::new())
+    }
+
+    fn exec_url(&self, _: &str) -> String {
+        "URL".to_owned()
+    }
+
+    fn has_forge(&self) -> bool {
+        self.has_forge
+    }
 }
+
+/// The `commit` of a rehearsed command that names none, so that a wait for its status has one to ask about.
+const SOME_COMMIT: &str = "0000000000000000000000000000000000000000";
 
 #[derive(Clone)]
 pub struct Sandbox {
@@ -113,6 +133,10 @@ impl Sandbox {
         without_waiting(self.context.files(&self.state, &mut self.effects))
     }
 
+    pub fn order(&mut self) -> Result<Order, Refusal> {
+        without_waiting(self.context.order(&self.state, &mut self.effects))
+    }
+
     pub fn act(&mut self, action: &Action) -> Result<(), Refusal> {
         if self.is_finished() || self.stopped.is_some() {
             return Err(Refusal::Denied("the run has finished".to_owned()));
@@ -120,32 +144,67 @@ impl Sandbox {
         let input = match action {
             Action::Answer(answer) => Some(Input::answer(answer.clone())),
             Action::Teleport(id) => Some(Input::Teleport(id.clone())),
-            Action::Decide(decision) => {
-                let lock =
-                    self.state.closed_lock_mut().ok_or_else(|| Refusal::Denied("the run is not locked".to_owned()))?;
-                lock.decision = Some(decision.clone());
-                if decision.is_decline() && self.context.stops_on_decline(&self.state) {
-                    self.stopped = Some(decision.clone());
-                    self.trail = Trail::default();
-                    return Ok(());
-                }
-                None
-            }
-            Action::SetVariables(variables) => {
-                self.state = self.context.set_variables(&self.state, variables)?;
-                let (prompt, _) = without_waiting(self.context.show(&self.state, &mut self.effects))?;
-                self.outcome = Outcome::Paused(prompt);
-                self.trail = Trail::default();
-                return Ok(());
-            }
+            _ => None,
         };
-        let cause = input.as_ref().map_or(Cause::Resume, Cause::Input);
-        let Advance { state, outcome, trail, notes } =
-            without_waiting(self.context.advance(&self.state, cause, &mut self.effects))?;
-        self.effects.remember(&notes);
-        self.state = state;
-        self.outcome = outcome;
-        self.trail = trail;
+        let state = self.changed_by(action)?;
+        let decline = state.lock().and_then(|lock| lock.decision.clone()).filter(Decision::is_decline);
+        if decline.is_some() && self.context.stops_on_decline(&state) {
+            (self.state, self.stopped, self.trail) = (state, decline, Trail::default());
+        } else if input.is_some() || state.is_released() {
+            let cause = input.as_ref().map_or(Cause::Resume, Cause::Input);
+            let Advance { state, outcome, trail, notes } =
+                without_waiting(self.context.advance(&state, cause, &mut self.effects))?;
+            self.effects.remember(&notes);
+            (self.state, self.outcome, self.trail) = (state, outcome, trail);
+        } else {
+            let (prompt, _) = without_waiting(self.context.show(&state, &mut self.effects))?;
+            (self.state, self.outcome, self.trail) = (state, Outcome::Paused(prompt), Trail::default());
+        }
         Ok(())
+    }
+
+    /// The state with what the action brings from outside, before any node runs.
+    fn changed_by(&mut self, action: &Action) -> Result<State, Refusal> {
+        let mut state = self.state.clone();
+        let not_at = |what: &str| Refusal::Denied(format!("the run is not at {what}"));
+        match (action, state.wait.as_mut()) {
+            (Action::Answer(_) | Action::Teleport(_), _) => {}
+            (Action::SetVariables(variables), _) => return self.context.set_variables(&state, variables),
+            (Action::Decide(decision), _) => {
+                let lock =
+                    state.closed_lock_mut().ok_or_else(|| Refusal::Denied("the run is not locked".to_owned()))?;
+                lock.hear(decision.clone());
+            }
+            (Action::Signal(signal), _) => {
+                let senders = self.context.senders_of(&signal.name).map_err(Refusal::Denied)?;
+                let mut signal = signal.clone();
+                if let Some(first) = senders.first().filter(|_| signal.by == Decision::SOMEONE) {
+                    signal.by.clone_from(first);
+                }
+                if !signal.is_from(&senders) {
+                    return Err(Refusal::Denied(format!("`{}` is not among the signal's `senders`", signal.by)));
+                }
+                state.receive(signal, self.context.now);
+            }
+            (Action::Command(given), Some(wait @ Wait { awaited: Awaited::Command { .. }, .. })) => {
+                let mut watched = given.watched.clone();
+                if watched.is_empty() {
+                    let blank = |patterns: &Vec<_>| Fingerprint::new(command::texts(patterns), &BTreeMap::new());
+                    watched.extend(self.order()?.watch.iter().map(blank));
+                }
+                let commit = given.commit.or(CommitId::parse(SOME_COMMIT));
+                wait.observed =
+                    Some(Observation::Command(Box::new(Report { watched, commit, ..Report::clone(given) })));
+            }
+            (Action::Status(found), Some(Wait { awaited: Awaited::Status { query, checks, .. }, observed, .. })) => {
+                *checks = query.pick(found);
+                *observed = status::conclusion(checks).map(|_| Observation::Status(checks.clone()));
+            }
+            (Action::Timeout, Some(wait @ Wait { deadline: Some(_), .. })) => wait.expire(i64::MAX),
+            (Action::Command(_), _) => return Err(not_at("a command")),
+            (Action::Status(_), _) => return Err(not_at("a wait for a status")),
+            (Action::Timeout, _) => return Err(not_at("a node with a `timeout` connection")),
+        }
+        Ok(state)
     }
 }

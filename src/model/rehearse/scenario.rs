@@ -46,6 +46,7 @@ pub fn start(catalog: &Arc<Catalog>, scenario: &Scenario) -> Result<Sandbox, Dif
         Channel::Fails => Delivery::AllFailed("the scenario's channel fails".to_owned()),
         Channel::Absent => Delivery::NoConfiguredChannels,
     });
+    effects.has_forge = scenario.has_forge;
     for (index, note) in scenario.notes.iter().enumerate() {
         let draft =
             Draft::from_json(note).map_err(|message| Difference { at: Pointer::to("/notes").index(index), message })?;
@@ -119,6 +120,9 @@ fn compare(name: &str, expect: &Expect, sandbox: &Sandbox, seen: &Seen) -> Resul
             return differ("outcome", format!("the run ended at `{node}`, whose outcome is {}", json!(ending)));
         }
         _ => {}
+    }
+    if let Some(expected) = expect.evidence.filter(|expected| *expected != sandbox.state.evidence()) {
+        return differ("evidence", format!("expected `{expected}` evidence, but it is `{}`", sandbox.state.evidence()));
     }
     match (expect.stopped, &sandbox.stopped) {
         (Some(true), None) => return differ("stopped", format!("expected a stop, but the run is at `{node}`")),

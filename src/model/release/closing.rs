@@ -3,6 +3,7 @@
 use semver::Version;
 
 use crate::model::workflow::file::Role;
+use crate::model::workflow::flow::evidence::weaker;
 use crate::model::workflow::gates::lacking_lock;
 use crate::model::workflow::outline::Outline;
 use crate::model::workflow::{Catalog, Workflow};
@@ -44,6 +45,7 @@ pub fn weakened<'a>(live: &'a Catalog, edited: &Catalog) -> Option<(&'a str, Str
         let new = old.names.iter().find_map(|name| edited.workflow(name))?;
         let reopens = new.policy.oldest_version < old.policy.oldest_version;
         let why = reopens.then(|| "it reopens releases that `runtimePolicy.oldestVersion` has closed".to_owned());
+        let why = why.or_else(|| weaker((live, old), (edited, new)).map(|weaker| format!("it {weaker}")));
         Some((old.name.as_str(), why.or_else(|| why_closed((edited, new), |_| None, Some((live, old))))?))
     });
     // An internal workflow is guarded by whatever its callers put before it.

@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::{FollowUp, FollowUpStatus};
 use crate::model::decision::Decision;
 use crate::model::engine::{Input, Lock, Question, Trail};
+use crate::model::evidence::command::{self, Report, Word};
+use crate::model::evidence::signal::Signal;
+use crate::model::evidence::status::{self, Check, StatusQuery};
 use crate::model::ids::{CommitId, RunId};
 use crate::model::words;
 use crate::model::workflow::schema::Mismatch;
@@ -63,6 +66,23 @@ pub enum EventKind {
         lock: LockMention,
         decision: Decision,
     },
+    /// `flowpin exec` has run the open command.
+    Executed {
+        words: Vec<Word>,
+        report: Box<Report>,
+    },
+    /// The forge has had news of the status that the run waits for, or has given no answer.
+    Polled {
+        query: StatusQuery,
+        checks: Vec<Check>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        trouble: Option<String>,
+    },
+    Signalled {
+        signal: Signal,
+    },
+    /// The run has moved on from one of those three, or from a deadline.
+    Resumed,
     /// The agent has been given a task that someone else had brought the run to.
     Fetched,
     Rejected {
@@ -82,6 +102,9 @@ pub enum EventKind {
         lock: LockMention,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         comment: Option<String>,
+        /// The lock needs further approvals.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        partial: bool,
     },
     Declined {
         #[serde(flatten)]
@@ -202,6 +225,26 @@ impl Event {
             EventKind::Stepped { input: Input::Answer(answer) } => ("answered".to_owned(), brief(answer)),
             EventKind::Stepped { input: Input::Teleport(id) } => (format!("teleported to {id}"), None),
             EventKind::Unlocked { .. } => ("moved on from the lock".to_owned(), None),
+            EventKind::Executed { words, .. } => {
+                let line = command::shell_line(words.iter().map(|word| word.text.as_str()));
+                let given: Vec<String> =
+                    words.iter().filter(|it| it.from_agent).map(|it| words::clip(&it.text, 60)).collect();
+                let given = if given.is_empty() {
+                    String::new()
+                } else {
+                    format!(" (from the agent: {})", words::listed(given, 5))
+                };
+                ("command run".to_owned(), Some(words::clip(&line, 200) + &given))
+            }
+            EventKind::Polled { checks, trouble, .. } => {
+                ("the forge was asked".to_owned(), trouble.clone().or_else(|| Some(status::summary(checks))))
+            }
+            EventKind::Signalled { signal: Signal { name, failed, data, .. } } => {
+                let verdict = if *failed { " as failed" } else { "" };
+                (format!("signal {name} sent{verdict}"), brief(data).filter(|_| !data.is_null()))
+            }
+            EventKind::Resumed => ("moved on".to_owned(), None),
+            EventKind::Approved { comment, partial: true, .. } => ("approved in part".to_owned(), comment.clone()),
             EventKind::Fetched => ("task fetched".to_owned(), None),
             EventKind::Rejected { .. } => ("rejected call".to_owned(), Some(self.kind.faults().join("; "))),
             EventKind::Locked { reason } => ("locked".to_owned(), Some(reason.clone())),

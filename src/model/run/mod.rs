@@ -2,6 +2,7 @@
 
 mod annotations;
 mod changes;
+mod commands;
 mod event;
 pub mod fit;
 mod report;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::annotations::{Annotation, Expected, FollowUp, FollowUpStatus, Revisions};
 pub use self::changes::{StateChange, StateLog};
+pub use self::commands::{LastReport, url_is_void};
 pub use self::event::{Event, EventKind, LockMention, RejectedField};
 pub use self::report::{HistoryEntry, LockSummary, RunSummary};
 use self::rewind::Rewind;
@@ -22,6 +24,7 @@ pub use self::standing::Standing;
 pub use self::steering::{DecidedLock, Decline, Stop, preview_notes};
 use super::engine::{Header, Question, State};
 use super::error::{Code, Error, Next, Result};
+use super::evidence::Evidence;
 use super::ids::{CommitId, RunId, WorkflowId};
 use super::workflow::model::Ending;
 
@@ -81,6 +84,8 @@ pub struct Run {
     pub requests: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_decision: Option<DecidedLock>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_report: Option<LastReport>,
     /// Oldest first, without those that a later one has undone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rewinds: Vec<Rewind>,
@@ -115,6 +120,11 @@ impl Run {
         (self.status == RunStatus::Completed).then_some(if self.has_failed { Ending::Failure } else { Ending::Success })
     }
 
+    /// What its success rests on. Nothing unless it has succeeded.
+    pub fn evidence(&self) -> Option<Evidence> {
+        (self.outcome() == Some(Ending::Success)).then(|| self.state.evidence())
+    }
+
     /// Whether it has ended in anything but success.
     pub fn has_gone_wrong(&self) -> bool {
         self.status == RunStatus::Stopped || self.outcome() == Some(Ending::Failure)
@@ -143,9 +153,14 @@ impl Run {
         self.state.wait.as_ref()?.request_to_person()
     }
 
+    /// The status, signal or time that it waits for, if it does.
+    pub fn awaited_event(&self) -> Option<String> {
+        self.state.wait.as_ref()?.event()
+    }
+
     /// Whether it is up to its agent that it goes on.
     pub fn waits_for_agent(&self) -> bool {
-        self.standing() == Standing::Running
+        self.standing() == Standing::Running && self.awaited_event().is_none()
     }
 
     /// What the agent has asked the user since its last step.
@@ -165,7 +180,7 @@ impl Run {
 
     /// When the timer has to take it up.
     pub fn due_at(&self) -> Option<i64> {
-        self.state.wait.as_ref()?.until
+        self.state.wait.as_ref()?.due_at()
     }
 
     /// The lines that say which run a step's text is about.
@@ -177,6 +192,7 @@ impl Run {
             version: &self.version,
             commit: Some(self.commit),
             is_preview: self.preview,
+            evidence: self.state.evidence(),
             parent: self.parent.as_deref(),
             follow_ups: self
                 .follow_ups

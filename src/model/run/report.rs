@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Event, Run, RunStatus, Standing, Stop};
 use crate::model::decision::Decision;
+use crate::model::evidence::Evidence;
 use crate::model::ids::{CommitId, RunId, WorkflowId};
 use crate::model::words::timestamp;
 use crate::model::workflow::model::Ending;
@@ -20,6 +21,9 @@ pub struct RunSummary {
     /// Only a completed run has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Ending>,
+    /// Only a run that has succeeded has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub channel: Option<String>,
     pub current_node_id: String,
@@ -34,6 +38,12 @@ pub struct RunSummary {
     pub preview: bool,
     /// The reason of a closed lock, the agent's question, or the label of a human gate.
     pub waiting_for: Option<String>,
+    /// The status, signal or timer of the `wait` node that it stands at.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub awaited_event: Option<String>,
+    /// When the `timeout` of the node that it stands at is over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<String>,
     pub lock: Option<LockSummary>,
     /// On whichever lock of the run was decided last.
     pub last_decision: Option<Decision>,
@@ -52,6 +62,13 @@ pub struct LockSummary {
     pub pin_tries_left: u8,
     /// Empty where anyone who may approve can decide.
     pub approvers: Vec<String>,
+    /// How many different people have to approve, who has so far, and who may, in words.
+    #[serde(default)]
+    pub quorum: usize,
+    #[serde(default)]
+    pub approved_by: Vec<String>,
+    #[serde(default)]
+    pub deciders: String,
     /// A sentence on the last decline of this lock to the same owner, if that was not long before.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recent_decline: Option<String>,
@@ -82,6 +99,9 @@ impl From<&Run> for RunSummary {
             reason: lock.reason.clone(),
             pin_tries_left: lock.tries_left(),
             approvers: lock.approvers.clone(),
+            quorum: lock.quorum,
+            approved_by: lock.approvals.iter().map(|approval| approval.by.clone()).collect(),
+            deciders: lock.deciders(),
             recent_decline: lock.recent_decline.clone(),
             decision: lock.decision.clone(),
         });
@@ -93,6 +113,7 @@ impl From<&Run> for RunSummary {
             status: run.status,
             standing: run.standing(),
             outcome: run.outcome(),
+            evidence: run.evidence(),
             channel: run.channel.clone(),
             current_node_id: run.state.node(),
             owner: run.owner.clone(),
@@ -102,6 +123,8 @@ impl From<&Run> for RunSummary {
             playbooks: if run.live_playbooks { "live" } else { "pinned" }.to_owned(),
             preview: run.preview,
             waiting_for: run.waiting_for(),
+            awaited_event: run.awaited_event(),
+            deadline: run.state.wait.as_ref().and_then(|wait| wait.deadline).map(timestamp),
             lock,
             last_decision: run.last_decision.as_ref().map(|last| last.decision.clone()),
             has_unseen_task: run.has_unseen_task(),

@@ -32,10 +32,10 @@ impl Run {
         self.rewinds.iter().any(|rewind| rewind.to < seq && seq < rewind.seq)
     }
 
-    /// A rewind leaves the run's owner, annotations and commit as they are.
+    /// A rewind leaves the run's owner, annotations, signals and commit as they are.
     pub fn has_undone(&self, event: &Event) -> bool {
-        use EventKind::{Assigned, Migrated, NoteUpdated, ParentSet, ReminderSaved, Rewound, Titled};
-        let is_lasting = matches!(event.kind, Assigned { .. } | Migrated { .. } | Rewound { .. })
+        use EventKind::{Assigned, Migrated, NoteUpdated, ParentSet, ReminderSaved, Rewound, Signalled, Titled};
+        let is_lasting = matches!(event.kind, Assigned { .. } | Migrated { .. } | Rewound { .. } | Signalled { .. })
             || matches!(event.kind, NoteUpdated { .. } | Titled { .. } | ParentSet { .. } | ReminderSaved { .. });
         !is_lasting && self.is_within_a_rewind(event.seq)
     }
@@ -93,6 +93,15 @@ impl Run {
         }
         if undone.iter().any(|event| matches!(event.kind, EventKind::Declined { .. })) {
             return refused("this would undo a person's decline, which an agent can't do");
+        }
+        if self.state.is_released() {
+            return refused("the run has yet to move on from what it waited for, which an agent can't rewind out of");
+        }
+        if undone.iter().any(|event| event.trail.was_overruled()) {
+            return refused("this would undo a timeout or a failed signal, which an agent can't do");
+        }
+        if self.state.wait.as_ref().is_some_and(|wait| wait.deadline.is_some()) {
+            return refused("the run has a deadline here, which an agent can't put off");
         }
         match touched.files().iter().filter_map(|file| file.workflow()).find(|it| !it.policy.agent_rewinds) {
             Some(workflow) => {

@@ -88,6 +88,10 @@ impl Run {
         self.former_owners.first().unwrap_or(&self.owner)
     }
 
+    pub fn was_owned_by(&self, name: &str) -> bool {
+        self.owner == name || self.former_owners.iter().any(|former| former == name)
+    }
+
     /// The closed lock, if the caller may decide it. `meant` is the id of the lock that the caller was asked about.
     pub fn lock_to_decide(&self, caller: &Caller, meant: Option<&str>) -> Result<&Lock> {
         if let Some(DecidedLock { decision, .. }) = meant.and_then(|meant| self.decision_on(meant)) {
@@ -102,9 +106,9 @@ impl Run {
         let lock = self.state.closed_lock().ok_or_else(|| self.no_closed_lock())?;
         let forbidden = |message: String| Error::new(ErrorKind::Forbidden, message).code(Code::NotAnApprover);
         match &lock.approvers[..] {
-            [_, ..] if self.owner == caller.name || self.former_owners.contains(&caller.name) => {
-                Err(forbidden("this lock names its approvers, so whoever has owned the run can't decide it".into()))
-            }
+            _ if lock.needs_names() && self.was_owned_by(&caller.name) => Err(forbidden(
+                "this lock names or counts its approvers, so whoever has owned the run can't decide it".into(),
+            )),
             names @ [_, ..] if !names.contains(&caller.name) => {
                 Err(forbidden(format!("this lock is decided only by {}", words::listed(names, 10)))
                     .next(Next::AskApprover))
@@ -145,16 +149,18 @@ impl Run {
             .next(Next::ListWaitingRuns)
     }
 
-    /// Decides the run's lock, which makes its wait due. `is_dead_end` says that a decline leaves the run nowhere to go.
+    /// Enters a decision on the run's lock. One that settles it makes the wait due. `is_dead_end` says that a decline leaves the run nowhere to go.
     pub fn decide(&mut self, decision: Decision, door: Door, is_dead_end: bool, now: i64) -> Result<EventKind> {
         let Some(closed) = self.state.closed_lock_mut() else { return Err(self.no_closed_lock()) };
-        closed.decision = Some(decision.clone());
-        let lock = LockMention::of(closed);
-        self.last_decision = Some(DecidedLock { lock: closed.id.clone(), decision: decision.clone(), door });
-        self.state.wait.iter_mut().for_each(|wait| wait.until = Some(now));
+        closed.hear(decision.clone());
+        let (lock, partial) = (LockMention::of(closed), closed.is_closed());
+        if !partial {
+            self.last_decision = Some(DecidedLock { lock: closed.id.clone(), decision: decision.clone(), door });
+            self.state.wait.iter_mut().for_each(|wait| wait.end(None, now));
+        }
         let Decision { by, choice, remark } = decision;
         Ok(match choice {
-            Choice::Approved => EventKind::Approved { lock, comment: remark },
+            Choice::Approved => EventKind::Approved { lock, comment: remark, partial },
             Choice::Declined => {
                 if is_dead_end {
                     self.stop(Stop { by, reason: remark.clone(), declined: true });
@@ -170,7 +176,11 @@ impl Run {
         self.stopped = Some(stop);
     }
 
-    pub fn hand_over(&mut self, to: &str) -> EventKind {
+    /// What the new owner has said of the run so far no longer counts. `secret` is for the URL of an open command.
+    pub fn hand_over(&mut self, to: &str, secret: String) -> EventKind {
+        self.replace_secret(secret);
+        self.state.signals.drop_those_of(to);
+        self.state.closed_lock_mut().into_iter().for_each(|lock| lock.approvals.retain(|approval| approval.by != to));
         let from = std::mem::replace(&mut self.owner, to.to_owned());
         if !self.former_owners.contains(&from) {
             self.former_owners.push(from.clone());

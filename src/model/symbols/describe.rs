@@ -45,6 +45,8 @@ fn of_node(node: &Node) -> Vec<String> {
         Kind::Directive(directive) => directive.task.source().to_owned(),
         Kind::Subgraph(call) => format!("Runs `{}`", call.child.inner),
         Kind::Lock { reason, .. } => reason.source().to_owned(),
+        Kind::Command(command) => format!("Runs `{}`", command.source()),
+        Kind::Wait(event) => format!("Waits for {}", event.subject(node.timeout)),
         Kind::Notify(notify) => notify.message.source().to_owned(),
         _ => node.routing.expressions.iter().map(|it| it.source.as_str()).collect::<Vec<_>>().join("\n"),
     };

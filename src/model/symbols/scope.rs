@@ -35,7 +35,8 @@ impl<'a> Scope<'a> {
 
     /// Whether flowpin chose this name, so that an author can neither take it nor change it.
     pub fn is_reserved(&self, name: &str) -> bool {
-        let sets = |node: &Node| !node.is_lock() && is_fixed_field(node, name);
+        let sets =
+            |node: &Node| (!node.has_own_results() || node.error_field() == Some(name)) && is_fixed_field(node, name);
         BUILT_IN_NAMES.contains(&name) || RESERVED.contains(&name) || self.workflow.nodes.iter().any(sets)
     }
 

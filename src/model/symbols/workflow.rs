@@ -134,6 +134,7 @@ impl<'w> Walk<'w, '_> {
                 self.fields(node, suffixes, Usage::Reads);
                 self.answer_schema(node, schema, Usage::Sets);
             }
+            Kind::Command(_) => self.nodes_at(at.join("/unchanged/since"), Usage::Reads),
             Kind::End { .. } => self.paths_at(at.key("finalOutput"), None),
             Kind::WriteNotes { source } => self.paths_at(source.at.clone(), None),
             Kind::ReadNote { .. } | Kind::UpsertNote { .. } => {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use gix::glob::wildmatch;
 use serde::{Deserialize, Serialize};
 use serde_spanned::Spanned;
 use toml_edit::{DocumentMut, Item, RawString};
@@ -11,6 +10,7 @@ use super::fault::{Flaw, Place};
 use super::file::FILES;
 use super::parse::fields::Faults;
 use super::syntax::Syntax;
+use crate::model::glob;
 
 const REMINDER_KEY: &str = "systemReminder";
 
@@ -72,12 +72,7 @@ impl Config {
 
     /// Whether a pattern of `exclude` names the file, or a folder that it is in.
     pub fn excludes(&self, path: &str) -> bool {
-        let matches = |pattern: &Spanned<String>| {
-            let pattern = pattern.get_ref().trim_start_matches("./").trim_matches('/');
-            let mut paths = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
-            paths.any(|path| wildmatch(pattern.into(), path.into(), wildmatch::Mode::NO_MATCH_SLASH_LITERAL))
-        };
-        !FILES.contains(&path) && self.exclude.iter().any(matches)
+        !FILES.contains(&path) && self.exclude.iter().any(|pattern| glob::matches(pattern.get_ref(), path))
     }
 
     /// The text that this was read from, with another `systemReminder` or none. Comments and order are kept.

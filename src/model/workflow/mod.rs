@@ -2,6 +2,7 @@
 
 pub mod catalog;
 pub mod channels;
+pub mod checks;
 pub mod condition;
 pub mod config;
 pub mod declaration;

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use semver::Version;
 use serde_json::Value;
 
+use super::checks::{Command, Event};
 use super::condition::Condition;
 use super::condition::slots::Origins;
 use super::declaration::Declaration;
@@ -17,12 +18,13 @@ use super::path::{Path, is_name};
 use super::schema::Schema;
 use super::template::Template;
 use super::value::{self, Variable};
+use crate::model::evidence::Evidence;
 use crate::model::ids::WorkflowId;
 use crate::model::words;
 
 pub type Text = Located<Template>;
 
-/// Connections that the format accepts and no run ever takes.
+/// Connections that the format accepts on any node, also where no run takes them.
 pub const IDLE_CONNECTIONS: [&str; 2] = ["timeout", "maxRetriesExceeded"];
 /// Names that every run has.
 pub const BUILT_IN_NAMES: [&str; 3] = ["executionId", "workflowId", "runUrl"];
@@ -86,6 +88,8 @@ pub struct Node {
     pub kind: Kind,
     pub edges: Vec<Edge>,
     pub routing: Routing,
+    /// How long a run waits here before it takes the connection `timeout`.
+    pub timeout: Option<Duration>,
     /// Every template of the node, for analysis.
     pub texts: Vec<Text>,
 }
@@ -128,7 +132,11 @@ pub enum Kind {
         reason: Text,
         /// The names of the only tokens that may decide. Empty for any that may approve.
         approvers: Vec<String>,
+        /// How many different people have to approve.
+        quorum: usize,
     },
+    Command(Box<Command>),
+    Wait(Event),
     ReadNote {
         output: String,
         filter: NoteQuery,
@@ -297,7 +305,9 @@ impl Workflow {
     /// Whether a field that a node stores also becomes a global.
     pub fn becomes_global(&self, node: &Node, field: &str) -> bool {
         node.directive().is_some_and(|directive| directive.globals.iter().any(|name| name == field))
-            || !node.is_lock() && !self.registry.contains_key(field) && !self.index.contains_key(field)
+            || (!node.has_own_results() || node.error_field() == Some(field))
+                && !self.registry.contains_key(field)
+                && !self.index.contains_key(field)
     }
 
     pub fn declares(&self, name: &str) -> bool {
@@ -360,6 +370,10 @@ impl Edge {
     pub fn is_error(&self) -> bool {
         self.key == "error"
     }
+
+    pub fn is_timeout(&self) -> bool {
+        self.key == "timeout"
+    }
 }
 
 impl Node {
@@ -386,8 +400,43 @@ impl Node {
         matches!(self.kind, Kind::Lock { .. })
     }
 
+    pub fn command(&self) -> Option<&Command> {
+        match &self.kind {
+            Kind::Command(command) => Some(command),
+            _ => None,
+        }
+    }
+
+    pub fn is_wait(&self) -> bool {
+        matches!(self.kind, Kind::Wait(_))
+    }
+
+    /// What a run has to show for itself once this node has passed. Only the nodes that check something have any.
+    pub fn evidence(&self) -> Option<Evidence> {
+        match self.kind {
+            Kind::Command(_) => Some(Evidence::Checked),
+            Kind::Wait(Event::Status { .. } | Event::Signal { .. }) => Some(Evidence::Confirmed),
+            _ => None,
+        }
+    }
+
+    /// Whether flowpin names its fields. Those stay under its id, and don't become globals.
+    pub fn has_own_results(&self) -> bool {
+        matches!(self.kind, Kind::Lock { .. } | Kind::Command(_) | Kind::Wait(_))
+    }
+
     pub fn pauses(&self) -> bool {
-        matches!(self.kind, Kind::Directive(_) | Kind::Lock { .. } | Kind::Materialize { .. })
+        self.has_own_results() || matches!(self.kind, Kind::Directive(_) | Kind::Materialize { .. })
+    }
+
+    /// The connections that it takes on something other than its cases, `error` and its ordinary way on.
+    pub fn other_ways(&self) -> impl Iterator<Item = &'static str> + Clone {
+        let ways = [
+            ("declined", self.is_lock()),
+            ("failed", self.evidence().is_some()),
+            ("timeout", self.timeout.is_some() && self.routing.otherwise != "timeout"),
+        ];
+        ways.into_iter().filter(|(_, has_it)| *has_it).map(|(key, _)| key)
     }
 
     pub fn edge(&self, key: &str) -> Option<&Edge> {
@@ -396,10 +445,13 @@ impl Node {
 
     /// Whether the node's type and cases give this connection a meaning.
     pub fn can_take(&self, key: &str) -> bool {
-        let can_fail = !matches!(self.kind, Kind::Start | Kind::End { .. } | Kind::Lock { .. });
+        let can_fail = !matches!(
+            self.kind,
+            Kind::Start | Kind::End { .. } | Kind::Lock { .. } | Kind::Wait(Event::Signal { .. } | Event::Time)
+        );
         key == self.routing.otherwise
             || key == "error" && can_fail
-            || key == "declined" && self.is_lock()
+            || self.other_ways().any(|way| way == key)
             || self.routing.cases.iter().any(|case| case.output.inner == key)
             || matches!(self.kind, Kind::Invalid)
     }
@@ -422,6 +474,8 @@ impl Node {
             Kind::UpsertNote { .. } => Some("upsertNoteError"),
             Kind::Subgraph(_) => Some("subgraphError"),
             Kind::Materialize { .. } => Some("materializeError"),
+            Kind::Command(_) => Some("commandError"),
+            Kind::Wait(Event::Status { .. }) => Some("statusError"),
             _ => (!self.routing.expressions.is_empty()).then_some("expressionError"),
         }
     }
@@ -433,6 +487,8 @@ impl Node {
                 let schema = &directive.schema;
                 schema.properties().map(|(name, _)| (name.as_str(), schema.requires(name))).collect()
             }
+            Kind::Command(command) => command.fields().into_iter().map(|name| (name, true)).collect(),
+            Kind::Wait(event) => event.fields().into_iter().map(|name| (name, true)).collect(),
             Kind::ReadNote { output, .. } => vec![(output, true)],
             Kind::WriteNote { .. } | Kind::WriteNotes { .. } => vec![("writeNoteResults", true)],
             Kind::UpsertNote { output, .. } => {

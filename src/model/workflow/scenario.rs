@@ -1,12 +1,17 @@
 //! Scenarios: a workflow, the answers to give it, and what to expect.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::fault::{Flaw, Located, Pointer};
 use super::model::Ending;
 use super::parse::fields::{Faults, Fields};
-use super::value::Object;
+use super::value::{Object, entries};
 use crate::model::decision::{Choice, Decision};
+use crate::model::evidence::Evidence;
+use crate::model::evidence::command::Report;
+use crate::model::evidence::signal::Signal;
+use crate::model::evidence::status::{Check, CheckState};
 
 #[derive(Debug)]
 pub struct Scenario {
@@ -19,6 +24,8 @@ pub struct Scenario {
     pub notes: Vec<Value>,
     /// What becomes of every notification.
     pub channel: Channel,
+    /// Without one, a wait for a status fails.
+    pub has_forge: bool,
     /// Expected of the first step, before any answer.
     pub start: Expect,
     pub steps: Vec<ScenarioStep>,
@@ -47,6 +54,13 @@ pub enum Action {
     /// A person decides the lock, and the agent goes on.
     Decide(Decision),
     SetVariables(Object),
+    /// The open command has run.
+    Command(Box<Report>),
+    /// The forge has these checks.
+    Status(Vec<Check>),
+    Signal(Signal),
+    /// The open wait's deadline passes.
+    Timeout,
 }
 
 #[derive(Debug, Default)]
@@ -58,6 +72,7 @@ pub struct Expect {
     pub rejected: bool,
     pub completed: Option<bool>,
     pub outcome: Option<Ending>,
+    pub evidence: Option<Evidence>,
     pub stopped: Option<bool>,
     pub visited: Option<Vec<String>>,
     /// Path to value.
@@ -79,6 +94,7 @@ impl Scenario {
             variables: object(&top, "variables"),
             notes: top.objects("notes").into_iter().map(|note| note.value.clone()).collect(),
             channel: top.choice("channel", &channels).unwrap_or(Channel::Delivers),
+            has_forge: top.get("forge").is_none() || top.flag("forge"),
             start: expect(&top, "start"),
             steps: top.objects("steps").iter().map(step).collect(),
             end: expect(&top, "expect"),
@@ -101,12 +117,16 @@ fn step(fields: &Fields<'_>) -> ScenarioStep {
         fields.flag("approve").then(|| decision(fields, Choice::Approved, fields.string("comment"))),
         fields.get("decline").map(|_| decision(fields, Choice::Declined, fields.string(fields.need("decline")))),
         fields.get("set").map(|_| Action::SetVariables(object(fields, "set"))),
+        fields.object("command").map(|given| command(&given)),
+        fields.object("status").map(|given| status(&given)),
+        fields.string("signal").map(|name| signal(fields, name)),
+        fields.flag("timeout").then_some(Action::Timeout),
     ]
     .into_iter()
     .flatten();
     let action = actions.next().unwrap_or(Action::Answer(Value::Null));
     if actions.next().is_some() {
-        let message = "a step takes only one of `input`, `teleportTo`, `approve`, `decline` and `set`";
+        let message = "a step takes only one of `input`, `teleportTo`, `approve`, `decline`, `set`, `command`, `status`, `signal` and `timeout`";
         fields.faults.add(Flaw::Shape, &fields.at, message, "make it two steps");
     }
     let step = ScenarioStep { at: fields.at.clone(), action, expect: expect(fields, "expect") };
@@ -117,6 +137,38 @@ fn step(fields: &Fields<'_>) -> ScenarioStep {
 fn decision(step: &Fields<'_>, choice: Choice, remark: Option<&str>) -> Action {
     let unsigned = Decision::rehearsed(choice, remark.map(str::to_owned));
     Action::Decide(Decision { by: step.string("by").map_or(unsigned.by, str::to_owned), ..unsigned })
+}
+
+/// Gives what a report leaves out the values of a command that passes.
+fn command(given: &Fields<'_>) -> Action {
+    given.accept(&["exitCode", "problem", "output", "seconds", "commit", "tree", "uncommitted", "data", "changed"]);
+    given.finish_as(Flaw::Shape);
+    let mut report = Report::deserialize(given.value).unwrap_or_else(|error| {
+        let hint = "`exitCode` is a number, `commit` a full hash, and `changed` a list of paths";
+        given.faults.add(Flaw::Shape, &given.at, format!("this is no result of a command: {error}"), hint);
+        Report::default()
+    });
+    report.exit_code = report.exit_code.or(report.problem.is_none().then_some(0));
+    Action::Command(Box::new(report))
+}
+
+fn status(given: &Fields<'_>) -> Action {
+    let check = |(name, state): (&String, &Value)| {
+        let known = CheckState::deserialize(state).inspect_err(|_| {
+            given.wrong(
+                name,
+                format!("{state} is no state of a check"),
+                "use `passed`, `failed`, `skipped` or `pending`",
+            );
+        });
+        Some(Check { name: name.clone(), state: known.ok()?, url: None })
+    };
+    Action::Status(entries(given.value).filter_map(check).collect())
+}
+
+fn signal(step: &Fields<'_>, name: &str) -> Action {
+    let (by, data) = (step.string("by").unwrap_or(Decision::SOMEONE).to_owned(), step.get("data").cloned());
+    Action::Signal(Signal { name: name.to_owned(), by, failed: step.flag("failed"), data: data.unwrap_or_default() })
 }
 
 fn expect(parent: &Fields<'_>, key: &'static str) -> Expect {
@@ -135,6 +187,7 @@ fn expect(parent: &Fields<'_>, key: &'static str) -> Expect {
         rejected: fields.flag("rejected"),
         completed: fields.get("completed").map(|_| fields.flag("completed")),
         outcome: fields.choice("outcome", &Ending::NAMES),
+        evidence: fields.choice("evidence", &Evidence::NAMES),
         stopped: fields.get("stopped").map(|_| fields.flag("stopped")),
         visited: texts("visited"),
         variables: object(&fields, "variables"),

@@ -36,6 +36,8 @@ pub struct Decided {
 #[serde(rename_all = "lowercase")]
 pub enum Sequel {
     Moved,
+    /// The lock needs further approvals.
+    Waiting,
     /// The lock has no `declined` connection.
     Stopped,
     /// The run moves on once a daemon or its agent comes to it.
@@ -62,7 +64,11 @@ impl Change for Decide<'_> {
 
     async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<String>> {
         let caller = transition.caller;
-        let request = run.lock_to_decide(caller, self.lock)?.excerpt();
+        let lock = run.lock_to_decide(caller, self.lock)?;
+        let request = lock.excerpt();
+        if self.choice == Choice::Approved && lock.is_approved_by(&caller.name) {
+            return Ok(Computed::unchanged(request));
+        }
         if self.lock.is_none() {
             run.ensure_lock_needs_no_name(self.choice)?;
         }
@@ -100,6 +106,7 @@ impl Runs {
         let now = self.move_on(&decided.run).await;
         let sequel = match now.state.lock() {
             _ if !decided.run.is_running() => Sequel::Stopped,
+            _ if decided.run.state.closed_lock().is_some() => Sequel::Waiting,
             _ if now.attempt != decided.run.attempt => Sequel::Moved,
             Some(_) if now.due_at().is_none() => Sequel::Failed,
             _ => Sequel::Pending,

@@ -10,6 +10,8 @@ use crate::model::engine::{
     Delivery, Effects, Lock, LockRequest, Note, NoteFilter, NoteRead, Notification, OutputFile, Unavailable,
 };
 use crate::model::error::{Error, Result};
+use crate::model::evidence::Concluded;
+use crate::model::evidence::command::{Order, Report};
 use crate::model::limits;
 use crate::model::run::Run;
 use crate::services::auth::grants::Grant;
@@ -58,6 +60,18 @@ impl Runs {
         let engine = self.step_context(run).await?.engine;
         Ok(engine.files(&run.state, &mut RealEffects::new(self, run, &mut Outbox::default(), &[])).await?)
     }
+
+    /// What the command node that the run stands at asks for.
+    pub async fn order(&self, run: &Run) -> Result<Order> {
+        let engine = self.context(run).await?;
+        Ok(engine.order(&run.state, &mut RealEffects::new(self, run, &mut Outbox::default(), &[])).await?)
+    }
+
+    /// What a report comes to at that node.
+    pub async fn judge(&self, run: &Run, report: &Report) -> Result<Concluded> {
+        let engine = self.context(run).await?;
+        Ok(engine.judge(&run.state, report, &mut RealEffects::new(self, run, &mut Outbox::default(), &[]))?)
+    }
 }
 
 impl<'a> RealEffects<'a> {
@@ -72,12 +86,12 @@ impl<'a> RealEffects<'a> {
             request += " (the link has the rest)";
         }
         request.extend(lock.recent_decline.iter().map(|decline| format!("\n\n{decline}")));
-        match &lock.approvers[..] {
-            [] => format!(
-                "{workflow} needs your approval: {request}\n\nPIN: {pin}\n\nGive the PIN to the agent, or decide at {url}"
-            ),
-            names => format!("{workflow} needs the approval of {}: {request}\n\nDecide at {url}", names.join(" or ")),
+        if lock.needs_names() {
+            return format!("{workflow} needs the approval of {}: {request}\n\nDecide at {url}", lock.deciders());
         }
+        format!(
+            "{workflow} needs your approval: {request}\n\nPIN: {pin}\n\nGive the PIN to the agent, or decide at {url}"
+        )
     }
 
     /// Nothing where the notification has to wait for a computation that has the leases for it.
@@ -174,9 +188,31 @@ impl Effects for RealEffects<'_> {
             Some(Delivery::AllFailed(cause)) => Delivery::AllFailed(cause.replace(&pin, "[PIN]")),
             Some(other) => other,
         };
-        let lock = if lock.approvers.is_empty() && delivery.reached_someone() { lock.opened_by(&pin) } else { lock };
+        let lock = if !lock.needs_names() && delivery.reached_someone() { lock.opened_by(&pin) } else { lock };
         self.outbox.lock = Some((request, lock.clone(), delivery.clone()));
         Ok((lock, delivery))
+    }
+
+    fn secret(&mut self) -> Effect<String> {
+        Ok(system::secret()?)
+    }
+
+    /// Over stdio there is no server, and the URL names the repository.
+    fn exec_url(&self, secret: &str) -> String {
+        let (repo, route) = (&self.runs.deploy.site.repo, format!("exec/{}/{secret}", self.run.id));
+        let local =
+            std::path::absolute(repo.root().join(&route)).ok().and_then(|path| url::Url::from_file_path(path).ok());
+        let Some(mut url) = local.filter(|_| !self.runs.serves_http) else {
+            return format!("{}/{route}", self.runs.settings.public_url);
+        };
+        if !repo.project().is_top() {
+            url.query_pairs_mut().append_pair("path", &repo.project().to_string());
+        }
+        url.into()
+    }
+
+    fn has_forge(&self) -> bool {
+        self.runs.settings.forge.is_some()
     }
 
     async fn files_url(&mut self) -> Effect<Option<String>> {

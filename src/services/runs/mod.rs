@@ -11,6 +11,8 @@ mod pending;
 mod reach;
 mod recording;
 mod rejection;
+mod resume;
+mod statuses;
 mod timer;
 mod transition;
 

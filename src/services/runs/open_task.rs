@@ -1,6 +1,6 @@
 //! Giving the agent the task that its run is at, or the last reply of a run that has completed.
 
-use super::timer::leave_lock;
+use super::resume::leave_wait;
 use super::{Change, Computed, PendingEvent, Transition};
 use crate::model::engine::Outcome;
 use crate::model::error::Result;
@@ -21,10 +21,8 @@ impl Change for FetchOpenTask {
         run.ensure_running()?;
         // An admin's look changes nothing for the agent.
         let is_its_agent = caller.name == run.owner;
-        if let Some(decided) = run.state.lock().filter(|lock| !lock.is_closed()).cloned() {
-            // This is the timer's try, so that a failure isn't tried once more.
-            run.state.wait.iter_mut().for_each(|wait| wait.until = None);
-            return leave_lock(run, &decided, !is_its_agent, transition).await;
+        if run.state.is_released() {
+            return leave_wait(run, !is_its_agent, transition).await;
         }
         let context = transition.context(run).await?;
         let mut effects = transition.effects(run);

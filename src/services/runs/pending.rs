@@ -11,7 +11,7 @@ use crate::model::{limits, words};
 
 /// How much of a task's text its event keeps apart, for lists of events.
 const TASK_CHARS: usize = 240;
-/// Locks can follow each other without end while the agent is away.
+/// Locks and waits can follow each other without end while the agent is away.
 const MOST_MISSED_NOTICES: usize = 20;
 
 pub struct PendingEvent {
@@ -77,8 +77,10 @@ impl PendingEvent {
         event.playbooks = trail.playbooks.iter().map(with_version).collect();
         event.playbooks_commit = Some(context.playbooks_commit);
 
-        let has_missed =
-            matches!(event.kind, EventKind::Unlocked { .. } | EventKind::Locked { .. } | EventKind::Reminded);
+        let has_missed = matches!(
+            event.kind,
+            EventKind::Unlocked { .. } | EventKind::Resumed | EventKind::Locked { .. } | EventKind::Reminded
+        );
         let mut notices = left.filter(|wait| wait.is_unseen && has_missed).map(|wait| wait.notices).unwrap_or_default();
         notices.drain(..notices.len().saturating_sub(MOST_MISSED_NOTICES));
         notices.extend(notice.into_iter().chain(trail.notices_of_events()));

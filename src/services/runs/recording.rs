@@ -4,6 +4,7 @@ use super::Runs;
 use crate::model::decision::{Choice, Decision};
 use crate::model::engine::Input;
 use crate::model::error::Result;
+use crate::model::evidence::{Concluded, Conclusion};
 use crate::model::rehearse::{RecordedStep, Recording};
 use crate::model::run::{Event, EventKind, Run, RunStatus};
 use crate::model::workflow::scenario::Action;
@@ -22,6 +23,8 @@ impl Runs {
             steps: Vec::new(),
             completed: run.status == RunStatus::Completed,
         };
+        // What the run went on from, at its next `Resumed`.
+        let mut observed = None;
         for event in events.iter().filter(|event| !run.has_undone(event)) {
             let mut step = RecordedStep { seq: event.seq, trail: event.trail.clone(), notes: Vec::new() };
             for (key, version) in &step.trail.notes_read {
@@ -31,7 +34,21 @@ impl Runs {
                 EventKind::Started { variables, .. } => {
                     (recording.variables, recording.start) = (variables.clone(), step)
                 }
-                _ => recording.steps.extend(action(event).map(|action| (action, step))),
+                EventKind::Executed { report, .. } => observed = Some(Action::Command(report.clone())),
+                EventKind::Polled { checks, .. } => observed = Some(Action::Status(checks.clone())),
+                kind => {
+                    let mut conclusions = event.trail.conclusions.iter();
+                    let action = match matches!(kind, EventKind::Resumed).then(|| conclusions.next()).flatten() {
+                        Some(Concluded { signal: Some(signal), .. }) => Some(Action::Signal(signal.clone())),
+                        Some(Concluded { conclusion: Conclusion::TimedOut, .. }) => Some(Action::Timeout),
+                        Some(_) => observed.take(),
+                        None => action(event),
+                    };
+                    // A signal that came early is sent just before the step that took it.
+                    let early = conclusions.filter_map(|it| it.signal.clone()).map(Action::Signal);
+                    recording.steps.extend(early.map(|signal| (signal, RecordedStep::default())));
+                    recording.steps.extend(action.map(|action| (action, step)));
+                }
             }
         }
         Ok(recording)
@@ -51,12 +68,19 @@ fn action(event: &Event) -> Option<Action> {
         // A lock that the agent had put on its own task leads nowhere.
         Unlocked { .. } if event.trail.visited.is_empty() => return None,
         Unlocked { decision, .. } => Action::Decide(decision.clone()),
+        Approved { partial: true, comment, .. } => {
+            Action::Decide(Decision { by: event.by.clone(), choice: Choice::Approved, remark: comment.clone() })
+        }
         Declined { stopped: true, reason, .. } => {
             Action::Decide(Decision { by: event.by.clone(), choice: Choice::Declined, remark: Some(reason.clone()) })
         }
         VariablesSet { variables } => Action::SetVariables(variables.clone()),
         Started { .. }
         | Rejected { .. }
+        | Executed { .. }
+        | Polled { .. }
+        | Signalled { .. }
+        | Resumed
         | Fetched
         | Locked { .. }
         | Approved { .. }

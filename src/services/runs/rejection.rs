@@ -15,14 +15,16 @@ pub fn rejected<T>(
 ) -> Computed<T> {
     let (mut mismatches, mut reason, mut sent) = (Vec::new(), Some(refusal.to_string()), Vec::new());
     match &refusal {
-        Refusal::Unavailable(_) | Refusal::Locked => return Computed { event: None, result: Err(refusal.into()) },
+        Refusal::Unavailable(_) | Refusal::Locked | Refusal::Waiting(_) => {
+            return Computed { event: None, result: Err(refusal.into()) };
+        }
         Refusal::Invalid { mismatches: found, .. } => {
             let field = |mismatch| RejectedField::new(mismatch, context.engine.asked_fields(&run.state));
             mismatches = found.iter().cloned().map(field).collect();
             reason = None;
         }
         Refusal::Failed { sent: before_failing, .. } => sent.clone_from(before_failing),
-        Refusal::Pin { .. } | Refusal::Denied(_) => {}
+        Refusal::Pin { .. } | Refusal::NotChecked { .. } | Refusal::Denied(_) => {}
     }
     if let Some(wait) = run.state.wait.as_mut().filter(|_| !sent.is_empty()) {
         // What an earlier try has sent was not sent again, and the history has it.

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use tokio::task::{AbortHandle, JoinSet};
 
-use super::{Change, Computed, PendingEvent, Runs, Telling, Transition, rejected};
+use super::resume::leave_wait;
+use super::{Change, Computed, PendingEvent, Runs, Telling, Transition};
 use crate::adapters::system;
 use crate::model::access::{Caller, FLOWPIN};
-use crate::model::engine::{Awaited, Cause, Lock, Refusal};
+use crate::model::engine::{Awaited, Cause};
 use crate::model::error::Result;
 use crate::model::ids::RunId;
-use crate::model::run::{EventKind, LockMention, Run};
+use crate::model::run::{EventKind, Run};
 
 const TICK: Duration = Duration::from_millis(250);
 /// The runs that one tick takes up, besides those that are under way.
@@ -28,13 +29,14 @@ impl Change for Wake {
     type Output = ();
 
     async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<()>> {
-        let is_due = |until: &mut i64| *until <= system::now();
-        let due = run.state.wait.as_mut().and_then(|wait| wait.until.take_if(is_due).map(|_| wait.clone()));
+        let now = system::now();
+        let Some(wait) = run.state.wait.as_mut() else { return Ok(Computed::unchanged(())) };
+        wait.expire(now);
+        let due = wait.until.take_if(|until| *until <= now).map(|_| wait.clone());
         let Some(wait) = due else { return Ok(Computed::unchanged(())) };
         let event = match &wait.awaited {
-            Awaited::Decision { lock, .. } if !lock.is_closed() => {
-                let Computed { event, result } = leave_lock(run, lock, true, transition).await?;
-                // If a node has failed, the event says so, and the agent's next call tries again.
+            _ if wait.is_over() => {
+                let Computed { event, result } = leave_wait(run, true, transition).await?;
                 if event.is_none() {
                     result?;
                 }
@@ -52,26 +54,10 @@ impl Change for Wake {
                 let sent = transition.notify(run, text).await?;
                 Some(PendingEvent::new(run, EventKind::Reminded, FLOWPIN).having_sent([sent]))
             }
+            Awaited::Command { .. } | Awaited::Status { .. } | Awaited::Signal { .. } | Awaited::Time => None,
         };
         Ok(Computed { event, result: Ok(()) })
     }
-}
-
-/// Moves the run on from its lock, and gives the text of the next step.
-pub(super) async fn leave_lock(
-    run: &mut Run,
-    lock: &Lock,
-    is_unseen: bool,
-    transition: &mut Transition<'_>,
-) -> Result<Computed<String>> {
-    let decision = lock.decision.clone().ok_or(Refusal::Locked)?;
-    let context = transition.context(run).await?;
-    let advance = match transition.advance(run, &context, Cause::Resume).await {
-        Ok(advance) => advance,
-        Err(refusal) => return Ok(rejected(run, None, FLOWPIN, refusal, &context)),
-    };
-    let kind = EventKind::Unlocked { lock: LockMention::of(lock), decision };
-    Ok(PendingEvent::advanced(run, kind, FLOWPIN, advance, &context, Telling { notice: None, is_unseen })?.replying())
 }
 
 impl Runs {
@@ -95,9 +81,13 @@ impl Runs {
     }
 
     async fn wake_or_pause(self: Arc<Self>, id: RunId) {
-        if !self.wake(&id).await {
-            tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
-        }
+        // The forge is asked before a deadline is acted on, since its answer may have come while no daemon ran.
+        let next_look = async { self.look_at_status(&self.get(None, &id).await?).await }.await;
+        let pause = match (self.wake(&id).await, next_look) {
+            (true, Ok(pause)) => pause.unwrap_or_default(),
+            _ => PAUSE_AFTER_FAILURE,
+        };
+        tokio::time::sleep(pause).await;
     }
 
     /// Gives `false` where the run is still due.

@@ -10,8 +10,9 @@ use super::context::StepContext;
 use super::effects::{Outbox, RealEffects};
 use super::pending::{Computed, PendingEvent};
 use crate::adapters::store::{Columns, Commit, Lease, Leased, NoteChange};
+use crate::adapters::system;
 use crate::model::access::Caller;
-use crate::model::engine::{Advance, Cause, Effects, Notification, Refusal, Sent, State};
+use crate::model::engine::{Advance, Awaited, Cause, Effects, Notification, Refusal, Sent, State};
 use crate::model::error::{Error, Result};
 use crate::model::ids::RunId;
 use crate::model::run::{EventKind, Run};
@@ -145,6 +146,10 @@ impl Transition<'_> {
     async fn try_once<C: Change>(&mut self, mut run: Run, may_be_stale: bool, change: &C) -> Result<Try<C::Output>> {
         let columns = (run.seq != Run::NOT_STORED).then(|| Columns::from(&run));
         let (state, notes) = (run.state.clone(), Leased::Notes(run.saves_notes_as()));
+        // Whatever comes after a deadline is too late, whether or not the timer has seen to it. Only a status gets a last look.
+        if let Some(wait) = run.state.wait.as_mut().filter(|wait| !matches!(wait.awaited, Awaited::Status { .. })) {
+            wait.expire(system::now());
+        }
         self.outbox.begin_computation();
         let computed = change.compute(&mut run, self).await;
         if self.outbox.has_pretended {

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use self::own::stated_names;
 use crate::model::words;
 use crate::model::workflow::catalog::Reach;
+use crate::model::workflow::flow::evidence::weaker;
 use crate::model::workflow::{Catalog, Node, Workflow};
 
 const REASON_CHARS: usize = 300;
@@ -88,7 +89,8 @@ type InCatalog<'a> = (&'a Catalog, &'a Workflow);
 pub fn reasons(before: InCatalog<'_>, after: InCatalog<'_>) -> Vec<Reason> {
     let old = before.0.reach(before.1);
     let new = after.0.reach(after.1);
-    let mut reasons = own::reasons(before.1, after.1);
+    let mut reasons = Vec::from_iter(weaker(before, after).map(|weaker| Bump::Major.because(weaker.to_string())));
+    reasons.extend(own::reasons(before.1, after.1));
     reasons.extend(subgraphs(&old, &new, after));
     for name in old.playbooks.union(&new.playbooks) {
         let digest = |catalog: &Catalog| catalog.playbook(name).map(|playbook| playbook.digest.clone());

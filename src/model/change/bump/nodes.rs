@@ -57,7 +57,7 @@ fn changed(node: &NodeDiff<'_>, old: &Node, new: &Node) -> Vec<Reason> {
     // These compare the typed model and not the JSON, because an answer's schema also changes with the registry.
     let mut found = schema::of_answer(old.directive(), new.directive()).reasons;
     let schema_explained = !found.is_empty();
-    found.extend(node.reroutes.iter().map(rerouted));
+    found.extend(node.reroutes.iter().map(|reroute| rerouted(reroute, new)));
     let was = outputs(old);
     let is = outputs(new);
     found.extend(was.difference(&is).map(|name| Bump::Major.because(format!("no longer outputs `{name}`"))));
@@ -89,8 +89,8 @@ fn only_label(difference: ChangedKey<'_>) -> bool {
     changed_fields(old, new).all(|(key, ..)| key == "label")
 }
 
-fn rerouted(Reroute { key, from, to }: &Reroute<'_>) -> Reason {
-    let bump = if IDLE_CONNECTIONS.contains(key) { Bump::Patch } else { Bump::Minor };
+fn rerouted(Reroute { key, from, to }: &Reroute<'_>, node: &Node) -> Reason {
+    let bump = if IDLE_CONNECTIONS.contains(key) && !node.can_take(key) { Bump::Patch } else { Bump::Minor };
     bump.because(match (from, to) {
         (Some(from), Some(to)) => format!("`{key}` now leads to `{to}`, not `{from}`"),
         (None, Some(to)) => format!("new connection `{key}` to `{to}`"),

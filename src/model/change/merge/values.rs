@@ -63,6 +63,14 @@ impl Merger<'_> {
             _ if all(Value::is_object) => Some(self.object(path, present)),
             // An absent `enum` allows everything, so it is not an empty set.
             [.., "enum" | "allowedNodeIds"] if versions.base.is_none() => None,
+            ["nodes", _, "approvers" | "senders"] if versions.base.is_none() => None,
+            ["nodes", _, "approvers" | "senders"]
+            | ["nodes", _, "status", "names"]
+            | ["nodes", _, "unchanged", "paths"]
+                if all(is_names) =>
+            {
+                Some(names(present)).filter(|merged| *merged != Value::Array(Vec::new()))
+            }
             [.., key] if SETS.contains(key) && all(is_names) => Some(names(present)),
             _ => self.prose(path, present.map(Value::as_str).all()?).map(Value::String),
         }

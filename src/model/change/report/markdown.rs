@@ -55,6 +55,9 @@ pub fn markdown(comparison: &Comparison, sections: &[Section]) -> String {
     if changes.is_empty() {
         page.text.push_str("No workflow or playbook changed.\n\n");
     }
+    let weakening =
+        comparison.weakenings().map(|(change, weaker)| format!("- {} {}\n", name(change), line(&weaker.to_string())));
+    page.list("### Weaker evidence\n\n", weakening.collect(), REACH_BYTES);
     let header = "| Name | Kind | Before | After | Change |\n| --- | --- | --- | --- | --- |\n";
     page.list(header, changes.iter().map(|(kind, change)| table_row(kind, change)).collect(), TABLE_BYTES);
     let breaking = changes.iter().flat_map(|(_, change)| {

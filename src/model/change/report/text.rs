@@ -9,7 +9,10 @@ use crate::model::words;
 
 /// Without colour, words are marked as `git diff --word-diff` marks them.
 pub fn text(comparison: &Comparison, color: bool) -> String {
-    let all: Vec<_> = comparison.all().map(|(kind, change)| rows(kind, change)).collect();
+    let warnings =
+        comparison.weakenings().map(|(change, weaker)| vec![(Tone::Breaking, format!("{} {weaker}", change.id))]);
+    let lead = Some(warnings.collect::<Vec<_>>()).filter(|rows| !rows.is_empty());
+    let all: Vec<_> = lead.into_iter().chain(comparison.all().map(|(kind, change)| rows(kind, change))).collect();
     if all.is_empty() {
         return "No changes.\n".into();
     }

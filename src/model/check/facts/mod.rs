@@ -15,7 +15,7 @@ use std::collections::HashSet;
 use self::names::{Lookup, Names};
 pub use self::project::Project;
 use self::steps::Step;
-use crate::model::workflow::Workflow;
+use crate::model::workflow::checks::Event;
 use crate::model::workflow::fault::Pointer;
 use crate::model::workflow::flow::graph::Graph;
 use crate::model::workflow::flow::reads::{self, Read};
@@ -23,6 +23,7 @@ use crate::model::workflow::flow::routes::Routes;
 use crate::model::workflow::flow::writes::Writes;
 use crate::model::workflow::gates::Gates;
 use crate::model::workflow::path::Path;
+use crate::model::workflow::{Kind, Workflow};
 
 pub struct Facts<'a> {
     pub project: &'a Project<'a>,
@@ -105,9 +106,10 @@ impl<'a> Facts<'a> {
         node.at().key("connections").key(key)
     }
 
-    /// Whether a run stops at this node until a person acts.
+    /// Whether a run stops at this node until a person acts, or sends it a signal.
     pub fn waits_for_person(&self, node: usize) -> bool {
-        self.workflow.nodes[node].is_lock() || self.step(node).is_some_and(Step::involves_person)
+        matches!(self.workflow.nodes[node].kind, Kind::Lock { .. } | Kind::Wait(Event::Signal { .. }))
+            || self.step(node).is_some_and(Step::involves_person)
     }
 
     /// `a → b → … → y → z`.

@@ -25,7 +25,9 @@ pub fn foreign_keys(workflow: &Workflow) -> Vec<(&str, Pointer)> {
     let registry = workflow.registry.iter().map(|(name, schema)| (registry_entry(name), &schema.shown, false));
     let answers =
         workflow.directives().map(|(it, _)| (it.at().key("inputSchema"), &workflow.source(it)["inputSchema"], true));
-    let mut pending: Vec<(Pointer, &Value, bool)> = registry.chain(answers).collect();
+    let commands = workflow.nodes.iter().filter(|node| node.command().is_some());
+    let outputs = commands.map(|it| (it.at().key("outputSchema"), &workflow.source(it)["outputSchema"], false));
+    let mut pending: Vec<(Pointer, &Value, bool)> = registry.chain(answers).chain(outputs).collect();
     let mut found = Vec::new();
     while let Some((at, schema, is_answer)) = pending.pop() {
         for (key, value) in entries(schema) {

@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let workflow = facts.workflow;
-    for (index, node) in workflow.nodes.iter().enumerate() {
+    for (index, node) in workflow.nodes.iter().enumerate().filter(|(_, node)| !node.has_own_results()) {
         for (field, _) in node.fields() {
             let is_unset = workflow.registry.contains_key(field) && facts.writes().of(field).is_empty();
             // The node's own expressions and cases do see its answer by bare name.

@@ -8,8 +8,8 @@ pub static RULE: Rule = Rule {
     id: "ignored-field",
     level: Level::Warning,
     summary: "A field is accepted, and has no effect on a run.",
-    why: "The format has fields that nothing acts on, such as `maxRetries`, `retryMessage`, the connections \
-          `timeout` and `maxRetriesExceeded`, and schema keywords that start with `x`, other than Moira's four. A reader takes them for a \
+    why: "The format has fields that nothing acts on, such as `maxRetries`, `retryMessage`, the connection \
+          `maxRetriesExceeded`, a `timeout` connection without a deadline, and schema keywords that start with `x`, other than Moira's four. A reader takes them for a \
           safeguard that isn't there.",
     bad: &[Nodes(
         r#"
@@ -37,7 +37,14 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             out.add(Place::Key(node.at().key(key)), format!("`{key}` has no effect"), hint);
         }
         for key in IDLE_CONNECTIONS.into_iter().filter(|key| node.edge(key).is_some() && !node.can_take(key)) {
-            out.add(Place::Key(node.at().key("connections").key(key)), format!("no run takes `{key}`"), BOUND_IT);
+            let hint = match (key, &node.kind) {
+                ("timeout", Kind::Command(_)) => "a command that runs out of time takes `error`",
+                ("timeout", Kind::Directive(_) | Kind::Lock { .. } | Kind::Wait(_)) => {
+                    "give the node a `timeout`, such as `1h`"
+                }
+                _ => BOUND_IT,
+            };
+            out.add(Place::Key(node.at().key("connections").key(key)), format!("no run takes `{key}`"), hint);
         }
         for statement in node.routing.expressions.iter().filter(|statement| statement.target.is_none()) {
             out.add(&statement.at, "the result of this expression is dropped", "assign it: `name = …`");

@@ -7,7 +7,7 @@ use crate::model::workflow::value::{entries, same};
 pub static RULE: Rule = Rule {
     id: "invalid-schema",
     level: Level::Error,
-    summary: "An `inputSchema` or a registry entry is not a valid JSON Schema.",
+    summary: "An `inputSchema`, an `outputSchema` or a registry entry is not a valid JSON Schema.",
     why: "No answer could be checked against it. Schemas are draft 7 unless `$schema` names another, and a `$ref` \
           can't leave the document.",
     bad: &[Top(r#""variableRegistry": {"tries": {"type": "int", "description": "Attempts so far"}}"#)],
@@ -34,6 +34,11 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     for (name, schema) in &workflow.registry {
         if let Some(error) = error(schema) {
             report(registry_entry(name), error);
+        }
+    }
+    for node in &workflow.nodes {
+        if let Some(error) = node.command().and_then(|command| error(command.output.as_ref()?)) {
+            report(node.at().key("outputSchema"), error);
         }
     }
     for (node, directive) in workflow.directives() {

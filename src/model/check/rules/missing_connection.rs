@@ -24,7 +24,9 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
         if !given.is_object() && !given.is_null() {
             continue;
         }
-        let is_missing = |key: &&str| value::field(given, key).is_none() && !RESERVED.contains(key) && !key.is_empty();
+        // A case with a reserved output has its own report too.
+        let is_meant = |key: &str| !RESERVED.contains(&key) || key == "timeout" && node.timeout.is_some();
+        let is_missing = |key: &&str| value::field(given, key).is_none() && is_meant(key) && !key.is_empty();
         for key in required_keys(node).filter(is_missing) {
             let case = node.routing.cases.iter().find(|case| case.output.inner == key);
             let at = case.map_or_else(|| node.at().key("connections"), |case| case.output.at.clone());

@@ -1,5 +1,6 @@
 //! One file for each rule: its explanation, its examples, its finder and its tests.
 
+mod agent_chooses_command;
 mod altered_text;
 mod approval_without_wait;
 mod bulky_variable;
@@ -139,6 +140,7 @@ pub static RULES: &[&Rule] = &[
     &gate_in_autonomous_mode::RULE,
     &optional_field_decides::RULE,
     &ignored_prefix::RULE,
+    &agent_chooses_command::RULE,
     &unused_variable::RULE,
     &default_breaks_schema::RULE,
     &implicit_loop::RULE,

@@ -10,8 +10,8 @@ pub static RULE: Rule = Rule {
     summary: "A key, connection, schema keyword or rule id means nothing to flowpin.",
     why: "It is kept in the file and has no effect, so a misspelt key silently drops what it was meant to do. Your \
           own data belongs under a `metadata` key. Where the slip would open a gate or hide a failure, it is \
-          `invalid-shape` instead: on a lock, in `runtimePolicy`, and for a near miss of `runtimePolicy`, `outcome`, \
-          `humanGate` or `cases`.",
+          `invalid-shape` instead: on a lock, a command or a wait, in `runtimePolicy`, and for a near miss of \
+          `runtimePolicy`, `outcome`, `humanGate`, `cases` or `timeout`.",
     bad: &[Nodes(
         r#"
         {"id": "work", "type": "agent-directive", "directive": "Do it.", "completionConditon": "It is done",
@@ -27,8 +27,10 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
         for key in node.edges.iter().map(|edge| edge.key.as_str()).filter(is_unknown) {
             out.add_with(Place::Key(node.at().key("connections").key(key)), || {
                 let outputs = node.routing.cases.iter().map(|case| case.output.as_str());
-                let known =
-                    outputs.chain([node.routing.otherwise, "error", "declined"]).filter(|key| node.can_take(key));
+                let known = outputs
+                    .chain([node.routing.otherwise, "error"])
+                    .chain(node.other_ways().map(|key| key as &str))
+                    .filter(|key| node.can_take(key));
                 let hint = words::suggest(key, known.clone(), &format!("it can take {}", words::listed(known, 8)));
                 (format!("`{}` never takes the connection `{key}`", node.id), hint)
             });

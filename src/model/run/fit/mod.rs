@@ -50,6 +50,15 @@ pub fn migrated(state: &State, old: Option<&Catalog>, new: &Catalog) -> Result<S
         if before.nodes[was].type_name != node.type_name || is_innermost == called.is_some() {
             problems.push(format!("the node `{id}`, where the run stands, is now a `{}`", node.type_name));
         }
+        let terms = |workflow: &Workflow, node| {
+            ["status", "signal", "senders", "timeout"].map(|key| workflow.source(node)[key].clone())
+        };
+        let waits_by_its_terms = is_innermost && (node.is_wait() || node.directive().is_some()) && !state.is_released();
+        if waits_by_its_terms && terms(before, &before.nodes[was]) != terms(after, node) {
+            problems.push(format!(
+                "the node `{id}`, where the run stands, now waits for something else or for another time"
+            ));
+        }
         let retyped = retyped_values(frame, old.map(|_| &**before), after);
         let staying =
             old.map(|catalog| Position { catalog, workflow: before, node: was, frame }.look_ahead(&old_outputs, &[]));

@@ -107,6 +107,7 @@ fn in_workflow(catalog: &Catalog, workflow: &Workflow, cursor: &Cursor<'_>) -> V
             offers.retain(|offer| offer.detail != "teleport");
             offers
         }
+        ["nodes", "unchanged", "since"] => nodes(workflow).into_iter().filter(|it| it.detail == "command").collect(),
         [.., "allowedNodeIds"] => nodes(workflow),
         ["nodes", "graphId"] => workflows(catalog),
         ["nodes", "inputSchema", "globalInputs"]

@@ -43,6 +43,8 @@ pub fn at(catalog: &Catalog, workflow: &Workflow, moment: Moment) -> Vec<Offer> 
         paths.extend(writes::fields(node).into_iter().map(|(field, written)| {
             (format!("{}.{field}", node.id), if let Written::Answer(own) = written { own } else { &Value::Null })
         }));
+        let output = node.command().and_then(|command| command.output.as_ref());
+        paths.extend(output.map(|schema| (format!("{}.data", node.id), &schema.shown)));
     }
     paths.extend(BUILT_IN_NAMES.map(|name| (name.to_owned(), &Value::Null)));
     let mut offers = Vec::new();

@@ -14,7 +14,7 @@ pub struct Graph {
 
 /// Whether the agent may jump to a teleport while the run is at this node.
 pub fn can_teleport(node: &Node) -> bool {
-    node.pauses() && !node.is_lock()
+    node.pauses() && !node.is_lock() && !node.is_wait()
 }
 
 /// The connections that a node must have.
@@ -23,7 +23,9 @@ pub fn required_keys(node: &Node) -> impl Iterator<Item = &str> {
         Kind::End { .. } | Kind::Invalid => None,
         _ => Some(&node.routing),
     };
-    routing.into_iter().flat_map(|it| it.cases.iter().map(|case| case.output.as_str()).chain([it.otherwise]))
+    let routed =
+        routing.into_iter().flat_map(|it| it.cases.iter().map(|case| case.output.as_str()).chain([it.otherwise]));
+    routed.chain(node.other_ways().filter(|key| *key != "declined").map(|key| key as &str))
 }
 
 /// Whether it is unknown where the node leads, because of a fault that has its own report.

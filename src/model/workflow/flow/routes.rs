@@ -28,7 +28,7 @@ const OTHER: ValueSet = 1 << LITERALS;
 const MISSING: ValueSet = OTHER << 1;
 
 /// The values that each tracked path may hold at one point of a run.
-type Knowledge = [ValueSet; TRACKED];
+pub type Knowledge = [ValueSet; TRACKED];
 const ANYTHING: Knowledge = [ValueSet::MAX; TRACKED];
 
 /// A variable or a node's id, and a field of it.
@@ -99,7 +99,7 @@ fn bit(literals: &[&Value], value: &Value) -> ValueSet {
     literals.iter().position(|literal| same(literal, value)).map_or(OTHER, |index| 1 << index)
 }
 
-fn join(a: Option<Knowledge>, b: Option<Knowledge>) -> Option<Knowledge> {
+pub fn join(a: Option<Knowledge>, b: Option<Knowledge>) -> Option<Knowledge> {
     a.zip(b).map(|(a, b)| std::array::from_fn(|slot| a[slot] | b[slot])).or(a).or(b)
 }
 
@@ -133,6 +133,10 @@ impl<'a> Routes<'a> {
         }
         let assignments = workflow.nodes.iter().map(|node| assignments(workflow, node, &tracked)).collect();
         Self { workflow, tracked, initial, assignments }
+    }
+
+    pub fn at_start(&self) -> Knowledge {
+        self.initial
     }
 
     /// Searches from these nodes. `follows` is asked about each edge, and the search ends at the first `goal`.
@@ -212,7 +216,8 @@ impl<'a> Routes<'a> {
         hops.try_fold(ANYTHING, hop).is_some()
     }
 
-    fn exits(&self, index: usize, before: Knowledge, given: Option<Given<'_>>) -> Vec<(&'a Edge, Knowledge)> {
+    /// The edges that a node can take, each with what is known along it.
+    pub fn exits(&self, index: usize, before: Knowledge, given: Option<Given<'_>>) -> Vec<(&'a Edge, Knowledge)> {
         let node = &self.workflow.nodes[index];
         let mut after = before;
         for Assignment { slot, values, is_certain } in &self.assignments[index] {
@@ -226,8 +231,8 @@ impl<'a> Routes<'a> {
             remaining = remaining.and_then(|state| self.assume(&case.when, false, state, given));
         }
         take(node.routing.otherwise, remaining);
-        if node.is_lock() {
-            take("declined", Some(after));
+        for key in node.other_ways() {
+            take(key, if key == "timeout" && node.directive().is_some() { Some(before) } else { Some(after) });
         }
         let only_computes = matches!(node.kind, Kind::Directive(_) | Kind::Route);
         let can_fail = if only_computes { !node.routing.expressions.is_empty() } else { node.can_take("error") };

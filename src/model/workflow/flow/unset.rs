@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use super::writes::{Writes, Written};
+use crate::model::workflow::checks::Event;
 use crate::model::workflow::model::Edge;
 use crate::model::workflow::{Kind, Node, Workflow};
 
@@ -16,22 +17,35 @@ pub const BATCH: usize = u64::BITS as usize;
 
 /// A variable, a node's results or one field of them, with the nodes that set it.
 pub struct Watched {
-    /// For each of them, whether it has set the name also when it leaves by `error`.
-    writers: BTreeMap<usize, bool>,
+    writers: BTreeMap<usize, Unusual>,
+}
+
+/// Whether a node has set a name also when it leaves by these two connections.
+#[derive(Clone, Copy, Default)]
+struct Unusual {
+    on_error: bool,
+    on_timeout: bool,
+}
+
+impl Unusual {
+    fn sets_along(self, edge: &Edge) -> bool {
+        (self.on_error || !edge.is_error()) && (self.on_timeout || !edge.is_timeout())
+    }
 }
 
 impl Watched {
     pub fn new(workflow: &Workflow, writes: &Writes<'_>, root: &str, field: Option<&str>) -> Self {
-        let mut writers = BTreeMap::new();
+        let mut writers = BTreeMap::<usize, Unusual>::new();
         for write in writes.of(root) {
             // A node's expressions take effect together or not at all.
             let is_assignment = matches!(write.value, Written::Expression(_));
-            *writers.entry(write.node).or_default() |=
+            writers.entry(write.node).or_default().on_error |=
                 !is_assignment && is_stored_on_failure(&workflow.nodes[write.node], root);
         }
         if let Some(index) = workflow.position(root) {
-            *writers.entry(index).or_default() |=
-                field.is_none_or(|field| is_stored_on_failure(&workflow.nodes[index], field));
+            let (node, writer) = (&workflow.nodes[index], writers.entry(index).or_default());
+            writer.on_error |= field.is_none_or(|field| is_stored_on_failure(node, field));
+            writer.on_timeout = matches!(node.kind, Kind::Wait(Event::Status { .. }));
         }
         Self { writers }
     }
@@ -42,7 +56,7 @@ impl Watched {
 
     /// Whether a run that leaves the node by this edge has set the name there.
     pub fn is_set_along(&self, from: usize, edge: &Edge) -> bool {
-        self.writers.get(&from).is_some_and(|on_failure| *on_failure || !edge.is_error())
+        self.writers.get(&from).is_some_and(|writer| writer.sets_along(edge))
     }
 }
 
@@ -73,11 +87,12 @@ pub fn on_arrival<'w>(
 ) -> Unset {
     let nodes = &workflow.nodes;
     let mut set_on_success = vec![0_u64; nodes.len()];
-    let mut set_on_failure = vec![0_u64; nodes.len()];
+    let (mut set_on_failure, mut set_on_timeout) = (set_on_success.clone(), set_on_success.clone());
     for (bit, watched) in batch.into_iter().take(BATCH).enumerate() {
-        for (&node, &on_failure) in &watched.writers {
+        for (&node, writer) in &watched.writers {
             set_on_success[node] |= 1 << bit;
-            set_on_failure[node] |= u64::from(on_failure) << bit;
+            set_on_failure[node] |= u64::from(writer.on_error) << bit;
+            set_on_timeout[node] |= u64::from(writer.on_timeout) << bit;
         }
     }
     let mut unset = vec![0; nodes.len()];
@@ -89,7 +104,11 @@ pub fn on_arrival<'w>(
         }
         unset[from] |= arriving;
         for (edge, to) in nodes[from].exits().filter(|(_, to)| follows(from, *to)) {
-            let set = if edge.is_error() { set_on_failure[from] } else { set_on_success[from] };
+            let set = match edge {
+                _ if edge.is_error() => set_on_failure[from],
+                _ if edge.is_timeout() => set_on_timeout[from],
+                _ => set_on_success[from],
+            };
             pending.push(arrival(to, unset[from] & !set));
         }
     }

@@ -78,14 +78,15 @@ fn is_success(node: &Node) -> bool {
     matches!(node.kind, Kind::End { ending: Ending::Success, .. })
 }
 
-/// Whether someone may open this lock who can't open the standard one.
+/// Whether this lock may open on approvals that wouldn't open the standard one.
 fn is_wider(lock: &Node, standard: &Node) -> bool {
-    match (&lock.kind, &standard.kind) {
-        (Kind::Lock { approvers, .. }, Kind::Lock { approvers: named, .. }) if !named.is_empty() => {
-            approvers.is_empty() || approvers.iter().any(|name| !named.contains(name))
-        }
-        _ => false,
-    }
+    let (Kind::Lock { approvers, quorum, .. }, Kind::Lock { approvers: named, quorum: needed, .. }) =
+        (&lock.kind, &standard.kind)
+    else {
+        return false;
+    };
+    let takes_others = approvers.is_empty() || approvers.iter().any(|name| !named.contains(name));
+    quorum < needed || takes_others && !named.is_empty()
 }
 
 fn is_task(node: &Node) -> bool {

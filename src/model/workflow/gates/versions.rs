@@ -1,6 +1,6 @@
 //! Whether one version of a workflow has the locks of another.
 
-use super::{Gates, is_task, is_wider, reach_without};
+use super::{Gates, is_success, is_task, is_wider, next_after, reach_without};
 use crate::model::workflow::diff::pairing::Pairing;
 use crate::model::workflow::{Catalog, Node, Workflow};
 
@@ -32,7 +32,16 @@ fn weaker_gate(ours: &Gates<'_>, theirs: &Gates<'_>, pairing: &Pairing<'_>) -> O
             return Some(lacks(gate));
         };
         if is_wider(&twin.nodes[same], gate) {
-            return Some(format!("others may approve its lock `{}`", gate.id));
+            return Some(format!("fewer or others may approve its lock `{}`", gate.id));
+        }
+        // A timeout may lead to what the lock guards, and then a shorter one lets a run get there sooner.
+        let (own, theirs) = (gate.timeout, twin.nodes[same].timeout);
+        let is_sooner = theirs.is_some_and(|theirs| own.is_none_or(|own| theirs < own));
+        let escape = twin.nodes[same].edge("timeout").and_then(|edge| edge.target).filter(|_| is_sooner);
+        let (next, escaped) = (next_after(twin, same), reach_without(twin, escape, |it| it == same));
+        let is_open = |(at, node): (usize, &Node)| next[at] && escaped[at] && (is_task(node) || is_success(node));
+        if twin.nodes.iter().enumerate().any(is_open) {
+            return Some(format!("its lock `{}` gives way sooner", gate.id));
         }
         let open = reach_without(workflow, workflow.start, |it| it == index);
         let open_in_twin = reach_without(twin, twin.start, |it| it == same);

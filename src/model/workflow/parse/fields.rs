@@ -11,7 +11,7 @@ use crate::model::workflow::fault::{Fault, Flaw, Located, Place, Pointer};
 use crate::model::workflow::value::{self, entries};
 
 /// Without one of these, a run goes on as if all were well. So a slip in its name is an error.
-const SAFEGUARDS: [&str; 4] = ["runtimePolicy", "outcome", "humanGate", "cases"];
+const SAFEGUARDS: [&str; 5] = ["runtimePolicy", "outcome", "humanGate", "cases", "timeout"];
 
 /// Collects the faults of one file.
 #[derive(Default)]

@@ -1,9 +1,11 @@
 //! JSON to the typed model. Reading never stops at a fault: it reports all of them, and gives the best model it can.
 
+mod checks;
 mod condition;
 pub mod fields;
 mod node;
 mod policy;
+mod reader;
 
 use std::collections::HashMap;
 
@@ -53,6 +55,7 @@ fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
     let read_node = |(position, (at, source))| node::read(&Fields::of(source, at, faults)?, position, &registry);
     let mut nodes: Vec<Node> = sources.into_iter().enumerate().filter_map(read_node).collect();
     let index = link(&mut nodes, faults);
+    checks::link(&nodes, faults);
     let start = nodes.iter().position(|node| matches!(node.kind, Kind::Start));
 
     let initial = start.map(|start| declaration::in_initial_data(top.value, nodes[start].position));

@@ -8,18 +8,17 @@ use serde_json::Value;
 
 use super::condition;
 use super::fields::Fields;
+use super::reader::Reader;
 use crate::model::workflow::condition::Condition;
 use crate::model::workflow::expression::Statement;
 use crate::model::workflow::fault::{Flaw, Located, Place, Pointer};
 use crate::model::workflow::model::*;
-use crate::model::workflow::names;
 use crate::model::workflow::path::{Path, Segment, is_name};
 use crate::model::workflow::schema::Schema;
-use crate::model::workflow::template::Template;
 use crate::model::workflow::value::items;
 use crate::model::{limits, words};
 
-const TYPES: [&str; 14] = [
+const TYPES: [&str; 16] = [
     "start",
     "end",
     "agent-directive",
@@ -28,6 +27,8 @@ const TYPES: [&str; 14] = [
     "teleport",
     "subgraph",
     "lock",
+    "command",
+    "wait",
     "read-note",
     "write-note",
     "upsert-note",
@@ -47,12 +48,6 @@ pub const DISPLAY_KEYS: [&str; 7] = [
     "retryMessage",
 ];
 
-struct Reader<'a> {
-    fields: &'a Fields<'a>,
-    registry: &'a IndexMap<String, Schema>,
-    texts: RefCell<Vec<Text>>,
-}
-
 pub fn read(fields: &Fields<'_>, position: usize, registry: &IndexMap<String, Schema>) -> Option<Node> {
     let id = fields.string(fields.need("id"));
     if let Some(id) = id.filter(|id| !id.trim().is_empty() && !is_name(id)) {
@@ -70,37 +65,22 @@ pub fn read(fields: &Fields<'_>, position: usize, registry: &IndexMap<String, Sc
     let reader = Reader { fields, registry, texts: RefCell::default() };
     let routing = reader.routing(type_name);
     let kind = reader.kind(type_name).unwrap_or(Kind::Invalid);
+    let has_deadline = matches!(kind, Kind::Directive(_) | Kind::Lock { .. } | Kind::Wait(_));
+    let timeout = has_deadline.then(|| reader.timeout()).flatten();
     let edges = fields.string_map("connections").into_iter();
     let edges = edges.map(|(key, to)| Edge { key: key.to_owned(), to: to.inner, target: None }).collect();
     fields.accept(&DISPLAY_KEYS);
     match kind {
         Kind::Invalid => {}
-        // With `approver` for `approvers`, a PIN would open it.
-        Kind::Lock { .. } => fields.finish_as(Flaw::Shape),
+        // With `approver` for `approvers`, a PIN would open a lock. The other two have such keys too.
+        Kind::Lock { .. } | Kind::Command(_) | Kind::Wait(_) => fields.finish_as(Flaw::Shape),
         _ => fields.finish(),
     }
     let texts = reader.texts.into_inner();
-    Some(Node { id: id?.to_owned(), position, type_name: type_name.to_owned(), kind, edges, routing, texts })
+    Some(Node { id: id?.to_owned(), position, type_name: type_name.to_owned(), kind, edges, routing, timeout, texts })
 }
 
 impl Reader<'_> {
-    fn template(&self, text: Located<String>) -> Text {
-        let (template, errors) = Template::parse(&text);
-        errors.into_iter().for_each(|error| self.fields.faults.push(error.within(Flaw::Template, &text.at)));
-        let text = Located { at: text.at, inner: template };
-        self.texts.borrow_mut().push(text.clone());
-        text
-    }
-
-    fn text(&self, of: &Fields<'_>, key: &'static str) -> Option<Text> {
-        of.located(key).filter(|text| !text.is_empty()).map(|text| self.template(text))
-    }
-
-    /// A required text. One that is missing has been reported, and stands as empty so that the node's other faults show.
-    fn needed(&self, of: &Fields<'_>, key: &'static str) -> Text {
-        self.text(of, of.need(key)).unwrap_or_else(|| Located { at: of.at.key(key), inner: Template::parse("").0 })
-    }
-
     fn tags(&self) -> Vec<Text> {
         self.fields.strings("tags").into_iter().map(|tag| self.template(tag)).collect()
     }
@@ -140,6 +120,8 @@ impl Reader<'_> {
             }
             "end" => plain(""),
             "lock" => plain("unlocked"),
+            "wait" if fields.get("status").or(fields.get("signal")).is_none() => plain("timeout"),
+            "command" | "wait" => plain("passed"),
             "teleport" | "subgraph" | "materialize" => plain("success"),
             _ => plain("default"),
         }
@@ -185,7 +167,9 @@ impl Reader<'_> {
                 let outputs = self.mapping("outputMapping");
                 Kind::Subgraph(Subgraph { child: fields.located(fields.need("graphId"))?, inputs, outputs })
             }
-            "lock" => Kind::Lock { reason: self.needed(fields, "reason"), approvers: self.approvers() },
+            "lock" => self.lock(),
+            "command" => Kind::Command(Box::new(self.command())),
+            "wait" => Kind::Wait(self.event()?),
             "read-note" => Kind::ReadNote {
                 filter: self.note_query("filter", &["keyPattern", "keySearch"]),
                 single: fields.flag("singleMode"),
@@ -255,17 +239,15 @@ impl Reader<'_> {
         }))
     }
 
-    fn approvers(&self) -> Vec<String> {
-        let fields = self.fields;
-        if fields.get("approvers").is_none() {
-            return Vec::new();
+    fn lock(&self) -> Kind {
+        let (fields, approvers) = (self.fields, self.tokens("approvers"));
+        let positive = |value: &Value| usize::try_from(value.as_u64()?).ok().filter(|count| *count > 0);
+        let quorum = fields.typed("quorum", "a whole number from 1", positive).unwrap_or(1);
+        if !approvers.is_empty() && quorum > approvers.len() {
+            let message = format!("a quorum of {quorum} can't be met by {}", words::count(approvers.len(), "approver"));
+            fields.wrong("quorum", message, "lower it, or name more `approvers`");
         }
-        let approvers = fields.strings(fields.need("approvers"));
-        for name in approvers.iter().filter(|name| !names::is_valid(name)) {
-            let message = format!("`{}` can't be the name of a token", name.inner);
-            fields.faults.add(Flaw::Shape, &name.at, message, names::RULE);
-        }
-        approvers.into_iter().map(|name| name.inner).collect()
+        Kind::Lock { reason: self.needed(fields, "reason"), approvers, quorum }
     }
 
     fn gate(&self, fields: &Fields<'_>) -> HumanGate {

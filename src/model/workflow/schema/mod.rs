@@ -21,6 +21,8 @@ const MOST_FAULTS: usize = 50;
 #[derive(Debug)]
 pub struct Schema {
     pub shown: Value,
+    /// Whether objects that list their `properties` take no others.
+    is_strict: bool,
     text: OnceLock<String>,
     validator: OnceLock<Result<Validator, SchemaError>>,
 }
@@ -48,7 +50,15 @@ impl std::fmt::Display for Mismatch {
 
 impl Schema {
     pub fn new(shown: Value) -> Self {
-        Self { shown, text: OnceLock::new(), validator: OnceLock::new() }
+        Self { shown, is_strict: true, text: OnceLock::new(), validator: OnceLock::new() }
+    }
+
+    /// The schema of what a program prints. Its author lists the fields that matter, and the program may print more.
+    pub fn of_output(mut shown: Value) -> Self {
+        if let Some(fields) = shown.as_object_mut().filter(|fields| fields.contains_key("properties")) {
+            fields.entry("type").or_insert("object".into());
+        }
+        Self { is_strict: false, ..Self::new(shown) }
     }
 
     /// The schema of a node's answer: its `inputSchema`, with the registry entry of each of its `globalInputs`.
@@ -110,7 +120,7 @@ impl Schema {
     }
 
     pub fn compiled(&self) -> Result<&Validator, &SchemaError> {
-        self.validator.get_or_init(|| compile(self.closed())).as_ref()
+        self.validator.get_or_init(|| compile(if self.is_strict { self.closed() } else { self.shown.clone() })).as_ref()
     }
 
     pub fn mismatches(&self, value: &Value) -> Vec<Mismatch> {

@@ -1,5 +1,6 @@
 //! Hands a run to another token.
 
+use crate::adapters::system;
 use crate::model::access::LOCAL;
 use crate::model::run::{Run, RunSummary};
 use crate::services::api::prelude::*;
@@ -33,7 +34,7 @@ impl Operation for AssignRun {
             if run.owner == self.to {
                 return Err(Error::refused(format!("the run belongs to {} already", self.to)));
             }
-            Ok(Some(run.hand_over(&self.to)))
+            Ok(Some(run.hand_over(&self.to, system::secret()?)))
         };
         Ok(RunSummary::from(&app.runs.amend(caller, &self.id, hand_over).await?.run))
     }

@@ -105,6 +105,7 @@ impl StartRun {
             stopped: None,
             requests: 0,
             last_decision: None,
+            last_report: None,
             rewinds: Vec::new(),
             state: State::default(),
         };

@@ -8,6 +8,7 @@ use crate::services::api::prelude::*;
 use crate::services::runs::{Change, Computed, EnterPin, FetchOpenTask, PendingEvent, Telling, Transition, rejected};
 
 const NOT_GIVEN: &str = "you had not been given the run's open task";
+const OVERTAKEN: &str = "a result or a deadline had ended that task";
 
 pub struct Step {
     pub id: RunId,
@@ -76,6 +77,9 @@ impl Change for Step {
             return Ok(Computed::unchanged(self.too_late(run)));
         }
         match (run.state.lock(), self.input.pin()) {
+            (None, _) if run.state.is_released() => {
+                Ok(Computed::unchanged(Taking::Refused(Code::StaleAttempt, OVERTAKEN.to_owned())))
+            }
             (None, _) => Ok(self.answer(run, transition).await?.map(Taking::Done)),
             (Some(lock), _) if !lock.is_closed() => Ok(Computed::unchanged(self.too_late(run))),
             (Some(_), Some(pin)) => Ok(EnterPin(&pin).compute(run, transition).await?.map(|()| Taking::Fetch)),
@@ -136,6 +140,7 @@ impl Step {
             Some(Event { kind: EventKind::Stepped { input }, reply: Some(reply), .. }) if is_same(&input) => {
                 return Ok(Taking::Done(Stepped::Taken(reply)));
             }
+            Some(Event { kind: EventKind::Resumed, .. }) => OVERTAKEN.to_owned(),
             Some(Event { kind: EventKind::Stepped { .. }, .. }) => {
                 format!("attempt `{}` has been used with another input", words::clip(attempt, 60))
             }

@@ -53,7 +53,7 @@ impl Operation for StopIdleRuns {
         let selection = RunSelection { workflow, owner, idle_seconds: Some(idle_seconds), ..RunSelection::open() };
         let mut executions =
             ListRuns { selection, limit: Some(usize::MAX), offset: None }.perform(app, caller).await?.executions;
-        executions.retain(|run| run.waiting_for.is_none());
+        executions.retain(|run| run.waiting_for.is_none() && run.awaited_event.is_none());
         if !dry_run {
             let idle_since = system::ago(idle);
             let stop = |run: &mut Run| {

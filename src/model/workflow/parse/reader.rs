@@ -1,0 +1,57 @@
+//! Reads the fields of one node, and keeps its templates.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use super::fields::Fields;
+use crate::model::workflow::fault::{Flaw, Located};
+use crate::model::workflow::model::Text;
+use crate::model::workflow::names;
+use crate::model::workflow::schema::Schema;
+use crate::model::workflow::template::Template;
+
+pub struct Reader<'a> {
+    pub fields: &'a Fields<'a>,
+    pub registry: &'a IndexMap<String, Schema>,
+    pub texts: RefCell<Vec<Text>>,
+}
+
+impl Reader<'_> {
+    pub fn template(&self, text: Located<String>) -> Text {
+        let (template, errors) = Template::parse(&text);
+        errors.into_iter().for_each(|error| self.fields.faults.push(error.within(Flaw::Template, &text.at)));
+        let text = Located { at: text.at, inner: template };
+        self.texts.borrow_mut().push(text.clone());
+        text
+    }
+
+    pub fn text(&self, of: &Fields<'_>, key: &'static str) -> Option<Text> {
+        of.located(key).filter(|text| !text.is_empty()).map(|text| self.template(text))
+    }
+
+    /// A required text. One that is missing has been reported, and stands as empty so that the node's other faults show.
+    pub fn needed(&self, of: &Fields<'_>, key: &'static str) -> Text {
+        self.text(of, of.need(key)).unwrap_or_else(|| Located { at: of.at.key(key), inner: Template::parse("").0 })
+    }
+
+    /// An optional list of the names of tokens, each once.
+    pub fn tokens(&self, key: &'static str) -> Vec<String> {
+        let fields = self.fields;
+        let given = fields.get(key).map(|_| fields.strings(fields.need(key))).unwrap_or_default();
+        for name in given.iter().filter(|name| !names::is_valid(name)) {
+            let message = format!("`{}` can't be the name of a token", name.inner);
+            fields.faults.add(Flaw::Shape, &name.at, message, names::RULE);
+        }
+        given.into_iter().map(|name| name.inner).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    pub fn timeout(&self) -> Option<Duration> {
+        let timeout = self.fields.duration("timeout")?;
+        if timeout.is_zero() {
+            self.fields.wrong("timeout", "`timeout` leaves no time", "write a time such as `30m`, `2h` or `1d`");
+        }
+        Some(timeout)
+    }
+}
