@@ -84,6 +84,10 @@ fn every_route_gives_the_documented_access() {
             let form =
                 format!("csrf={csrf}&lock=x&target=main&expected_commit=0000000&token=wrong&name=x&commit=0000000");
             let (kind, body) = match method {
+                // A signal takes no other field, and never comes from the run's owner.
+                "POST" if path == "/api/signal" => {
+                    ("application/json", json!({"id": "none", "name": "go"}).to_string())
+                }
                 "POST" if path.starts_with("/api/") => ("application/json", fields.to_string()),
                 "POST" if !path.starts_with("/repo.git/") => ("application/x-www-form-urlencoded", form),
                 _ => ("application/json", String::new()),

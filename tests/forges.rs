@@ -2,6 +2,7 @@
 
 mod gitea;
 mod mock;
+mod statuses;
 mod story;
 mod webhooks;
 
@@ -13,6 +14,54 @@ use crate::support::*;
 #[ignore = "needs `gitea` on the PATH"]
 fn the_story_on_gitea() {
     story::tell(&gitea::Gitea::start());
+}
+
+#[test]
+#[ignore = "needs `gitea` on the PATH"]
+fn a_run_waits_for_a_status_on_gitea() {
+    statuses::tell(&gitea::Gitea::start());
+}
+
+#[test]
+fn a_run_waits_for_a_status_on_gitlab() {
+    statuses::tell(&MockForge::start(Flavor::Gitlab));
+}
+
+#[test]
+fn a_run_waits_for_a_status_on_github() {
+    statuses::tell(&MockForge::start(Flavor::Github));
+}
+
+#[test]
+fn a_run_waits_for_githubs_check_runs_and_one_suite_hides_no_other() {
+    let forge = MockForge::start(Flavor::Github);
+    let mut builds = statuses::Builds::on(&forge);
+    for (runs, expected) in [
+        (
+            [(1, "build", None), (1, "lint", Some("success")), (1, "docs", Some("failure"))],
+            "So far: `build` pending, `lint` passed",
+        ),
+        ([(1, "build", Some("success")), (1, "docs", None), (2, "lint", Some("success"))], "Evidence: confirmed"),
+        (
+            [(1, "build", Some("skipped")), (1, "docs", None), (1, "lint", Some("neutral"))],
+            "`ci` failed: `build` skipped",
+        ),
+        (
+            [(1, "build", Some("failure")), (2, "build", Some("success")), (2, "lint", Some("success"))],
+            "`ci` failed: `build` failed",
+        ),
+    ] {
+        let (run, commit) = builds.start("w");
+        forge.add_check_runs(&commit, &runs);
+        builds.comes_to_say(&run, expected);
+    }
+    forge.set_down(true);
+    let (run, commit) = builds.start("w");
+    builds.comes_to_say(&run, "no answer from the forge (GitHub answered 502");
+    forge.report(&commit, "lint", "success");
+    forge.add_check_runs(&commit, &[(1, "build", Some("success"))]);
+    forge.set_down(false);
+    builds.comes_to_say(&run, "Evidence: confirmed");
 }
 
 fn the_story_on_a_mock(flavor: Flavor) {

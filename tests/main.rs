@@ -15,6 +15,7 @@ mod deploy_branch;
 mod deploys;
 mod editor;
 mod errors;
+mod evidence;
 mod fairness;
 mod faults;
 mod figures;

@@ -112,7 +112,7 @@ fn the_template_is_clean_covered_and_served_by_one_command() {
     repo.flowpin("init .").exits(2).says("not an empty folder");
 
     let workflows = daemon.client().call("list", json!({})).json()["workflows"].take();
-    assert_eq!(workflows.as_array().unwrap().len(), 3);
+    assert_eq!(workflows.as_array().unwrap().len(), 4);
     daemon.client().start("review").says("Your next task");
 }
 

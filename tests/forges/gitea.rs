@@ -126,6 +126,10 @@ impl Forge for Gitea {
         all.iter().filter(|it| it["user"]["login"] == "daemon").map(|it| text(&it["body"])).collect()
     }
 
+    fn report(&self, commit: &str, name: &str, state: &str) {
+        self.ask("POST", &format!("{REPOSITORY}/statuses/{commit}"), json!({"context": name, "state": state})).unwrap();
+    }
+
     fn statuses(&self, commit: &str) -> Vec<(String, String)> {
         let mut all = self.list(&format!("statuses/{commit}?limit=2"));
         all.sort_by_key(|it| it["id"].as_u64());

@@ -49,6 +49,9 @@ struct State {
     /// The pull request, the author and the text.
     comments: Vec<(u64, u64, String)>,
     statuses: HashMap<String, Vec<(String, String)>>,
+    /// By commit, what its pipelines have reported as statuses and as check runs, oldest first.
+    reports: HashMap<String, Vec<Value>>,
+    check_runs: HashMap<String, Vec<Value>>,
     is_down: bool,
     limits_the_next: bool,
     limited_until: SystemTime,
@@ -73,6 +76,8 @@ impl MockForge {
             requests: Vec::new(),
             comments: Vec::new(),
             statuses: HashMap::new(),
+            reports: HashMap::new(),
+            check_runs: HashMap::new(),
             is_down: false,
             limits_the_next: false,
             limited_until: UNIX_EPOCH,
@@ -101,6 +106,15 @@ impl MockForge {
 
     pub fn set_down(&self, is_down: bool) {
         self.state().is_down = is_down;
+    }
+
+    /// Each with its suite, its name, and its conclusion if it has completed.
+    pub fn add_check_runs(&self, commit: &str, runs: &[(u64, &str, Option<&str>)]) {
+        let run = |(id, (suite, name, conclusion)): (u64, &(u64, &str, Option<&str>))| {
+            let status = if conclusion.is_some() { "completed" } else { "in_progress" };
+            json!({"id": id, "name": name, "head_sha": commit, "status": status, "conclusion": conclusion, "check_suite": {"id": suite}})
+        };
+        self.state().check_runs.insert(commit.to_owned(), (1..).zip(runs).map(run).collect());
     }
 
     pub fn counts(&self) -> Counts {
@@ -226,6 +240,22 @@ impl State {
                 *text = body["body"].as_str().unwrap().to_owned();
                 Json(json!({})).into_response()
             }
+            (true, "GET", ["commits", commit, "statuses"]) => {
+                let newest_first = self.reports.get(*commit).into_iter().flatten().rev().cloned().collect();
+                self.page(uri, headers, newest_first)
+            }
+            (true, "GET", ["commits", commit, "check-runs"]) => {
+                let all = self.check_runs.get(*commit).cloned().unwrap_or_default();
+                let total = all.len();
+                self.page_as(uri, headers, all, |items| json!({"total_count": total, "check_runs": items}))
+            }
+            (false, "GET", ["repository", "commits", commit, "statuses"]) => {
+                let all = self.reports.get(*commit).cloned().unwrap_or_default();
+                let is_latest =
+                    |(at, job): &(usize, &Value)| all[at + 1..].iter().all(|later| later["name"] != job["name"]);
+                let latest = all.iter().enumerate().filter(is_latest).map(|(_, job)| job.clone()).collect();
+                self.page(uri, headers, latest)
+            }
             (_, "POST", ["statuses", commit]) => self.add_status(commit, body),
             _ => failure(404, "Not Found"),
         }
@@ -254,6 +284,10 @@ impl State {
     }
 
     fn page(&mut self, uri: &Uri, headers: &HeaderMap, all: Vec<Value>) -> Response {
+        self.page_as(uri, headers, all, |items| items)
+    }
+
+    fn page_as(&mut self, uri: &Uri, headers: &HeaderMap, all: Vec<Value>, body: impl Fn(Value) -> Value) -> Response {
         let query = uri.query().unwrap_or_default();
         let (rest, number) = query.split_once("&page=").map_or((query, 1), |(rest, it)| (rest, it.parse().unwrap()));
         self.counts.later_pages += usize::from(number > 1);
@@ -269,7 +303,7 @@ impl State {
             |page: usize, relation| format!("<{}{}?{rest}&page={page}>; rel=\"{relation}\"", self.url, uri.path());
         let next = (all.len() > number * PAGE).then(|| link(number + 1, "next"));
         let links = next.into_iter().chain([link(1, "first")]).collect::<Vec<_>>().join(", ");
-        ([("etag", tag), ("link", links)], Json(items)).into_response()
+        ([("etag", tag), ("link", links)], Json(body(items))).into_response()
     }
 
     fn add_status(&mut self, commit: &str, body: &Value) -> Response {
@@ -340,6 +374,19 @@ impl Forge for MockForge {
             .filter(|(of, by, _)| (*of, *by) == (number, DAEMON))
             .map(|it| it.2.clone())
             .collect()
+    }
+
+    fn report(&self, commit: &str, name: &str, state: &str) {
+        let mut forge = self.state();
+        let id = forge.reports.values().map(Vec::len).sum::<usize>() + 1;
+        // A status of GitHub's can't be skipped, and GitLab has its own word for a failure.
+        let status = match forge.flavor {
+            Flavor::Github => json!({"id": id, "context": name, "state": state.replace("skipped", "error")}),
+            Flavor::Gitlab => {
+                json!({"id": id, "sha": commit, "ref": "branch", "name": name, "status": state.replace("failure", "failed")})
+            }
+        };
+        forge.reports.entry(commit.to_owned()).or_default().push(status);
     }
 
     fn statuses(&self, commit: &str) -> Vec<(String, String)> {

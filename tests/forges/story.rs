@@ -21,6 +21,8 @@ pub trait Forge {
     fn comments(&self, number: u64) -> Vec<String>;
     /// The state, as `success` or `failure`, and the description of each status named `flowpin`, oldest first.
     fn statuses(&self, commit: &str) -> Vec<(String, String)>;
+    /// Sets a status as a pipeline would: `pending`, `success`, `failure` or `skipped`.
+    fn report(&self, commit: &str, name: &str, state: &str);
 }
 
 pub struct Team<'a> {
@@ -60,7 +62,12 @@ impl<'a> Team<'a> {
         &self.clone
     }
 
-    fn push(&self, branch: &str) -> String {
+    pub fn restart(&mut self) {
+        self.daemon.kill();
+        self.daemon = serve(self.forge, &self.mirror);
+    }
+
+    pub fn push(&self, branch: &str) -> String {
         let head = self.clone.commit();
         self.clone.git(&format!("push -q origin HEAD:refs/heads/{branch}")).ok();
         head

@@ -13,7 +13,8 @@ const CALLS: usize = 70;
 /// A workflow with its subgraphs, by their names.
 type Family = BTreeMap<String, Value>;
 
-/// `work`, perhaps a test of `skip` that leads round the gate, the gate, and what it guards. Teleports join anywhere.
+/// `work`, perhaps a command or a wait, perhaps a test of `skip` that leads round the gate, the gate, and what it guards.
+/// Teleports join anywhere.
 fn graph(random: &mut Rng, gate: Option<Value>, guarded: &[Value]) -> Value {
     let mut nodes = vec![ask("work", "Work")];
     let next = guarded.first().map_or(json!("end"), |node| node["id"].clone());
@@ -22,9 +23,20 @@ fn graph(random: &mut Rng, gate: Option<Value>, guarded: &[Value]) -> Value {
         let condition = format!("{} == true", random.choice(["skip", "copied"]).unwrap());
         nodes.push(json!({"id": "fork", "type": "condition", "condition": condition, "connections": {"true": next, "false": "gate"}}));
     }
-    nodes.extend(gate.map(|gate| match gate["type"] == "lock" && random.bool() {
-        true => with(gate, "/connections", json!({"unlocked": next, "declined": "work"})),
-        false => gate,
+    let onward = nodes.get(1).map_or(gate.as_ref().map_or(next.clone(), |_| json!("gate")), |node| node["id"].clone());
+    let ways = json!({"passed": onward, "failed": "work"});
+    match random.u8(..4) {
+        0 => nodes.insert(1, json!({"id": "check", "type": "command", "run": ["true"], "connections": with(ways, "/error", onward)})),
+        1 => nodes.insert(1, json!({"id": "live", "type": "wait", "signal": "go", "timeout": "30ms", "connections": with(ways, "/timeout", onward)})),
+        _ => {}
+    }
+    nodes.extend(gate.map(|gate| match (gate["type"] == "lock", random.u8(..4)) {
+        (true, 0) => with(gate, "/connections", json!({"unlocked": next, "declined": "work"})),
+        (true, 1) => {
+            with(with(gate, "/timeout", json!("60ms")), "/connections", json!({"unlocked": next, "timeout": "work"}))
+        }
+        (true, 2) => with(gate, "/quorum", json!(2)),
+        _ => gate,
     }));
     nodes.extend_from_slice(guarded);
     let mut workflow = flow(&nodes);
@@ -99,6 +111,7 @@ fn deploy(repo: &Repo, names: &[String], seed: u64, is_current: bool) -> Vec<Str
 fn any_call(random: &mut Rng, steps: &[Reply], pins: &[&str]) -> (&'static str, Value) {
     let (last, node) = (steps.last().unwrap(), random.choice(["work", "gate", "publish", "jump", "end"]).unwrap());
     let (tool, arguments) = match random.u8(..16) {
+        0..7 if last.text.contains("flowpin exec") => ("step", last.answer(json!({"cannotRun": "No shell"}))),
         0..7 => ("step", last.answer(json!({}))),
         7 => ("step", random.choice(steps).unwrap().answer(json!({}))),
         8 => ("step", last.answer(json!({"pin": "wrong"}))),
@@ -123,7 +136,7 @@ fn no_sequence_of_an_agents_calls_passes_a_lock() {
     let current = deploy(&repo, &released, 2 * seed + 1, true);
     let team = Team::serving(repo, "");
     // Not even an admin's token lets an agent through.
-    let (agent, lead) = (team.client("root"), team.client("lead"));
+    let (agent, people) = (team.client("root"), [team.client("lead"), team.client("other")]);
     let pins = ["1.0.0", "^1", "main", &old_commit];
     let deleted = released.iter().filter(|name| !current.contains(name)).take(2);
     let (mut passes, mut old_runs) = (0, 0);
@@ -143,7 +156,26 @@ fn no_sequence_of_an_agents_calls_passes_a_lock() {
                 if let Some(locked) = steps.last().filter(|step| step.text.contains("?lock=") && random.bool()) {
                     let operation = random.choice(["approve", "approve", "approve", "decline"]).unwrap();
                     let decision = json!({"id": locked.id(), "lock": locked.lock(), "reason": "No"});
-                    lead.http("POST", &format!("/api/{operation}"), &[], decision.to_string().as_bytes());
+                    random.choice(&people).unwrap().http(
+                        "POST",
+                        &format!("/api/{operation}"),
+                        &[],
+                        decision.to_string().as_bytes(),
+                    );
+                }
+                // The agent forges the report of any command that it has been given, and anyone sends signals.
+                let step = random.choice(&steps).unwrap();
+                if step.text.contains("\nflowpin exec ") {
+                    let report = json!({"id": "", "words": ["true"], "report": {"exitCode": random.u8(..2)}});
+                    agent.http("POST", &step.exec_url(), &[], report.to_string().as_bytes());
+                } else if random.u8(..4) == 0 {
+                    let signal = json!({"id": step.id(), "name": "go", "failed": random.u8(..4) == 0});
+                    random.choice([&agent, &people[0]]).unwrap().http(
+                        "POST",
+                        "/api/signal",
+                        &[],
+                        signal.to_string().as_bytes(),
+                    );
                 }
                 let (tool, arguments) = any_call(&mut random, &steps, &pins);
                 agent.call(tool, arguments)
@@ -153,9 +185,11 @@ fn no_sequence_of_an_agents_calls_passes_a_lock() {
                 let shown = agent.http("POST", "/api/run", &[], json!({"id": reply.id()}).to_string().as_bytes()).1;
                 let history = serde_json::from_str::<Value>(&shown).unwrap()["history"].take();
                 let entries = || history.as_array().unwrap().iter();
-                let stands =
-                    |it: &Value| it["kind"] == "approved" && it["request"] == "Ship it" && it["undone"].is_null();
-                assert!(entries().any(stands), "seed {seed}, {name}: {history:#}");
+                let is_whole = |it: &Value| it["partial"].is_null() && it["undone"].is_null();
+                let stands = |it: &Value| it["kind"] == "approved" && it["request"] == "Ship it" && is_whole(it);
+                assert!(entries().all(|it| it["kind"] != "signalled" || it["by"] != "root"), "seed {seed}, {name}");
+                let graph = || std::fs::read_to_string(team.repo.path.join(format!("workflows/{name}.json")));
+                assert!(entries().any(stands), "seed {seed}, {name}: {history}\n{:?}", graph());
                 assert!(entries().all(|it| it["kind"] != "declined" || it["undone"].is_null()), "seed {seed}, {name}");
                 passes += 1;
             }

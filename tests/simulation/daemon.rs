@@ -17,6 +17,7 @@ pub struct Served {
     child: Child,
     pub url: String,
     pub client: Client,
+    pub pipeline: Client,
 }
 
 impl Served {
@@ -33,7 +34,8 @@ impl Served {
         serve.env("FLOWPIN_NOTIFY_URL", &world.webhook.url).stdout(log.try_clone().unwrap()).stderr(log);
         let child = serve.process_group(0).spawn().unwrap();
 
-        let mut served = Self { child, url: String::new(), client: Client::new("", None) };
+        let mut served =
+            Self { child, url: String::new(), client: Client::new("", None), pipeline: Client::new("", None) };
         eventually("the daemon is up", || {
             assert!(served.is_running(), "the daemon ended as it started");
             let log = std::fs::read(world.log_path(number)).unwrap();
@@ -41,7 +43,7 @@ impl Served {
             served.url = log.split_whitespace().find_map(|it| it.strip_suffix("/repo.git")).unwrap_or("").to_owned();
             !served.url.is_empty()
         });
-        served.client = Client::new(&served.url, None);
+        [served.client, served.pipeline] = world.tokens().each_ref().map(|token| Client::new(&served.url, Some(token)));
         world.journal.note(format!("daemon {number} is up"));
         served
     }

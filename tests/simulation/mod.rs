@@ -25,6 +25,7 @@ mod model;
 mod people;
 mod processes;
 mod project;
+mod relays;
 mod round;
 mod world;
 

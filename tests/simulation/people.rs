@@ -95,7 +95,9 @@ impl<'w> Person<'w> {
         self.world.journal.note(format!("{} sets out: {errand:?} over {road:?}", self.name));
         // Pushing to a URL writes nothing in the clone, so a killed push leaves no lock there.
         let url = match road {
-            Road::Http => format!("{}/repo.git", served.url),
+            Road::Http => {
+                format!("{}/repo.git", served.url.replace("://", &format!("://team:{}@", self.world.tokens()[0])))
+            }
             Road::Path => self.world.origin.text().to_owned(),
         };
         let Some(tip) = self.fetch(&url) else { return Outcome::Failed };

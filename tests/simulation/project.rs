@@ -16,6 +16,8 @@ pub const GUIDED: &str = "guided";
 pub const GATED: &str = "gated";
 /// Has two locks in a row, with a change to [`NOTE`] and a notification between them.
 pub const LAUNCH: &str = "launch";
+/// Goes round a command, a signal and a timer.
+pub const RELAY: &str = "relay";
 /// A commit that has this workflow doesn't pass the check.
 pub const BROKEN: &str = "broken";
 
@@ -119,7 +121,9 @@ fn mend(repo: &Repo, mark: &str) {
         repo.remove(&path_of(BROKEN));
     }
     let plain = PLAIN.map(|id| (id, saying(mark)));
-    for (id, workflow) in plain.into_iter().chain([(TALLY, tally()), (GATED, gated()), (LAUNCH, launch())]) {
+    for (id, workflow) in
+        plain.into_iter().chain([(TALLY, tally()), (GATED, gated()), (LAUNCH, launch()), (RELAY, relay())])
+    {
         if is_missing(id) {
             put(repo, id, workflow, mark);
         }
@@ -201,4 +205,14 @@ fn launch() -> Value {
         ask("ship", "Ship"),
     ]);
     with(workflow, "/variableRegistry", json!({"plans": {"type": "integer", "default": 0}}))
+}
+
+fn relay() -> Value {
+    let workflow = flow(&[
+        json!({"id": "check", "type": "command", "run": ["echo", "{{laps}}"], "connections": {"passed": "live", "failed": "end"}}),
+        json!({"id": "live", "type": "wait", "signal": "go", "connections": {"passed": "rest", "failed": "end"}}),
+        json!({"id": "rest", "type": "wait", "timeout": "20ms", "connections": {"timeout": "count"}}),
+        json!({"id": "count", "type": "expression", "expressions": ["laps = laps + 1"], "connections": {"default": "check"}}),
+    ]);
+    with(workflow, "/variableRegistry", json!({"laps": {"type": "integer", "default": 0}}))
 }

@@ -14,6 +14,7 @@ use super::launches::Launcher;
 use super::model::Model;
 use super::people::{Draft, Errand, Person, Road};
 use super::project::{Change, EDITED, GUIDED, LONER, NOTE, PLAIN};
+use super::relays::Relay;
 use super::world::World;
 use crate::support::*;
 
@@ -88,6 +89,7 @@ pub struct Simulation<'w> {
     editor: Editor<'w>,
     counters: Vec<Counter>,
     launchers: Vec<Launcher<'w>>,
+    relay: Relay,
     reader: Reader,
     impatient: Impatient,
     visitor: Visitor,
@@ -109,6 +111,7 @@ impl<'w> Simulation<'w> {
             launchers: (0..LAUNCHERS)
                 .map(|it| Launcher::join(world, totals, format!("team{it}"), random.fork()))
                 .collect(),
+            relay: Relay::join(client, random.fork()),
             reader: Reader::join(client),
             impatient: Impatient::join(client, random.fork()),
             visitor: Visitor::default(),
@@ -172,6 +175,7 @@ impl<'w> Simulation<'w> {
                     call_around(fuse, || launcher.make_a_move(daemons, fuse))
                 });
             }
+            scope.spawn(|| call_around(fuse, || self.relay.go_round(daemons, totals)));
             scope.spawn(|| call_around(fuse, || self.reader.step(client)));
             scope.spawn(|| call_around(fuse, || self.impatient.try_to_pass(world, other_client)));
             scope.spawn(|| call_around(fuse, || self.visitor.visit(world, other_client, plan.visited)));
@@ -243,6 +247,7 @@ impl<'w> Simulation<'w> {
         for launcher in &mut self.launchers {
             launcher.check_after_the_kill(witness);
         }
+        self.relay.check_after_the_kill(&self.daemons, self.totals);
         checks::every_step_happened_once(client, &self.counters);
         checks::note_has_every_answer_once(client, &self.counters, &self.launchers);
         checks::notifications_repeat_only_around_a_kill(world, &self.counters, &self.launchers);

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::forge::Forge;
 use super::journal::Journal;
@@ -38,6 +39,7 @@ pub struct World {
     pub webhook: Mock,
     pub path_pushes: Bystanders,
     pub journal: Journal,
+    tokens: OnceLock<[String; 2]>,
 }
 
 pub fn binary() -> String {
@@ -71,7 +73,15 @@ impl World {
         };
         let forge = (layout == Layout::Mirror).then(|| Forge::serve(&origin));
         let (path_pushes, journal) = Default::default();
-        Self { layout, served, origin, forge, webhook: Mock::start(), path_pushes, journal }
+        Self { layout, served, origin, forge, webhook: Mock::start(), path_pushes, journal, tokens: OnceLock::new() }
+    }
+
+    /// The team's, and that of a pipeline, since no run takes a signal from its owner. A mirror has to be served first.
+    pub fn tokens(&self) -> &[String; 2] {
+        let create = |(name, scope)| {
+            run(command(&binary(), &self.served.path).args(["token", "create", name, "--scope", scope]))
+        };
+        self.tokens.get_or_init(|| [("team", "admin"), ("pipeline", "approve")].map(|token| create(token).ok().line()))
     }
 
     pub fn git_dir(&self) -> PathBuf {

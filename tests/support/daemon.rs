@@ -81,6 +81,11 @@ impl Daemon {
         (Reply { text, failed: answer["result"]["isError"] == true }, times)
     }
 
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+
     pub fn terminate(mut self) -> std::process::ExitStatus {
         rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), rustix::process::Signal::TERM)
             .unwrap();
@@ -91,8 +96,7 @@ impl Daemon {
 /// With SIGKILL, so every test that restarts a daemon also tests a crash.
 impl Drop for Daemon {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        self.kill();
         if std::thread::panicking() {
             eprintln!("the daemon's log:\n{}", self.log());
         }
@@ -240,6 +244,17 @@ impl Reply {
     #[track_caller]
     pub fn teleport(&self, to: &str) -> Value {
         with(self.answer(Value::Null), "/teleportTo", json!(to))
+    }
+
+    /// The arguments in the `flowpin exec` line of a step that waits at a command.
+    #[track_caller]
+    pub fn exec_words(&self) -> Vec<String> {
+        words(&format!("exec {}", self.labelled("flowpin exec ")))
+    }
+
+    #[track_caller]
+    pub fn exec_url(&self) -> String {
+        self.exec_words().swap_remove(1)
     }
 
     /// The id in the link of a step that waits at a lock.

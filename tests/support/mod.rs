@@ -73,6 +73,13 @@ impl Ran {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
     }
 
+    /// The next task, as `flowpin exec` has printed it.
+    #[track_caller]
+    pub fn step(&self) -> Reply {
+        let start = self.stdout.rfind("Process ID: ").unwrap_or_else(|| panic!("no step in {self:#?}"));
+        Reply { text: self.stdout[start..].to_owned(), failed: false }
+    }
+
     pub fn line(&self) -> String {
         self.stdout.trim().to_owned()
     }
@@ -125,6 +132,12 @@ impl Repo {
 
     pub fn flowpin(&self, arguments: &str) -> Ran {
         run(command(BINARY, &self.path).args(words(arguments)))
+    }
+
+    /// Runs the line of a step that waits at a command.
+    #[track_caller]
+    pub fn exec(&self, step: &Reply) -> Ran {
+        run(command(BINARY, &self.path).args(step.exec_words()))
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> &Self {
