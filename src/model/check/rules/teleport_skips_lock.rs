@@ -7,7 +7,7 @@ pub static RULE: Rule = Rule {
     level: Level::Error,
     summary: "A teleport joins the graph behind a lock.",
     why: "The agent may jump to a teleport from any task, also before anyone has approved. So it gets to what the lock \
-          guards unasked. The same goes for a subgraph that succeeds only with an approval. Where that is meant, say \
+          guards unasked. The same goes for a subgraph with a lock on its way to success. Where that is meant, say \
           so in the teleport's `metadata.allow`.",
     bad: &[Nodes(NODES)],
     good: Fix(r#"{"success": "ship"}"#, r#"{"success": "gate"}"#),
@@ -96,6 +96,25 @@ mod tests {
         let fork = (r#""connections": {"success": "gate"}"#, fork);
         says(RULE.on_bad(&[fork]), "leads to `ship`");
         silent(RULE.on_bad(&[fork, (JOIN, r#"{"success": "prepare"}"#)]));
+        let later = r#"{"success": "tell"}},
+            {"id": "tell", "type": "agent-directive", "directive": "Announce it.", "connections": {"success": "end"}"#;
+        says(
+            RULE.on_bad(&[fork, (r#"{"success": "end"}"#, later), (JOIN, r#"{"success": "tell"}"#)]),
+            "leads to `tell`",
+        );
+    }
+
+    #[test]
+    fn a_subgraph_guards_with_a_lock_that_it_may_skip_and_not_with_one_that_leads_back() {
+        let child = |unlocked: &str| {
+            format!(
+                r#"{{"id": "fork", "type": "condition", "condition": "a == 1", "connections": {{"true": "end", "false": "ok"}}}},
+                {{"id": "ok", "type": "lock", "reason": "Go", "connections": {{"unlocked": "{unlocked}"}}}}"#
+            )
+        };
+        let on = |child: String| RULE.on_bad_with(Other("workflows/ask.json", child.leak()), &[(LOCK, CALL)]);
+        says(on(child("end")), "the lock `gate`");
+        silent(on(child("fork")));
     }
 
     #[test]
