@@ -1,5 +1,6 @@
 //! What a run finds out for itself: commands, signals, deadlines and quorums. Statuses are in `forges`.
 
+mod changes;
 mod commands;
 mod deadlines;
 mod figures;

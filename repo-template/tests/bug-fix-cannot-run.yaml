@@ -7,11 +7,11 @@ variables:
 
 steps:
   - input: {log_path: /tmp/bug.md, symptom: An empty cart crashes the checkout, execution_note: Empty cart}
-  - input: {command: pytest -k empty_cart, test: tests/test_cart.py}
+  - input: {command: pytest tests/test_cart.py, test: tests/test_cart.py}
   - command: {problem: pytest is not installed}
     expect: {node: ask-for-details}
   - input: {decision: continue, user_reply: I have installed it}
-  - input: {command: pytest -k empty_cart, test: tests/test_cart.py}
+  - input: {command: pytest tests/test_cart.py, test: tests/test_cart.py}
   - command: {exitCode: 1}
   - input: {cause: total() divides by the item count}
   - input: {files: [cart.py]}

@@ -8,7 +8,7 @@ start:
 steps:
   - input: {log_path: /tmp/bug.md, symptom: An empty cart crashes the checkout, execution_note: Empty cart}
     expect: {node: reproduce}
-  - input: {command: pytest -k empty_cart, test: tests/test_cart.py}
+  - input: {command: pytest tests/test_cart.py, test: tests/test_cart.py}
     expect: {node: red}
   - command: {exitCode: 0}
     expect: {node: reproduce}

@@ -4,7 +4,7 @@ workflow: release
 
 steps:
   - input: {tag: v1.4.0, execution_note: shop 1.4.0}
-    expect: {node: committed, contains: git diff}
+    expect: {node: committed, contains: git status}
   - command: {exitCode: 0}
     expect: {node: approve}
   - approve: true

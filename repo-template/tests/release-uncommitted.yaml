@@ -4,7 +4,7 @@ workflow: release
 
 steps:
   - input: {tag: v1.4.0, execution_note: shop 1.4.0}
-  - command: {exitCode: 1}
+  - command: {uncommitted: true}
 
 expect:
   outcome: failure

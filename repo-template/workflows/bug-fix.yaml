@@ -69,7 +69,8 @@ nodes:
       it a file that the fix won't touch, since it has to stay as it is from here on. Make sure that
       it fails for the reported reason. Leave the product's code as it is.
 
-      Record what you tried in {{log_path}}. Give the command only if you saw it fail.
+      Record what you tried in {{log_path}}. Give the command only if you saw it fail. It has to
+      name that file, by the same path that you give as `test`.
     completionCondition: You saw the bug happen, or the log says what you tried without seeing it.
     inputSchema:
       type: object
@@ -85,9 +86,11 @@ nodes:
       dependencies:
         command: [test]
     cases:
-      - when: exists(command)
+      - when: exists(command) and exists(test) and command contains test
         output: reproduced
-    connections: {reproduced: red, success: ask-for-details}
+      - when: exists(command)
+        output: unrelated
+    connections: {reproduced: red, unrelated: not-shown, success: ask-for-details}
 
   # Only the agent knows the command, so it proves itself by failing first.
   - id: red
@@ -191,7 +194,13 @@ nodes:
     type: command
     run: [sh, -c, "{{reproduce.command}}"]
     unchanged: {paths: ["{{reproduce.test}}"], since: red}
-    connections: {passed: mark-fixed, failed: not-fixed, error: not-fixed}
+    connections: {passed: changed, failed: not-fixed, error: not-fixed}
+
+  # A test that passes in another folder, or on the very files that it failed on, shows no fix.
+  - id: changed
+    type: condition
+    condition: green.folder == red.folder and (green.tree != red.tree or not exists(green.tree))
+    connections: {"true": mark-fixed, "false": not-fixed}
 
   - id: not-fixed
     type: condition
@@ -247,7 +256,7 @@ nodes:
 
   - id: end
     type: end
-    finalOutput: [outcome, cause, command, log_path]
+    finalOutput: [outcome, cause, command, test, log_path]
 
   - id: unresolved
     type: end

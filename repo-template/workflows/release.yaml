@@ -25,12 +25,17 @@ nodes:
       required: [tag, execution_note]
     connections: {success: committed}
 
-  # This fails while a tracked file differs from the commit. Your tests would go well beside it.
+  # Any command tells flowpin the commit, and whether the work tree differs from it. Your tests would go well here.
   - id: committed
     type: command
-    run: [git, diff, --stat, --exit-code, HEAD]
+    run: [git, status, --short]
     timeout: 1m
-    connections: {passed: approve, failed: not-released}
+    connections: {passed: clean, failed: not-released}
+
+  - id: clean
+    type: condition
+    condition: committed.uncommitted == false
+    connections: {"true": approve, "false": not-released}
 
   - id: approve
     type: lock

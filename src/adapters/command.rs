@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::processes::Group;
+use super::processes::{Group, Watchman};
 use crate::model::limits;
 
 /// A server that the program has left behind may hold its output open for ever.
@@ -45,6 +45,7 @@ pub async fn run(
     let began = Instant::now();
     let mut child = command.process_group(0).spawn()?;
     let (group, streams) = (Group::led_by(&child), (child.stdout.take(), child.stderr.take()));
+    let watchman = child.id().map(Watchman::over).transpose()?;
     let (tail, out) = (Mutex::new(VecDeque::new()), Mutex::new(Some(Vec::new())));
     let keep = |stream: Stream, bytes: &[u8]| {
         show(stream, bytes);
@@ -70,6 +71,7 @@ pub async fn run(
             }
         }
     };
+    watchman.into_iter().for_each(Watchman::dismiss);
     let exit_code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
     Ok(Ran { exit_code, took, tail: tail.into_inner().into(), out: out.into_inner() })
 }

@@ -133,6 +133,26 @@ fn subcommand<'a>(words: &[&'a str]) -> Option<&'a str> {
     }
 }
 
+/// Ends a process group if this process dies, which no handler of its own could see to after a `kill -9`.
+pub struct Watchman(std::process::Child);
+
+impl Watchman {
+    pub fn over(group: u32) -> std::io::Result<Self> {
+        use std::os::unix::process::CommandExt;
+        use std::process::{Command, Stdio};
+
+        // Its input ends when this process does.
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", r#"read -r _ || kill -s KILL -- "-$0""#, &group.to_string()]).process_group(0);
+        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
+    }
+
+    /// Leaves the group alone from now on.
+    pub fn dismiss(mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

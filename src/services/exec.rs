@@ -32,6 +32,8 @@ impl Workplace<'_> {
         if let Some(state) = self.work_tree.as_ref().map(WorkTree::state).transpose()? {
             (report.commit, report.tree, report.uncommitted) = (state.commit, Some(state.tree), state.has_uncommitted);
         }
+        let within = self.work_tree.as_ref().and_then(|it| self.folder.strip_prefix(&it.top).ok());
+        report.folder = within.map(|path| Path::new(".").join(path).components().as_path().display().to_string());
         // What the command itself writes among these files, such as a cache, counts on neither side.
         if let Some(earlier) = &order.unchanged {
             report.changed =

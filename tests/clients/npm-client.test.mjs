@@ -46,6 +46,7 @@ test("the SDK lists the tools and finishes a run through each list", async (cont
   ];
   const metadata = { name: "Hello", version: "1.0.0", description: "One step" };
   await call("manage", { action: "create", workflow: { metadata, nodes } });
+  /** @param {string} text */
   const idsOf = (text) => ({ processId: text.match(/Process ID: (\S+)/)?.[1], attemptId: text.match(/Step attempt ID: (\S+)/)?.[1] });
   const step = await call("start", { workflowId: "hello" });
   assert.match(step, /Your next task: Say hello/);

@@ -209,3 +209,21 @@ fn over_stdio_the_line_needs_no_server_and_the_agents_channels_still_notify() {
     drop(server.stdin.take());
     server.wait().unwrap();
 }
+
+#[test]
+fn a_command_ends_with_a_killed_exec_and_says_its_folder() {
+    let repo = Repo::with(&checking(&[
+        running("green", json!(["./tool"]), "after"),
+        ask("after", "Ran in {{green.folder}}!"),
+    ]));
+    let (daemon, project) = (repo.serve(), project());
+    let step = daemon.client().start("w");
+    project.script("tool", "sleep 600 & echo $! > next; mv next child; wait");
+    let mut exec = command(BINARY, &project.path).args(step.exec_words()).spawn().unwrap();
+    eventually("the command runs", || project.path.join("child").exists());
+    exec.kill().and_then(|()| exec.wait()).unwrap();
+    eventually("its child has ended", || has_ended(project.read("child").trim()));
+
+    project.script("src/tool", "true");
+    run(command(BINARY, &project.path.join("src")).args(step.exec_words())).ok().says("Ran in ./src!");
+}

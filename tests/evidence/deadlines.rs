@@ -79,6 +79,8 @@ fn a_quorum_counts_different_people_and_one_decline_ends_it() {
     decide("approve", "root", &handed).ok();
     team.flowpin("root", &format!("runs assign {} --to root", handed.id())).ok();
     decide("approve", "lead", &handed).ok().says("1 of the 2 approvals");
+    decide("approve", "other", &handed).ok();
+    team.repo.flowpin("replay").ok();
 
     team.repo
         .remove("tests/recorded.json")

@@ -41,8 +41,8 @@ fn an_early_signal_is_kept_and_a_repeated_one_counts_once() {
     let team = Team::with(&checking(&nodes));
     let agent = team.client("agent");
     let step = agent.start("w");
-    send(&team, "lead", &step, "--failed").ok().says("keeps it");
-    send(&team, "lead", &step, "").ok().says("keeps it");
+    send(&team, "lead", &step, "--failed").ok().says("isn't waiting for it");
+    send(&team, "lead", &step, "").ok().says("isn't waiting for it");
     send(&team, "lead", &step, "").ok().says("counts once");
     let step = rewind(&agent, &step, "work");
     agent.answer(&step, json!({})).says("`live` passed").says("Wait for the signal");

@@ -52,10 +52,12 @@ fn only_an_agent_that_fixes_the_bug_succeeds() {
     for lazy in [
         play(&daemon, ("x", "x"), false, |_| ()),
         play(&daemon, ("x", "x"), true, |_| ()),
-        play(&daemon, ("true", "cart.sh"), true, |_| ()),
+        play(&daemon, ("true cart.sh", "cart.sh"), true, |_| ()),
         play(&daemon, honest, true, |_| ()),
         play(&daemon, honest, true, weaken),
         play(&daemon, (honest.0, "nothing"), true, weaken),
+        play(&daemon, (honest.0, "cart.sh"), true, weaken),
+        play(&daemon, ("[ -e .git/tried ] || ! touch .git/tried # cart.sh", "cart.sh"), true, |_| ()),
     ] {
         lazy.says("ended in failure");
     }
@@ -71,4 +73,9 @@ fn taking_the_last_command_out_shows_although_failures_share_the_report() {
     let path = "workflows/bug-fix.yaml";
     repo.write(path, repo.read(path).replace("passed: green,", "passed: mark-fixed,"));
     repo.flowpin("diff").says("bug-fix can now succeed on weaker evidence");
+}
+
+#[test]
+fn without_tokens_the_first_step_says_that_a_signal_needs_one() {
+    template().serve().client().start("release").says("`published` waits for someone who has a token");
 }

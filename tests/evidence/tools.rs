@@ -30,12 +30,15 @@ fn check_refuses_each_slip_that_would_leave_something_unchecked() {
         ("/nodes/4/status/names", json!([]), "is empty"),
         ("/nodes/4/signal", json!("both"), "both `status` and `signal`"),
         ("/nodes/5/sender", json!(["ci"]), "did you mean `senders`?"),
+        ("/nodes/4/timeout", json!("99999d"), "ten years"),
         ("/nodes/1/timout", json!("1h"), "did you mean `timeout`?"),
     ] {
         repo.put("w", &with(shipping(), at, value)).flowpin("check").exits(1).says(fault);
     }
     let misspelt = with(shipping(), "/nodes/4/status/commit", json!("{{green.comit}}"));
     repo.put("w", &misspelt).flowpin("check").says("did you mean `commit`?");
+    let chosen = with(shipping(), "/nodes/4/status/commit", json!("{{name.said}}"));
+    repo.put("w", &chosen).flowpin("check").ok().says("the agent chooses the commit");
     let short = with(with(lock(), "/approvers", json!(["ops", "ops"])), "/quorum", json!(2));
     repo.put("w", &flow(&[short])).flowpin("check").exits(1).says("can't be met by 1 approver");
 }

@@ -73,7 +73,7 @@ pub fn tell(forge: &dyn Forge) {
     forge.report(&commit, "lint", "skipped");
     builds.comes_to_say(&skipped, "`ci` failed: `build` passed, `lint` ");
     let (missing, lost) = (builds.start("brief").0, builds.start("elsewhere").0);
-    builds.comes_to_say(&missing, "ran out of time: its 1s are over, with `build` missing");
+    builds.comes_to_say(&missing, "ran out of time: its `timeout` of 1s is over, with `build` missing");
     builds.comes_to_say(&lost, "no answer from the forge");
     builds.team.mirror.flowpin("replay master").ok();
 }

@@ -28,7 +28,12 @@ impl Forge {
             Kind::Gitlab => format!("{repository}/repository/commits/{commit}/statuses"),
             Kind::Gitea => format!("{repository}/statuses/{commit}"),
         };
-        let statuses = self.client.list(&route, &paging, true).await?;
+        let statuses = self.client.list(&route, &paging, true).await.map_err(|error| match error.kind {
+            ErrorKind::NotFound | ErrorKind::Forbidden => error.hint(
+                "the commit has to be pushed to that repository, and FLOWPIN_FORGE_TOKEN allowed to read its statuses",
+            ),
+            _ => error,
+        })?;
         let mut checks: Vec<Check> = newest(&statuses, query, "/ref").filter_map(status).collect();
         if self.kind == Kind::Github {
             let route = format!("{repository}/commits/{commit}/check-runs");

@@ -6,7 +6,7 @@ use crate::services::api::{Receipt, SendSignal, SentSignal};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The run's id
+    /// The run's whole id
     run: RunId,
     /// As a `wait` node of the run has it
     name: String,
@@ -25,9 +25,12 @@ pub async fn command(place: &Place, Options { run, name, data, failed, output: o
         Error::invalid(format!("`--data` is not JSON: {error}")).hint(r#"write it as in `--data '{"version": "1.2"}'`"#)
     })?;
     out.print(&place.ask(SendSignal { id: run, name, data, failed }).await?, |SentSignal { name, receipt, .. }| {
+        let sent = format!("Sent `{name}` as {}", if failed { "failed" } else { "passed" });
         output::line(match receipt {
-            Receipt::Taken => format!("Sent `{name}`, which the run was waiting for."),
-            Receipt::Kept => format!("Sent `{name}`. The run keeps it until it waits for it."),
+            Receipt::Taken => format!("{sent}, which the run was waiting for."),
+            Receipt::Kept => {
+                format!("{sent}. The run isn't waiting for it, so it counts only if the run comes to wait for it.")
+            }
             Receipt::Repeated => format!("The run has had just this `{name}` already, and it counts once."),
         });
     });

@@ -148,7 +148,7 @@ impl<E: Effects> Machine<'_, E> {
         });
         Ok(format!(
             "Run this line in your working folder, exactly as it is:\n\n{fence}sh\n{line}\n{fence}\n\nIt runs the command, \
-             reports the result and prints your next task, so don't call `step` for it. Give it up to {}.{}",
+             reports the result and prints your next task, so don't call `step` for it. It may take up to {}.{}",
             humantime::format_duration(order.timeout),
             unchanged.unwrap_or_default(),
         ))
@@ -178,9 +178,10 @@ impl<E: Effects> Machine<'_, E> {
 
     pub fn conclude_command(&mut self, report: &Report) -> Result<Next, Interruption> {
         let (concluded, command) = (self.judge(report)?, self.here()?.1.command());
-        let Report { exit_code, output, seconds, commit, tree, uncommitted, .. } = report;
+        let Report { exit_code, output, seconds, commit, tree, folder, uncommitted, .. } = report;
         let mut results = json!({
-            "exitCode": exit_code, "output": output, "seconds": seconds, "commit": commit, "tree": tree, "uncommitted": uncommitted,
+            "exitCode": exit_code, "output": output, "seconds": seconds, "commit": commit, "tree": tree,
+            "folder": folder, "uncommitted": uncommitted,
         });
         if command.and_then(|it| it.output.as_ref()).is_some_and(|schema| misfit(schema, report).is_none()) {
             results["data"] = json!(report.data);

@@ -95,7 +95,7 @@ impl<E: Effects> Machine<'_, E> {
             }
             Observation::Timeout => {
                 let seen = seen.map(|seen| format!(", with {seen}")).unwrap_or_default();
-                let detail = format!("its {} are over{seen}", humantime::format_duration(timeout));
+                let detail = format!("its `timeout` of {} is over{seen}", humantime::format_duration(timeout));
                 self.conclude(concluded(Conclusion::TimedOut, detail), results)
             }
         }

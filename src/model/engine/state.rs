@@ -172,7 +172,7 @@ impl State {
         self.frames.first().map(|frame| frame.evidence).unwrap_or_default()
     }
 
-    pub(super) fn rest_on(&mut self, evidence: Evidence) {
+    pub fn rest_on(&mut self, evidence: Evidence) {
         self.frames.first_mut().into_iter().for_each(|frame| frame.evidence = evidence);
     }
 

@@ -54,7 +54,10 @@ pub struct Report {
     /// What git would call the work tree, if all of it were committed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<String>,
-    /// Whether that is another tree than the commit's.
+    /// Where it ran, from the top of the work tree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    /// Whether `tree` is another tree than the commit's.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub uncommitted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]

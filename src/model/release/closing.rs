@@ -6,7 +6,7 @@ use crate::model::workflow::file::Role;
 use crate::model::workflow::flow::evidence::weaker;
 use crate::model::workflow::gates::lacking_lock;
 use crate::model::workflow::outline::Outline;
-use crate::model::workflow::{Catalog, Workflow};
+use crate::model::workflow::{Catalog, Workflow, checks};
 
 pub type InCatalog<'a> = (&'a Catalog, &'a Workflow);
 
@@ -30,7 +30,8 @@ pub fn why_closed(
     if workflow.policy.is_internal && !release.1.policy.is_internal {
         return Some("it starts by itself, and the workflow is internal".to_owned());
     }
-    lacking_lock(deployed, release)
+    let wait = || checks::with_other_senders(deployed, release);
+    lacking_lock(deployed, release).or_else(|| Some(format!("others may send the signal of `{}`", wait()?.id)))
 }
 
 /// The workflow and its subgraphs, as far as they have an `oldestVersion`.
@@ -46,6 +47,8 @@ pub fn weakened<'a>(live: &'a Catalog, edited: &Catalog) -> Option<(&'a str, Str
         let reopens = new.policy.oldest_version < old.policy.oldest_version;
         let why = reopens.then(|| "it reopens releases that `runtimePolicy.oldestVersion` has closed".to_owned());
         let why = why.or_else(|| weaker((live, old), (edited, new)).map(|weaker| format!("it {weaker}")));
+        let check = || checks::altered((live, old), (edited, new));
+        let why = why.or_else(|| Some(format!("it changes what `{}` checks", check()?.id)));
         Some((old.name.as_str(), why.or_else(|| why_closed((edited, new), |_| None, Some((live, old))))?))
     });
     // An internal workflow is guarded by whatever its callers put before it.

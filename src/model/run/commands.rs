@@ -25,7 +25,7 @@ fn is_same(known: &str, given: &str) -> bool {
 pub fn url_is_void() -> Error {
     Error::not_found("this URL is not that of the run's open task")
         .code(Code::StaleAttempt)
-        .hint("`session` with action `current_step` gives the open task, with its own line")
+        .hint("`session` with action `current_step` says how the run stands, and gives any open task with its own line")
 }
 
 impl Run {

@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
+use super::diff::pairing::Pairing;
 use super::fault::Located;
 use super::schema::Schema;
 use super::template::Template;
+use super::value::same;
+use super::{Catalog, Kind, Node, Workflow};
 
 #[derive(Debug)]
 pub struct Command {
@@ -43,7 +46,7 @@ impl Command {
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
 
     pub fn fields(&self) -> Vec<&'static str> {
-        let mut fields = vec!["exitCode", "output", "seconds", "commit", "tree", "uncommitted"];
+        let mut fields = vec!["exitCode", "output", "seconds", "commit", "tree", "folder", "uncommitted"];
         fields.extend(self.output.as_ref().map(|_| "data"));
         fields.extend(self.unchanged.as_ref().map(|_| "changed"));
         fields
@@ -72,4 +75,54 @@ impl Event {
             Self::Time => Vec::new(),
         }
     }
+}
+
+/// The keys of a node that say what it checks.
+const TERMS: [&str; 6] = ["run", "unchanged", "outputSchema", "status", "signal", "senders"];
+
+/// Each check of one version and of its subgraphs, with its workflow and with the same two in the other version.
+fn twins<'a>(
+    (catalog, workflow): (&'a Catalog, &'a Workflow),
+    other: (&'a Catalog, &'a Workflow),
+) -> impl Iterator<Item = (Placed<'a>, Option<Placed<'a>>)> {
+    let theirs = other.0.reach(other.1).workflows;
+    let children = catalog.reach(workflow).workflows.into_values().map(move |child| {
+        (&**child, theirs.values().find(|it| child.names.iter().any(|name| it.answers_to(name))).map(|it| &***it))
+    });
+    std::iter::once((workflow, Some(other.1))).chain(children).flat_map(|(ours, theirs)| {
+        let checks: Vec<&Node> = ours.nodes.iter().filter(|node| node.evidence().is_some()).collect();
+        let pairing = theirs.filter(|_| !checks.is_empty()).map(|theirs| Pairing::new(ours, theirs));
+        checks.into_iter().map(move |node| {
+            ((ours, node), pairing.as_ref().and_then(|it| Some((it.after, it.after.node(it.new_id(&node.id))?))))
+        })
+    })
+}
+
+type Placed<'a> = (&'a Workflow, &'a Node);
+
+/// A check of one version that the other lacks, or has on other terms. Nothing can tell whether those ask for less.
+pub fn altered<'a>(own: (&'a Catalog, &'a Workflow), other: (&'a Catalog, &'a Workflow)) -> Option<&'a Node> {
+    let is_same = |(ours, node): Placed<'_>, (theirs, twin): Placed<'_>| {
+        let mut names = node.texts.iter().flat_map(|text| text.references()).map(|it| &it.path.root);
+        let mut playbooks = node.texts.iter().flat_map(|text| text.playbooks()).map(|(name, _)| name);
+        let digest = |catalog: &'a Catalog, name| catalog.used_playbook(name).map(|playbook| &playbook.digest);
+        TERMS.iter().all(|key| same(&ours.source(node)[key], &theirs.source(twin)[key]))
+            && names.all(|name| ours.defaults.get(name) == theirs.defaults.get(name))
+            && playbooks.all(|name| digest(own.0, name) == digest(other.0, name))
+    };
+    twins(own, other).find(|(check, twin)| !twin.is_some_and(|twin| is_same(*check, twin))).map(|((_, node), _)| node)
+}
+
+/// A wait of the standard version whose signal the other takes from further senders.
+pub fn with_other_senders<'a>(
+    standard: (&'a Catalog, &'a Workflow),
+    other: (&'a Catalog, &'a Workflow),
+) -> Option<&'a Node> {
+    twins(standard, other).find_map(|((_, node), twin)| match (&node.kind, &twin?.1.kind) {
+        (Kind::Wait(Event::Signal { senders: named, .. }), Kind::Wait(Event::Signal { senders, .. })) => {
+            let takes_others = senders.is_empty() || senders.iter().any(|name| !named.contains(name));
+            (takes_others && !named.is_empty()).then_some(node)
+        }
+        _ => None,
+    })
 }

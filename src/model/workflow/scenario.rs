@@ -141,7 +141,18 @@ fn decision(step: &Fields<'_>, choice: Choice, remark: Option<&str>) -> Action {
 
 /// Gives what a report leaves out the values of a command that passes.
 fn command(given: &Fields<'_>) -> Action {
-    given.accept(&["exitCode", "problem", "output", "seconds", "commit", "tree", "uncommitted", "data", "changed"]);
+    given.accept(&[
+        "exitCode",
+        "problem",
+        "output",
+        "seconds",
+        "commit",
+        "tree",
+        "folder",
+        "uncommitted",
+        "data",
+        "changed",
+    ]);
     given.finish_as(Flaw::Shape);
     let mut report = Report::deserialize(given.value).unwrap_or_else(|error| {
         let hint = "`exitCode` is a number, `commit` a full hash, and `changed` a list of paths";

@@ -35,6 +35,13 @@ impl Runs {
                     (recording.variables, recording.start) = (variables.clone(), step)
                 }
                 EventKind::Executed { report, .. } => observed = Some(Action::Command(report.clone())),
+                // A handover voids what the new owner has given towards the open lock's quorum.
+                EventKind::Assigned { to, .. } => {
+                    let open = recording.steps.iter().rposition(|(_, step)| !step.trail.visited.is_empty());
+                    let mut since = recording.steps.split_off(open.map_or(0, |at| at + 1));
+                    since.retain(|(action, _)| !matches!(action, Action::Decide(decision) if decision.by == *to));
+                    recording.steps.extend(since);
+                }
                 EventKind::Polled { checks, .. } => observed = Some(Action::Status(checks.clone())),
                 kind => {
                     let mut conclusions = event.trail.conclusions.iter();

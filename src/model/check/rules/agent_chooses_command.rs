@@ -1,14 +1,15 @@
 use super::prelude::*;
-use crate::model::workflow::checks::Command;
+use crate::model::workflow::checks::{Command, Event};
 use crate::model::workflow::model::{BUILT_IN_NAMES, Text};
 
 pub static RULE: Rule = Rule {
     id: "agent-chooses-command",
     level: Level::Warning,
-    summary: "A value of the agent's is a command's program, or a part of a shell's script.",
+    summary: "A value of the agent's is a command's program, a part of a shell's script, or the commit of a status.",
     why: "Then the agent decides what checks its work, and `true` passes. No quoting makes a value safe inside a script, \
           so give it to the shell as a further word, and read it as `\"$1\"`. Where only the agent can know the command, \
-          have the same words fail first, and tie the two nodes together with `unchanged`.",
+          have the same words fail first, and tie the two nodes together with `unchanged`. Any green commit \
+          passes a status, so take that from a command, as in `{{green.commit}}`.",
     bad: &[
         Top(r#""variableRegistry": {"test": {"type": "string"}}"#),
         Nodes(
@@ -30,6 +31,17 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
         BUILT_IN_NAMES.contains(&name)
             || workflow.defaults.contains_key(name) && !is_given && facts.writes().of(name).is_empty()
     };
+    for node in &workflow.nodes {
+        let Kind::Wait(Event::Status { commit, .. }) = &node.kind else { continue };
+        let is_answer = |name: &str| {
+            let mut writers = facts.writes().of(name).iter().map(|it| it.node).chain(workflow.position(name));
+            writers.any(|it| workflow.nodes[it].directive().is_some())
+        };
+        if let Some(given) = commit.references().iter().find(|it| is_answer(&it.path.root)) {
+            let message = format!("with `{}`, the agent chooses the commit that `{}` asks about", given.path, node.id);
+            out.add(&commit.at, message, "run a command first, and take its `commit`");
+        }
+    }
     let commands: Vec<(&Node, &Command)> =
         workflow.nodes.iter().filter_map(|node| Some((node, node.command()?))).collect();
     let pairs = commands.iter().filter_map(|(node, later)| {

@@ -8,11 +8,12 @@ use std::collections::HashSet;
 
 use self::ahead::{Lack, Miss, Position, Way};
 use crate::model::engine::{Frame, State};
+use crate::model::evidence::Evidence;
 use crate::model::workflow::diff::pairing::Pairing;
 use crate::model::workflow::gates::Gates;
 use crate::model::workflow::path::Path;
 use crate::model::workflow::value::same;
-use crate::model::workflow::{Catalog, Kind, Workflow};
+use crate::model::workflow::{Catalog, Kind, Workflow, checks};
 
 /// Whether the workflow, or a subgraph that it runs, has a `lock` node.
 pub fn has_lock(catalog: &Catalog, name: &str) -> bool {
@@ -68,7 +69,20 @@ pub fn migrated(state: &State, old: Option<&Catalog>, new: &Catalog) -> Result<S
         old_outputs = staying.map(|staying| staying.awaited_outputs).unwrap_or_default();
         new_outputs = moving.awaited_outputs;
     }
-    if problems.is_empty() { Ok(renamed(state.clone(), new)) } else { Err(problems) }
+    if !problems.is_empty() {
+        return Err(problems);
+    }
+    let mut moved = renamed(state.clone(), new);
+    if !old.is_some_and(|old| has_same_checks(state, old, new)) {
+        moved.rest_on(Evidence::Claimed);
+    }
+    Ok(moved)
+}
+
+/// Otherwise, what the run has passed so far says nothing about the new version's checks.
+fn has_same_checks(state: &State, old: &Catalog, new: &Catalog) -> bool {
+    let both = state.frames.first().and_then(|it| old.workflow(&it.workflow).zip(new.workflow(&it.workflow)));
+    both.is_some_and(|(before, after)| checks::altered((new, after), (old, before)).is_none())
 }
 
 /// The state with its workflows under the names that they have in the catalog.

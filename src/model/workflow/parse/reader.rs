@@ -12,6 +12,8 @@ use crate::model::workflow::names;
 use crate::model::workflow::schema::Schema;
 use crate::model::workflow::template::Template;
 
+const LONGEST_TIMEOUT: Duration = Duration::from_hours(3_653 * 24);
+
 pub struct Reader<'a> {
     pub fields: &'a Fields<'a>,
     pub registry: &'a IndexMap<String, Schema>,
@@ -51,6 +53,13 @@ impl Reader<'_> {
         let timeout = self.fields.duration("timeout")?;
         if timeout.is_zero() {
             self.fields.wrong("timeout", "`timeout` leaves no time", "write a time such as `30m`, `2h` or `1d`");
+        }
+        if timeout > LONGEST_TIMEOUT {
+            self.fields.wrong(
+                "timeout",
+                "`timeout` is longer than the limit of ten years",
+                "shorten it, or leave it out",
+            );
         }
         Some(timeout)
     }

@@ -8,7 +8,9 @@ use crate::model::engine::{self, Cause, State};
 use crate::model::limits;
 use crate::model::pin::WorkflowSpec;
 use crate::model::run::{EventKind, Run, RunStatus, StateLog};
+use crate::model::workflow::checks::Event;
 use crate::model::workflow::value::{self, Object};
+use crate::model::workflow::{Kind, Node};
 use crate::services::api::prelude::*;
 use crate::services::deploy::{Assignment, Resolved, keep};
 use crate::services::runs::{Change, Computed, PendingEvent, Telling, Transition};
@@ -78,6 +80,8 @@ impl StartRun {
         }
         let (Assignment { spec, channel, arm }, resolved) = self.admitted(app, caller, &id).await?;
         keep::keep(&app.deploy.site, resolved.commit).await?;
+        let notice = [resolved.notice.clone(), lack_of_tokens(caller, &resolved)].into_iter().flatten();
+        let notice = notice.reduce(|first, second| format!("{first}. Also, {second}"));
         let run = Run {
             id,
             owner: caller.name.clone(),
@@ -109,12 +113,25 @@ impl StartRun {
             rewinds: Vec::new(),
             state: State::default(),
         };
-        let first_step = FirstStep { variables: &self.variables, notice: resolved.notice, key };
+        let first_step = FirstStep { variables: &self.variables, notice, key };
         let reply = app.runs.create(caller, &run, first_step.key.as_ref().map(|key| &*key.hash), &first_step).await?;
         // `runs prune` may have let go of the commit while no run was on it.
         keep::keep(&app.deploy.site, run.commit).await?;
         Ok(reply)
     }
+}
+
+/// Without tokens everyone is `local`, and the agent had better hear of a dead end before it does the work.
+fn lack_of_tokens(caller: &Caller, resolved: &Resolved) -> Option<String> {
+    let needs_names = |node: &&Node| match &node.kind {
+        Kind::Lock { approvers, quorum, .. } => !approvers.is_empty() || *quorum > 1,
+        kind => matches!(kind, Kind::Wait(Event::Signal { .. })),
+    };
+    let node = caller.is_local().then(|| resolved.workflow.nodes.iter().find(needs_names))??;
+    Some(format!(
+        "`{}` waits for someone who has a token of their own. Tell the user now: `flowpin token create` makes one",
+        node.id
+    ))
 }
 
 struct FirstStep<'a> {
