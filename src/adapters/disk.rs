@@ -1,5 +1,6 @@
 //! Workflow files on disk, outside git.
 
+use std::collections::HashSet;
 use std::fs::Permissions;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -8,11 +9,14 @@ use std::sync::Arc;
 use tempfile::NamedTempFile;
 
 use super::git::{Entry, Repo};
-use crate::model::edit::FileChange;
 use crate::model::error::{Error, Result};
+use crate::model::limits;
 use crate::model::workflow::File;
+use crate::model::workflow::budget::Tally;
 use crate::model::workflow::file::{Content, FILES, FOLDERS, Kind, Role, is_searched, with_mark_of};
-use crate::model::{limits, words};
+
+/// How the name of a [`draft`] starts.
+const DRAFT: &str = ".flowpin-draft-";
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(Error::io("read", path))
@@ -31,42 +35,42 @@ pub fn replace_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// A temporary file beside `path`, ready to take its place.
 pub(super) fn draft(path: &Path, bytes: &[u8], permissions: Permissions) -> std::io::Result<NamedTempFile> {
-    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    let mut file = NamedTempFile::with_prefix_in(DRAFT, path.parent().unwrap_or(path))?;
     file.write_all(bytes)?;
+    file.as_file().sync_all()?;
     file.as_file().set_permissions(permissions).map(|()| file)
 }
 
-/// Changes all of the files or none: where one can't be written, those before it are put back.
-pub fn replace_all(root: &Path, changes: &[FileChange]) -> Result<()> {
-    let mut written: Vec<(PathBuf, Vec<u8>)> = Vec::new();
-    let outcome = changes.iter().try_for_each(|FileChange { path, content }| {
-        let path = root.join(path);
-        let old = read(&path)?;
-        replace_bytes(&path, content.as_deref().unwrap_or_default())?;
-        written.push((path, old));
-        Ok(())
-    });
-    outcome.map_err(|error: Error| {
-        let stuck = written.iter().filter(|(path, old)| replace_bytes(path, old).is_err());
-        match words::listed(stuck.map(|(path, _)| path.to_string_lossy()), usize::MAX) {
-            none if none.is_empty() => error.hint("no file was changed"),
-            some => error.hint(format!("{some} kept the change, and the other files are as they were")),
+/// Removes the drafts that a killed command has left beside these files.
+pub fn remove_drafts<'a>(files: impl IntoIterator<Item = &'a PathBuf>) {
+    let folders: HashSet<&Path> = files.into_iter().filter_map(|file| file.parent()).collect();
+    for entry in folders.into_iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(DRAFT) {
+            // One that stays is in nobody's way.
+            let _ = std::fs::remove_file(entry.path());
         }
-    })
+    }
 }
 
-/// Gives a file a new text and a new name, which must be free. The old one goes only once the new one is whole.
+/// Makes a file that doesn't exist yet, in one move.
+pub fn create(path: &Path, bytes: &[u8], permissions: Permissions) -> Result<()> {
+    let write = || draft(path, bytes, permissions)?.persist_noclobber(path).map(drop).map_err(|error| error.error);
+    write().map_err(Error::io("write", path))
+}
+
+/// Gives a file a new text and a new name, which must be free or have that text. The old one goes only once the new one is whole.
 pub fn supersede(old: &Path, new: &Path, text: &str) -> Result<()> {
     if old == new {
         return replace(old, text);
     }
-    let write = || {
-        let file = draft(new, text.as_bytes(), old.metadata()?.permissions())?;
-        file.as_file().sync_all()?;
-        file.persist_noclobber(new).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(Error::io("write", new))?;
+    if !has_text(new, text) {
+        create(new, text.as_bytes(), old.metadata().map_err(Error::io("read", old))?.permissions())?;
+    }
     std::fs::remove_file(old).map_err(Error::io("remove", old))
+}
+
+pub fn has_text(path: &Path, text: &str) -> bool {
+    !path.is_symlink() && std::fs::read(path).is_ok_and(|bytes| bytes == text.as_bytes())
 }
 
 /// One file, known by `name` in diagnostics.
@@ -92,7 +96,13 @@ pub fn folder(root: &Path, repo: Option<&Repo>) -> Result<Vec<Arc<File>>> {
         };
         Ok(Arc::new(File::read(name, *role, content)))
     };
-    found.iter().map(read).collect()
+    let length = |it: &Found| it.path.symlink_metadata().map_or(0, |file| file.len().try_into().unwrap_or(usize::MAX));
+    let (mut tally, mut kept) = (Tally::of_lengths(found.iter().map(length))?, Vec::new());
+    for entry in &found {
+        let file = read(entry)?;
+        kept.push(tally.add(file.size())?.then_some(file));
+    }
+    found.iter().zip(kept).map(|(entry, file)| file.map_or_else(|| read(entry), Ok)).collect()
 }
 
 struct Found {

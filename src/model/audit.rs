@@ -19,7 +19,7 @@ pub enum Audited {
 }
 
 /// What is done to the site as a whole.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
 pub enum Act {
     /// `target` is in words, such as `review to 1.2.0`.
@@ -58,6 +58,62 @@ pub enum Act {
     TokenRevoked {
         name: String,
     },
+}
+
+/// An act that is about to move a branch. It is stored first, so that no crash parts the move from its record. This is a
+/// stored format.
+#[derive(Serialize, Deserialize)]
+pub struct Intent {
+    pub at: i64,
+    pub by: String,
+    pub act: Act,
+    pub branch: String,
+    /// Without one, the branch is deleted.
+    pub commit: Option<CommitId>,
+}
+
+/// A rollback or a promotion, whose commit says so in its last line. That is how a daemon learns of one made in a clone.
+/// The line is a stored format.
+#[derive(Clone)]
+pub enum Switch {
+    Rollback { target: String, reason: Option<String> },
+    Promotion { target: String },
+}
+
+const ROLLBACK: &str = "Flowpin-Rollback: ";
+const PROMOTION: &str = "Flowpin-Promotion: ";
+
+impl Switch {
+    pub fn trailer(&self) -> String {
+        match self {
+            Self::Rollback { target, .. } => format!("{ROLLBACK}{}", words::one_line(target)),
+            Self::Promotion { target } => format!("{PROMOTION}{}", words::one_line(target)),
+        }
+    }
+
+    /// An agent's own words are one line of a message, and never begin it, so an edit can't pass for either.
+    pub fn in_message(message: &str) -> Option<Self> {
+        let subject = message.lines().next()?;
+        let target = |key| Some(words::clip(message.lines().rev().find_map(|line| line.strip_prefix(key))?, 200));
+        if subject.starts_with("Roll back ") {
+            return Some(Self::Rollback { target: target(ROLLBACK)?, reason: None });
+        }
+        let is_promotion = ["Promote ", "Try "].iter().any(|verb| subject.starts_with(verb));
+        target(PROMOTION).filter(|_| is_promotion).map(|target| Self::Promotion { target })
+    }
+
+    pub fn act(self, commit: CommitId, branch: String) -> Act {
+        match self {
+            Self::Rollback { target, reason } => Act::RolledBack { target, commit, branch, reason },
+            Self::Promotion { target } => Act::Promoted { target, commit, branch },
+        }
+    }
+}
+
+impl Intent {
+    pub fn record(&self) -> Audited {
+        Audited::OfSite { at: self.at, by: self.by.clone(), act: self.act.clone() }
+    }
 }
 
 /// Its JSON is public.
@@ -108,6 +164,14 @@ impl Audited {
 }
 
 impl Act {
+    /// What makes it one act, however often it is tried and whoever comes to record it.
+    pub fn key(&self) -> Option<String> {
+        match self {
+            Self::RolledBack { commit, .. } | Self::Promoted { commit, .. } => Some(format!("commit {commit}")),
+            _ => None,
+        }
+    }
+
     fn summary(&self, by: &str) -> String {
         match self {
             Self::RolledBack { target, commit, branch, reason } => {

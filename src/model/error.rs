@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::check::Diagnostic;
+use super::check::{Diagnostic, rules};
 use super::engine::{Refusal, Unavailable};
 use super::ids::RunId;
 use super::scope::Scope;
 use super::words;
 use super::workflow::Unreadable;
+use super::workflow::budget::Excess;
+use super::workflow::config::Level;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -75,6 +77,7 @@ pub enum Code {
     CheckFailed,
     NameTaken,
     NeedsConfirmation,
+    OverLimit,
     /// For an error that no caller would treat apart from the others of its kind.
     #[serde(untagged)]
     General(ErrorKind),
@@ -156,6 +159,12 @@ impl Error {
         move |error| Self::unavailable(format!("could not {verb} `{}`: {error}", path.display())).caused_by(error)
     }
 
+    /// For files that pass a limit together, and so are refused without being read. That is the verdict on them.
+    pub fn over_limit(message: String, hint: &str) -> Self {
+        let diagnostic = Diagnostic::about(&rules::OVER_LIMIT, Level::Error, "workflows", &message, hint);
+        Self::refused(message).code(Code::OverLimit).hint(hint).with_diagnostics(vec![diagnostic])
+    }
+
     pub fn code(self, code: Code) -> Self {
         Self { code, ..self }
     }
@@ -206,6 +215,13 @@ impl std::error::Error for Error {
 impl From<Error> for Unavailable {
     fn from(error: Error) -> Self {
         Self(Box::new(error))
+    }
+}
+
+impl From<Excess> for Error {
+    fn from(excess: Excess) -> Self {
+        let hint = "take the commit back with `git revert`, move other tools' files out of flowpin's folders, or split the project";
+        Self::over_limit(excess.to_string(), hint)
     }
 }
 

@@ -6,7 +6,30 @@ pub const FILE_BYTES: usize = 4 * MIB;
 pub const NODES: usize = 5_000;
 /// The connections of one node, and its cases.
 pub const BRANCHES: usize = 500;
+/// See [`weight`](super::workflow::weight). A real workflow of 4 MiB would weigh half of this.
+pub const FILE_WEIGHT: usize = 500_000;
+
 pub const TREE_ENTRIES: usize = 200_000;
+/// A commit, a tree or a tag.
+pub const GIT_OBJECT_BYTES: usize = 128 * MIB;
+/// This and the next three are about four times what 1,000 real workflows need.
+pub const COMMIT_FILES: usize = 50_000;
+pub const COMMIT_BYTES: usize = 160 * MIB;
+pub const COMMIT_NODES: usize = 150_000;
+pub const COMMIT_WEIGHT: usize = 8_000_000;
+/// With each subgraph and playbook counted once for every file that reaches it.
+pub const COMMIT_REACH: usize = 40_000_000;
+
+/// In the units of a [`Meter`](super::workflow::work::Meter). A usual step takes about 1,000.
+pub const STEP_WORK: usize = 20_000_000;
+pub const SCENARIO_WORK: usize = 30_000_000;
+/// Of all scenarios together.
+pub const COMMIT_WORK: usize = 400_000_000;
+/// The parts of a schema that apply to one value, with its `$ref`s written out.
+pub const SCHEMA_WIDTH: usize = 10_000;
+/// The different `$ref`s of one schema.
+pub const SCHEMA_REFERENCES: usize = 500;
+
 /// Of JSON values, template blocks, parentheses, and authored texts that include each other.
 pub const NESTING: usize = 64;
 pub const ANSWER_BYTES: usize = MIB;
@@ -22,6 +45,10 @@ pub const SUBGRAPH_DEPTH: usize = 32;
 pub const PATTERN_BACKTRACKS: usize = 100_000;
 pub const NOTE_KEY_CHARS: usize = 100;
 pub const NOTE_BYTES: usize = 100 * 1024;
+/// All versions of all the notes of one name.
+pub const NOTES_BYTES: usize = 32 * MIB;
+/// Of one name.
+pub const OPEN_RUNS: usize = 50_000;
 pub const NOTE_TAGS: usize = 10;
 pub const NOTE_TAG_CHARS: usize = 50;
 pub const RUN_NOTE_CHARS: usize = 500;
@@ -53,4 +80,9 @@ pub const QUESTION_OPTIONS: usize = 4;
 /// A limit in the unit that the manual uses for it.
 pub fn bytes(limit: usize) -> String {
     if limit >= MIB { format!("{} MiB", limit / MIB) } else { format!("{} KiB", limit / 1024) }
+}
+
+/// A count as the manual writes it: `150,000`.
+pub fn number(limit: usize) -> String {
+    if limit < 1_000 { limit.to_string() } else { format!("{},{:03}", number(limit / 1_000), limit % 1_000) }
 }

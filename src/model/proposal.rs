@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::check::Diagnostic;
+use super::error::Error;
 use super::ids::CommitId;
 use super::words;
 use super::workflow::config::Level;
@@ -64,6 +65,14 @@ impl State {
 }
 
 impl Outlook {
+    /// For a branch that could not be assessed, such as one whose files pass a limit.
+    pub fn of_error(error: Error) -> Self {
+        if error.diagnostics.is_empty() {
+            return Self { conflicts: vec![error.one_line()], ..Self::only(State::Conflicts) };
+        }
+        Self { diagnostics: error.diagnostics, ..Self::only(State::Fails) }
+    }
+
     pub fn only(state: State) -> Self {
         Self { state, conflicts: Vec::new(), diagnostics: Vec::new(), releases: Vec::new(), other_files: Vec::new() }
     }

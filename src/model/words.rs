@@ -29,6 +29,9 @@ pub fn listed<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: usize) ->
     }
 }
 
+/// Of pairs of characters, for one suggestion.
+const MOST_COMPARED: usize = 1_000_000;
+
 /// The candidate that `name` is most likely a slip for.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if name.len() > 200 {
@@ -39,7 +42,8 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let allowed = (length / 3).clamp(usize::from(length > 1), 4);
     candidates
         .into_iter()
-        .filter(|candidate| candidate.chars().count().abs_diff(length) <= allowed)
+        .filter(|candidate| candidate.len() <= 800 && candidate.chars().count().abs_diff(length) <= allowed)
+        .take(MOST_COMPARED / (1 + length * length))
         .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= allowed)
         .min()

@@ -16,9 +16,14 @@ use crate::model::workflow::syntax::Syntax;
 type Found = BTreeMap<PathBuf, Arc<File>>;
 
 /// The files that are named, and the workflows and scenarios in the folders that are.
-pub fn find(paths: impl IntoIterator<Item = PathBuf>) -> Result<Found> {
+pub fn find(paths: impl IntoIterator<Item = PathBuf>, to: Syntax) -> Result<Found> {
     let mut files = Found::new();
-    paths.into_iter().try_for_each(|given| collect(&given, &mut files)).map(|()| files)
+    // A file that is named may have been converted by an earlier try of the same command.
+    let as_it_is_now = |given: PathBuf| {
+        let converted = given.with_extension(to.extension());
+        if is_document(&given.to_string_lossy()) && !given.exists() && converted.is_file() { converted } else { given }
+    };
+    paths.into_iter().map(as_it_is_now).try_for_each(|given| collect(&given, &mut files)).map(|()| files)
 }
 
 /// Tells of each file by its old path as soon as it is replaced, and gives their number.
@@ -28,13 +33,15 @@ pub fn rewrite(files: &Found, to: Syntax, tell: impl Fn(&str, &Converted)) -> Re
     let mut targets = HashSet::new();
     for (absolute, file) in files {
         let Some(new) = convert(file, to)? else { continue };
-        let is_taken = Path::new(&new.path).symlink_metadata().is_ok();
+        // A conversion that was killed may have made the new file, and not removed the old one.
+        let is_taken = Path::new(&new.path).symlink_metadata().is_ok() && !disk::has_text(new.path.as_ref(), &new.text);
         if new.path != file.path && (is_taken || !targets.insert(absolute.with_extension(to.extension()))) {
             return Err(Error::refused(format!("`{}` would overwrite `{}`", file.path, new.path))
                 .hint("remove or rename one of the two; no file has been changed"));
         }
         plan.push((&file.path, new));
     }
+    disk::remove_drafts(files.keys());
     for (old, new) in &plan {
         disk::supersede(old.as_ref(), new.path.as_ref(), &new.text)?;
         tell(old, new);

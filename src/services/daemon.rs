@@ -135,6 +135,9 @@ impl Daemon {
         let site = Site::new(repo, store, Arc::new(settings), overrides.forge_token)?;
         let daemon = Self::new(App::new(site, Mode::Publish, setup.channels, Some(hosting))).await;
         daemon.app.auth.requires_token().await?;
+        if let Err(error) = daemon.app.authoring.settle_audit().await {
+            tracing::error!(cause = error.message, "could not complete the audit log");
+        }
         let poll = setup.poll.unwrap_or(DEFAULT_POLL).max(SHORTEST_POLL);
         daemon.supervisor.keep_running("presence", presence, async |presence| presence.stay().await);
         daemon.supervisor.keep_running("reserve", daemon.app.clone(), async |app| app.store.keep_reserve().await);

@@ -56,6 +56,7 @@ impl Files {
     pub fn in_folder(root: &Path) -> Result<Self> {
         let repo = Repo::discover(root).ok().and_then(|repo| Some(repo.in_project(repo.path_of(root)?)));
         let catalog = Arc::new(Catalog::new(disk::folder(root, repo.as_ref())?));
+        catalog.ensure_within_limits()?;
         Ok(Self { catalog, provenance: repo.map_or(Provenance::Loose, Provenance::WorkTree) })
     }
 

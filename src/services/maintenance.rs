@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::app::{App, Needs, Overrides};
-use super::deploy::branch;
+use super::app::Overrides;
+use super::deploy::{Catalogs, branch};
 use super::settings::Settings;
 use crate::adapters::git::Repo;
-use crate::adapters::store::{Address, Store};
+use crate::adapters::store::{Address, Copying, Store};
 use crate::model::error::{Error, Result};
+use crate::model::release::Ledger;
 
 /// The file that `--database` names, or else the repository's own. FLOWPIN_DATABASE may already name the PostgreSQL
 /// database that a copy is for.
@@ -44,17 +45,18 @@ pub async fn copy_to_postgres(repo: Repo, overrides: &Overrides, url: &str) -> R
     let database = database.ok_or_else(|| Error::invalid("the target must be a `postgres://…` URL"))?;
     let source = Store::open(&Address::Sqlite(path)).await?;
     branch::adopt_saved(&source, &repo).await?;
-    let overrides = Overrides { database: Some(database), ..overrides.clone() };
-    let target = App::open(repo, &overrides, Needs::Store, false, <_>::default()).await?;
-
-    // The files go first. Other replicas get the runs' commits from the database, since the remote may have dropped them.
-    let catalogs = &target.deploy.site.catalogs;
-    for commit in source.commits_in_use().await? {
+    let presence = source.enter()?;
+    if !presence.is_alone().await? {
+        return Err(Error::refused("a daemon is using the SQLite store, and the copy would miss what it writes")
+            .hint("stop the daemon first"));
+    }
+    let copying = Copying::begin(&database).await?;
+    copying.target.set_project(&repo.project().to_string()).await?;
+    // Other replicas get these commits from the database, since the remote may have dropped them.
+    let deployed = Ledger::from_iter(source.ledger(0).await?).deployed_commit();
+    let catalogs = Catalogs::new(repo, copying.target.clone());
+    for commit in source.commits_in_use().await?.into_iter().chain(deployed) {
         catalogs.share(commit).await?;
     }
-    let counts = source.copy_to(&target.store).await?;
-    if let Some(deployed) = target.deploy.reconciler.recorded().await?.deployed_commit() {
-        catalogs.share(deployed).await?;
-    }
-    Ok(counts)
+    Ok(copying.fill(&source).await?)
 }

@@ -18,6 +18,7 @@ pub mod init;
 pub mod maintenance;
 mod proposals;
 mod reviewer;
+pub mod rewriting;
 mod runs;
 mod settings;
 mod state_file;

@@ -68,6 +68,14 @@ pub struct CommitStatus {
     pub url: String,
 }
 
+#[cfg(test)]
+impl PullRequest {
+    pub fn numbered(number: u64) -> Self {
+        let head = CommitId::parse(&"0".repeat(40)).expect("a hash");
+        Self { number, head, url: format!("pulls/{number}"), branch: None, source_project: None }
+    }
+}
+
 impl Kind {
     pub const ALL: [Self; 3] = [Self::Github, Self::Gitlab, Self::Gitea];
 

@@ -28,7 +28,7 @@ pub enum Error {
     Missing(Oid),
     #[error("could not read git object {id}: {source}")]
     Damaged { id: Oid, source: Cause },
-    #[error("the commit has more files and folders than the limit of {}", limits::TREE_ENTRIES)]
+    #[error("the commit has more files and folders than the limit of {}", limits::number(limits::TREE_ENTRIES))]
     TooManyFiles,
     #[error("another push or edit has had its turn in this repository for {0} seconds")]
     Busy(u64),
@@ -63,7 +63,9 @@ impl From<Error> for error::Error {
                 .hint("name a branch, a tag or a hash; a commit that is only on a remote has to be fetched first"),
             Error::Missing(_) => Self::unavailable(message).hint("fetch it again from a clone that has it"),
             Error::Damaged { .. } => Self::unavailable(message).hint("`git fsck` shows the damage"),
-            Error::TooManyFiles => Self::refused(message).hint("move other files out of flowpin's folders"),
+            Error::TooManyFiles => {
+                Self::over_limit(message, "move other files out of flowpin's folders, or split the change")
+            }
             Error::Busy(_) => {
                 Self::unavailable(message).hint("try again; if it stays so, look for a git hook that hangs")
             }

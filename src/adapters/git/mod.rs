@@ -107,8 +107,9 @@ impl Repo {
 }
 
 fn open(git_dir: &Path) -> Result<gix::ThreadSafeRepository> {
+    let largest = format!("gitoxide.objects.allocLimit={}", crate::model::limits::GIT_OBJECT_BYTES);
     // A replace ref would change what a pinned hash means.
-    let options = gix::open::Options::isolated().config_overrides(["core.useReplaceRefs=false"]);
+    let options = gix::open::Options::isolated().config_overrides(["core.useReplaceRefs=false", &largest]);
     // Otherwise gix ignores `core.sharedRepository` for all but the owner. It runs no program that a setting names.
     let options = options.filter_config_section(|_| true);
     gix::ThreadSafeRepository::open_opts(git_dir, options.open_path_as_is(true))

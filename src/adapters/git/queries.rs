@@ -7,6 +7,7 @@ use gix::bstr::ByteSlice;
 
 use super::{Author, Entry, Repo, Result, work_tree_git_dirs};
 use crate::model::ids::CommitId;
+use crate::model::limits;
 use crate::model::workflow::file::Kind;
 
 impl Repo {
@@ -32,9 +33,17 @@ impl Repo {
         verdict.err().map(|error| format!("no listed key signed the commit ({error})"))
     }
 
-    /// The messages of the commits that `to` has and `from` hasn't.
+    /// The messages of the commits that `to` has and `from` hasn't, newest first, up to the size of a file.
     pub fn messages(&self, from: CommitId, to: CommitId) -> Result<String> {
-        self.git().args(["rev-list", "--format=%B", &format!("{from}..{to}")]).text()
+        let listed = self.git().args(["rev-list", "--max-count=50000", &format!("{from}..{to}")]).text()?;
+        let (reader, mut messages) = (self.reader(), String::new());
+        for commit in listed.lines().filter_map(CommitId::parse) {
+            if messages.len() > limits::FILE_BYTES {
+                break;
+            }
+            messages.extend([&reader.commit(commit)?.message, "\n"]);
+        }
+        Ok(messages)
     }
 
     /// The newest commit that both have.

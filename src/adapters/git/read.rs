@@ -1,6 +1,6 @@
 //! Reading objects and refs.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use gix::bstr::ByteSlice;
 use gix::objs::tree::EntryKind;
@@ -10,6 +10,10 @@ use super::{Error, MAIN, Oid, Repo, Result, failed};
 use crate::model::ids::{CommitId, HashPrefix};
 use crate::model::limits;
 use crate::model::workflow::file;
+
+/// Against the limit on entries, a long path counts as several, and many that a change leaves alone as one.
+const PATH_BYTES_PER_ENTRY: usize = 256;
+const UNCHANGED_PER_ENTRY: usize = 64;
 
 /// One thread's handle on the repository.
 pub struct Reader<'a> {
@@ -124,6 +128,36 @@ impl Reader<'_> {
         self.object(id).map(|(_, bytes)| Some(bytes))
     }
 
+    pub fn blob_length(&self, id: Oid) -> Option<usize> {
+        self.header(id).ok()??.size.try_into().ok()
+    }
+
+    /// Refuses a change that has too many files and folders for git to go through, anywhere in the repository.
+    pub fn ensure_small_change(&self, before: Oid, after: Oid) -> Result<()> {
+        let (mut pending, mut seen) = (vec![(before, after)], 0);
+        while let Some((before, after)) = pending.pop() {
+            let [(_, old), (_, new)] = [self.object(before)?, self.object(after)?];
+            let old: HashMap<_, _> =
+                TreeRefIter::from_bytes(&old, before.kind()).flatten().map(|it| (it.filename, it)).collect();
+            seen += old.len() / UNCHANGED_PER_ENTRY;
+            for entry in TreeRefIter::from_bytes(&new, after.kind()).flatten() {
+                let earlier = old.get(entry.filename);
+                if earlier.is_some_and(|it| it.oid == entry.oid) {
+                    continue;
+                }
+                seen += 1 + entry.filename.len() / PATH_BYTES_PER_ENTRY;
+                let folder = earlier
+                    .filter(|it| it.mode.is_tree())
+                    .map_or(Oid::empty_tree(after.kind()), |it| it.oid.to_owned());
+                pending.extend(entry.mode.is_tree().then(|| (folder, entry.oid.to_owned())));
+            }
+            if seen > limits::TREE_ENTRIES {
+                return Err(Error::TooManyFiles);
+            }
+        }
+        Ok(())
+    }
+
     /// The folder of that name in a tree, or the empty tree where it has none.
     pub(super) fn subtree(&self, tree: Oid, name: &str) -> Result<Oid> {
         let (_, bytes) = self.object(tree)?;
@@ -147,7 +181,7 @@ impl Reader<'_> {
                 let entry = entry.map_err(|error| damaged(tree, error))?;
                 let path = [&prefix, entry.filename.to_str_lossy().as_ref()].concat();
                 // A few trees that name each other can stand for billions of files.
-                seen += 1;
+                seen += 1 + path.len() / PATH_BYTES_PER_ENTRY;
                 if seen > limits::TREE_ENTRIES {
                     return Err(Error::TooManyFiles);
                 }

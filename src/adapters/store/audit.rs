@@ -2,14 +2,20 @@
 
 use super::database::{Statement, json, sql};
 use super::{Result, Store};
-use crate::model::audit::Audited;
+use crate::model::audit::{Audited, Intent};
 
 /// For the transaction that does what is recorded.
 pub(super) fn insert(audited: &Audited) -> Result<Statement> {
     match audited {
         Audited::OfRun { run, event, .. } => put(&format!("{run}/{}", event.seq), audited),
-        Audited::OfSite { .. } => put(&new_id(), audited),
+        Audited::OfSite { act, .. } => put(&act.key().unwrap_or_else(new_id), audited),
     }
+}
+
+/// For an act that a commit shows. Whoever has recorded it already knows more of it.
+pub(super) fn insert_unless_known(audited: &Audited) -> Result<Statement> {
+    let sql = "INSERT INTO audit (id, at, seq, body) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING".into();
+    Ok(Statement { sql, ..insert(audited)? })
 }
 
 pub(super) fn new_id() -> String {
@@ -27,8 +33,26 @@ pub(super) fn put(id: &str, audited: &Audited) -> Result<Statement> {
 }
 
 impl Store {
-    pub async fn add_to_audit(&self, audited: &Audited) -> Result<()> {
-        self.database.transact(vec![insert(audited)?]).await.map(drop)
+    /// Gives its id.
+    pub async fn add_intent(&self, intent: &Intent) -> Result<String> {
+        let id = new_id();
+        self.database
+            .transact(vec![sql!("INSERT INTO intents (id, body) VALUES (?1, ?2)", &id, json(intent)?)])
+            .await?;
+        Ok(id)
+    }
+
+    /// With their ids, oldest first.
+    pub async fn intents(&self) -> Result<Vec<(String, Intent)>> {
+        let rows = self.database.lookup(sql!("SELECT id, body FROM intents ORDER BY id")).await?;
+        rows.iter().map(|row| Ok((row.text(0)?.to_owned(), row.json(1)?))).collect()
+    }
+
+    /// Ends an intent, with its record if it has come true. Only the first to end it counts.
+    pub async fn end_intent(&self, id: &str, record: Option<&Audited>) -> Result<()> {
+        let mut statements = vec![sql!("DELETE FROM intents WHERE id = ?1", id).guard()];
+        statements.extend(record.map(insert).transpose()?);
+        self.database.transact(statements).await.map(drop)
     }
 
     /// Newest first.

@@ -5,7 +5,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::database::{json, sql};
-use super::{Error, Result, Store, damaged};
+use super::{Error, Result, Store, audit, damaged};
+use crate::model::audit::Audited;
 
 const BRANCH: &str = "branch";
 const PROJECT: &str = "project";
@@ -35,16 +36,26 @@ impl Store {
         Ok(!self.database.lookup(sql!("SELECT seq FROM ledger WHERE seq >= ?1 LIMIT 1", known)).await?.is_empty())
     }
 
-    /// Appends records about a branch to a ledger of `known` records. The first append records the branch.
+    /// Appends records about a branch to a ledger of `known` records, and audits the acts in their commits. The
+    /// first append records the branch.
     ///
     /// Gives `false` where someone else has appended first, or where the ledger is about another branch.
-    pub async fn append_ledger(&self, branch: &str, known: usize, records: &[impl Serialize]) -> Result<bool> {
+    pub async fn append_ledger(
+        &self,
+        branch: &str,
+        known: usize,
+        records: &[impl Serialize],
+        acts: &[Audited],
+    ) -> Result<bool> {
         let same_branch = "INSERT INTO meta (name, body) VALUES (?1, ?2) \
                            ON CONFLICT (name) DO UPDATE SET body = ?2 WHERE meta.body = ?2";
         let mut statements = vec![sql!(same_branch, BRANCH, branch).guard()];
         for (seq, record) in (known..).zip(records) {
             let insert = "INSERT INTO ledger (seq, body) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
             statements.push(sql!(insert, seq, json(record)?).guard());
+        }
+        for act in acts {
+            statements.push(audit::insert_unless_known(act)?);
         }
         self.database.transact(statements).await
     }
@@ -58,7 +69,7 @@ impl Store {
         // A restart writes nothing here, so a store that takes no writes doesn't keep the daemon down.
         match self.deploy_branch().await? {
             Some(recorded) => Ok(recorded == branch),
-            None => self.append_ledger(branch, 0, &[(); 0]).await,
+            None => self.append_ledger(branch, 0, &[(); 0], &[]).await,
         }
     }
 

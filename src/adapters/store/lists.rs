@@ -112,6 +112,12 @@ impl Store {
         self.database.scan(filter.count("", "")).await?.iter().map(|row| row.count(0)).sum()
     }
 
+    /// From the totals, so it is as quick as any lookup.
+    pub async fn count_open_runs(&self, owner: &str) -> Result<usize> {
+        let open = RunFilter { owner: Some(owner.to_owned()), standings: vec![Standing::Running], ..<_>::default() };
+        self.database.lookup(open.count("", "")).await?.iter().map(|row| row.count(0)).sum()
+    }
+
     pub async fn count_runs_by_workflow(&self, filter: &RunFilter) -> Result<BTreeMap<WorkflowId, usize>> {
         let rows = self.database.scan(filter.count("workflow,", "GROUP BY workflow")).await?;
         let counts = rows.iter().map(|row| Ok((row.text(0)?.into(), row.count(1)?)));

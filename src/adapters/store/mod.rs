@@ -14,6 +14,7 @@ mod ledger;
 mod lists;
 mod migrations;
 mod notes;
+mod old_notes;
 mod postgres;
 mod presence;
 mod prune;
@@ -28,6 +29,7 @@ mod told;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::copy::Copying;
 use self::database::sql;
 pub use self::error::{Error, Result, damaged};
 pub use self::figures::{Outcomes, Recount};
@@ -35,6 +37,7 @@ use self::health::Watched;
 pub use self::lease::{Lease, Leased};
 pub use self::lists::RunFilter;
 pub use self::notes::NoteChange;
+pub use self::old_notes::OutdatedNote;
 pub use self::presence::Presence;
 pub use self::runs::{Columns, Commit, StartKey};
 
@@ -75,6 +78,14 @@ pub struct Store {
 impl Store {
     /// Opens a store, making it or bringing its schema up to date where that is needed.
     pub async fn open(address: &Address) -> Result<Self> {
+        let store = Self::connect(address).await?;
+        if store.is_shared() {
+            store.ensure_whole().await?;
+        }
+        Ok(store)
+    }
+
+    async fn connect(address: &Address) -> Result<Self> {
         Ok(match address {
             Address::Sqlite(path) => Self::on(sqlite::Sqlite::open(path)?),
             Address::Postgres(url) => {

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::database::{Statement, json, sql};
-use super::error::failed;
+use super::error::{damaged, failed};
 use super::{Leased, Result, Store};
 use crate::model::engine::{Note, NoteFilter, NoteRead};
+use crate::model::limits;
 
 /// What one transaction does with an owner's notes. It is held back if any of what it has read has changed, and if it
-/// writes while the notes are leased.
+/// writes while the notes are leased, or past their limit.
 pub struct NoteChange<'a> {
     pub reads: &'a BTreeSet<NoteRead>,
     pub writes: &'a [Note],
@@ -30,6 +31,13 @@ impl NoteChange<'_> {
             let version = i64::from(note.version);
             statements.push(sql!(insert, owner, &note.key, version, note.deleted, json(&note.tags)?, json(note)?));
         }
+        if !self.writes.is_empty() {
+            let bytes: usize = self.writes.iter().map(Note::bytes).sum();
+            let most = if self.writes.iter().all(|note| note.deleted) { usize::MAX } else { limits::NOTES_BYTES };
+            let upsert = "INSERT INTO note_totals (owner, bytes) VALUES (?1, ?2) ON CONFLICT (owner) \
+                          DO UPDATE SET bytes = note_totals.bytes + ?2 WHERE note_totals.bytes + ?2 <= ?3";
+            statements.push(sql!(upsert, owner, bytes, most));
+        }
         Ok(statements.into_iter().map(Statement::guard).collect())
     }
 }
@@ -39,7 +47,7 @@ fn still_holds(owner: &str, read: &NoteRead) -> Result<Statement> {
     match read {
         NoteRead::Key { key, version } => {
             let select =
-                "SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM notes WHERE owner = ?1 AND name = ?2 AND version > ?3)";
+                "SELECT 1 WHERE (SELECT COALESCE(MAX(version), 0) FROM notes WHERE owner = ?1 AND name = ?2) = ?3";
             Ok(sql!(select, owner, key, i64::from(*version)))
         }
         NoteRead::Search { filter, matching_versions } => {
@@ -77,6 +85,18 @@ impl Store {
             "SELECT body FROM notes WHERE owner = ?1 AND name = ?2 AND version <= ?3 ORDER BY version DESC LIMIT ?4";
         let rows = self.database.lookup(sql!(select, owner, key, i64::from(newest), limit)).await?;
         rows.iter().map(|row| row.json(0)).collect()
+    }
+
+    /// The numbers of the versions that a note has, newest first. A prune leaves gaps.
+    pub async fn note_version_numbers(&self, owner: &str, key: &str) -> Result<Vec<u32>> {
+        let select = sql!("SELECT version FROM notes WHERE owner = ?1 AND name = ?2 ORDER BY version DESC", owner, key);
+        self.database.scan(select).await?.iter().map(|row| row.int(0)?.try_into().map_err(damaged)).collect()
+    }
+
+    /// What all versions of an owner's notes take.
+    pub async fn note_bytes(&self, owner: &str) -> Result<usize> {
+        let rows = self.database.lookup(sql!("SELECT bytes FROM note_totals WHERE owner = ?1", owner)).await?;
+        rows.iter().map(|row| row.count(0)).sum()
     }
 
     /// The newest version, even if that is the note's deletion.

@@ -22,7 +22,8 @@ fn deletions(runs: &[Row]) -> Result<Vec<Statement>> {
         let id = run.text(0)?;
         statements.push(sql!("DELETE FROM runs WHERE id = ?1 AND seq = ?2", id, run.int(1)?).guard());
         statements.extend(TABLES_OF_A_RUN.map(|table| sql!(format!("DELETE FROM {table} WHERE run = ?1"), id)));
-        statements.push(sql!("DELETE FROM notes WHERE owner = ?1", &preview_notes(id)));
+        let of_preview = |table| sql!(format!("DELETE FROM {table} WHERE owner = ?1"), &preview_notes(id));
+        statements.extend(["notes", "note_totals"].map(of_preview));
         *totals.entry((run.text(2)?, run.text(3)?, run.text(4)?)).or_default() -= 1;
     }
     statements.extend(totals.into_iter().map(|(kind, change)| add_to_total(kind, change)));

@@ -46,7 +46,7 @@ on_both!(
     the_ledger_is_about_one_branch,
     a_column_of_the_wrong_type_is_an_error,
     tokens_and_grants_end,
-    a_sqlite_store_is_copied_whole,
+    old_versions_of_notes_are_dropped_and_give_their_room_back,
 );
 
 async fn sqlite_in(dir: &tempfile::TempDir) -> Store {
@@ -339,10 +339,10 @@ async fn a_change_of_notes_is_held_back_once_a_read_is_stale(store: Store) {
 
 async fn the_ledger_takes_one_of_two_writers(store: Store) {
     assert!(
-        store.append_ledger("main", 0, &["a", "b"]).await.unwrap()
-            && !store.append_ledger("main", 1, &["x", "y"]).await.unwrap()
+        store.append_ledger("main", 0, &["a", "b"], &[]).await.unwrap()
+            && !store.append_ledger("main", 1, &["x", "y"], &[]).await.unwrap()
     );
-    assert!(store.append_ledger("main", 2, &["c"]).await.unwrap());
+    assert!(store.append_ledger("main", 2, &["c"], &[]).await.unwrap());
     assert_eq!(store.ledger::<String>(1).await.unwrap(), ["b", "c"]);
     store.put_file("f", vec![0, 255]).await.unwrap();
     assert_eq!((store.file("f").await.unwrap(), store.has_file("g").await.unwrap()), (Some(vec![0, 255]), false));
@@ -367,30 +367,60 @@ async fn tokens_and_grants_end(store: Store) {
     assert!(store.spend_grant("s").await.unwrap() && !store.spend_grant("s").await.unwrap());
 }
 
-async fn a_sqlite_store_is_copied_whole(target: Store) {
+async fn old_versions_of_notes_are_dropped_and_give_their_room_back(store: Store) {
+    let first = note("a", &[], None);
+    let second = Note { updated_at: 10, ..note("a", &[], Some(&first)) };
+    let deletion = Note { version: 3, updated_at: 20, deleted: true, ..second.clone() };
+    let all = [first, second, deletion];
+    assert!(commit_notes(&store, &run("r", 0), &all).await);
+    assert_eq!(store.note_bytes("ci").await.unwrap(), all.iter().map(Note::bytes).sum::<usize>());
+    let outdated =
+        async |time| store.notes_outdated_before(time).await.unwrap().pop().map(|it| (it.versions, it.deletion));
+    assert_eq!(
+        [outdated(10).await, outdated(20).await, outdated(21).await],
+        [None, Some((vec![1], None)), Some((vec![1, 2], Some(3)))]
+    );
+    for _ in 0..2 {
+        store.drop_note_versions("ci", "a", &[1, 2]).await.unwrap();
+        assert_eq!(store.note_bytes("ci").await.unwrap(), all[2].bytes());
+    }
+    assert!(store.note_versions_read().await.unwrap().is_empty());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn a_sqlite_store_is_copied_whole_or_not_at_all() {
+    let address = empty_postgres().await;
     let dir = tempfile::tempdir().unwrap();
     let source = sqlite_in(&dir).await;
     for seq in 0..250 {
         commit_notes(&source, &run("r", seq), &[note(&format!("n{seq}"), &[], None)]).await;
     }
-    source.append_ledger("main", 0, &["a"]).await.unwrap();
-    source.copy_to(&target).await.unwrap();
+    source.append_ledger("main", 0, &["a"], &[]).await.unwrap();
+    let cut_short = Copying::begin(&address).await.unwrap();
+    assert!(commit(&cut_short.target, &run("r", 0)).await && commit(&cut_short.target, &run("stale", 0)).await);
+    assert!(matches!(Store::open(&address).await, Err(Error::HalfCopied)));
+    let again = Copying::begin(&address).await.unwrap();
+    assert!(cut_short.fill(&source).await.is_err());
+    again.fill(&source).await.unwrap();
+    let target = Store::open(&address).await.unwrap();
+    assert!(target.run(&"stale".into()).await.unwrap().is_none());
     assert_eq!(
         json!(target.events(&"r".into(), 0, 999).await.unwrap()),
         json!(source.events(&"r".into(), 0, 999).await.unwrap())
     );
     assert_eq!(target.note_keys("ci", &NoteFilter::default()).await.unwrap().len(), 250);
-    assert!(commit(&target, &run("r", 250)).await && source.copy_to(&target).await.is_err());
+    assert!(commit(&target, &run("r", 250)).await && Copying::begin(&address).await.is_err());
 }
 
 async fn the_ledger_is_about_one_branch(store: Store) {
     assert_eq!(store.deploy_branch().await.unwrap(), None);
-    assert!(store.append_ledger("main", 0, &["a"]).await.unwrap());
-    assert!(!store.append_ledger("draft", 1, &["b"]).await.unwrap());
+    assert!(store.append_ledger("main", 0, &["a"], &[]).await.unwrap());
+    assert!(!store.append_ledger("draft", 1, &["b"], &[]).await.unwrap());
     assert!(!store.claim_deploy_branch("draft").await.unwrap());
     store.move_deploy_branch("draft").await.unwrap();
-    assert!(!store.append_ledger("main", 1, &["b"]).await.unwrap());
-    assert!(store.append_ledger("draft", 1, &["c"]).await.unwrap());
+    assert!(!store.append_ledger("main", 1, &["b"], &[]).await.unwrap());
+    assert!(store.append_ledger("draft", 1, &["c"], &[]).await.unwrap());
     assert_eq!(store.ledger::<String>(0).await.unwrap(), ["a", "c"]);
 }
 
@@ -420,7 +450,7 @@ async fn migrations_run_once_and_whole(address: Address) {
     let store = Store::open(&address).await.unwrap();
     let execute = async |sql: &str| store.database.transact(vec![sql!(sql.to_owned())]).await;
     let tables = "runs events start_keys notes ledger tokens grants files audit told run_counts run_marks figures halts \
-                  run_totals leases unconverted declines";
+                  run_totals leases unconverted declines note_totals intents";
     for table in tables.split(' ') {
         execute(&format!("DROP TABLE {table}")).await.unwrap();
     }

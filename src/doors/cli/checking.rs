@@ -11,6 +11,7 @@ use serde_json::json;
 use super::prelude::*;
 use super::source;
 use crate::model::check::{self, Diagnostic};
+use crate::model::error::Code;
 use crate::model::rehearse::{Coverage, Uncovered, scenario};
 use crate::model::release::verdict;
 use crate::model::workflow::File;
@@ -95,7 +96,18 @@ pub async fn check(place: &Place, options: &Check) -> Answer {
     let shown = |all: &[Diagnostic]| -> Vec<Diagnostic> {
         all.iter().filter(|it| options.advice || it.level > Level::Advice).cloned().collect()
     };
-    for (source, paths) in sources(place, options)? {
+    let sources = match sources(place, options) {
+        // Files past a limit together aren't read, and that is the verdict on them.
+        Err(error) if error.code == Code::OverLimit => {
+            if options.format == CheckFormat::Text {
+                output::diagnostics(&error.diagnostics, None);
+            }
+            all = error.diagnostics;
+            Vec::new()
+        }
+        sources => sources?,
+    };
+    for (source, paths) in sources {
         // What was asked for may lie inside a submodule, which is reported as a whole.
         let is_asked = |path: &str| {
             paths.is_empty() || paths.iter().any(|asked| Path::new(path).starts_with(asked) || asked.starts_with(path))
@@ -213,8 +225,9 @@ pub fn test(place: &Place, options: &Test) -> Answer {
         .iter()
         .filter(|scenario| options.names.is_empty() || options.names.iter().any(|name| selects(name, scenario)));
     let outcomes = chosen.map(|(file, scenario)| {
-        let failure =
-            scenario::run(&catalog, scenario, &mut coverage).err().map(|it| verdict::scenario_failure(file, it));
+        let failure = scenario::run(&catalog, scenario, &mut coverage, &scenario::meter())
+            .err()
+            .map(|it| verdict::scenario_failure(file, it));
         Outcome { name: &scenario.name, workflow: &scenario.workflow, passed: failure.is_none(), failure }
     });
     let outcomes: Vec<Outcome<'_>> = outcomes.collect();

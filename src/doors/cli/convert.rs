@@ -17,7 +17,7 @@ pub struct Convert {
 }
 
 pub fn command(place: &Place, Convert { paths, to }: Convert) -> Answer {
-    let files = converting::find(paths.iter().map(|given| place.locate(given)))?;
+    let files = converting::find(paths.iter().map(|given| place.locate(given)), to)?;
     let count = converting::rewrite(&files, to, |old, new| {
         output::line(match new.dropped_comments {
             _ if old == new.path => format!("{old}: its conditions are now trees"),

@@ -9,6 +9,7 @@ use crate::model::edit::rename::{self, Renamed};
 use crate::model::pin::WorkflowSpec;
 use crate::model::workflow::file::is_document;
 use crate::services::files::{Provenance, root_of};
+use crate::services::rewriting;
 
 #[derive(clap::Args)]
 pub struct Rename {
@@ -29,10 +30,19 @@ pub async fn command(place: &Place, options: Rename) -> Answer {
         return Err(Error::invalid("a committed version can't be changed").hint("name the workflow without a pin"));
     }
     let root = root(place, &options.workflow, is_file)?;
+    let purpose = format!("flowpin rename {} {} {}", options.workflow, options.old, options.new);
+    if !options.dry_run
+        && let Some(finished) = rewriting::finish(&root)?
+    {
+        output::line(format!("Finished `{finished}`, which had been cut short."));
+        if finished == purpose {
+            return Ok(true);
+        }
+    }
     let Named { catalog, workflow, .. } = Named::find(place, &options.workflow).await?;
     let renamed = rename::by_name(&catalog, &workflow, &options.old, &options.new)?;
     if !options.dry_run {
-        disk::replace_all(&root, &renamed.changes(|path| disk::read(&root.join(path)))?)?;
+        rewriting::apply(&root, &purpose, &renamed.changes(|path| disk::read(&root.join(path)))?)?;
     }
     report(&renamed, &options);
     Ok(true)

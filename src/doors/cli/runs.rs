@@ -125,7 +125,7 @@ enum RunsCommand {
     },
     /// Delete ended runs, and let go of the commits that no run is on
     Prune {
-        /// How long ago a run must have ended, such as 30d
+        /// How long ago a run must have ended, or a note been replaced or deleted, such as 30d
         #[arg(long, value_name = "TIME", value_parser = duration)]
         older_than: Duration,
         /// Only count the runs
@@ -227,9 +227,6 @@ async fn show(place: &Place, id: RunId, out: Output) -> Result<()> {
     let mut offset = 0;
     while offset < details.events {
         let page = place.ask(GetRunHistory { id: id.clone(), limit: details.events - offset, offset }).await?.items;
-        if page.is_empty() {
-            return Err(Error::not_found("the run was pruned while it was being read"));
-        }
         for entry in &page {
             let comma = if offset == 0 { "" } else { "," };
             match out.format {
@@ -322,10 +319,14 @@ fn print_deleted(DeletedRun { execution_id, notes, notifications }: &DeletedRun)
     }
 }
 
-fn print_pruned(Pruned { runs, commits, dry_run }: &Pruned) {
+fn print_pruned(Pruned { runs, commits, note_versions, dry_run }: &Pruned) {
     if *dry_run {
         output::line(format!("Runs that would be deleted: {runs}"));
     } else {
         output::line(format!("Runs deleted: {runs}. Commits let go: {commits}."));
+    }
+    if *note_versions > 0 {
+        let verb = if *dry_run { "that would be dropped, at least" } else { "dropped" };
+        output::line(format!("Old versions of notes {verb}: {note_versions}."));
     }
 }

@@ -31,6 +31,7 @@ use axum::http::header;
 use axum::{Router, middleware};
 
 pub use self::strays::{errors_as_pages, guide_strays};
+pub use self::visitor::token_in_cookie;
 use super::web::Routes;
 use crate::model::graph;
 use crate::services::api::Api;

@@ -26,10 +26,14 @@ pub struct Visitor {
     pub new_cookie: Option<String>,
 }
 
+pub fn token_in_cookie(api: &Api, headers: &HeaderMap) -> Option<String> {
+    Cookie::token(api).read(headers)
+}
+
 impl Visitor {
     pub async fn of(api: &Api, headers: &HeaderMap) -> Result<Self> {
         // The cookie comes first, since the header may hold the password of a proxy in front.
-        let mut secrets = Cookie::token(api).read(headers).into_iter().chain(web::secret(headers));
+        let mut secrets = token_in_cookie(api, headers).into_iter().chain(web::secret(headers));
         let mut secret = secrets.next();
         let mut caller = identify(api, secret.as_deref()).await?;
         if let (Err(_), Some(other)) = (&caller, secrets.next()) {

@@ -4,19 +4,22 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
+use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use tokio::sync::SemaphorePermit;
 
+use super::shares::Share;
 use super::{Server, ServerState};
+use crate::doors::console;
 use crate::doors::web::{header_text, secret};
+use crate::model::access::Caller;
 use crate::model::error::{Error, ErrorKind};
 use crate::model::{limits, words};
 
 /// A request takes one unit, and one more for each [`UNIT_BYTES`] of its body, which bounds memory as well as queues.
-pub const REQUEST_UNITS: usize = 1_024;
+pub const REQUEST_UNITS: usize = 2_048;
 const UNIT_BYTES: usize = 32 * 1024;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -41,12 +44,31 @@ pub async fn admit(State(server): ServerState, request: Request, next: Next) -> 
     if matches!(path, "/healthz" | "/readyz" | "/webhook") || path.starts_with("/repo.git/") {
         return next.run(request).await;
     }
-    let (parts, body) = request.into_parts();
+    let (mut parts, body) = request.into_parts();
+    let holder = identify(&server, &mut parts).await;
     let stated = header_text(&parts.headers, header::CONTENT_LENGTH).and_then(|length| length.parse().ok());
-    match in_time(receive(&server, body, stated.unwrap_or(0))).await {
+    match in_time(receive(&server, &holder, body, stated.unwrap_or(0))).await {
         Ok((bytes, _room)) => next.run(Request::from_parts(parts, bytes.into())).await,
         Err(refusal) => refusal,
     }
+}
+
+/// Whom a request's header names, or why it names nobody.
+#[derive(Clone)]
+struct Identified(Result<Caller, Error>);
+
+/// The name whose share a request takes. Those who show no token have one between them.
+async fn identify(server: &Server, request: &mut Parts) -> String {
+    if ["/exec/", "/transfer/"].iter().any(|route| request.uri.path().starts_with(route)) {
+        return "(a secret URL)".to_owned();
+    }
+    let api = &server.daemon.api;
+    let mut caller = api.authenticate(secret(&request.headers).as_deref()).await;
+    request.extensions.insert(Identified(caller.clone()));
+    if let (Err(_), Some(token)) = (&caller, console::token_in_cookie(api, &request.headers)) {
+        caller = api.authenticate(Some(&token)).await;
+    }
+    caller.map_or("(no token)".to_owned(), |caller| caller.name)
 }
 
 /// Bounds the reading of a body. After a refusal the rest of it is unread, so the connection can't be used again.
@@ -57,18 +79,18 @@ pub async fn in_time<T>(reading: impl Future<Output = Result<T, Response>>) -> R
 }
 
 /// Reads a body, taking room for it as it arrives.
-async fn receive(server: &Server, body: Body, stated: usize) -> Result<(Vec<u8>, SemaphorePermit<'_>), Response> {
-    let take = |units: usize| {
-        let room = server.request_room.try_acquire_many(units.try_into().unwrap_or(u32::MAX));
-        room.inspect_err(|_| _ = server.metrics.overloads.inc()).ok()
+async fn receive(server: &Server, holder: &str, body: Body, stated: usize) -> Result<(Vec<u8>, Share), Response> {
+    let no_room = || {
+        server.metrics.overloads.inc();
+        overloaded()
     };
-    let mut room = take(1).ok_or_else(overloaded)?;
+    let mut room = server.request_room.take(holder).ok_or_else(no_room)?;
     let mut bytes = Vec::new();
     let mut chunks = body.into_data_stream();
     while stated.max(bytes.len()) <= limits::REQUEST_BYTES {
         let Some(chunk) = chunks.next().await else { return Ok((bytes, room)) };
         bytes.extend_from_slice(&chunk.map_err(unreadable)?);
-        room.merge(take(1 + bytes.len() / UNIT_BYTES - room.num_permits()).ok_or_else(overloaded)?);
+        room = room.grown_to(1 + bytes.len() / UNIT_BYTES).ok_or_else(no_room)?;
     }
     Err(too_large(limits::REQUEST_BYTES))
 }
@@ -85,13 +107,17 @@ pub fn too_large(limit: usize) -> Response {
 pub fn overloaded() -> Response {
     (
         [(header::RETRY_AFTER, "1")],
-        Error::unavailable("the daemon is at its limit of open requests").hint("try again in a second"),
+        Error::unavailable("this caller is at its limit of open requests").hint("try again in a second"),
     )
         .into_response()
 }
 
 pub async fn authenticate(State(server): ServerState, mut request: Request, next: Next) -> Response {
-    match server.daemon.api.authenticate(secret(request.headers()).as_deref()).await {
+    let caller = match request.extensions_mut().remove() {
+        Some(Identified(caller)) => caller,
+        None => server.daemon.api.authenticate(secret(request.headers()).as_deref()).await,
+    };
+    match caller {
         Ok(caller) => {
             request.extensions_mut().insert(caller);
             next.run(request).await

@@ -6,6 +6,7 @@ mod git;
 mod guard;
 mod hosts;
 mod operations;
+mod shares;
 mod transfer;
 mod webhook;
 
@@ -18,10 +19,10 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Router, middleware};
 use serde::Deserialize;
-use tokio::sync::Semaphore;
 use tower_http::catch_panic::CatchPanicLayer;
 
 pub use self::hosts::{Hosts, is_loopback};
+use self::shares::Room;
 use super::console;
 use super::mcp::{Endpoint, ToolList};
 use super::metrics::Metrics;
@@ -33,7 +34,7 @@ use crate::model::limits;
 use crate::services::api::Measure;
 use crate::services::daemon::Daemon;
 
-const GIT_PROCESSES: usize = 32;
+const GIT_PROCESSES: usize = 64;
 
 /// What every route may use.
 struct Server {
@@ -43,9 +44,9 @@ struct Server {
     grouped_tools: Endpoint,
     hosts: Hosts,
     webhook_secret: Option<String>,
-    /// Past these two, a request is turned away rather than queued.
-    request_room: Semaphore,
-    git_processes: Arc<Semaphore>,
+    /// Past its caller's share of these two, a request is turned away rather than queued.
+    request_room: Room,
+    git_processes: Room,
 }
 
 type ServerState = State<Arc<Server>>;
@@ -60,8 +61,8 @@ pub fn router(daemon: Arc<Daemon>, hosts: Hosts, webhook_secret: Option<String>)
         metrics: counted,
         hosts,
         webhook_secret,
-        request_room: Semaphore::new(guard::REQUEST_UNITS),
-        git_processes: Arc::new(Semaphore::new(GIT_PROCESSES)),
+        request_room: Room::new(guard::REQUEST_UNITS),
+        git_processes: Room::new(GIT_PROCESSES),
     });
     Router::new()
         .post("/mcp", mcp)

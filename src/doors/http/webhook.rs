@@ -29,7 +29,7 @@ pub async fn receive(State(server): ServerState, headers: HeaderMap, body: Body)
     };
     let mut claims: Vec<Claim> =
         [of_body(secret, &headers), of_message(secret, &headers)].into_iter().flatten().collect();
-    let _room = server.request_room.try_acquire().map_err(|_| guard::overloaded())?;
+    let _room = server.request_room.take("(the webhook)").ok_or_else(guard::overloaded)?;
     let reading = async {
         let (mut chunks, mut length) = (body.into_data_stream(), 0);
         while let Some(chunk) = chunks.next().await {

@@ -11,6 +11,7 @@ pub mod rules;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 pub use self::diagnostic::{Diagnostic, Locator};
@@ -19,20 +20,33 @@ use self::findings::Findings;
 use self::rule::Finder;
 pub use self::rule::Rule;
 pub use self::rules::RULES;
+use crate::model::workflow::basis::Bases;
 use crate::model::workflow::config::{Config, Level};
-use crate::model::workflow::file::Role;
 use crate::model::workflow::{Blobs, Catalog, File, Inventory, Unreadable};
 
 pub fn rule(id: &str) -> Option<&'static Rule> {
     RULES.iter().copied().find(|rule| rule.id == id)
 }
 
+/// Nobody reads more, and a commit could otherwise have millions. Past the first, only errors are looked for.
+const MOST_DIAGNOSTICS: usize = 50_000;
+const MOST_ERRORS: usize = 2_000;
+
 /// The diagnostics of the files that a catalog was asked for, by path and position. Rules below `floor` are not run.
 pub fn run(catalog: &Catalog, floor: Level) -> Vec<Diagnostic> {
     let levels = RULES.iter().map(|rule| (*rule, level(rule, catalog.config())));
-    let rules: Vec<_> = levels.filter(|(_, level)| *level != Level::Off && *level >= floor).collect();
-    let project = Project::new(catalog);
-    catalog.files().iter().flat_map(|file| check_file(&project, file, &rules)).collect()
+    let mut rules: Vec<_> = levels.filter(|(_, level)| *level != Level::Off && *level >= floor).collect();
+    let (mut diagnostics, mut errors) = (Vec::new(), 0);
+    for (file, basis) in catalog.each_on_its_basis() {
+        let found = check_file(&Project::new(&basis, catalog), file, &rules);
+        errors += found.iter().filter(|it| it.level == Level::Error).count();
+        diagnostics.extend(found);
+        if errors > MOST_ERRORS {
+            break;
+        }
+        rules.retain(|(_, level)| *level == Level::Error || diagnostics.len() <= MOST_DIAGNOSTICS);
+    }
+    diagnostics
 }
 
 fn level(rule: &Rule, config: &Config) -> Level {
@@ -44,17 +58,13 @@ fn level(rule: &Rule, config: &Config) -> Level {
 
 /// Loads the files that may have an error although `passed` has none.
 pub fn in_doubt(inventory: &Arc<Inventory>, passed: &Inventory, blobs: &dyn Blobs) -> Result<Arc<Catalog>, Unreadable> {
-    let affected = inventory.affected(passed);
-    // A subgraph may rely on a name that only a caller's `inputMapping` supplied.
-    let callers = affected.iter().copied().chain(passed.differing(inventory));
-    let called = callers
-        .filter_map(|item| item.outline_as(Role::Workflow))
-        .flat_map(|caller| &caller.calls)
-        .flat_map(|name| [inventory, passed].map(|either| either.workflow_item(name)))
-        .filter_map(|item| inventory.item(&item?.path));
-    // Two files with one name are reported on the later file, which may be the one that didn't change.
-    let clashing = inventory.items().filter(|item| rules::duplicate_name::has_clash(inventory, item));
-    inventory.load(affected.iter().copied().chain(called).chain(clashing), blobs)
+    let changed: HashSet<_> = inventory.differences(passed).map(|item| item.path.as_str()).collect();
+    let (now, before) = (Bases::of(inventory), Bases::of(passed));
+    let in_doubt = inventory.items().filter(|item| {
+        let basis = now.paths(&item.path);
+        basis.iter().flatten().any(|path| changed.contains(path)) || basis != before.paths(&item.path)
+    });
+    inventory.load(in_doubt, blobs)
 }
 
 fn check_file<'a>(project: &'a Project<'a>, file: &'a File, rules: &[(&'static Rule, Level)]) -> Vec<Diagnostic> {

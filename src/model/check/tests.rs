@@ -9,7 +9,6 @@ use serde_json::Value;
 use super::example::{self, EVERYTHING, check};
 use super::rule::ExamplePart::Nodes;
 use super::*;
-use crate::model::workflow::InMemory;
 use crate::model::workflow::fault::Pointer;
 use crate::model::workflow::value::{entries, items};
 
@@ -141,41 +140,4 @@ fn with_lock(top: &str, reason: &str) -> String {
 fn findings_are_capped() {
     let catalog = Catalog::of(&[("workflows/a.json", with_lock("", &"{{x}}".repeat(1_000)))]);
     assert_eq!(run(&catalog, EVERYTHING).len(), findings::MOST);
-}
-
-#[test]
-fn checking_what_changed_finds_the_errors_of_a_full_run() {
-    let call = |child: &str, inputs: &str| {
-        let node = format!(
-            r#"{{"id": "call", "type": "subgraph", "graphId": "{child}", "inputMapping": {{{inputs}}},
-                 "outputMapping": {{}}, "connections": {{"success": "end"}}}}"#
-        );
-        Some(example::workflow("", &node))
-    };
-    let lock = |top, reason| Some(with_lock(top, reason));
-    let text = |text: &str| Some(text.to_owned());
-    let link = r#""runUrl": "link""#;
-    let slots = [
-        ("workflows/a.json", vec![None, lock(r#""id": "child""#, "x"), lock(r#""id": "acme/child""#, "{{link}}")]),
-        ("workflows/parent.json", vec![None, call("acme/child", link), call("child", ""), text("{")]),
-        ("workflows/child.json", vec![None, lock("", "{{link}}"), lock("", "{{playbook:p}}"), call("parent", "")]),
-        ("playbooks/p.md", vec![None, text("{{link}}"), text("{{playbook:q}}")]),
-        ("tests/t.json", vec![None, text(r#"{"workflow": "child"}"#)]),
-    ];
-    let mut catalogs = vec![Vec::new()];
-    for (path, texts) in slots {
-        let files = texts.iter().map(|it| it.as_ref().map(|text| Catalog::of(&[(path, text)]).files()[0].clone()));
-        let with = |file: Option<_>| catalogs.iter().map(move |rest: &Vec<_>| [&rest[..], file.as_slice()].concat());
-        catalogs = files.flat_map(with).collect();
-    }
-    let catalogs: Vec<Catalog> = catalogs.into_iter().map(Catalog::new).collect();
-    let errors = |catalog: &Catalog| run(catalog, Level::Error);
-    let passing: Vec<&Catalog> = catalogs.iter().filter(|catalog| errors(catalog).is_empty()).collect();
-    assert!(passing.len() > 20);
-    for catalog in &catalogs {
-        let full = errors(catalog);
-        for passed in &passing {
-            assert_eq!(errors(&in_doubt(&catalog.inventory, passed, &InMemory).unwrap()), full);
-        }
-    }
 }

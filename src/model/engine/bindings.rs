@@ -12,6 +12,7 @@ use super::{Context, Identity};
 use crate::model::workflow::path::{ALL_VARIABLES, Bindings, Path};
 use crate::model::workflow::template::{Sources, Template};
 use crate::model::workflow::value::{Found, Object, Variable, entries};
+use crate::model::workflow::work::{self, Meter};
 use crate::model::workflow::{Node, Workflow};
 
 /// What a node's own expressions and cases see of its answers: this one, and nothing of an earlier lap.
@@ -41,6 +42,7 @@ pub struct View<'a> {
     pub workflow: &'a Workflow,
     pub variables: &'a Variables,
     pub answer: Option<&'a JustAnswered>,
+    pub meter: &'a Meter,
 }
 
 impl<'a> View<'a> {
@@ -49,7 +51,10 @@ impl<'a> View<'a> {
             "executionId" => return Some(Found::data(self.run.id.as_str())),
             "workflowId" => return Some(Found::data(self.run.workflow.as_str())),
             "runUrl" => return Some(Found::data(self.run.url.as_str())),
-            ALL_VARIABLES => return Some(Found::data(all(self.workflow, self.variables))),
+            ALL_VARIABLES if self.meter.is_exhausted() => return None,
+            ALL_VARIABLES => {
+                return Some(Found::data(all(self.workflow, self.variables))).filter(|it| self.afford(&it.value));
+            }
             _ => {}
         }
         if let Some(field) = self.answer.and_then(|answer| answer.0.get(name)) {
@@ -62,6 +67,10 @@ impl<'a> View<'a> {
 impl Bindings for View<'_> {
     fn get(&self, name: &str) -> Option<Found<'_>> {
         self.find(name)
+    }
+
+    fn afford(&self, value: &Value) -> bool {
+        self.meter.afford_value(value)
     }
 }
 
@@ -78,6 +87,7 @@ pub struct OwnedView {
     workflow: Arc<Workflow>,
     variables: Variables,
     notes: HashMap<String, Option<Arc<str>>>,
+    meter: Meter,
 }
 
 impl OwnedView {
@@ -86,6 +96,7 @@ impl OwnedView {
         live: &Live,
         workflow: &Arc<Workflow>,
         variables: &Variables,
+        meter: &Meter,
         notes: &HashMap<String, Option<Arc<str>>>,
     ) -> Self {
         Self {
@@ -93,6 +104,7 @@ impl OwnedView {
             live: live.clone(),
             workflow: workflow.clone(),
             variables: variables.clone(),
+            meter: meter.clone(),
             notes: notes.clone(),
         }
     }
@@ -100,13 +112,24 @@ impl OwnedView {
 
 impl Bindings for OwnedView {
     fn get(&self, name: &str) -> Option<Found<'_>> {
-        View { run: &self.context.run, workflow: &self.workflow, variables: &self.variables, answer: None }.find(name)
+        View {
+            run: &self.context.run,
+            workflow: &self.workflow,
+            variables: &self.variables,
+            answer: None,
+            meter: &self.meter,
+        }
+        .find(name)
+    }
+
+    fn afford(&self, value: &Value) -> bool {
+        self.meter.afford_value(value)
     }
 }
 
 impl Sources for OwnedView {
     fn note(&self, key: &str) -> Option<String> {
-        self.notes.get(key)?.as_deref().map(str::to_owned)
+        self.notes.get(key)?.as_deref().filter(|text| self.meter.afford(work::to_scan(text.len()))).map(str::to_owned)
     }
 
     fn playbook(&self, name: &str) -> Option<Template> {

@@ -18,6 +18,7 @@ use crate::model::workflow::model::{BUILT_IN_NAMES, Text};
 use crate::model::workflow::path::Path;
 use crate::model::workflow::schema::Schema;
 use crate::model::workflow::template::{Piece, Renderer};
+use crate::model::workflow::work::Meter;
 use crate::model::{glob, limits, words};
 
 /// The one answer that a command takes.
@@ -51,6 +52,7 @@ impl<E: Effects> Machine<'_, E> {
     /// Always with the playbooks of the run's own commit, so that no push changes what an open run executes.
     async fn pieces(&mut self, text: &Text) -> Result<Pieces, Interruption> {
         let (workflow, _) = self.here()?;
+        self.spend(workflow.weight())?;
         let job = |renderer: &Renderer| renderer.pieces(text);
         let rendered = self.try_rendering(&Live::Only(BTreeSet::new()), &job).await?;
         if let Some(gap) = rendered.gaps.first() {
@@ -168,7 +170,7 @@ impl<E: Effects> Machine<'_, E> {
                 let files = words::listed(&report.changed, 10);
                 (Conclusion::Failed, format!("these must stay unchanged, and have changed: {files} (exit code {code})"))
             }
-            (None, Some(0)) if let Some(misfit) = schema.and_then(|it| misfit(it, report)) => {
+            (None, Some(0)) if let Some(misfit) = schema.and_then(|it| misfit(it, report, &self.meter)) => {
                 (Conclusion::NotChecked, misfit)
             }
             (None, Some(code)) => (Conclusion::of(code == 0), format!("exit code {code}")),
@@ -183,7 +185,8 @@ impl<E: Effects> Machine<'_, E> {
             "exitCode": exit_code, "output": output, "seconds": seconds, "commit": commit, "tree": tree,
             "folder": folder, "uncommitted": uncommitted,
         });
-        if command.and_then(|it| it.output.as_ref()).is_some_and(|schema| misfit(schema, report).is_none()) {
+        if command.and_then(|it| it.output.as_ref()).is_some_and(|schema| misfit(schema, report, &self.meter).is_none())
+        {
             results["data"] = json!(report.data);
         }
         if command.is_some_and(|it| it.unchanged.is_some()) {
@@ -203,12 +206,12 @@ impl<E: Effects> Machine<'_, E> {
 }
 
 /// Why a command's standard output can't be its `data`, if it can't.
-fn misfit(schema: &Schema, report: &Report) -> Option<String> {
+fn misfit(schema: &Schema, report: &Report, meter: &Meter) -> Option<String> {
     let Some(data) = &report.data else {
         return Some(format!("its standard output is not JSON of at most {}", limits::bytes(limits::ANSWER_BYTES)));
     };
     schema
-        .mismatches(data)
+        .mismatches_within(data, meter)
         .first()
         .map(|mismatch| format!("its standard output doesn't fit `outputSchema`: {mismatch}"))
 }

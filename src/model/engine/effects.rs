@@ -7,8 +7,10 @@ use serde_json::Value;
 
 use super::lock::{Lock, LockRequest};
 use super::notes::{Note, NoteFilter};
+use crate::model::limits;
 use crate::model::workflow::model::Markup;
 use crate::model::workflow::template::Piece;
+use crate::model::workflow::work::Meter;
 
 /// The caller can't do its part just now. No workflow can route around that: the step doesn't happen.
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +27,9 @@ pub trait Effects: Send {
 
     fn notes(&mut self, filter: &NoteFilter) -> impl Future<Output = Result<Vec<Note>, Unavailable>> + Send;
 
+    /// How much of their limit the notes take that the run saves to.
+    fn note_bytes(&mut self) -> impl Future<Output = Result<usize, Unavailable>> + Send;
+
     fn notify(&mut self, notification: &Notification) -> impl Future<Output = Result<Delivery, Unavailable>> + Send;
 
     /// Makes a lock, and tells a person about it.
@@ -38,6 +43,11 @@ pub trait Effects: Send {
 
     /// Where `flowpin exec` finds the run, with the secret of its open command.
     fn exec_url(&self, secret: &str) -> String;
+
+    /// For the work of one step.
+    fn meter(&self) -> Meter {
+        Meter::new(limits::STEP_WORK)
+    }
 
     /// Whether anyone can ask a forge for a status.
     fn has_forge(&self) -> bool;

@@ -15,8 +15,14 @@ use crate::model::workflow::model::{Ending, Mapping, Notify, Subgraph, Text};
 use crate::model::workflow::path::{Path, Segment};
 use crate::model::workflow::template::{Gap, Piece, RenderError, Renderer};
 use crate::model::workflow::value::{self, Object, Variable};
+use crate::model::workflow::work::{self, Meter};
 use crate::model::workflow::{Kind, Node, Workflow, names};
 use crate::model::{limits, words};
+
+/// The work of entering a node, of one rendering, and of each tag in it.
+const NODE: usize = 30;
+const RENDERING: usize = 100;
+pub(super) const TAG: usize = 16;
 
 /// Why a node didn't finish.
 pub(super) enum Interruption {
@@ -59,12 +65,30 @@ pub(super) struct Machine<'a, E> {
     pub state: State,
     pub trail: Trail,
     pub written: Vec<Note>,
+    /// What the owner's notes take with those, once one has been written.
+    pub note_bytes: Option<usize>,
+    pub meter: Meter,
     render_budget_spent: usize,
 }
 
 impl<'a, E: Effects> Machine<'a, E> {
     pub fn new(context: &'a Context, effects: &'a mut E, state: State) -> Self {
-        Self { context, effects, state, trail: Trail::default(), written: Vec::new(), render_budget_spent: 0 }
+        Self {
+            context,
+            meter: effects.meter(),
+            effects,
+            state,
+            trail: Trail::default(),
+            written: Vec::new(),
+            note_bytes: None,
+            render_budget_spent: 0,
+        }
+    }
+
+    /// Counts work that is about to be done. With none, it ends a step whose last evaluation was cut short.
+    pub fn spend(&self, units: usize) -> Result<(), Interruption> {
+        let too_much = || format!("the step passed the limit of {} units of work", limits::number(limits::STEP_WORK));
+        self.meter.afford(units).then_some(()).ok_or_else(|| Interruption::Limit(too_much()))
     }
 
     /// The workflow and the node that a frame stands at.
@@ -100,7 +124,8 @@ impl<'a, E: Effects> Machine<'a, E> {
         let (workflow, _) = self.here()?;
         let none = Variables::default();
         let variables = self.state.frames.last().map_or(&none, |frame| &frame.variables);
-        Ok(look(&View { run: &self.context.run, workflow, variables, answer }))
+        let seen = look(&View { run: &self.context.run, workflow, variables, answer, meter: &self.meter });
+        self.spend(0).map(|()| seen)
     }
 
     pub async fn render<T>(
@@ -129,11 +154,14 @@ impl<'a, E: Effects> Machine<'a, E> {
         let (mut notes, mut versions, mut budget_spent) = (HashMap::new(), BTreeMap::new(), self.render_budget_spent);
         loop {
             let (workflow, _) = self.here()?;
-            let view = self.view(None, |view| OwnedView::new(self.context, live, workflow, view.variables, &notes))?;
+            let view = self
+                .view(None, |view| OwnedView::new(self.context, live, workflow, view.variables, view.meter, &notes))?;
             let renderer = Renderer::new(view, budget_spent);
             let result = job(&renderer);
-            budget_spent = renderer.spent();
             let gaps = renderer.gaps();
+            let kept: usize = gaps.iter().map(|gap| work::to_keep(gap.to_string().len())).sum();
+            self.spend(RENDERING + TAG * (renderer.spent() - budget_spent + notes.len()) + kept)?;
+            budget_spent = renderer.spent();
             let (known, is_rendered) = (notes.len(), result.is_ok());
             for gap in gaps.iter().filter(|_| is_rendered) {
                 match gap {
@@ -176,12 +204,14 @@ impl<'a, E: Effects> Machine<'a, E> {
     /// Stores what a node gave: under its id, and field by field as globals where the format says so.
     pub fn store(&mut self, given: Value) -> Result<(), Interruption> {
         let (workflow, node) = self.here()?;
+        self.spend(2 * work::to_read(&given))?;
         let Value::Object(fields) = given else {
             self.set(&node.id, Variable::data(given));
             return Ok(());
         };
         // An authored value must never absorb an answer, or the answer would become a template.
         let earlier = self.view(None, |view| view.variables.get(&node.id).filter(|it| !it.authored).cloned())?;
+        self.spend(earlier.as_ref().map_or(0, |it| work::to_read(&it.value)))?;
         let mut results = earlier.and_then(|it| it.value.as_object().cloned()).unwrap_or_default();
         results.extend(fields.clone());
         self.set(&node.id, Variable::data(results.into()));
@@ -195,15 +225,27 @@ impl<'a, E: Effects> Machine<'a, E> {
     /// Runs the node's expressions, whole or not at all, and picks the connection of the first true case.
     pub fn route(&mut self, mut answer: Option<JustAnswered>) -> Result<Next, Interruption> {
         let (workflow, node) = self.here()?;
+        self.spend(node.weight)?;
         if !node.routing.expressions.is_empty() {
             let mut variables = self.view(None, |view| view.variables.clone())?;
+            self.spend(variables.recent())?;
             for statement in &node.routing.expressions {
                 let failed =
                     |cause| Interruption::Failed(format!("`{}`: {cause}", words::clip(&statement.source, 200)));
-                let view = View { run: &self.context.run, workflow, variables: &variables, answer: answer.as_ref() };
-                let result = statement.value.evaluate(&view).map_err(failed)?;
+                let view = View {
+                    run: &self.context.run,
+                    workflow,
+                    variables: &variables,
+                    answer: answer.as_ref(),
+                    meter: &self.meter,
+                };
+                let result = statement.value.evaluate(&view);
+                let result = self.spend(0).and(result.map_err(failed))?;
                 let Some(target) = &statement.target else { continue };
-                if let Some(miss) = workflow.registry.get(target).and_then(|it| it.mismatches(&result.value).pop()) {
+                let miss =
+                    workflow.registry.get(target).and_then(|it| it.mismatches_within(&result.value, &self.meter).pop());
+                self.spend(variables.get(target).map_or(0, |replaced| work::to_read(&replaced.value)))?;
+                if let Some(miss) = miss {
                     return Err(failed(format!("the result doesn't fit the schema of `{target}`: {miss}")));
                 }
                 answer.iter_mut().for_each(|answer| answer.give_way_to(target));
@@ -236,7 +278,9 @@ impl<'a, E: Effects> Machine<'a, E> {
                     )));
                 }
                 Ok(Next::Enter) => {
-                    self.trail.visited.push(self.state.node());
+                    let name = self.state.node();
+                    self.spend(NODE + work::to_keep(name.len()) + self.here()?.1.weight)?;
+                    self.trail.visited.push(name);
                     self.execute().await
                 }
                 Err(Interruption::Failed(cause)) => Ok(self.recover(cause)?),
@@ -249,6 +293,7 @@ impl<'a, E: Effects> Machine<'a, E> {
         let (workflow, node) = self.here()?;
         let edge = node.edge(key).filter(|edge| edge.target.is_some());
         let edge = edge.ok_or_else(|| Interruption::Limit(format!("the connection `{key}` leads nowhere")))?;
+        self.spend(work::to_keep(key.len()))?;
         self.trail.taken.push((workflow.clone(), node.position, key.to_owned()));
         if let Some(frame) = self.state.frames.last_mut() {
             frame.node.clone_from(&edge.to);
@@ -265,6 +310,7 @@ impl<'a, E: Effects> Machine<'a, E> {
 
     fn recover(&mut self, cause: String) -> Result<Next, Interruption> {
         let Some(depth) = self.frame_that_recovers() else { return Err(Interruption::Failed(cause)) };
+        self.spend(work::to_keep(cause.len()))?;
         self.trail.failures.push(format!("{}: {cause}", self.state.node()));
         self.state.frames.truncate(depth + 1);
         if let Some(field) = self.here()?.1.error_field() {
@@ -402,6 +448,7 @@ impl<'a, E: Effects> Machine<'a, E> {
             let most = limits::NOTIFICATIONS_PER_STEP;
             return Err(Interruption::Limit(format!("the step sends more notifications than the limit of {most}")));
         }
+        self.spend(notification.pieces.iter().map(|piece| work::to_keep(piece.text.len())).sum())?;
         let delivery = self.effects.notify(notification).await?;
         self.trail.sent.push(Sent::new(self.state.node(), &notification.text(), delivery.clone()));
         Ok(delivery)
@@ -419,7 +466,7 @@ impl<'a, E: Effects> Machine<'a, E> {
         let mut pieces = self.render(|renderer| renderer.pieces(&notify.message)).await?;
         // A message that came out blank still fails, so that nobody gets a bare heading.
         if telegram.is_none() && pieces.iter().any(|piece| !piece.text.trim().is_empty()) {
-            let (heading, plan) = self.context.around_message(&self.state, notify.plan_list);
+            let (heading, plan) = self.context.around_message(&self.state, notify.plan_list, &self.meter);
             pieces.insert(0, Piece { text: heading, authored: false });
             pieces.extend(plan.map(|text| Piece { text, authored: false }));
         }

@@ -44,6 +44,7 @@ use crate::model::workflow::path::Path;
 use crate::model::workflow::schema::Mismatch;
 use crate::model::workflow::template::Gap;
 use crate::model::workflow::value::{self, Object, Variable};
+use crate::model::workflow::work::Meter;
 use crate::model::workflow::{Catalog, Kind, Node, Workflow};
 use crate::model::{limits, words};
 
@@ -270,13 +271,17 @@ pub fn within_limits(given: &Value) -> Result<(), Refusal> {
 }
 
 /// Refuses values from a caller that the workflow doesn't declare, or that don't fit what it declares.
-fn check_variables(workflow: &Workflow, variables: &Object) -> Result<(), Refusal> {
+fn check_variables(workflow: &Workflow, variables: &Object, meter: &Meter) -> Result<(), Refusal> {
     within_limits(&Value::Object(variables.clone()))?;
     let declared = || workflow.registry.keys().chain(workflow.defaults.keys()).map(String::as_str);
     let mismatches = variables.iter().flat_map(|(name, value)| match workflow.registry.get(name) {
         Some(schema) => {
             let within = |miss: Mismatch| [name.as_str(), &miss.field].join(".").trim_end_matches('.').to_owned();
-            schema.mismatches(value).into_iter().map(|miss| Mismatch { field: within(miss.clone()), ..miss }).collect()
+            schema
+                .mismatches_within(value, meter)
+                .into_iter()
+                .map(|miss| Mismatch { field: within(miss.clone()), ..miss })
+                .collect()
         }
         None if workflow.takes_at_start(name) => Vec::new(),
         None => {
@@ -293,7 +298,7 @@ fn check_variables(workflow: &Workflow, variables: &Object) -> Result<(), Refusa
 
 /// Refuses the variables that the caller of `start` may not set. A rehearsal may set any.
 pub fn check_start_policy(workflow: &Workflow, variables: &Object) -> Result<(), Refusal> {
-    check_variables(workflow, variables)?;
+    check_variables(workflow, variables, &Meter::new(limits::STEP_WORK))?;
     let why = match workflow.policy.start_variables.as_deref() {
         None => "the workflow gives it a value, and doesn't list it in `runtimePolicy.startVariables`".to_owned(),
         Some([]) => "`runtimePolicy.startVariables` allows none".to_owned(),
@@ -324,7 +329,7 @@ impl Context {
                 let name = &self.run.workflow;
                 let missing = || Refusal::Denied(format!("there is no workflow `{name}`"));
                 let workflow = self.catalog.workflow(name).ok_or_else(missing)?;
-                check_variables(workflow, variables)?;
+                check_variables(workflow, variables, &machine.meter)?;
                 let opened = machine.open(workflow);
                 variables.iter().for_each(|(name, value)| machine.set(name, Variable::data(value.clone())));
                 opened.map(|()| Next::Enter)
@@ -402,7 +407,7 @@ impl Context {
     }
 
     /// Changes variables from outside the graph, as far as the workflow's `runtimePolicy` allows.
-    pub fn set_variables(&self, state: &State, variables: &Object) -> Result<State, Refusal> {
+    pub fn set_variables(&self, state: &State, variables: &Object, meter: &Meter) -> Result<State, Refusal> {
         ensure_agents_turn(state)?;
         let mut state = state.clone();
         let frame = state.frames.last_mut().and_then(|frame| Some((self.catalog.workflow(&frame.workflow)?, frame)));
@@ -413,7 +418,7 @@ impl Context {
             }
             frame.variables.set(name, Variable::data(value.clone()));
         }
-        check_variables(workflow, variables)?;
+        check_variables(workflow, variables, meter)?;
         if state.bytes() > limits::VARIABLES_BYTES {
             return Err(Refusal::Denied(machine::variables_too_large()));
         }
@@ -427,7 +432,8 @@ impl Context {
             return Object::new();
         };
         let Some(workflow) = self.catalog.workflow(&frame.workflow) else { return Object::new() };
-        let view = bindings::View { run: &self.run, workflow, variables: &frame.variables, answer: None };
+        let meter = &Meter::new(usize::MAX);
+        let view = bindings::View { run: &self.run, workflow, variables: &frame.variables, answer: None, meter };
         let value = |name: &str| Some((name.to_owned(), Path::parse(name)?.resolve(&view)?.value.into_owned()));
         output.iter().filter_map(|name| value(name)).collect()
     }

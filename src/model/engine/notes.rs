@@ -7,7 +7,7 @@ use super::effects::Effects;
 use super::machine::{Interruption, Machine};
 use crate::model::workflow::model::{NoteQuery, Text};
 use crate::model::workflow::path::Path;
-use crate::model::workflow::value;
+use crate::model::workflow::{value, work};
 use crate::model::{limits, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,9 +43,28 @@ pub struct NoteFilter {
 pub enum NoteRead {
     /// The version is 0 where there was no such note.
     Key { key: String, version: u32 },
-    /// Versions are never removed, so their number changes when a note comes to match. The notes that were found are
+    /// Only old versions are ever removed, so their number changes when a note comes to match. The notes that were found are
     /// read by their keys as well.
     Search { filter: NoteFilter, matching_versions: i64 },
+}
+
+impl Note {
+    /// What it takes in the store.
+    pub fn bytes(&self) -> usize {
+        serde_json::to_vec(self).map_or(0, |stored| stored.len())
+    }
+
+    /// Refuses it where its owner's notes take so much already. A deletion always fits, since it lets a prune make room.
+    pub fn ensure_fits(&self, taken: usize) -> Result<(), String> {
+        if self.deleted || taken + self.bytes() <= limits::NOTES_BYTES {
+            return Ok(());
+        }
+        let most = limits::bytes(limits::NOTES_BYTES);
+        Err(format!(
+            "with their earlier versions, this token's notes would pass the limit of {most}; an admin's \
+             `flowpin runs prune` drops old versions and deleted notes"
+        ))
+    }
 }
 
 impl NoteFilter {
@@ -123,6 +142,8 @@ impl<E: Effects> Machine<'_, E> {
         let filter = NoteFilter { tag, key_parts: self.texts(&query.key_parts).await? };
         let mut notes = self.effects.notes(&filter).await?;
         self.trail.notes_read.extend(notes.iter().map(|note| (note.key.clone(), note.version)));
+        let others = self.written.len() + self.sealed_notes().map_or(0, |sealed| sealed.len());
+        self.spend(notes.iter().map(|note| 16 + others + work::to_scan(note.value.len())).sum())?;
         let sealed = self.sealed_notes().into_iter().flat_map(|sealed| sealed.keys().cloned());
         for key in sealed.collect::<Vec<_>>() {
             notes.retain(|note| note.key != key);
@@ -146,6 +167,13 @@ impl<E: Effects> Machine<'_, E> {
         }
         let previous = self.latest_note(&draft.key).await?;
         let note = draft.after(previous.as_ref(), self.context.now);
+        self.spend(work::to_keep(note.bytes()) + previous.as_ref().map_or(0, |it| work::to_scan(it.value.len())))?;
+        let taken = match self.note_bytes {
+            Some(known) => known,
+            None => self.effects.note_bytes().await?,
+        };
+        note.ensure_fits(taken).map_err(Interruption::Failed)?;
+        self.note_bytes = Some(taken + note.bytes());
         let result = json!({"key": note.key, "version": note.version, "created": previous.is_none_or(|it| it.deleted)});
         self.trail.notes_saved.insert(note.key.clone());
         self.sealed_notes().and_then(|sealed| sealed.remove(&note.key));

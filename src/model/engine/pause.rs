@@ -13,12 +13,12 @@ use super::effects::{Delivery, Effects, Notification};
 use super::events;
 use super::machine::{Interruption, Machine, Next};
 use super::{Awaited, Lock, LockRequest, Outcome, Prompt, Refusal, Seal, Sent, Wait};
-use crate::model::workflow::Kind;
 use crate::model::workflow::model::{FileSpec, Text, unsafe_path};
 use crate::model::workflow::path::Path;
 use crate::model::workflow::schema::moira::RunKeyword;
 use crate::model::workflow::schema::{Mismatch, Schema};
 use crate::model::workflow::value::{Object, Variable};
+use crate::model::workflow::{Kind, work};
 use crate::model::{limits, words};
 
 static NOTHING: LazyLock<Schema> = LazyLock::new(Schema::of_nothing);
@@ -57,6 +57,7 @@ impl<E: Effects> Machine<'_, E> {
         let (workflow, node) = self.here()?;
         match &node.kind {
             Kind::Lock { reason, approvers, quorum } => {
+                self.spend(workflow.weight())?;
                 let (reason, seal) = Box::pin(self.reason(reason)).await?;
                 let request =
                     LockRequest { place: self.state.place(), reason, approvers: approvers.clone(), quorum: *quorum };
@@ -170,6 +171,10 @@ impl<E: Effects> Machine<'_, E> {
         let workflows =
             self.state.frames.iter().rev().filter_map(|frame| self.context.catalog.workflow(&frame.workflow));
         let reminder = workflows.clone().find_map(|workflow| workflow.reminder.as_deref());
+        let hints = workflows.clone().flat_map(|it| it.teleports.iter().map(|index| it.nodes[*index].weight));
+        let fixed = reminder.or(self.context.catalog.default_reminder(workflow)).map_or(0, str::len)
+            + schema.map_or(0, |it| it.text().len());
+        self.spend(hints.sum::<usize>() + work::to_scan(fixed))?;
         let mut seen = HashSet::new();
         let teleports = workflows
             .flat_map(|workflow| workflow.teleports.iter().map(|index| &workflow.nodes[*index]))
@@ -211,7 +216,7 @@ impl<E: Effects> Machine<'_, E> {
             |path: &str, why: &str| Interruption::Failed(format!("the path `{}` {why}", words::clip(path, 200)));
         let base = self.text(base).await?;
         let mut files = Vec::<OutputFile>::new();
-        let mut bytes = 0;
+        let (mut bytes, mut paths) = (0, HashSet::new());
         for spec in specs {
             let own = self.text(&spec.path).await?;
             if let Some((part, why)) = [&base, &own].into_iter().find_map(|part| Some((part, unsafe_path(part)?))) {
@@ -219,9 +224,7 @@ impl<E: Effects> Machine<'_, E> {
             }
             let parts = [&base, &own].into_iter().flat_map(|part| part.split(['/', '\\']));
             let path = parts.filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/");
-            if let Some(why) =
-                unsafe_path(&path).or(files.iter().any(|it| it.path == path).then_some("is listed twice"))
-            {
+            if let Some(why) = unsafe_path(&path).or((!paths.insert(path.clone())).then_some("is listed twice")) {
                 return Err(refuse(&path, why));
             }
             // The body is the default as committed, whatever the run has put in the variable since.
@@ -235,6 +238,7 @@ impl<E: Effects> Machine<'_, E> {
                 Some(other) => format!("{other:#}\n"),
                 None => String::new(),
             };
+            self.spend(work::to_keep(path.len()) + work::to_scan(content.len()))?;
             bytes += content.len();
             if bytes > limits::RENDERED_BYTES {
                 let most = limits::bytes(limits::RENDERED_BYTES);
@@ -258,7 +262,7 @@ impl<E: Effects> Machine<'_, E> {
             });
         }
         let answer = schema.unwrap_or(&NOTHING).without_fillers(given);
-        let mut mismatches = schema.unwrap_or(&NOTHING).mismatches(&answer);
+        let mut mismatches = schema.unwrap_or(&NOTHING).mismatches_within(&answer, &self.meter);
         if let Some(schema) = schema.filter(|_| mismatches.is_empty()) {
             mismatches = self.mismatches_with_run(schema, &answer).await.map_err(|it| self.refusal(it))?;
         }

@@ -7,14 +7,17 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::bindings::OwnedView;
+use super::machine::TAG;
 use super::playbooks::Live;
 use super::{Context, State};
+use crate::model::limits::STEP_WORK;
 use crate::model::words;
-use crate::model::workflow::Workflow;
 use crate::model::workflow::model::PlanList;
 use crate::model::workflow::path::Path;
 use crate::model::workflow::template::{Renderer, Template, UNDEFINED};
 use crate::model::workflow::value::{items, strings};
+use crate::model::workflow::work::Meter;
+use crate::model::workflow::{Workflow, weight};
 
 const LABEL_CHARS: usize = 200;
 const TEXT_CHARS: usize = 1_000;
@@ -89,10 +92,10 @@ struct Display<'a> {
 }
 
 impl Context {
-    fn display(&self, state: &State) -> Option<Display<'_>> {
+    fn display(&self, state: &State, meter: &Meter) -> Option<Display<'_>> {
         let frame = state.frames.first()?;
         let workflow: &Arc<Workflow> = self.catalog.workflow(&frame.workflow)?;
-        let sources = OwnedView::new(self, &Live::All, workflow, &frame.variables, &HashMap::new());
+        let sources = OwnedView::new(self, &Live::All, workflow, &frame.variables, meter, &HashMap::new());
         Some(Display {
             workflow,
             renderer: Renderer::new(sources, 0),
@@ -106,7 +109,10 @@ impl Context {
 
     /// What a heading calls the run: an agent's title for it, or else the one in `progress`, or else the workflow's.
     pub fn task_title(&self, state: &State) -> String {
-        let of_workflow = || self.display(state).map(|it| it.title().unwrap_or_else(|| it.workflow.title.clone()));
+        let of_workflow = || {
+            self.display(state, &Meter::new(STEP_WORK))
+                .map(|it| it.title().unwrap_or_else(|| it.workflow.title.clone()))
+        };
         self.run
             .task_title
             .clone()
@@ -117,7 +123,7 @@ impl Context {
 
     /// `visited` are the nodes that the run has entered, in order. `waits` is none once it has ended.
     pub fn progress(&self, state: &State, visited: &[String], waits: Option<bool>) -> Option<Progress> {
-        let display = self.display(state).filter(|_| self.has_progress())?;
+        let display = self.display(state, &Meter::new(STEP_WORK)).filter(|_| self.has_progress())?;
         let progress = &display.workflow.document["progress"];
         let block_of = |id: &String| display.workflow.source(display.workflow.node(id)?)["progressNodeId"].as_str();
         let mut entered: Vec<&str> = visited.iter().filter_map(block_of).collect();
@@ -153,15 +159,18 @@ impl Context {
     }
 
     /// What a `user-notification` says before its message, and after it.
-    pub(super) fn around_message(&self, state: &State, plan_list: PlanList) -> (String, Option<String>) {
-        let display = self.display(state);
+    pub(super) fn around_message(&self, state: &State, plan_list: PlanList, meter: &Meter) -> (String, Option<String>) {
+        let display = self.display(state, meter);
         let name =
             display.as_ref().map(|it| &it.workflow.title).filter(|it| !it.is_empty()).unwrap_or(&self.run.workflow);
         let task = self.run.task_title.clone().or_else(|| display.as_ref()?.title()).or_else(|| self.run.label.clone());
         let task = task.filter(|task| task != name).map(|task| format!(": {task}")).unwrap_or_default();
         let heading = format!("{}\n{}\n\n", words::one_line(&format!("{name}{task}")), self.run.url);
 
-        let plan = display.filter(|_| plan_list != PlanList::None).and_then(|display| display.nearest_plan());
+        let plan = display.as_ref().filter(|_| plan_list != PlanList::None).and_then(Display::nearest_plan);
+        meter.afford(
+            display.map_or(0, |it| TAG * it.renderer.spent() + weight::of_value(&it.workflow.document["progress"])),
+        );
         let worded = |Plan { done, total, items }| {
             let line = |PlanItem { title, state }: &PlanItem| match state {
                 Stage::Done => format!("\n✓ {title}"),

@@ -120,6 +120,11 @@ impl Variables {
         self.bytes
     }
 
+    /// How many a copy has to duplicate before it sets one.
+    pub fn recent(&self) -> usize {
+        self.recent.len()
+    }
+
     /// In the order that they were first set. A name may come twice, and then the later value holds.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Variable)> {
         self.older.iter().chain(self.recent.iter()).map(|(name, variable)| (&**name, variable))

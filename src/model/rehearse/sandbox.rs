@@ -12,9 +12,11 @@ use crate::model::engine::{LockRequest, Notification, Outcome, OutputFile, Refus
 use crate::model::evidence::command::{self, Fingerprint, Order, Report};
 use crate::model::evidence::{Observation, status};
 use crate::model::ids::CommitId;
+use crate::model::limits;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::scenario::Action;
 use crate::model::workflow::value::Object;
+use crate::model::workflow::work::Meter;
 
 /// Notes that stay in memory, and channels that send nothing and answer as they were told to.
 #[derive(Clone)]
@@ -24,11 +26,19 @@ pub struct CapturedEffects {
     pub deliveries: VecDeque<Delivery>,
     pub delivery: Delivery,
     pub has_forge: bool,
+    /// For the work of all steps together.
+    pub meter: Meter,
 }
 
 impl CapturedEffects {
     pub fn new(delivery: Delivery) -> Self {
-        Self { notes: BTreeMap::new(), deliveries: VecDeque::new(), delivery, has_forge: true }
+        Self {
+            notes: BTreeMap::new(),
+            deliveries: VecDeque::new(),
+            delivery,
+            has_forge: true,
+            meter: Meter::new(usize::MAX),
+        }
     }
 
     pub fn remember(&mut self, notes: &[Note]) {
@@ -50,7 +60,12 @@ impl Effects for CapturedEffects {
     }
 
     async fn notes(&mut self, filter: &NoteFilter) -> Result<Vec<Note>, Unavailable> {
+        self.meter.afford(self.notes.len() * (4 + filter.key_parts.len()));
         Ok(self.notes.values().filter(|note| !note.deleted && filter.matches(&note.key, &note.tags)).cloned().collect())
+    }
+
+    async fn note_bytes(&mut self) -> Result<usize, Unavailable> {
+        Ok(0)
     }
 
     async fn notify(&mut self, _: &Notification) -> Result<Delivery, Unavailable> {
@@ -71,6 +86,10 @@ impl Effects for CapturedEffects {
 
     fn exec_url(&self, _: &str) -> String {
         "URL".to_owned()
+    }
+
+    fn meter(&self) -> Meter {
+        self.meter.part(limits::STEP_WORK)
     }
 
     fn has_forge(&self) -> bool {
@@ -169,13 +188,16 @@ impl Sandbox {
         let not_at = |what: &str| Refusal::Denied(format!("the run is not at {what}"));
         match (action, state.wait.as_mut()) {
             (Action::Answer(_) | Action::Teleport(_), _) => {}
-            (Action::SetVariables(variables), _) => return self.context.set_variables(&state, variables),
+            (Action::SetVariables(variables), _) => {
+                return self.context.set_variables(&state, variables, &self.effects.meter());
+            }
             (Action::Decide(decision), _) => {
                 let lock =
                     state.closed_lock_mut().ok_or_else(|| Refusal::Denied("the run is not locked".to_owned()))?;
                 lock.hear(decision.clone());
             }
             (Action::Signal(signal), _) => {
+                self.effects.meter.afford(self.context.catalog.workflows().map(|it| 16 + it.nodes.len()).sum());
                 let senders = self.context.senders_of(&signal.name).map_err(Refusal::Denied)?;
                 let mut signal = signal.clone();
                 if let Some(first) = senders.first().filter(|_| signal.by == Decision::SOMEONE) {

@@ -7,15 +7,19 @@ use serde_json::{Value, json};
 use super::coverage::Coverage;
 use super::sandbox::{CapturedEffects, Sandbox};
 use crate::model::engine::{Delivery, Draft, Outcome, Refusal, Trail};
-use crate::model::words;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::fault::Pointer;
 use crate::model::workflow::path::{Bindings, Path};
 use crate::model::workflow::scenario::{Channel, Expect, Scenario};
-use crate::model::workflow::value::{self, Found, Object};
+use crate::model::workflow::value::{self, Found};
+use crate::model::workflow::work::{self, Meter};
+use crate::model::{limits, words};
 
 /// The `executionId` of every scenario's run.
 pub const RUN_ID: &str = "scenario";
+
+/// The work of a step apart from the engine's.
+const STEP: usize = 100;
 
 /// An expectation that the run didn't meet, or a step that it refused.
 #[derive(Debug)]
@@ -39,14 +43,19 @@ impl Seen {
     }
 }
 
+/// For one scenario.
+pub fn meter() -> Meter {
+    Meter::new(limits::SCENARIO_WORK)
+}
+
 /// The scenario's run, before its first step.
-pub fn start(catalog: &Arc<Catalog>, scenario: &Scenario) -> Result<Sandbox, Difference> {
+pub fn start(catalog: &Arc<Catalog>, scenario: &Scenario, meter: &Meter) -> Result<Sandbox, Difference> {
     let mut effects = CapturedEffects::new(match scenario.channel {
         Channel::Delivers => Delivery::Delivered,
         Channel::Fails => Delivery::AllFailed("the scenario's channel fails".to_owned()),
         Channel::Absent => Delivery::NoConfiguredChannels,
     });
-    effects.has_forge = scenario.has_forge;
+    (effects.has_forge, effects.meter) = (scenario.has_forge, meter.clone());
     for (index, note) in scenario.notes.iter().enumerate() {
         let draft =
             Draft::from_json(note).map_err(|message| Difference { at: Pointer::to("/notes").index(index), message })?;
@@ -58,8 +67,28 @@ pub fn start(catalog: &Arc<Catalog>, scenario: &Scenario) -> Result<Sandbox, Dif
     })
 }
 
-pub fn run(catalog: &Arc<Catalog>, scenario: &Scenario, coverage: &mut Coverage) -> Result<(), Difference> {
-    let mut sandbox = start(catalog, scenario)?;
+/// A scenario that exhausts the meter fails for that reason, whatever it expects.
+pub fn run(
+    catalog: &Arc<Catalog>,
+    scenario: &Scenario,
+    coverage: &mut Coverage,
+    meter: &Meter,
+) -> Result<(), Difference> {
+    let result = follow(catalog, scenario, coverage, meter);
+    if !meter.is_exhausted() {
+        return result;
+    }
+    let message = format!("the scenario passes the limit of {} units of work", limits::number(limits::SCENARIO_WORK));
+    Err(Difference { at: scenario.workflow.at.clone(), message })
+}
+
+fn follow(
+    catalog: &Arc<Catalog>,
+    scenario: &Scenario,
+    coverage: &mut Coverage,
+    meter: &Meter,
+) -> Result<(), Difference> {
+    let mut sandbox = start(catalog, scenario, meter)?;
     let mut whole = Seen::default();
     let mut observe = |sandbox: &Sandbox| {
         let mut step = Seen::default();
@@ -70,10 +99,19 @@ pub fn run(catalog: &Arc<Catalog>, scenario: &Scenario, coverage: &mut Coverage)
     };
     compare("the start", &scenario.start, &sandbox, &observe(&sandbox))?;
     for (index, step) in scenario.steps.iter().enumerate() {
+        let recent: usize =
+            sandbox.state.frames.iter().map(|frame| frame.variables.recent() + work::to_scan(frame.node.len())).sum();
+        if !meter.afford(STEP + recent) {
+            break;
+        }
         let name = format!("step {} (at `{}`)", index + 1, sandbox.state.node());
         let seen = match sandbox.act(&step.action) {
             Ok(()) => observe(&sandbox),
-            Err(refusal) if step.expect.rejected => Seen { rejection: Some(refusal.to_string()), ..Seen::default() },
+            Err(refusal) if step.expect.rejected => {
+                // It may have measured every variable that it was about to replace.
+                meter.afford(sandbox.state.bytes() / 8);
+                Seen { rejection: Some(refusal.to_string()), ..Seen::default() }
+            }
             Err(refusal) => {
                 let verb = if matches!(refusal, Refusal::Invalid { .. }) { "was rejected" } else { "was refused" };
                 return Err(Difference { at: step.at.clone(), message: format!("{name} {verb}: {refusal}") });
@@ -84,11 +122,11 @@ pub fn run(catalog: &Arc<Catalog>, scenario: &Scenario, coverage: &mut Coverage)
     compare("the run", &scenario.end, &sandbox, &whole)
 }
 
-struct RunValues(Object);
+struct RunValues<'a>(Value, &'a Meter);
 
-impl Bindings for RunValues {
+impl Bindings for RunValues<'_> {
     fn get(&self, name: &str) -> Option<Found<'_>> {
-        self.0.get(name).cloned().map(Found::data)
+        self.0.get(name).filter(|value| self.1.afford_value(value)).cloned().map(Found::data)
     }
 }
 
@@ -136,6 +174,10 @@ fn compare(name: &str, expect: &Expect, sandbox: &Sandbox, seen: &Seen) -> Resul
             Outcome::Paused(prompt) => prompt.parts().join("\n\n"),
             Outcome::Finished(_, output) => format!("{:#}", Value::Object(output.clone())),
         });
+    let (meter, searches) = (&sandbox.effects.meter, 1 + expect.contains.len() + expect.excludes.len());
+    if !meter.afford(searches * work::to_scan(text.len())) {
+        return Ok(());
+    }
     if let Some(part) = expect.contains.iter().find(|part| !text.contains(*part)) {
         return differ("contains", format!("expected {part:?} in the text, which is {:?}", words::clip(&text, 400)));
     }
@@ -151,7 +193,8 @@ fn compare(name: &str, expect: &Expect, sandbox: &Sandbox, seen: &Seen) -> Resul
         return Ok(());
     }
     let root = sandbox.state.frames.first();
-    let variables = RunValues(root.map(|frame| sandbox.context.variables(frame)).unwrap_or_default());
+    let variables = RunValues(root.map(|frame| sandbox.context.variables(frame)).unwrap_or_default().into(), meter);
+    meter.afford_value(&variables.0);
     for (path, expected) in &expect.variables {
         let found = Path::parse(path).and_then(|path| path.resolve(&variables)).map(|found| found.value.into_owned());
         if !value::same(expected, found.as_ref().unwrap_or(&Value::Null)) {

@@ -9,6 +9,8 @@ pub mod plan;
 mod record;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod tests_of_verdicts;
 mod unit;
 pub mod verdict;
 mod versions;

@@ -55,7 +55,8 @@ impl Succession<'_> {
             releases.extend(self.release(archive, unit, former)?);
         }
         releases.extend(gone.iter().filter_map(|unit| self.deletion(unit)));
-        Ok(releases.into_iter().map(Arc::new).collect())
+        // The ledger keeps this list for good. Collected in place, it would keep the room of the larger values too.
+        Ok(releases.drain(..).map(Arc::new).collect())
     }
 
     /// The name that a workflow had before a rename. That name is then taken off `gone`, since it is no deletion.

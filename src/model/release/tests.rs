@@ -143,7 +143,7 @@ fn a_change_brings_only_the_diagnostics_that_its_base_lacked() {
     let mut broken = saying("a", "1.0.0");
     broken["nodes"][1]["connections"]["success"] = "nowhere".into();
     let catalog = |paths: &[&str]| Catalog::of(&paths.iter().map(|path| (*path, &broken)).collect::<Vec<_>>());
-    let errors = |paths: &[&str]| verdict::examine(&catalog(paths).into(), Level::Error);
+    let errors = |paths: &[&str]| verdict::examine(&catalog(paths), Level::Error);
     let brought = |after: &[&str]| {
         let found = verdict::brought(&errors(&["workflows/b.json"]), errors(after), &catalog(after));
         found.into_iter().map(|it| it.path).collect::<std::collections::BTreeSet<_>>().into_iter().collect::<Vec<_>>()

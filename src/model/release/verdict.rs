@@ -11,27 +11,95 @@ use crate::model::check::{self, Diagnostic, rules};
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::rehearse::{Coverage, scenario};
-use crate::model::words;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::fault::{Flaw, Place, Pointer};
 use crate::model::workflow::file::CHANNELS_PATH;
+use crate::model::workflow::syntax::Syntax;
 use crate::model::workflow::{Blobs, Catalog, File, Inventory};
+use crate::model::{limits, words};
 
 pub fn has_errors(diagnostics: &[Diagnostic]) -> bool {
     diagnostics.iter().any(|diagnostic| diagnostic.level == Level::Error)
 }
 
+/// Files that are known to have no error.
+#[derive(Clone)]
+pub struct Passed {
+    pub inventory: Arc<Inventory>,
+    /// No less than what all its scenarios take together.
+    pub work: usize,
+}
+
+pub struct Examined {
+    pub diagnostics: Vec<Diagnostic>,
+    /// As [`Passed`] has it.
+    pub work: usize,
+}
+
 /// The rules, and then the scenarios, of the files that the catalog was asked for.
-pub fn examine(catalog: &Arc<Catalog>, floor: Level) -> Vec<Diagnostic> {
-    let mut diagnostics = check::run(catalog, floor);
-    // A broken workflow fails its scenarios for the reason that has just been given.
-    if !has_errors(&diagnostics) {
-        diagnostics.extend(catalog.files().iter().filter_map(|file| {
-            let difference = scenario::run(catalog, file.scenario()?, &mut Coverage::default()).err()?;
-            Some(scenario_failure(file, difference))
-        }));
+pub fn examine(catalog: &Catalog, floor: Level) -> Vec<Diagnostic> {
+    examine_counting(catalog, floor).diagnostics
+}
+
+/// The same for all files. Where some have passed before, only what the changes bear on is looked at, to the same verdict.
+pub fn examine_all(
+    inventory: &Arc<Inventory>,
+    passed: Option<&Passed>,
+    floor: Level,
+    blobs: &dyn Blobs,
+) -> Result<Examined> {
+    // Those files may have had warnings.
+    if let Some(passed) = passed.filter(|_| floor == Level::Error) {
+        let Examined { diagnostics, work } =
+            examine_counting(&*check::in_doubt(inventory, &passed.inventory, blobs)?, floor);
+        // This counts a scenario twice that has run again. So if it is too much, only running all of them can tell.
+        let work = work + passed.work;
+        if has_errors(&diagnostics) || work <= limits::COMMIT_WORK {
+            return Ok(Examined { diagnostics, work });
+        }
     }
-    diagnostics
+    Ok(examine_counting(&*inventory.load(inventory.items(), blobs)?, floor))
+}
+
+fn examine_counting(catalog: &Catalog, floor: Level) -> Examined {
+    let mut examined = Examined { diagnostics: check::run(catalog, floor), work: 0 };
+    // A broken workflow fails its scenarios for the reason that has just been given.
+    if !has_errors(&examined.diagnostics) && catalog.files().iter().any(|file| file.scenario().is_some()) {
+        run_scenarios(catalog, &mut examined);
+    }
+    examined
+}
+
+fn run_scenarios(catalog: &Catalog, Examined { diagnostics, work }: &mut Examined) {
+    // A copy of a scenario that has passed needn't run to be counted.
+    let mut work_of_text = HashMap::new();
+    for (file, basis) in catalog.each_on_its_basis() {
+        let Some(scenario) = file.scenario() else { continue };
+        let (meter, text) = (scenario::meter(), (Syntax::of(&file.path).extension(), file.text.as_str()));
+        if let Some(known) = work_of_text.get(&text) {
+            meter.afford(*known);
+        } else if let Err(difference) = scenario::run(&Arc::new(basis), scenario, &mut Coverage::default(), &meter) {
+            if meter.is_exhausted() {
+                return diagnostics.push(too_much_work(file, difference.message));
+            }
+            diagnostics.push(scenario_failure(file, difference));
+        } else {
+            work_of_text.insert(text, meter.spent());
+        }
+        *work += meter.spent();
+        if *work > limits::COMMIT_WORK {
+            let most = limits::number(limits::COMMIT_WORK);
+            return diagnostics.push(too_much_work(
+                file,
+                format!("with this one, the scenarios together pass the limit of {most} units of work"),
+            ));
+        }
+    }
+}
+
+fn too_much_work(scenario: &File, message: String) -> Diagnostic {
+    let hint = "take fewer steps, or fewer laps of a loop, for example by starting with a counter near its limit";
+    Diagnostic::about(&rules::OVER_LIMIT, Level::Error, &scenario.path, message, hint)
 }
 
 /// The JSON of a workflow file, whatever else is wrong with it. A duplicate key would be lost in an edit.

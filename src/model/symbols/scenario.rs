@@ -66,7 +66,9 @@ fn stacks<'c>(catalog: &'c Catalog, tested: &Workflow, scenario: &Scenario) -> V
         return Vec::new();
     }
     let shared = Arc::new(catalog.clone());
-    let Ok(mut sandbox) = rehearse::scenario::start(&shared, scenario) else { return Vec::new() };
+    let Ok(mut sandbox) = rehearse::scenario::start(&shared, scenario, &rehearse::scenario::meter()) else {
+        return Vec::new();
+    };
     let mut stacks = Vec::new();
     for step in &scenario.steps {
         let frames = sandbox.state.frames.iter().filter_map(|frame| catalog.workflow(&frame.workflow));

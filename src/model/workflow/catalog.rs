@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::basis::Bases;
 use super::file::{File, Role, stem};
 use super::inventory::{Inventory, playbook_path};
 use super::item::{Blobs, InMemory, Item, Unreadable};
@@ -111,6 +112,18 @@ impl Catalog {
     /// Those that were asked for.
     pub fn files(&self) -> &[Arc<File>] {
         &self.asked_for
+    }
+
+    /// Each file that was asked for, with a catalog that holds only its [basis](super::basis).
+    pub fn each_on_its_basis(&self) -> impl Iterator<Item = (&Arc<File>, Self)> {
+        let bases = Bases::of(&self.inventory);
+        self.asked_for.iter().filter_map(move |file| {
+            let basis = bases.at(self.position(&file.path)?);
+            let positions: Vec<usize> = basis.all().collect();
+            let read = positions.iter().enumerate().filter(|(_, position)| basis.read.contains(position));
+            let loaded = read.map(|(new, position)| (new, self.file_at(*position).clone())).collect();
+            Some((file, Self { inventory: Arc::new(self.part(&positions)), asked_for: vec![file.clone()], loaded }))
+        })
     }
 
     fn file_at(&self, position: usize) -> &Arc<File> {

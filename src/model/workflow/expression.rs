@@ -176,7 +176,7 @@ impl Expr {
         match self {
             Self::Literal(value) => Ok(Variable { authored: value.is_string(), ..Variable::data(value.clone()) }),
             Self::Path(path, _) => match path.resolve(bindings) {
-                Some(found) if !found.value.is_null() => Ok(found.into_variable()),
+                Some(found) if !found.value.is_null() && bindings.afford(&found.value) => Ok(found.into_variable()),
                 _ => Err(format!("`{path}` has no value")),
             },
             Self::Negate(_) | Self::Chain(..) => value::number(self.number(bindings)?)

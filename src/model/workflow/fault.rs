@@ -113,7 +113,7 @@ pub enum Flaw {
     UnknownKey,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
     pub flaw: Flaw,
     pub place: Place,

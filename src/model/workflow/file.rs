@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::budget::Size;
 use super::channels::Channels;
 use super::config::Config;
 use super::fault::{Fault, Flaw, Place};
@@ -13,7 +14,7 @@ use super::playbook::Playbook;
 use super::scenario::Scenario;
 use super::syntax::Syntax;
 use super::yaml::foreign;
-use super::{json, parse, yaml};
+use super::{json, parse, weight, yaml};
 use crate::model::limits;
 
 pub const CONFIG_PATH: &str = "flowpin.toml";
@@ -90,6 +91,8 @@ pub struct File {
     pub text: String,
     pub body: Body,
     pub faults: Vec<Fault>,
+    /// Of what was compiled.
+    weight: usize,
 }
 
 #[derive(Debug)]
@@ -149,14 +152,20 @@ pub fn name_by_path(path: &str) -> &str {
     path.strip_prefix("playbooks/").and_then(|rest| rest.strip_suffix(".md")).unwrap_or(stem(path))
 }
 
+/// What a text weighs that gives no value to weigh.
+const PARSED_BYTES_PER_UNIT: usize = 9;
+
 impl File {
     pub fn read(path: &str, role: Role, content: Content<'_>) -> Self {
-        let unread = |text, faults| Self { path: path.to_owned(), role, text, body: Body::Nothing, faults };
+        let unread = |text, faults| Self { path: path.to_owned(), role, text, body: Body::Nothing, faults, weight: 0 };
         let file = match text_of(role, content) {
             Ok(text) => unread(text, Vec::new()),
             Err((text, fault)) => unread(text, vec![fault]),
         };
+        let may_be_scenario = || ["workflow", "expect"].iter().any(|key| file.text.contains(key));
         match role {
+            // Another project's fixtures under `tests/` may be large, and aren't worth parsing.
+            Role::Scenario if !may_be_scenario() => file.skipped(None),
             Role::Workflow | Role::Scenario if Syntax::of(path) == Syntax::Yaml => file.read_yaml(),
             Role::Workflow | Role::Scenario => file.read_json(),
             Role::Channels if file.faults.is_empty() && !Channels::is_ours(&file.text) => file.skipped(None),
@@ -166,6 +175,7 @@ impl File {
     }
 
     fn read_json(mut self) -> Self {
+        self.weight = self.text.len() / PARSED_BYTES_PER_UNIT;
         if self.faults.is_empty() {
             let document = json::parse(&self.text, &mut self.faults);
             // Deeper down, `tests/` is full of other tools' fixtures, and some of those have a key `workflow`.
@@ -183,6 +193,7 @@ impl File {
     }
 
     fn read_yaml(mut self) -> Self {
+        self.weight = self.text.len() / PARSED_BYTES_PER_UNIT;
         let tree = match self.faults.pop() {
             Some(fault) if fault.flaw == Flaw::Syntax => Err(Fault { flaw: Flaw::Yaml, ..fault }),
             Some(fault) => Err(fault),
@@ -204,6 +215,15 @@ impl File {
 
     /// `document` is the value of a workflow's or a scenario's text.
     fn with_body(mut self, document: Option<Value>) -> Self {
+        self.weight = match &document {
+            Some(document) => weight::of_document(document),
+            None if self.role == Role::Playbook => weight::of_text(&self.text),
+            None => self.text.len() / PARSED_BYTES_PER_UNIT,
+        };
+        if self.weight > limits::FILE_WEIGHT {
+            self.faults = vec![json::too_heavy()];
+            return self;
+        }
         let faults = Faults::default();
         self.body = body(&self.path, self.role, &self.text, document, &faults).unwrap_or(Body::Nothing);
         self.faults.extend(faults.into_vec());
@@ -212,6 +232,14 @@ impl File {
 
     fn skipped(self, warning: Option<Fault>) -> Self {
         Self { role: Role::Foreign, faults: warning.into_iter().collect(), ..self }
+    }
+
+    pub fn size(&self) -> Size {
+        // Reading such a file has taken as much as reading the heaviest that is allowed.
+        let was_cut_short = !self.text.is_empty() && self.faults.iter().any(|fault| fault.flaw == Flaw::Limit);
+        let weight = if was_cut_short { limits::FILE_WEIGHT } else { self.weight.min(limits::FILE_WEIGHT) };
+        let nodes = self.workflow().map_or(0, |workflow| workflow.nodes.len());
+        Size { bytes: self.text.len(), nodes, weight: weight + 2 * self.faults.len() }
     }
 
     pub fn is_foreign(&self) -> bool {

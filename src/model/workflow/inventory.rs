@@ -5,6 +5,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use super::budget::{self, Excess};
 use super::channels::Channels;
 use super::config::Config;
 use super::file::{Body, CHANNELS_PATH, CONFIG_PATH, File, Role};
@@ -23,6 +24,7 @@ pub struct Inventory {
     lost: Vec<Arc<Item>>,
     /// Every name of a workflow, to its item. Of two with one name, the first wins and `check` objects.
     names: OnceLock<HashMap<String, usize>>,
+    measured: OnceLock<Result<(), Excess>>,
 }
 
 impl Inventory {
@@ -66,6 +68,15 @@ impl Inventory {
     /// For work that depends on every outline, such as a verdict.
     pub fn ensure_none_lost(&self) -> Result<(), Unreadable> {
         self.lost.iter().find_map(|item| item.loss()).cloned().map_or(Ok(()), Err)
+    }
+
+    pub fn ensure_within_limits(&self) -> Result<(), Excess> {
+        self.measured.get_or_init(|| budget::measure(self)).clone()
+    }
+
+    /// One that has only the items at these positions, which are in order.
+    pub(super) fn part(&self, positions: &[usize]) -> Self {
+        Self { items: positions.iter().map(|position| self.items[*position].clone()).collect(), ..Self::default() }
     }
 
     /// Whether a file that it lists as lost can be read by now.

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use gix::ObjectId;
 use sha2::{Digest, Sha256};
 
+use super::budget::Size;
 use super::file::{Content, File, Role};
 use super::outline::Outline;
 
@@ -19,6 +20,11 @@ pub struct Unreadable {
 pub trait Blobs {
     /// Gives nothing for a blob that is past the limit, and the cause for one that can't be read.
     fn blob(&self, id: ObjectId) -> Result<Option<Vec<u8>>, String>;
+
+    /// Without reading it. 0 where that isn't known.
+    fn length(&self, _: ObjectId) -> usize {
+        0
+    }
 
     fn file(&self, id: ObjectId, path: &str, role: Role) -> Result<File, Unreadable> {
         let bytes = self.blob(id).map_err(|cause| Unreadable { path: path.to_owned(), cause })?;
@@ -56,7 +62,7 @@ enum Source {
 
 impl Item {
     pub fn of(file: Arc<File>) -> Self {
-        let outline = Outline::of(&file.body);
+        let outline = Outline::of(&file);
         Self { path: file.path.clone(), role: file.role, outline, digest: OnceLock::new(), source: Source::Read(file) }
     }
 
@@ -86,6 +92,16 @@ impl Item {
 
     pub fn outline_as(&self, role: Role) -> Option<&Outline> {
         self.outline.as_ref().filter(|_| self.role == role)
+    }
+
+    pub fn size(&self) -> Size {
+        self.outline.as_ref().map(|it| it.size).or_else(|| Some(self.unoutlined()?.size())).unwrap_or_default()
+    }
+
+    /// The same item without its file in memory, if it can do without.
+    pub fn unloaded(self, id: ObjectId) -> Self {
+        let Some((outline, digest)) = self.outline.clone().zip(self.digest().cloned()) else { return self };
+        Self::outlined(&self.path, self.role, id, outline, digest)
     }
 
     pub fn is_foreign(&self) -> bool {
@@ -129,9 +145,9 @@ impl Item {
 
     pub(super) fn has_text_of(&self, other: &Self) -> bool {
         match self.in_memory().zip(other.in_memory()) {
-            // A link has no text, and neither has a file that is too large.
-            _ if self.outline.is_some() != other.outline.is_some() => false,
-            Some((a, b)) => Arc::ptr_eq(a, b) || a.text == b.text && (!a.text.is_empty() || self.outline.is_some()),
+            _ if self.outline.is_some() != other.outline.is_some() || self.role != other.role => false,
+            // A text doesn't show that its bytes were malformed, or that it is a link's.
+            Some((a, b)) => Arc::ptr_eq(a, b) || a.text == b.text && (self.outline.is_some() || a.faults == b.faults),
             None => self.digest().is_some_and(|digest| other.digest() == Some(digest)),
         }
     }

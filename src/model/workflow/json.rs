@@ -82,6 +82,13 @@ pub(super) fn too_deep(place: Place) -> Fault {
     Fault::new(Flaw::Limit, place, message, "flatten the structure")
 }
 
+pub(super) fn too_heavy() -> Fault {
+    let message = format!("the file weighs more than the limit of {}", limits::number(limits::FILE_WEIGHT));
+    let hint =
+        "it has too many values, tags or large patterns; split it into subgraphs, playbooks or several scenarios";
+    Fault::new(Flaw::Limit, Place::Bytes(0..0), message, hint)
+}
+
 fn convert(node: ast::Value<'_>, depth: usize, faults: &mut Vec<Fault>) -> Result<Value, Fault> {
     let range = span(&node);
     Ok(match node {

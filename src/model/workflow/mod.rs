@@ -1,5 +1,7 @@
 //! The workflow format: files in, typed values out. Pure: no I/O and no clock.
 
+pub mod basis;
+pub mod budget;
 pub mod catalog;
 pub mod channels;
 pub mod checks;
@@ -26,6 +28,8 @@ pub mod schema;
 pub mod syntax;
 pub mod template;
 pub mod value;
+pub mod weight;
+pub mod work;
 pub mod yaml;
 
 pub use self::catalog::Catalog;

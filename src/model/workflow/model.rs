@@ -90,6 +90,8 @@ pub struct Node {
     pub routing: Routing,
     /// How long a run waits here before it takes the connection `timeout`.
     pub timeout: Option<Duration>,
+    /// The [weight](super::weight) of its source.
+    pub weight: usize,
     /// Every template of the node, for analysis.
     pub texts: Vec<Text>,
 }
@@ -261,6 +263,11 @@ impl Policy {
 }
 
 impl Workflow {
+    /// Of its nodes.
+    pub fn weight(&self) -> usize {
+        self.nodes.iter().map(|node| node.weight).sum()
+    }
+
     pub fn position(&self, id: &str) -> Option<usize> {
         self.index.get(id).copied()
     }

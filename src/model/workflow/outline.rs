@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::file::{Body, Role, name_by_path};
+use super::budget::Size;
+use super::file::{Body, File, Role, name_by_path};
 use super::model::Subgraph;
 use super::names;
+use super::template::{Meant, Template};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outline {
@@ -20,6 +22,10 @@ pub struct Outline {
     pub calls: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub playbooks: Vec<String>,
+    /// Those that a tag would include if it had no blanks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spaced_playbooks: Vec<String>,
+    pub size: Size,
     /// With these, checking a subgraph loads none of its callers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub handovers: Vec<Handover>,
@@ -52,8 +58,8 @@ impl Outline {
         Self { title: name.clone(), name, names, description: description.to_owned(), ..Self::default() }
     }
 
-    pub(super) fn of(body: &Body) -> Option<Self> {
-        Some(match body {
+    pub(super) fn of(file: &File) -> Option<Self> {
+        let outline = match &file.body {
             Body::Workflow(workflow) => Self {
                 name: workflow.name.to_string(),
                 names: workflow.names.iter().map(|name| name.inner.clone()).collect(),
@@ -63,16 +69,24 @@ impl Outline {
                 calls: workflow.calls.iter().cloned().collect(),
                 playbooks: workflow.playbooks.iter().cloned().collect(),
                 handovers: workflow.subgraphs().map(|(_, call)| Handover::of(call)).collect(),
+                spaced_playbooks: workflow.texts().flat_map(|text| spaced_playbooks(text)).collect(),
+                ..Self::default()
             },
             Body::Playbook(playbook) => Self {
                 name: playbook.name.clone(),
                 title: playbook.name.clone(),
                 description: playbook.description.clone(),
                 playbooks: playbook.body.playbooks().map(|(name, _)| names::playbook(name).to_owned()).collect(),
+                spaced_playbooks: spaced_playbooks(&playbook.body).collect(),
                 ..Self::default()
             },
             Body::Scenario(scenario) => Self { calls: vec![scenario.workflow.to_string()], ..Self::default() },
             Body::Config(_) | Body::Channels(_) | Body::Nothing => return None,
-        })
+        };
+        Some(Self { size: file.size(), ..outline })
     }
+}
+
+fn spaced_playbooks(text: &Template) -> impl Iterator<Item = String> {
+    text.spaced_tags().filter_map(|tag| if let Meant::Playbook(name) = tag.meant { Some(name) } else { None })
 }

@@ -14,6 +14,11 @@ const INDEX_DEPTH: usize = 8;
 /// Where the first name of a path is looked up.
 pub trait Bindings {
     fn get(&self, name: &str) -> Option<Found<'_>>;
+
+    /// Whether there is work left to go through a value. Once there isn't, whoever counts it drops the result.
+    fn afford(&self, _: &Value) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -101,11 +106,14 @@ impl Path {
             let key = match segment {
                 Segment::Key(key) => Cow::Borrowed(key.as_str()),
                 Segment::Indexed { by, .. } => Cow::Owned(match by.resolve(bindings)?.value.as_ref() {
-                    Value::String(key) => key.clone(),
+                    key @ Value::String(text) if bindings.afford(key) => text.clone(),
                     Value::Number(index) => super::value::number_text(index),
                     _ => return None,
                 }),
             };
+            if value.is_string() && !bindings.afford(&value) {
+                return None;
+            }
             value = match value {
                 Cow::Borrowed(value) => child(value, &key)?,
                 Cow::Owned(value) => Cow::Owned(child(&value, &key)?.into_owned()),

@@ -35,6 +35,7 @@ impl Operation for ReadAudit {
     const WORK: Work = Work::HeavyRead;
 
     async fn perform(self, app: &App, _: &Caller) -> Result<Audit> {
+        app.authoring.settle_audit().await?;
         let since = self.since.map_or(0, jiff::Timestamp::as_millisecond);
         let records = app.store.audit(since, self.limit.unwrap_or(usize::MAX), self.offset.unwrap_or(0)).await?;
         Ok(Audit {

@@ -1,8 +1,10 @@
 //! The one dispatcher. It checks access, keeps heavy work off the async threads, and finishes a write when the caller
 //! hangs up.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
@@ -17,6 +19,8 @@ use crate::services::settings::Settings;
 
 /// Heavy reads beyond these wait, which bounds their threads and their memory.
 const HEAVY_READS_AT_ONCE: usize = 16;
+/// A caller's further ones wait in a line of its own, so that they keep nobody else waiting.
+const HEAVY_READS_OF_A_CALLER: usize = 8;
 
 pub trait Operation: Sized + Send + 'static {
     type Output: Send + 'static;
@@ -69,11 +73,12 @@ impl Work {
 pub struct Api {
     app: Arc<App>,
     heavy_reads: Arc<Semaphore>,
+    heavy_reads_by_caller: Arc<Mutex<HashMap<String, Arc<Semaphore>>>>,
 }
 
 impl Api {
     pub(in crate::services) fn new(app: Arc<App>) -> Self {
-        Self { app, heavy_reads: Arc::new(Semaphore::new(HEAVY_READS_AT_ONCE)) }
+        Self { app, heavy_reads: Arc::new(Semaphore::new(HEAVY_READS_AT_ONCE)), heavy_reads_by_caller: Arc::default() }
     }
 
     /// Opens a repository for one operation, by someone who has access to its files.
@@ -112,9 +117,15 @@ impl Api {
         write.await.map_err(|error| Error::unavailable("flowpin is stopping").caused_by(error))?
     }
 
+    async fn turn_to_read(&self, caller: &Caller) -> impl Send {
+        let new_line = || Arc::new(Semaphore::new(HEAVY_READS_OF_A_CALLER));
+        let own = self.heavy_reads_by_caller.lock().entry(caller.name.clone()).or_insert_with(new_line).clone();
+        (own.acquire_owned().await, self.heavy_reads.acquire().await)
+    }
+
     async fn run<O: Operation>(&self, caller: &Caller, operation: O) -> Result<O::Output> {
         let work = operation.work();
-        let _permit = if work == Work::HeavyRead { self.heavy_reads.acquire().await.ok() } else { None };
+        let _turn = if work == Work::HeavyRead { Some(self.turn_to_read(caller).await) } else { None };
         let performing = Box::pin(operation.perform(&self.app, caller));
         let result = match work {
             Work::Read | Work::Write => threads::catching_panics(performing).await,

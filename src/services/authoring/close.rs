@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Authoring;
 use super::land::{self, NewCommit};
-use crate::adapters::git::{self, Author, Turn};
+use crate::adapters::git::{self, Turn};
+use crate::model::access::Caller;
+use crate::model::audit::Act;
 use crate::model::error::{Code, Error, Next, Result};
 use crate::model::ids::{CommitId, HashPrefix};
 use crate::model::proposal::{Proposal, State};
@@ -29,15 +31,16 @@ pub struct Closed {
 impl Authoring {
     /// Merges a proposal by node if the result passes the check, and deletes its branch. `expected` is the head that the
     /// person has reviewed.
-    pub async fn accept(&self, name: &str, expected: Option<&str>, author: &Author) -> Result<Closed> {
-        self.until_landed(&self.settings.branch, || self.try_accept(name, expected, author)).await
+    pub async fn accept(&self, name: &str, expected: Option<&str>, caller: &Caller) -> Result<Closed> {
+        self.until_landed(&self.settings.branch, || self.try_accept(name, expected, caller)).await
     }
 
-    pub async fn drop_proposal(&self, name: &str, expected: Option<&str>) -> Result<Closed> {
+    pub async fn drop_proposal(&self, name: &str, expected: Option<&str>, caller: &Caller) -> Result<Closed> {
         let attempt = || async {
             let turn = self.deploy.site.repo.take_turn()?;
             let Proposal { branch, commit: head, .. } = self.as_reviewed(name, expected).await?;
-            let is_gone = self.delete(&turn, &branch, head).await?;
+            let act = Act::ProposalDropped { branch: branch.clone(), commit: head };
+            let is_gone = self.delete(&turn, &branch, head, Some((&caller.name, act))).await?;
             Ok(is_gone.then(|| Closed { branch, head, commit: None, releases: Vec::new(), notices: Vec::new() }))
         };
         self.until_landed(name, attempt).await
@@ -52,7 +55,7 @@ impl Authoring {
         Ok(proposal)
     }
 
-    async fn try_accept(&self, name: &str, expected: Option<&str>, author: &Author) -> Result<Option<Closed>> {
+    async fn try_accept(&self, name: &str, expected: Option<&str>, caller: &Caller) -> Result<Option<Closed>> {
         let (site, deploy_branch) = (&self.deploy.site, &self.settings.branch);
         let turn = site.repo.take_turn()?;
         let snapshot = self.deploy.reconciler.reconcile().await.untroubled()?;
@@ -82,9 +85,11 @@ impl Authoring {
         let list: String = outlook.releases.iter().map(|line| format!("\n- {}", words::one_line(line))).collect();
         let message =
             format!("{}\n\nAccepted from {branch}.\n{list}", words::one_line(&subject)).trim_end().to_owned() + "\n";
+        let author = &self.author_for(caller);
         let new = NewCommit { parents: vec![tip, head], tree: assessment.tree, author, message: &message };
         let commit = new.write(site, deploy_branch)?;
-        match land::move_branch(&self.deploy, &turn, deploy_branch, Some(tip), Some(commit)).await? {
+        let act = Act::ProposalAccepted { branch: branch.clone(), commit: head };
+        match self.move_audited(&turn, deploy_branch, (Some(tip), Some(commit)), Some((&caller.name, act))).await? {
             Moved::Done => {}
             Moved::Overtaken => return Ok(None),
             Moved::Rejected(why) => {
@@ -92,7 +97,7 @@ impl Authoring {
                 return Err(land::rejected(deploy_branch, &why).hint(format!("merge {request} on the forge")));
             }
         }
-        let notice = match self.delete(&turn, &branch, head).await {
+        let notice = match self.delete(&turn, &branch, head, None).await {
             Ok(true) => None,
             Ok(false) => Some(format!("`{branch}` got another commit meanwhile, and stays open with that.")),
             Err(error) => Some(format!("`{branch}` was not deleted: {}.", error.message)),
@@ -104,12 +109,12 @@ impl Authoring {
     }
 
     /// Gives `false` where the branch has moved on from `head`.
-    async fn delete(&self, turn: &Turn<'_>, branch: &str, head: CommitId) -> Result<bool> {
+    async fn delete(&self, turn: &Turn<'_>, branch: &str, head: CommitId, deed: Option<(&str, Act)>) -> Result<bool> {
         if let Some(folder) = self.deploy.site.repo.checkouts()?.get(&git::branch_ref(branch)) {
             let message = format!("`{branch}` is checked out in `{}`", folder.display());
             return Err(Error::refused(message).hint("switch to another branch there"));
         }
-        match land::move_branch(&self.deploy, turn, branch, Some(head), None).await? {
+        match self.move_audited(turn, branch, (Some(head), None), deed).await? {
             Moved::Done => Ok(true),
             Moved::Overtaken => Ok(false),
             Moved::Rejected(why) => Err(land::rejected(branch, &why)),

@@ -1,5 +1,6 @@
 //! Authoring: every write passes the verdict of a push, and becomes one commit.
 
+mod audited;
 mod close;
 mod land;
 
@@ -17,6 +18,7 @@ use super::settings::Settings;
 use crate::adapters::git::{Author, Turn};
 use crate::adapters::system;
 use crate::model::access::Caller;
+use crate::model::audit::Switch;
 use crate::model::change::{Bump, report};
 use crate::model::check::{Diagnostic, rules};
 use crate::model::edit::{self, Destination, Plan, Tree};
@@ -51,6 +53,8 @@ pub struct Terms<'a> {
     pub may_change_others: bool,
     /// An agent could otherwise edit away the lock that it waits at.
     pub is_by_agent: bool,
+    /// For a commit that is audited: the caller's name, and what it does.
+    pub switch: Option<(&'a str, Switch)>,
 }
 
 /// What an edit did, or would do. Its JSON is public.
@@ -231,16 +235,17 @@ impl Authoring {
         }
 
         let explanation = destination.message.as_deref();
-        let message = edit::commit_message(&plan, explanation, &committed.reasons, &committed.releases);
+        let mut message = edit::commit_message(&plan, explanation, &committed.reasons, &committed.releases);
+        message.extend(terms.switch.iter().map(|(_, switch)| format!("\n{}\n", switch.trailer())));
         let tree = site.repo.reader().write_tree(site.repo.reader().commit(parent)?.tree, &plan.changes)?;
         let new = NewCommit { parents, tree, author: &terms.author, message: &message };
         let commit = new.write(site, branch)?;
-        let committed = match land::move_branch(&self.deploy, &turn, branch, tip, Some(commit)).await? {
+        let committed = match self.land(&turn, terms, branch, tip, commit).await? {
             Moved::Done => Committed { commit: Some(commit), ..committed },
             Moved::Overtaken => return Ok(None),
             Moved::Rejected(why) if is_proposal => return Err(land::rejected(branch, &why)),
             Moved::Rejected(why) => {
-                let (proposal, commit) = self.propose_instead(&turn, &new, commit).await?;
+                let (proposal, commit) = self.propose_instead(&turn, terms, &new, commit).await?;
                 let notice = format!(
                     "The remote takes no push to `{branch}` ({why}), so this is the proposal `{proposal}`. \
                      Nothing changes until someone merges it."
@@ -255,11 +260,24 @@ impl Authoring {
         Ok(Some(Committed { revision: deployed.head().revision(&deployed.unit(&plan.id)), ..committed }))
     }
 
+    async fn land(
+        &self,
+        turn: &Turn<'_>,
+        terms: &Terms<'_>,
+        branch: &str,
+        tip: Option<CommitId>,
+        commit: CommitId,
+    ) -> Result<Moved> {
+        let deed = terms.switch.clone().map(|(by, switch)| (by, switch.act(commit, branch.to_owned())));
+        self.move_audited(turn, branch, (tip, Some(commit)), deed).await
+    }
+
     /// Pushes a commit that a protected deploy branch has turned down to a proposal, and gives its branch and head. The
     /// name follows from the change, so asking twice makes one proposal.
     async fn propose_instead(
         &self,
         turn: &Turn<'_>,
+        terms: &Terms<'_>,
         new: &NewCommit<'_>,
         commit: CommitId,
     ) -> Result<(String, CommitId)> {
@@ -271,7 +289,7 @@ impl Authoring {
         if let Some(head) = self.deploy.site.repo.reader().branch(&branch)? {
             return Ok((branch, head));
         }
-        match land::move_branch(&self.deploy, turn, &branch, None, Some(commit)).await? {
+        match self.land(turn, terms, &branch, None, commit).await? {
             Moved::Rejected(why) => Err(land::rejected(&branch, &why)),
             Moved::Done => Ok((branch, commit)),
             // Another replica has just made the same proposal.

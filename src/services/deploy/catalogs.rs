@@ -13,10 +13,10 @@ use crate::adapters::store::{self, Store};
 use crate::adapters::threads::{blocking, heavy};
 use crate::model::check::Diagnostic;
 use crate::model::edit::Tree;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::workflow::file::Kind;
-use crate::model::workflow::{Blobs, Catalog, Inventory, Unreadable};
+use crate::model::workflow::{Blobs, Catalog, Inventory};
 
 /// Commits whose files stay compiled, besides the deployed one.
 const CACHED_COMMITS: usize = 24;
@@ -80,6 +80,10 @@ impl Blobs for Fetched<'_> {
         }
         self.own.blob(id).inspect_err(|_| self.missed.borrow_mut().push(id))
     }
+
+    fn length(&self, id: Oid) -> usize {
+        self.own.length(id)
+    }
 }
 
 impl Catalogs {
@@ -140,19 +144,22 @@ impl Catalogs {
     }
 
     /// Does a job that reads blobs. A shared store may have what this replica never fetched, or has lost to `git gc`.
-    pub async fn load<T>(&self, job: impl Fn(&dyn Blobs) -> Result<T, Unreadable>) -> Result<T> {
+    pub async fn load<T, E>(&self, job: impl Fn(&dyn Blobs) -> Result<T, E>) -> Result<T>
+    where
+        Error: From<E>,
+    {
         let mut from_store = HashMap::new();
         loop {
             let (result, missed) = blocking(|| {
                 let blobs = Fetched { own: &self.repo.reader(), from_store: &from_store, missed: RefCell::default() };
-                (job(&blobs), blobs.missed.take())
+                (job(&blobs).map_err(Error::from), blobs.missed.take())
             });
             let fetched = from_store.len();
             for id in missed.into_iter().filter(|_| self.store.is_shared()) {
                 from_store.extend(self.store.file(&id.to_string()).await?.map(|bytes| (id, bytes)));
             }
             if from_store.len() == fetched {
-                return Ok(result?);
+                return result;
             }
         }
     }
@@ -193,7 +200,7 @@ impl Catalogs {
     }
 
     pub(super) fn of_entries(&self, reader: &Reader<'_>, entries: &[Entry]) -> Result<Arc<Inventory>> {
-        Ok(self.compiler.inventory(entries, &self.known().outlines, reader)?)
+        self.compiler.inventory(entries, &self.known().outlines, reader)
     }
 
     pub async fn tree(&self, commit: CommitId) -> Result<CommitTree> {

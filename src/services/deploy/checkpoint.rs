@@ -41,8 +41,8 @@ struct OfBuild<T> {
 #[derive(Default, Serialize, Deserialize)]
 pub struct KnownFiles {
     pub commit: Option<CommitId>,
-    /// Whether they were found to have no error.
-    pub has_passed: bool,
+    /// If they were found to have no error, the work of their scenarios.
+    pub passed_with: Option<usize>,
     pub outlines: Outlines,
 }
 
@@ -59,7 +59,7 @@ pub fn known_files(repo: &Repo) -> KnownFiles {
 }
 
 /// This blocks.
-pub fn save_files(site: &Site, Deployed { commit, inventory }: &Deployed, has_passed: bool) -> Result<()> {
+pub fn save_files(site: &Site, Deployed { commit, inventory }: &Deployed, passed_with: Option<usize>) -> Result<()> {
     let entries = listing(&site.repo.reader(), *commit)?;
     let items = inventory.items().chain(inventory.excluded().iter().map(Arc::as_ref));
     let by_path: HashMap<&String, _> = items.map(|item| (&item.path, item)).collect();
@@ -67,7 +67,7 @@ pub fn save_files(site: &Site, Deployed { commit, inventory }: &Deployed, has_pa
         let item = by_path.get(&entry.path)?;
         Some((outline_key(entry), (item.outline.clone()?, item.digest()?.clone())))
     });
-    save(&site.repo, FILES, KnownFiles { commit: Some(*commit), has_passed, outlines: outlines.collect() })
+    save(&site.repo, FILES, KnownFiles { commit: Some(*commit), passed_with, outlines: outlines.collect() })
 }
 
 /// For a ledger whose refs are all in place. This blocks.

@@ -6,7 +6,9 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use crate::adapters::git::{self, Entry, Oid, Reader, Repo};
+use crate::model::error::Result;
 use crate::model::ids::CommitId;
+use crate::model::workflow::budget::Tally;
 use crate::model::workflow::file::{Content, Kind, Role, is_searched};
 use crate::model::workflow::outline::Outline;
 use crate::model::workflow::{Blobs, Catalog, File, Inventory, Item, Unreadable};
@@ -44,6 +46,10 @@ impl Blobs for Reader<'_> {
     fn blob(&self, id: Oid) -> Result<Option<Vec<u8>>, String> {
         Reader::blob(self, id).map_err(|error| error.to_string())
     }
+
+    fn length(&self, id: Oid) -> usize {
+        self.blob_length(id).unwrap_or(0)
+    }
 }
 
 /// The files of a commit that flowpin reads.
@@ -56,9 +62,10 @@ pub fn listing_of(reader: &Reader<'_>, project_tree: Oid) -> git::Result<Vec<Ent
 }
 
 /// Compiles all of these, for a command that looks at them once.
-pub fn catalog_of(entries: &[Entry], blobs: &dyn Blobs) -> Result<Arc<Catalog>, Unreadable> {
-    let files = with_roles(entries).map(|(entry, role)| read(entry, role, blobs));
-    Ok(Arc::new(Catalog::new(files.collect::<Result<_, _>>()?)))
+pub fn catalog_of(entries: &[Entry], blobs: &dyn Blobs) -> Result<Arc<Catalog>> {
+    let inventory = Compiler::default().inventory(entries, &Outlines::new(), blobs)?;
+    inventory.ensure_none_lost()?;
+    Ok(inventory.load(inventory.items(), blobs)?)
 }
 
 fn with_roles(entries: &[Entry]) -> impl Iterator<Item = (&Entry, Role)> {
@@ -74,37 +81,54 @@ fn read(entry: &Entry, role: Role, blobs: &dyn Blobs) -> Result<Arc<File>, Unrea
 }
 
 impl Compiler {
-    /// Compiles only the files whose outlines aren't known.
-    pub fn inventory(
-        &self,
-        entries: &[Entry],
-        known: &Outlines,
-        blobs: &dyn Blobs,
-    ) -> Result<Arc<Inventory>, Unreadable> {
-        let items = with_roles(entries).map(|(entry, role)| match self.item(entry, role, known, blobs) {
-            // Every workflow depends on the settings and the channels. Any other file fails only what needs it.
-            Err(cause) if !matches!(role, Role::Config | Role::Channels) => {
-                Ok(Arc::new(Item::lost(&entry.path, role, entry.id, cause)))
+    /// Compiles only the files whose outlines aren't known, and stops where they pass a limit together.
+    pub fn inventory(&self, entries: &[Entry], known: &Outlines, blobs: &dyn Blobs) -> Result<Arc<Inventory>> {
+        let listed: Vec<_> =
+            with_roles(entries).map(|(entry, role)| (entry, role, self.known_item(entry, role, known))).collect();
+        let lengths = listed
+            .iter()
+            .map(|(entry, _, item)| item.as_ref().map_or_else(|| blobs.length(entry.id), |it| it.size().bytes));
+        let mut tally = Tally::of_lengths(lengths)?;
+        // Those that are known count first, so that no more is compiled than there is room for.
+        listed.iter().flat_map(|(.., item)| item).try_for_each(|item| tally.add(item.size()).map(drop))?;
+        let mut items = Vec::new();
+        for (entry, role, known) in listed {
+            if let Some(known) = known {
+                items.push(known);
+                continue;
             }
-            item => item,
-        });
-        Ok(Arc::new(Inventory::new(items.collect::<Result<_, _>>()?)))
+            items.push(match read(entry, role, blobs) {
+                Ok(file) => {
+                    let item = Item::of(file);
+                    self.remember(entry, if tally.add(item.size())? { item } else { item.unloaded(entry.id) })
+                }
+                // Every workflow depends on the settings and the channels. Any other file fails only what needs it.
+                Err(cause) if matches!(role, Role::Config | Role::Channels) => return Err(cause.into()),
+                Err(cause) => Arc::new(Item::lost(&entry.path, role, entry.id, cause)),
+            });
+        }
+        let inventory = Inventory::new(items);
+        inventory.ensure_within_limits()?;
+        Ok(Arc::new(inventory))
     }
 
-    fn item(&self, entry: &Entry, role: Role, known: &Outlines, blobs: &dyn Blobs) -> Result<Arc<Item>, Unreadable> {
+    fn known_item(&self, entry: &Entry, role: Role, known: &Outlines) -> Option<Arc<Item>> {
         if entry.kind != Kind::File {
-            return Ok(Arc::new(Item::of(read(entry, role, blobs)?)));
+            return None;
         }
-        let key = (entry.id, entry.path.clone());
-        if let Some(item) = self.compiled.lock().by_blob.get(&key).and_then(Weak::upgrade) {
-            return Ok(item);
+        let compiled = self.compiled.lock().by_blob.get(&(entry.id, entry.path.clone())).and_then(Weak::upgrade);
+        compiled.or_else(|| {
+            let (outline, digest) = known.get(&outline_key(entry))?.clone();
+            Some(self.remember(entry, Item::outlined(&entry.path, role, entry.id, outline, digest)))
+        })
+    }
+
+    fn remember(&self, entry: &Entry, item: Item) -> Arc<Item> {
+        let item = Arc::new(item);
+        if entry.kind == Kind::File {
+            self.compiled.lock().insert((entry.id, entry.path.clone()), &item);
         }
-        let item = Arc::new(match known.get(&outline_key(entry)).cloned() {
-            Some((outline, digest)) => Item::outlined(&entry.path, role, entry.id, outline, digest),
-            None => Item::of(read(entry, role, blobs)?),
-        });
-        self.compiled.lock().insert(key, &item);
-        Ok(item)
+        item
     }
 }
 

@@ -41,7 +41,10 @@ impl Deploy {
 
     /// The verdict on a commit, as the daemon would reach it.
     pub async fn judge_commit(&self, commit: CommitId, floor: Level) -> Result<Judgement> {
-        let inventory = self.site.catalogs.inventory(commit).await?;
+        let inventory = match Judgement::or_over_limit(self.site.catalogs.inventory(commit).await)? {
+            Ok(inventory) => inventory,
+            Err(refusal) => return Ok(refusal),
+        };
         let commit = self.site.repo.reader().commit(commit)?;
         self.walking(|walk| {
             walk.up_to(commit.id)?;

@@ -69,18 +69,39 @@ fn has_no_objects(git_dir: &Path) -> bool {
     entries.all(|entry| entry.is_ok_and(|entry| entry.file_type().is_dir()))
 }
 
+/// Settings that would have a fetch or a push do more than it is asked to, such as send or delete the release tags.
+const OVERRULED: [(&str, &str); 8] = [
+    // A mirror made by `git clone --mirror` would otherwise push, and delete, everything.
+    ("remote.origin.mirror", "false"),
+    ("push.followTags", "false"),
+    ("push.pushOption", ""),
+    ("push.recurseSubmodules", "no"),
+    ("fetch.pruneTags", "false"),
+    ("remote.origin.pruneTags", "false"),
+    ("fetch.recurseSubmodules", "false"),
+    ("gc.autoDetach", "false"),
+];
+
+/// Git tells each of its helpers of a password that has worked, and they store it. So this is the only helper, and it
+/// passes on to the user's own whatever isn't about the token.
+const CREDENTIAL_HELPER: &str = r#"!f() {
+    request=$(cat)
+    own() { printf '%s\n\n' "$request" | GIT_CONFIG_PARAMETERS= GIT_ASKPASS=false git credential "$1" 2>/dev/null; }
+    case $1:$request in
+    get:*) own fill || printf 'username=x-access-token\npassword=%s\n' "$FLOWPIN_FORGE_TOKEN" ;;
+    *"password=$FLOWPIN_FORGE_TOKEN"*) ;;
+    store:*) own approve ;;
+    erase:*) own reject ;;
+    esac
+}; f"#;
+
 /// Git for a fetch or a push. Over HTTP, the forge's token is its password unless it has one of the user's own.
 pub fn talking_to_remote(repo: &Repo, url: Option<&str>, forge_token: Option<&str>) -> Git {
-    // The token is in the environment, since anyone on the machine can read a command line.
-    const HELPER: &str = r#"!f() { echo username=x-access-token; printf 'password=%s\n' "$FLOWPIN_FORGE_TOKEN"; }; f"#;
-    // A mirror made by `git clone --mirror` would otherwise push, and delete, everything.
-    let git = repo.git().config("remote.origin.mirror", "false").config("gc.autoDetach", "false");
-    match url.and_then(forge::web_origin).zip(forge_token) {
-        Some((site, token)) => {
-            git.config(&format!("credential.{site}.helper"), HELPER).env("FLOWPIN_FORGE_TOKEN", token)
-        }
-        None => git,
-    }
+    let git = OVERRULED.into_iter().fold(repo.git(), |git, (key, value)| git.config(key, value));
+    let Some((site, token)) = url.and_then(forge::web_origin).zip(forge_token) else { return git };
+    let helpers = format!("credential.{site}.helper");
+    // An empty helper drops those before it. The token is in the environment, since anyone can read a command line.
+    git.config(&helpers, "").config(&helpers, CREDENTIAL_HELPER).env("FLOWPIN_FORGE_TOKEN", token)
 }
 
 /// Points the mirror's `HEAD` at `main` if the remote has that, and else at the remote's default branch.
@@ -103,5 +124,29 @@ pub async fn fetch(repo: &Repo, command: impl Fn() -> Git, timeout: Duration) ->
             command().within(timeout).await.map(drop)
         }
         fetched => fetched.map(drop),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_users_helper_is_asked_first_and_never_learns_the_token() {
+        let folder = tempfile::tempdir().unwrap();
+        let (repo, stored) =
+            (open_mirror(folder.path(), "https://forge.invalid/a.git").unwrap(), folder.path().join("stored"));
+        repo.set_own_setting("credential.helper", &format!("store --file {}", stored.display())).unwrap();
+        let credential = |action: &str, fields: &str| {
+            let git = talking_to_remote(&repo, Some("https://forge.invalid/a.git"), Some("secret"));
+            let git =
+                git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1").args(["credential", action]);
+            git.input(format!("protocol=https\nhost=forge.invalid\n{fields}\n").as_bytes()).text().unwrap()
+        };
+        assert!(credential("fill", "").contains("password=secret"));
+        credential("approve", "username=x-access-token\npassword=secret\n");
+        assert!(!stored.exists());
+        credential("approve", "username=me\npassword=mine\n");
+        assert!(credential("fill", "").contains("password=mine"));
     }
 }

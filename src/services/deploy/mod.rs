@@ -29,6 +29,7 @@ mod resolve;
 mod route;
 mod site;
 mod snapshot;
+mod switches;
 mod tags;
 mod upstream;
 mod walk;
@@ -36,8 +37,7 @@ mod watch;
 
 use std::sync::Arc;
 
-#[cfg(doc)]
-use self::catalogs::Catalogs;
+pub use self::catalogs::Catalogs;
 pub use self::channels::Assignment;
 pub use self::compiler::{catalog_of, listing};
 pub use self::forecast::End;

@@ -13,7 +13,7 @@ use super::recorded::Recorded;
 use super::site::Site;
 use super::snapshot::Snapshot;
 use super::walk::{Walk, WalkCache};
-use super::{branch, checkpoint, publish, push_note};
+use super::{branch, checkpoint, publish, push_note, switches};
 use crate::adapters::threads::{blocking, catching_panics, heavy};
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
@@ -205,8 +205,8 @@ impl Reconciler {
         let Some(deployed) = &snapshot.deployed else { return };
         let is_first_look = !std::mem::replace(&mut state.has_looked, true);
         if std::mem::take(&mut state.has_appended) || is_first_look && self.site.catalogs.known().commit.is_none() {
-            let has_passed = state.cache.has_passed(&deployed.inventory);
-            if let Err(error) = blocking(|| checkpoint::save_files(&self.site, deployed, has_passed)) {
+            let passed_with = state.cache.passed_with(&deployed.inventory);
+            if let Err(error) = blocking(|| checkpoint::save_files(&self.site, deployed, passed_with)) {
                 tracing::debug!(cause = error.message, "could not write the checkpoint");
             }
         }
@@ -227,7 +227,8 @@ impl Reconciler {
 
     /// Gives `false` where someone else has appended first.
     async fn append(&self, state: &SyncState, records: &[Arc<Record>]) -> Result<bool> {
-        Ok(self.site.store.append_ledger(&self.site.settings.branch, state.stored.head.length, records).await?)
+        let acts = switches::in_records(&self.site, records);
+        Ok(self.site.store.append_ledger(&self.site.settings.branch, state.stored.head.length, records, &acts).await?)
     }
 
     /// The deploy branch may have been moved since this process started.

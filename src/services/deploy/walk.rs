@@ -4,17 +4,17 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::compiler::listing;
 use super::route::Route;
 use super::site::Site;
 use super::tags::{self, TagArchive};
-use crate::adapters::git::{self, Author, Commit, Reader};
+use crate::adapters::git::{Author, Commit, Reader};
 use crate::adapters::system;
 use crate::model::canary::Rollout;
-use crate::model::check::{self, Diagnostic, rules};
-use crate::model::error::{Error, Result};
+use crate::model::check::{Diagnostic, rules};
+use crate::model::error::{Code, Result};
 use crate::model::ids::CommitId;
 use crate::model::release::plan::Succession;
+use crate::model::release::verdict::{Examined, Passed};
 use crate::model::release::{Ledger, Record, Release, Unit, Verdict, verdict};
 use crate::model::words;
 use crate::model::workflow::Inventory;
@@ -29,14 +29,14 @@ const DIAGNOSTICS_OF_SKIPPED: usize = 3;
 #[derive(Clone, Default)]
 pub struct WalkCache {
     /// The last inventory that had no errors.
-    passed: Option<Arc<Inventory>>,
+    passed: Option<Passed>,
     refused: HashSet<CommitId>,
 }
 
 impl WalkCache {
-    /// Whether the inventory is known to have no errors.
-    pub fn has_passed(&self, inventory: &Inventory) -> bool {
-        self.passed.as_ref().is_some_and(|passed| passed.differences(inventory).next().is_none())
+    /// The work of the inventory's scenarios, if it is known to have no errors.
+    pub fn passed_with(&self, inventory: &Inventory) -> Option<usize> {
+        self.passed.as_ref().filter(|it| it.inventory.differences(inventory).next().is_none()).map(|it| it.work)
     }
 }
 
@@ -74,6 +74,14 @@ pub enum Subject<'a> {
 impl Judgement {
     fn without_releases(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Self {
         Self { diagnostics: diagnostics.into_iter().collect(), releases: Vec::new() }
+    }
+
+    /// Files past a limit will never be readable. That is a verdict on them, and must hold up no later commit.
+    pub(super) fn or_over_limit<T>(reading: Result<T>) -> Result<Result<T, Self>> {
+        match reading {
+            Err(error) if error.code == Code::OverLimit => Ok(Err(Self::without_releases(error.diagnostics))),
+            read => read.map(Ok),
+        }
     }
 
     pub fn is_refusal(&self) -> bool {
@@ -201,20 +209,10 @@ impl<'a> Walk<'a> {
     }
 
     fn read_and_judge(&mut self, commit: &Commit) -> Result<(Arc<Inventory>, Judgement)> {
-        match listing(self.reader, commit.id) {
-            Ok(entries) => {
-                let inventory = self.site.catalogs.of_entries(self.reader, &entries)?;
-                Ok((inventory.clone(), self.judge(&inventory, Subject::Commit(commit), Level::Error)?))
-            }
-            // It will never be readable, so it must not hold up the commits after it.
-            Err(error @ git::Error::TooManyFiles) => {
-                let error = Error::from(error);
-                let (message, hint) = (error.message.as_str(), error.advice().unwrap_or_default());
-                let diagnostic = Diagnostic::about(&rules::OVER_LIMIT, Level::Error, "workflows", message, hint);
-                Ok((Arc::default(), Judgement::without_releases([diagnostic])))
-            }
-            Err(error) => Err(error.into()),
-        }
+        Ok(match Judgement::or_over_limit(self.site.catalogs.read(self.reader, commit.id))? {
+            Ok(inventory) => (inventory.clone(), self.judge(&inventory, Subject::Commit(commit), Level::Error)?),
+            Err(refusal) => (Arc::default(), refusal),
+        })
     }
 
     /// The one verdict on an inventory, as the successor of the last accepted commit: signature, rules, scenarios,
@@ -230,19 +228,18 @@ impl<'a> Walk<'a> {
         let commit = commit.map(|commit| commit.id);
         inventory.ensure_none_lost()?;
 
-        if self.cache.passed.is_none() && floor == Level::Error {
-            let known = self.site.catalogs.known();
-            self.cache.passed =
-                known.commit.filter(|_| known.has_passed).and_then(|it| self.site.catalogs.read(self.reader, it).ok());
+        if let Err(refusal) = Judgement::or_over_limit(inventory.ensure_within_limits().map_err(Into::into))? {
+            return Ok(refusal);
         }
-        // Skipping the unchanged files is sound for errors only, since the cached inventory may have had warnings.
-        let in_doubt = match self.cache.passed.as_deref().filter(|_| floor == Level::Error) {
-            Some(passed) => check::in_doubt(inventory, passed, self.reader)?,
-            None => inventory.load(inventory.items(), self.reader)?,
-        };
-        let mut diagnostics = verdict::examine(&in_doubt, floor);
+        if self.cache.passed.is_none() && floor == Level::Error {
+            let (catalogs, known) = (&self.site.catalogs, self.site.catalogs.known());
+            let passed = |(commit, work)| Some(Passed { inventory: catalogs.read(self.reader, commit).ok()?, work });
+            self.cache.passed = known.commit.zip(known.passed_with).and_then(passed);
+        }
+        let Examined { mut diagnostics, work } =
+            verdict::examine_all(inventory, self.cache.passed.as_ref(), floor, self.reader)?;
         if !verdict::has_errors(&diagnostics) {
-            self.cache.passed = Some(inventory.clone());
+            self.cache.passed = Some(Passed { inventory: inventory.clone(), work });
         } else if !self.was_released(commit)? {
             return Ok(Judgement::without_releases(diagnostics));
         }

@@ -36,6 +36,8 @@ impl Assessment {
         let fork = repo.merge_base(tip, head).ok_or_else(|| {
             Error::refused(format!("the branch shares no history with `{}`", deploy.site.settings.branch))
         })?;
+        let [from, to] = [fork, head].map(|commit| repo.reader().commit(commit).map(|it| it.tree));
+        repo.reader().ensure_small_change(from?, to?)?;
         let mut merged = merge(repo, [fork, tip, head], manner)?;
         if manner == Manner::ByLine {
             // The forge itself reports the others, and they don't change the verdict.

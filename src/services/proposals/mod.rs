@@ -112,7 +112,7 @@ impl Proposals {
         let outlook = match self.find_outlook(tip, head).await {
             // One branch that can't be merged must not hide the others. The cause may pass, so it isn't kept.
             Err(error) => {
-                return Ok(Some(Outlook { conflicts: vec![error.one_line()], ..Outlook::only(State::Conflicts) }));
+                return Ok(Some(Outlook::of_error(error)));
             }
             Ok(outlook) => outlook,
         };
@@ -127,7 +127,9 @@ impl Proposals {
         let repo = &self.site().repo;
         let fork = repo.merge_base(tip, head).unwrap_or(tip);
         let [before, after] = [fork, head].map(|commit| repo.reader().commit(commit).map(|commit| commit.tree));
-        let mut other_files = repo.changed_paths(before?, after?)?;
+        let (before, after) = (before?, after?);
+        repo.reader().ensure_small_change(before, after)?;
+        let mut other_files = repo.changed_paths(before, after)?;
         if other_files.iter().all(|path| repo.project().strip(path).is_none()) {
             return Ok(None);
         }

@@ -2,12 +2,14 @@
 //!
 //! It is a task of its own that holds no lock while it waits, so a forge that is down delays nothing else.
 
+mod backlog;
 mod wording;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::backlog::Backlog;
 use super::api::{Api, GetTraffic, ReplayOnFiles};
 use super::app::App;
 use super::deploy::{Upstream, pull_request_folder};
@@ -16,7 +18,7 @@ use super::teller::Teller;
 use crate::adapters::forge::{CommitStatus, Forge, PullRequest};
 use crate::adapters::git::Author;
 use crate::adapters::system;
-use crate::adapters::threads::{blocking, heavy};
+use crate::adapters::threads::{blocking, catching_panics, heavy};
 use crate::model::access::Caller;
 use crate::model::change::Comparison;
 use crate::model::error::{Error, ErrorKind, Result};
@@ -34,45 +36,79 @@ struct Reviewer<'a> {
     api: &'a Api,
     forge: &'a Forge,
     upstream: &'a Upstream,
+    teller: &'a Teller,
+}
+
+/// What a [`Reviewer`] borrows, for each task that needs one.
+struct Shared {
+    app: Arc<App>,
+    api: Api,
     teller: Teller,
 }
 
-/// Does a round after each fetch. It never returns.
+impl Shared {
+    fn reviewer(&self) -> Option<Reviewer<'_>> {
+        let Self { app, api, teller } = self;
+        Some(Reviewer {
+            app,
+            api,
+            forge: app.deploy.site.forge.as_ref()?,
+            upstream: app.deploy.upstream.as_deref()?,
+            teller,
+        })
+    }
+
+    async fn review(self: Arc<Self>, request: PullRequest) -> Result<()> {
+        let Some(reviewer) = self.reviewer() else { return Ok(()) };
+        catching_panics(heavy(reviewer.review_request(&request))).await
+    }
+}
+
+/// Does a round after each fetch, and in between the reviews that those find due. It never returns.
 pub async fn review(app: Arc<App>, api: Api) {
-    let (app, api) = (&*app, &api);
-    let Some((forge, upstream)) = app.deploy.site.forge.as_ref().zip(app.deploy.upstream.as_deref()) else {
-        return std::future::pending().await;
-    };
-    let reviewer = Reviewer { app, api, forge, upstream, teller: Teller::new(app.store.clone()) };
-    let mut last_trouble = None;
+    let shared = Arc::new(Shared { teller: Teller::new(app.store.clone()), app, api });
+    let Some(reviewer) = shared.reviewer() else { return std::future::pending().await };
+    let (mut backlog, mut round_failure) = (Backlog::default(), None);
+    let (mut last_failure, mut last_trouble) = (None, None);
     loop {
-        upstream.next_fetch().await;
-        let trouble = heavy(reviewer.round()).await.err().map(|error| error.one_line());
-        match &trouble {
-            _ if trouble == last_trouble => {}
+        tokio::select! {
+            () = reviewer.upstream.next_fetch() => round_failure = heavy(reviewer.round(&mut backlog)).await.err(),
+            () = backlog.progress() => {}
+        }
+        if reviewer.forge.ensure_unpaused().is_ok() {
+            backlog.start_next(|request| shared.clone().review(request));
+        }
+        let failure = round_failure.as_ref().map(Error::one_line).or_else(|| backlog.failure());
+        match &failure {
+            _ if failure == last_failure => {}
             Some(cause) => tracing::warn!(cause, "could not bring the forge up to date; will try again"),
             None => tracing::info!("the forge is up to date again"),
         }
-        upstream.note_forge_trouble(trouble.as_deref());
-        last_trouble = trouble;
+        let trouble = Some(failure.clone().or_else(|| backlog.delay()));
+        if trouble != last_trouble {
+            blocking(|| reviewer.upstream.note_forge_trouble(trouble.as_ref().and_then(Option::as_deref)));
+        }
+        (last_failure, last_trouble) = (failure, trouble);
     }
 }
 
 impl Reviewer<'_> {
-    /// One subject's failure holds up no other. The first is given at the end.
-    async fn round(&self) -> Result<()> {
+    /// Tells of the deploys, and lines the pull requests up. One subject's failure holds up no other, and the first is
+    /// given at the end.
+    async fn round(&self, backlog: &mut Backlog) -> Result<()> {
         self.forge.ensure_unpaused()?;
         let mut results = vec![self.report_deploys().await];
         let requests = self.forge.open_requests(&self.app.settings.branch).await?;
-        results.push(self.open_missing_requests(&requests).await);
-        for request in &requests {
-            self.forge.ensure_unpaused()?;
-            let reviewed = self.review_request(request).await;
-            results.push(
-                reviewed.map_err(|error| Error::new(error.kind, format!("{}: {}", request.url, error.one_line()))),
-            );
+        results.extend([self.open_missing_requests(&requests).await, self.forget_closed(&requests)]);
+        let mut due = Vec::new();
+        for request in requests {
+            let Some((_, news)) = self.basis_of(&request) else { continue };
+            let told = self.app.store.told(&review_subject(&request)).await?.unwrap_or_default();
+            if told != news {
+                due.push((told.starts_with(&request.head.to_string()), request));
+            }
         }
-        results.push(self.forget_closed(&requests));
+        backlog.replace(due);
         results.into_iter().collect()
     }
 
@@ -121,15 +157,18 @@ impl Reviewer<'_> {
         results.into_iter().collect()
     }
 
-    /// The verdict depends on the head, on the project's files in the deploy branch, and on flowpin's rules.
-    async fn review_request(&self, request: &PullRequest) -> Result<()> {
+    /// The tip that a request is judged against, and all that the verdict depends on: the head, the project's files in
+    /// that tip, and flowpin's rules.
+    fn basis_of(&self, request: &PullRequest) -> Option<(CommitId, String)> {
         // The ledger's tip is the same for all replicas. One that hasn't fetched it yet leaves the review to the others.
-        let tip = self.app.deploy.reconciler.last().head().tip.as_ref().map(|record| record.commit);
-        let Some((tip, files)) = tip.and_then(|tip| Some((tip, self.app.repo.reader().project_tree(tip).ok()?))) else {
-            return Ok(());
-        };
-        let news = format!("{} on {files} by {}", request.head, env!("CARGO_PKG_VERSION"));
-        self.teller.tell(&format!("review of {}", request.url), &news, self.judge_and_post(request, tip)).await
+        let tip = self.app.deploy.reconciler.last().head().tip.as_ref()?.commit;
+        let files = self.app.repo.reader().project_tree(tip).ok()?;
+        Some((tip, format!("{} on {files} by {}", request.head, env!("CARGO_PKG_VERSION"))))
+    }
+
+    async fn review_request(&self, request: &PullRequest) -> Result<()> {
+        let Some((tip, news)) = self.basis_of(request) else { return Ok(()) };
+        self.teller.tell(&review_subject(request), &news, self.judge_and_post(request, tip)).await
     }
 
     async fn judge_and_post(&self, request: &PullRequest, tip: CommitId) -> Result<()> {
@@ -138,7 +177,9 @@ impl Reviewer<'_> {
         let (outlook, report) = match self.judge(request, tip).await {
             // The pull request's own fault, such as a tree past the limits, is a verdict too.
             Err(error) if error.kind == ErrorKind::Refused => {
-                (Some(Outlook { conflicts: vec![error.message], ..Outlook::only(State::Conflicts) }), String::new())
+                let outlook = Outlook::of_error(error);
+                let report = wording::report(&outlook, &Comparison::default(), Vec::new(), Vec::new());
+                (Some(outlook), report)
             }
             judged => judged?,
         };
@@ -222,4 +263,8 @@ impl Reviewer<'_> {
         }
         Ok(())
     }
+}
+
+fn review_subject(request: &PullRequest) -> String {
+    format!("review of {}", request.url)
 }

@@ -152,6 +152,10 @@ impl Effects for RealEffects<'_> {
         Ok(notes)
     }
 
+    async fn note_bytes(&mut self) -> Effect<usize> {
+        Ok(self.runs.store.note_bytes(&self.run.saves_notes_as()).await.map_err(Error::from)?)
+    }
+
     async fn notify(&mut self, notification: &Notification) -> Effect<Delivery> {
         let position = self.asked;
         self.asked += 1;

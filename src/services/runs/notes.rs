@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Runs;
-use crate::adapters::store::{Leased, NoteChange};
+use crate::adapters::store::{Leased, NoteChange, OutdatedNote};
 use crate::model::engine::Note;
-use crate::model::error::Result;
+use crate::model::error::{Code, Error, Result};
 use crate::model::run::Run;
 
 impl Runs {
@@ -19,10 +19,35 @@ impl Runs {
         Ok(None)
     }
 
+    /// Drops the versions that were replaced before this time, and the notes that were deleted before it, and gives
+    /// the number of versions. Those that a stored run has read stay, for its replays, rewinds and approvals.
+    pub async fn prune_notes(&self, before: i64, dry_run: bool) -> Result<usize> {
+        let outdated = self.store.notes_outdated_before(before).await?;
+        if outdated.is_empty() {
+            return Ok(0);
+        }
+        let read = self.store.note_versions_read().await?;
+        let mut dropped = 0;
+        for OutdatedNote { owner, key, mut versions, deletion } in outdated {
+            let is_unread = |version: &u32| !read.contains(&(key.clone(), *version));
+            // Without its deletion, a version that stays would be the note again.
+            let deletion = deletion.filter(|it| is_unread(it) && versions.iter().all(is_unread));
+            versions.retain(is_unread);
+            versions.extend(deletion);
+            dropped += versions.len();
+            if !dry_run {
+                self.store.drop_note_versions(&owner, &key, &versions).await?;
+            }
+        }
+        Ok(dropped)
+    }
+
     /// `next` makes the new version from the newest, which may be a deletion. It is called again if someone else was first.
     pub async fn save_note(&self, owner: &str, key: &str, next: impl Fn(Option<Note>) -> Result<Note>) -> Result<Note> {
         loop {
             let note = next(self.store.note(owner, key).await?)?;
+            note.ensure_fits(self.store.note_bytes(owner).await?)
+                .map_err(|why| Error::refused(why).code(Code::OverLimit))?;
             let change = NoteChange { reads: &BTreeSet::new(), writes: std::slice::from_ref(&note) };
             if self.store.change_notes(owner, &change).await? {
                 return Ok(note);

@@ -18,6 +18,9 @@ use crate::adapters::store::error::Result;
 /// A pooler opens its sessions without the client's application name, and sets that afterwards.
 const IS_DIRECT: &str = "SELECT source = 'client' FROM pg_settings WHERE name = 'application_name'";
 
+/// A guard has to see what others have committed while it waited for them, whatever the database's default is.
+const ISOLATION: &str = "ISOLATION LEVEL READ COMMITTED";
+
 pub struct Connection {
     client: Client,
     _socket: Socket,
@@ -68,7 +71,8 @@ impl Connection {
         let mut this = Self { client, _socket: Socket(task), is_direct: false, prepared: HashMap::new() };
         this.is_direct = this.value(IS_DIRECT).await?.as_deref() == Some("t");
         if this.is_direct {
-            this.batch(&time_limits("SET")).await?;
+            this.batch(&format!("{}; SET SESSION CHARACTERISTICS AS TRANSACTION {ISOLATION}", time_limits("SET")))
+                .await?;
         }
         Ok(this)
     }
@@ -98,7 +102,7 @@ impl Connection {
         if self.is_direct {
             return self.batch("BEGIN").await;
         }
-        self.batch(&format!("BEGIN; {}", time_limits("SET LOCAL"))).await
+        self.batch(&format!("BEGIN {ISOLATION}; {}", time_limits("SET LOCAL"))).await
     }
 
     pub async fn query(&mut self, statement: &Statement) -> Result<Vec<tokio_postgres::Row>> {

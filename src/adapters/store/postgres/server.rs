@@ -1,6 +1,5 @@
 //! How to reach the server that a URL names, with or without TLS.
 
-use std::error::Error as _;
 use std::time::Duration;
 
 use tokio_postgres::config::SslMode;
@@ -59,8 +58,8 @@ impl Security {
         let (first, second) = match mode {
             "disable" => (SslMode::Disable, None),
             "allow" => (SslMode::Disable, Some(SslMode::Require)),
-            // Whoever names an authority doesn't want plain text with a server that it hasn't signed.
-            "prefer" => (SslMode::Prefer, (trust == Trust::Anyone).then_some(SslMode::Disable)),
+            // Unlike libpq, this never goes on in plain text with a server that has offered TLS.
+            "prefer" => (SslMode::Prefer, None),
             _ if is_strict => (SslMode::Require, None),
             _ => {
                 let modes = "disable, allow, prefer, require, verify-ca or verify-full";
@@ -101,13 +100,13 @@ impl Server {
     pub async fn connect(&self) -> Result<(Client, tokio::task::AbortHandle)> {
         let attempt = async |mode| self.config.clone().ssl_mode(mode).connect(self.tls.clone()).await;
         let connected = match (attempt(self.security.first).await, self.security.second) {
-            (Err(refusal), Some(second)) if may_be_about_tls(&refusal) => {
+            (Err(refusal), Some(second)) if may_demand_tls(&refusal) => {
                 // The server's own words say more than a failed handshake does.
                 attempt(second).await.map_err(|error| if error.code().is_some() { error } else { refusal })
             }
             (first, _) => first,
         };
-        let (client, connection) = connected.map_err(fault)?;
+        let (client, connection) = connected.map_err(|error| tls::lack_of(&error).unwrap_or_else(|| fault(error)))?;
         Ok((client, tokio::spawn(connection).abort_handle()))
     }
 }
@@ -152,11 +151,9 @@ fn driver_config(mut parameters: Parameters) -> Result<Config> {
     Ok(config)
 }
 
-/// A failed handshake, or a refusal by `pg_hba.conf` or by PgBouncer, which has one code for everything.
-fn may_be_about_tls(error: &tokio_postgres::Error) -> bool {
-    let io_error = error.source().and_then(|source| source.downcast_ref::<std::io::Error>());
-    io_error.and_then(std::io::Error::get_ref).is_some_and(|cause| cause.is::<rustls::Error>())
-        || matches!(error.code(), Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION | &SqlState::PROTOCOL_VIOLATION))
+/// A refusal by `pg_hba.conf`, or by PgBouncer, which has one code for everything.
+fn may_demand_tls(error: &tokio_postgres::Error) -> bool {
+    matches!(error.code(), Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION | &SqlState::PROTOCOL_VIOLATION))
 }
 
 #[cfg(test)]

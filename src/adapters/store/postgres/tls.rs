@@ -1,14 +1,17 @@
 //! The TLS settings of a connection: what is asked of the server's certificate, and the client's own.
 
+use std::error::Error as _;
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use rustls_platform_verifier::BuilderVerifierExt;
+use x509_cert::der::{Decode, Encode};
+use x509_cert::{Certificate, Version};
 
 use crate::adapters::store::error::{Error, Result, failed};
 
@@ -47,6 +50,27 @@ pub fn config(trust: &Trust, identity: Option<Identity>, needs_tls13: bool) -> R
     let secret = PrivateKeyDer::from_pem_file(&key).map_err(|error| unusable("sslkey", &key, error))?;
     let chain = certificates("sslcert", &certificate)?;
     builder.with_client_auth_cert(chain, secret).map_err(|error| unusable("sslkey", &key, error))
+}
+
+/// What the certificate lacks, if a connection failed over one that libpq takes. PostgreSQL's manual makes such ones.
+pub fn lack_of(error: &tokio_postgres::Error) -> Option<Error> {
+    let cause = error.source()?.downcast_ref::<std::io::Error>()?.get_ref()?.downcast_ref::<rustls::Error>()?;
+    let rustls::Error::InvalidCertificate(fault) = cause else { return None };
+    Some(Error::Certificate(match fault {
+        CertificateError::NotValidForNameContext { presented, .. } if presented.is_empty() => {
+            "it has no subjectAltName, and a name in its CN doesn't count"
+        }
+        CertificateError::Other(other) if other.to_string().contains("UnsupportedCertVersion") => {
+            "it is of X.509 version 1, which has no subjectAltName"
+        }
+        _ => return None,
+    }))
+}
+
+/// The key of a certificate of version 1, which rustls doesn't read.
+fn key_of_version_1(certificate: &CertificateDer<'_>) -> Option<SubjectPublicKeyInfoDer<'static>> {
+    let signed = Certificate::from_der(certificate).ok()?.tbs_certificate;
+    (signed.version == Version::V1).then(|| signed.subject_public_key_info.to_der().ok().map(Into::into))?
 }
 
 fn unusable(parameter: &str, path: &str, why: impl std::fmt::Display) -> Error {
@@ -114,7 +138,10 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> std::result::Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
+        match key_of_version_1(certificate) {
+            Some(key) => crypto::verify_tls13_signature_with_raw_key(message, &key, signature, &self.algorithms),
+            None => crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms),
+        }
     }
 
     fn verify_tls13_signature(
@@ -123,7 +150,10 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> std::result::Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        match key_of_version_1(certificate) {
+            Some(key) => crypto::verify_tls13_signature_with_raw_key(message, &key, signature, &self.algorithms),
+            None => crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms),
+        }
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -1,12 +1,16 @@
-//! Reads a URL as libpq does. The driver's own parser refuses much of what `psql` takes.
+//! Reads a URL as libpq does. The driver reads the part before the query. Of a query it refuses much that `psql` takes,
+//! and it adds a `host` or a `port` there to the earlier ones, where libpq replaces them.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+use tokio_postgres::Config;
+use tokio_postgres::config::Host;
 
 use crate::adapters::store::error::{Error, Result};
+use crate::model::words;
 
 const FILE_PARAMETERS: [&str; 3] = ["sslrootcert", "sslcert", "sslkey"];
 /// The value of `sslrootcert` that names no file.
@@ -30,41 +34,29 @@ fn credentials(after_scheme: &str) -> Option<&str> {
     (!is_in_query).then_some(credentials)
 }
 
-/// Splits `host:port` or `[address]:port`.
-fn host_and_port(text: &str) -> (&str, &str) {
-    match text.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-        Some((address, rest)) => (address, rest.strip_prefix(':').unwrap_or(rest)),
-        None => text.split_once(':').unwrap_or((text, "")),
-    }
-}
-
 impl Parameters {
     pub fn parse(url: &str) -> Result<Self> {
         let (base, query) = split_query(url);
-        let mut rest = base.split_once("://").map_or(base, |(_, rest)| rest);
+        let base: Config = base.parse().map_err(|error| Error::Url(words::causes(&error)))?;
+        let name = |host: &Host| match host {
+            Host::Tcp(name) => name.clone(),
+            Host::Unix(folder) => folder.to_string_lossy().into_owned(),
+        };
         let mut this = Self::default();
-        if let Some(credentials) = credentials(rest) {
-            let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
-            this.set("user", user);
-            this.set("password", password);
-            rest = &rest[credentials.len() + 1..];
-        }
-        let (hosts, database) = rest.split_once('/').unwrap_or((rest, ""));
-        let (hosts, ports): (Vec<_>, Vec<_>) = hosts.split(',').map(host_and_port).unzip();
-        this.set("host", &hosts.join(","));
-        this.set("port", &ports.join(","));
-        this.set("dbname", database);
+        this.set("user", base.get_user().unwrap_or_default());
+        this.set("password", base.get_password().unwrap_or_default());
+        this.set("dbname", base.get_dbname().unwrap_or_default());
+        this.set("host", base.get_hosts().iter().map(name).collect::<Vec<_>>().join(","));
+        this.set("port", base.get_ports().iter().map(u16::to_string).collect::<Vec<_>>().join(","));
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (key, value) = pair.split_once('=').ok_or_else(|| Error::Url("a parameter has no `=`".into()))?;
-            this.set(&percent_decode_str(key).decode_utf8_lossy(), value);
+            this.set(&percent_decode_str(key).decode_utf8_lossy(), percent_decode_str(value).collect::<Vec<_>>());
         }
         Ok(this)
     }
 
-    fn set(&mut self, key: &str, encoded: &str) {
-        if !encoded.is_empty() {
-            self.0.insert(key.to_owned(), percent_decode_str(encoded).collect());
-        }
+    fn set(&mut self, key: &str, value: impl Into<Vec<u8>>) {
+        self.0.extend(Some((key.to_owned(), value.into())).filter(|(_, value)| !value.is_empty()));
     }
 
     pub fn take_bytes(&mut self, key: &str) -> Option<Vec<u8>> {
@@ -114,12 +106,15 @@ mod tests {
 
     #[test]
     fn a_password_may_look_like_other_parts() {
-        assert_eq!(keywords("postgres://u:a?sslmode=b'%40@h"), r"host='h' password='a?sslmode=b\'@' user='u' ");
+        assert_eq!(
+            keywords("postgres://u:a?sslmode=b'%40@h"),
+            r"host='h' password='a?sslmode=b\'@' port='5432' user='u' "
+        );
     }
 
     #[test]
     fn each_host_has_its_own_port() {
-        assert_eq!(keywords("postgresql://[::1]:1,h,%2Frun:3"), "host='::1,h,/run' port='1,,3' ");
+        assert_eq!(keywords("postgresql://[::1]:1,h,%2Frun:3"), "host='::1,h,/run' port='1,5432,3' ");
     }
 
     #[test]

@@ -116,11 +116,10 @@ fn a_schema_that_is_not_called_major_takes_every_old_answer() {
         if bump == Bump::Major || same(&old.shown, &new.shown) {
             continue;
         }
-        let took = old.compiled().unwrap();
-        let takes = new.compiled().unwrap();
+        assert!(old.compiled().is_ok() && new.compiled().is_ok());
         for answer in &answers {
-            let before = took.is_valid(answer);
-            let after = takes.is_valid(answer);
+            let before = old.mismatches(answer).is_empty();
+            let after = new.mismatches(answer).is_empty();
             let holds = if bump == Bump::Minor { after || !before } else { after == before };
             assert!(holds, "{bump}: {answer} from {} to {}", old.shown, new.shown);
             tried += usize::from(before);

@@ -1,24 +1,41 @@
 //! What holds between the files of a catalog.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 
+use crate::model::words;
 use crate::model::workflow::file::{Role, stem};
 use crate::model::workflow::flow::graph::{Graph, can_teleport};
 use crate::model::workflow::outline::Handover;
-use crate::model::workflow::{Catalog, File, Kind, Node, Workflow};
+use crate::model::workflow::{Catalog, File, Inventory, Kind, Node, Workflow};
 
 pub struct Project<'a> {
+    /// The basis of the file that is being checked.
     pub catalog: &'a Catalog,
+    /// For hints only, on which no verdict depends.
+    all_files: &'a Inventory,
     /// By the name of the child, each with the name of its caller.
     handovers: OnceCell<HashMap<&'a str, Vec<(&'a str, &'a Handover)>>>,
     unreadable: OnceCell<Vec<&'a File>>,
+    named_by_unreadable: RefCell<HashMap<String, bool>>,
     endless: OnceCell<HashSet<&'a str>>,
 }
 
 impl<'a> Project<'a> {
-    pub fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, handovers: OnceCell::new(), unreadable: OnceCell::new(), endless: OnceCell::new() }
+    pub fn new(catalog: &'a Catalog, all_files: &'a Inventory) -> Self {
+        Self {
+            catalog,
+            all_files,
+            handovers: OnceCell::new(),
+            unreadable: OnceCell::new(),
+            named_by_unreadable: RefCell::default(),
+            endless: OnceCell::new(),
+        }
+    }
+
+    /// The hint for a workflow or a playbook that doesn't exist.
+    pub fn suggest(&self, role: Role, name: &str, otherwise: &str) -> String {
+        words::suggest(name, self.all_files.outlines(role).map(|it| it.name.as_str()), otherwise)
     }
 
     /// The workflow that a node runs, if it is a subgraph node and the workflow exists.
@@ -59,7 +76,8 @@ impl<'a> Project<'a> {
         let ends_value =
             |after: &str| after.trim_start_matches([' ', '\t']).chars().take(1).all(|c| "\"',]}#\r\n".contains(c));
         let is_in = |text: &str| text.match_indices(name).any(|(at, _)| ends_value(&text[at + name.len()..]));
-        unreadable.iter().any(|file| stem(&file.path) == name || is_in(&file.text))
+        let is_named = || unreadable.iter().any(|file| stem(&file.path) == name || is_in(&file.text));
+        !unreadable.is_empty() && *self.named_by_unreadable.borrow_mut().entry(name.to_owned()).or_insert_with(is_named)
     }
 
     /// Whether every way to an end runs a subgraph that never returns.

@@ -2,9 +2,12 @@ use serde_json::Value;
 
 use super::prelude::*;
 use crate::model::check::facts::schemas::admits_type;
+use crate::model::limits;
 use crate::model::workflow::declaration::Form;
 use crate::model::workflow::schema::Schema;
 use crate::model::workflow::value::entries;
+use crate::model::workflow::weight;
+use crate::model::workflow::work::Meter;
 
 pub static RULE: Rule = Rule {
     id: "default-breaks-schema",
@@ -20,6 +23,8 @@ pub static RULE: Rule = Rule {
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let workflow = facts.workflow;
+    // In proportion to the file, since many small ones could otherwise take minutes.
+    let meter = Meter::new(limits::STEP_WORK.min(1_000 * weight::of_value(&workflow.document["variableRegistry"])));
     for declaration in &workflow.declarations {
         let name = &declaration.name;
         let (Some(schema), Some(first)) = (workflow.registry.get(name), &declaration.value) else { continue };
@@ -30,14 +35,14 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             _ if value.is_null() || schema.shown.get("default") == Some(value) => continue,
             Form::Initial | Form::Described => "`initialData`",
         };
-        if let Some(fault) = mismatch(schema, value) {
+        if let Some(fault) = mismatch(schema, value, &meter) {
             let hint = "give it a value that fits, widen the schema, or leave the value out";
             out.add(declaration.value_at(), format!("the {what} of `{name}` doesn't fit its schema: {fault}"), hint);
         }
     }
 }
 
-fn mismatch(schema: &Schema, value: &Value) -> Option<String> {
+fn mismatch(schema: &Schema, value: &Value, meter: &Meter) -> Option<String> {
     // Most entries state only a type, which needs no validator. What a template gives is known only in a run.
     let is_only_typed =
         entries(&schema.shown).all(|(key, _)| matches!(key.as_str(), "type" | "description" | "default"));
@@ -46,7 +51,7 @@ fn mismatch(schema: &Schema, value: &Value) -> Option<String> {
         return None;
     }
     schema.compiled().ok()?;
-    schema.mismatches(value).first().map(ToString::to_string)
+    schema.mismatches_within(value, meter).first().filter(|_| !meter.is_exhausted()).map(ToString::to_string)
 }
 
 #[cfg(test)]

@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::model::workflow::file::Role;
-use crate::model::workflow::{Inventory, Item};
 
 pub static RULE: Rule = Rule {
     id: "duplicate-name",
@@ -13,16 +11,10 @@ pub static RULE: Rule = Rule {
     finders: &[Finder::File(find)],
 };
 
-/// Whether the rule has something to say of a file, which this finds out without compiling it.
-pub fn has_clash(inventory: &Inventory, item: &Item) -> bool {
-    let mut names = item.outline_as(Role::Workflow).into_iter().flat_map(|outline| &outline.names);
-    names.any(|name| inventory.workflow_item(name).is_some_and(|owner| owner.path != item.path))
-}
-
 fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
     for name in file.workflow().into_iter().flat_map(|workflow| &workflow.names) {
         // A name belongs to the earliest file that has it.
-        let Some(owner) = project.catalog.workflow_file(name).filter(|it| it.path != file.path) else { continue };
+        let Some(owner) = project.catalog.workflow_item(name).filter(|it| it.path != file.path) else { continue };
         let message = format!("`{}` is already a name of {}", name.inner, owner.path);
         let is_stem = name.at == Pointer::root();
         let remedy = if is_stem { "rename one of the files" } else { "change it in one of the files" };

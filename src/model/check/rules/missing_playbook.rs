@@ -26,8 +26,7 @@ fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
     let mut require = |name: &str, place: &dyn Fn() -> Place| {
         let path = playbook_path(name);
         if catalog.item(&path).is_none() && out.wants(&place()) {
-            let known = catalog.outlines(Role::Playbook).map(|playbook| playbook.name.as_str());
-            let hint = words::suggest(names::playbook(name), known, &format!("add {path}"));
+            let hint = project.suggest(Role::Playbook, names::playbook(name), &format!("add {path}"));
             out.add(place(), format!("there is no playbook `{name}`"), hint);
         }
     };

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::workflow::file::Role;
 
 const CALL: ExamplePart = Nodes(
     r#"
@@ -21,8 +22,7 @@ fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
     for name in called.chain(file.scenario().map(|scenario| &scenario.workflow)) {
         let is_missing = project.catalog.workflow(name).is_none() && !name.trim().is_empty();
         if is_missing && out.wants(&(&name.at).into()) && !project.is_named_by_unreadable(name) {
-            let known = project.catalog.workflow_names();
-            let hint = words::suggest(name, known, "add it under workflows/, or name another");
+            let hint = project.suggest(Role::Workflow, name, "add it under workflows/, or name another");
             out.add(&name.at, format!("there is no workflow `{}`", name.inner), hint);
         }
     }

@@ -13,7 +13,7 @@ mod dead_end;
 mod default_breaks_schema;
 mod duplicate_id;
 mod duplicate_key;
-pub mod duplicate_name;
+mod duplicate_name;
 mod edge_into_teleport;
 mod emptied_catalog;
 mod endless_recursion;

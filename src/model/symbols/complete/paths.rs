@@ -33,7 +33,7 @@ pub fn at(catalog: &Catalog, workflow: &Workflow, moment: Moment) -> Vec<Offer> 
         let listed = workflow.policy.start_variables.iter().flatten().any(|it| it == *name);
         listed || scope.writes.of(name).is_empty() || workflow.policy.writable.contains_key(*name)
     };
-    let project = Project::new(catalog);
+    let project = Project::new(catalog, catalog);
     let supplied = project.handovers_to(workflow).flat_map(|handover| &handover.sets);
     for name in workflow.defaults.keys().chain(workflow.registry.keys().filter(is_given)).chain(supplied) {
         paths.insert(name.clone(), schema(name));

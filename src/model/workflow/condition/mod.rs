@@ -166,7 +166,8 @@ impl Condition {
     pub fn holds(&self, bindings: &dyn Bindings) -> bool {
         match self {
             Self::Compare(Relation { operator, left, right, .. }) => {
-                operator.holds(left.value(bindings).as_deref(), right.value(bindings).as_deref())
+                let [left, right] = [left, right].map(|it| it.value(bindings).filter(|value| bindings.afford(value)));
+                operator.holds(left.as_deref(), right.as_deref())
             }
             Self::Exists(operand) => operand.value(bindings).is_some_and(|value| !value.is_null()),
             Self::IsEmpty(operand) => operand.value(bindings).is_none_or(|value| is_empty(&value)),

@@ -77,7 +77,18 @@ pub fn read(fields: &Fields<'_>, position: usize, registry: &IndexMap<String, Sc
         _ => fields.finish(),
     }
     let texts = reader.texts.into_inner();
-    Some(Node { id: id?.to_owned(), position, type_name: type_name.to_owned(), kind, edges, routing, timeout, texts })
+    let weight = crate::model::workflow::weight::of_value(fields.value);
+    Some(Node {
+        id: id?.to_owned(),
+        position,
+        type_name: type_name.to_owned(),
+        kind,
+        edges,
+        routing,
+        timeout,
+        weight,
+        texts,
+    })
 }
 
 impl Reader<'_> {

@@ -80,7 +80,7 @@ fn free_siblings_of_reference(fields: &mut Object) {
 }
 
 /// Respells what JavaScript's regular expressions have and ours lack.
-fn pattern(source: &str) -> String {
+pub fn pattern(source: &str) -> String {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         let pair = r"\\u(?<high>[dD][89abAB][[:xdigit:]]{2})\\u(?<low>[dD][c-fC-F][[:xdigit:]]{2})";
         Regex::new(&format!(r"(?s){pair}|\\.|\[\^?\]|\[|\]")).expect("a valid pattern")

@@ -1,5 +1,6 @@
 //! JSON Schemas of answers and variables: what the agent sees, and what is checked.
 
+mod cost;
 pub mod dialect;
 mod fillers;
 pub mod moira;
@@ -12,7 +13,9 @@ use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::cost::Parts;
 use super::value::{entries, strings};
+use super::work::Meter;
 use crate::model::{limits, words};
 
 /// Faults past this many add nothing for the agent that has to fix them.
@@ -24,7 +27,13 @@ pub struct Schema {
     /// Whether objects that list their `properties` take no others.
     is_strict: bool,
     text: OnceLock<String>,
-    validator: OnceLock<Result<Validator, SchemaError>>,
+    validator: OnceLock<Result<Compiled, SchemaError>>,
+}
+
+#[derive(Debug)]
+pub struct Compiled {
+    validator: Validator,
+    parts: Parts,
 }
 
 #[derive(Clone, Debug)]
@@ -119,17 +128,32 @@ impl Schema {
         is_open(&self.shown)
     }
 
-    pub fn compiled(&self) -> Result<&Validator, &SchemaError> {
+    pub fn compiled(&self) -> Result<&Compiled, &SchemaError> {
         self.validator.get_or_init(|| compile(if self.is_strict { self.closed() } else { self.shown.clone() })).as_ref()
     }
 
     pub fn mismatches(&self, value: &Value) -> Vec<Mismatch> {
-        let validator = match self.compiled() {
-            Ok(validator) => validator,
-            Err(error) => {
-                return vec![Mismatch { field: String::new(), message: format!("invalid schema: {}", error.message) }];
-            }
+        self.mismatches_within(value, &Meter::new(limits::STEP_WORK))
+    }
+
+    /// A value that the meter can't afford to check doesn't fit.
+    pub fn mismatches_within(&self, value: &Value, meter: &Meter) -> Vec<Mismatch> {
+        let whole = |message: String| vec![Mismatch { field: String::new(), message }];
+        let Compiled { validator, parts } = match self.compiled() {
+            Ok(compiled) => compiled,
+            Err(error) => return whole(format!("invalid schema: {}", error.message)),
         };
+        let Some(listing) = parts.afford(value, meter) else {
+            let most = limits::number(limits::STEP_WORK);
+            return whole(format!("checking it passes the limit of {most} units of work; make it smaller or flatter"));
+        };
+        if validator.is_valid(value) {
+            return Vec::new();
+        }
+        if listing > limits::STEP_WORK {
+            return whole("it doesn't fit its schema, in what may be too many ways to list".to_owned());
+        }
+        meter.afford(listing);
         match validator.validate(value) {
             Ok(()) => Vec::new(),
             // Listing the other faults would run the same pattern again on every string.
@@ -150,17 +174,20 @@ pub fn is_open(schema: &Value) -> bool {
     }
 }
 
-fn compile(mut schema: Value) -> Result<Validator, SchemaError> {
+fn compile(mut schema: Value) -> Result<Compiled, SchemaError> {
     dialect::translate(&mut schema);
+    let draft = Draft::Draft7.detect(&schema);
+    let parts = Parts::of(&schema, draft).map_err(|message| SchemaError { at: String::new(), message })?;
     jsonschema::options()
         .offline()
-        .with_draft(Draft::Draft7.detect(&schema))
+        .with_draft(draft)
         .should_validate_formats(false)
         .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(limits::PATTERN_BACKTRACKS))
         .with_keyword(moira::ORDERED_REFERENCES, |_, settings, _| {
             Ok(Box::new(moira::OrderedReferencesKeyword::new(settings)))
         })
         .build(&schema)
+        .map(|validator| Compiled { validator, parts })
         .map_err(|error| SchemaError {
             at: error.instance_path().to_string(),
             message: words::clip(&error.to_string(), 300),

@@ -162,6 +162,10 @@ impl Bindings for Expansion {
         });
         of_item.or_else(|| self.rendering.sources.get(name))
     }
+
+    fn afford(&self, value: &Value) -> bool {
+        self.rendering.sources.afford(value)
+    }
 }
 
 impl Expansion {
@@ -213,6 +217,7 @@ impl Expansion {
     }
 
     fn expanded(&self, found: Found<'_>) -> Result<Value, RenderError> {
+        self.afford(&found.value).then_some(()).ok_or(RenderError::TooBusy)?;
         let mut value = found.value.into_owned();
         let mut bytes = value::size(&value);
         self.spend(bytes / BYTES_PER_OPERATION)?;
@@ -271,6 +276,7 @@ impl Expansion {
 
     fn each(&self, path: &Path) -> Result<Jinja, RenderError> {
         let Some(found) = self.find(path)? else { return Ok(Vec::<Jinja>::new().into()) };
+        self.afford(&found.value).then_some(()).ok_or(RenderError::TooBusy)?;
         let items = value::items(&found.value);
         self.spend(items.len() + value::size(&found.value) / BYTES_PER_OPERATION)?;
         let expansions = items.iter().enumerate().map(|(index, item)| {

@@ -105,8 +105,10 @@ fn ordinary_comments_and_empty_lines_alter_nothing() {
 fn aliases_stay_within_the_limits() {
     let level =
         |n: usize, copies: usize| format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); copies].join(", "));
-    for (levels, copies, cause) in [(12, 9, "aliases written out"), (5_000, 1, "nested deeper")] {
-        let text = format!("a0: &a0 text\n{}", (1..levels).map(|n| level(n, copies)).collect::<String>());
+    let cases = [(1_000, 12, 9, "aliases written out"), (1, 12, 9, "weighs more"), (1, 5_000, 1, "nested deeper")];
+    for (bytes, levels, copies, cause) in cases {
+        let text =
+            format!("a0: &a0 {}\n{}", "x".repeat(bytes), (1..levels).map(|n| level(n, copies)).collect::<String>());
         let mut faults = Vec::new();
         assert_eq!(parse(&text, &mut faults), None);
         assert_eq!(faults[0].flaw, Flaw::Limit);

@@ -11,7 +11,7 @@ use granit_parser::{Event, Parser, ScalarKind, Span, StrInput, StructureStyle, T
 use super::{is_blank, line_end, traps};
 use crate::model::limits;
 use crate::model::workflow::fault::{Fault, Flaw, Place};
-use crate::model::workflow::json::too_deep;
+use crate::model::workflow::json::{too_deep, too_heavy};
 
 pub struct Node {
     /// Without the anchor and the tag. A block of text runs from its header to the end of its last line.
@@ -93,8 +93,14 @@ impl Node {
 
     /// This node and all that are written inside it, keys too, in the order of the text.
     pub fn descendants(&self) -> Vec<&Self> {
-        let children = self.entries().iter().flat_map(|entry| entry.key.iter().chain([&entry.value]));
-        std::iter::once(self).chain(children.flat_map(|child| child.descendants())).collect()
+        let (mut found, mut pending) = (Vec::new(), vec![self]);
+        while let Some(node) = pending.pop() {
+            found.push(node);
+            pending.extend(
+                node.entries().iter().flat_map(|entry| entry.key.iter().chain([&entry.value])).rev().map(Rc::as_ref),
+            );
+        }
+        found
     }
 }
 
@@ -109,7 +115,7 @@ impl Entry {
 pub fn tree(text: &str) -> Result<Rc<Node>, Fault> {
     let options = granit_parser::options! { emit_comments: false };
     let parser = Parser::new_from_str_with_options(text, options);
-    let mut builder = Builder { text, parser, cursor: 0, anchors: HashMap::new() };
+    let mut builder = Builder { text, parser, cursor: 0, anchors: HashMap::new(), nodes: 0 };
     let mut root = None;
     loop {
         match builder.next()? {
@@ -137,6 +143,8 @@ struct Builder<'a> {
     /// The end of what the tree holds so far.
     cursor: usize,
     anchors: HashMap<usize, Rc<Node>>,
+    /// Each weighs one unit at least.
+    nodes: usize,
 }
 
 impl<'a> Builder<'a> {
@@ -183,6 +191,10 @@ impl<'a> Builder<'a> {
     }
 
     fn node(&mut self, event: Event<'a>, given: Range<usize>, depth: usize) -> Result<Rc<Node>, Fault> {
+        self.nodes += 1;
+        if self.nodes > limits::FILE_WEIGHT {
+            return Err(too_heavy());
+        }
         let id = match event {
             Event::Scalar { anchor_id, .. }
             | Event::SequenceStart { anchor_id, .. }

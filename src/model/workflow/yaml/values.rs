@@ -9,12 +9,12 @@ use super::traps;
 use super::tree::{Collection, Entry, Form, Node, Scalar, Style};
 use crate::model::limits;
 use crate::model::workflow::fault::{Fault, Flaw, Place};
-use crate::model::workflow::json::duplicate_key;
+use crate::model::workflow::json::{duplicate_key, too_heavy};
 use crate::model::workflow::value::Object;
 
 /// The value of a tree. A duplicate key is a fault that still leaves a value.
 pub fn value(text: &str, root: &Node, faults: &mut Vec<Fault>) -> Result<Value, Fault> {
-    Reader { text, faults, room: limits::FILE_BYTES.saturating_sub(text.len()) }.node(root, None)
+    Reader { text, faults, room: limits::FILE_BYTES.saturating_sub(text.len()), values: 0 }.node(root, None)
 }
 
 /// What a text without quotes stands for. None for a number that JSON doesn't have, such as `.inf`.
@@ -28,7 +28,10 @@ pub fn plain_value(text: &str) -> Option<Value> {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "true" | "True" | "TRUE" => true.into(),
         "false" | "False" | "FALSE" => false.into(),
-        _ if NUMBER.is_match(text) => number(text)?.into(),
+        _ if text.len() < 16 && text.bytes().all(|byte| byte.is_ascii_digit()) => number(text)?.into(),
+        _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) && NUMBER.is_match(text) => {
+            number(text)?.into()
+        }
         _ => text.into(),
     })
 }
@@ -49,12 +52,18 @@ struct Reader<'a> {
     faults: &'a mut Vec<Fault>,
     /// How many more bytes aliases may stand for.
     room: usize,
+    /// Those read so far, with aliases written out.
+    values: usize,
 }
 
 impl Reader<'_> {
     /// `alias` is the outermost alias through which the node is reached.
     fn node(&mut self, node: &Node, alias: Option<&Node>) -> Result<Value, Fault> {
         self.charge(node, alias)?;
+        self.values += 1;
+        if self.values > limits::FILE_WEIGHT {
+            return Err(too_heavy());
+        }
         let value = match &node.form {
             Form::Alias(target) => return self.node(target, alias.or(Some(node))),
             Form::Scalar(scalar) => scalar_value(node, scalar)?,

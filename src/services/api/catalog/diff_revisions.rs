@@ -62,7 +62,7 @@ impl Operation for DiffRevisions {
         if self.with_diagnostics {
             let messages = after.commit().map(|commit| repo.messages(base, commit)).transpose()?;
             let now = deploy.judge_draft(Some(base), inventory, messages.as_deref(), Level::Warning).await?;
-            let known = verdict::examine(&deploy.site.catalogs.whole(base).await?, Level::Warning);
+            let known = verdict::examine(&*deploy.site.catalogs.whole(base).await?, Level::Warning);
             diagnostics = verdict::brought(&known, now.diagnostics, &after.catalog);
         }
         Ok(Review { comparison, diagnostics, after })

@@ -23,6 +23,7 @@ impl Operation for CommitEdit {
             destination: &self.destination,
             may_change_others: true,
             is_by_agent: caller.is_agent(),
+            switch: None,
         };
         app.authoring.commit(terms, |base| self.edit.plan(base)).await
     }

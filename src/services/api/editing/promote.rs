@@ -2,13 +2,12 @@
 
 use semver::Version;
 
-use crate::model::audit::Act;
+use crate::model::audit::Switch;
 use crate::model::change::{Comparison, report};
 use crate::model::edit::channels::Promotion;
 use crate::model::edit::{self, Destination};
 use crate::model::pin::WorkflowSpec;
 use crate::model::release::Unit;
-use crate::services::api::audit::audited;
 use crate::services::api::prelude::*;
 use crate::services::authoring::{Committed, Terms};
 use crate::services::deploy::{End, Snapshot};
@@ -82,21 +81,17 @@ impl Operation for Promote {
             None => app.settings.branch.clone(),
         };
         let author = app.authoring.author_for(caller);
+        let share = percent.map(|percent| format!("{percent}% of ")).unwrap_or_default();
+        let switch = Switch::Promotion { target: format!("{workflow} {version} to {share}{channel}") };
         let terms = Terms {
             author,
             branch,
             destination: &destination,
             may_change_others: true,
             is_by_agent: caller.is_agent(),
+            switch: Some((&caller.name, switch)),
         };
         let mut committed = app.authoring.commit(terms, |base| promotion.plan(base)).await?;
-        if let Some(commit) = committed.commit {
-            let share = percent.map(|percent| format!("{percent}% of ")).unwrap_or_default();
-            let target = format!("{workflow} {version} to {share}{channel}");
-            app.store
-                .add_to_audit(&audited(caller, Act::Promoted { target, commit, branch: committed.branch.clone() }))
-                .await?;
-        }
         committed.version = Some(version);
         committed.notices.extend(snapshot.reopening(&found).await?.into_iter().chain(found.notice));
         if promotion.new_default(&before.inventory).is_some() {

@@ -5,13 +5,12 @@ use std::collections::BTreeSet;
 use semver::Version;
 
 use crate::model::access::Door;
-use crate::model::audit::Act;
+use crate::model::audit::Switch;
 use crate::model::edit::{Destination, FileChange, Plan, Tree, restore};
 use crate::model::pin::Target;
 use crate::model::release::{Action, Unit};
 use crate::model::run::RunSummary;
 use crate::model::workflow::config::Level;
-use crate::services::api::audit::audited;
 use crate::services::api::prelude::*;
 use crate::services::api::{ListRuns, RunSelection};
 use crate::services::authoring::{Committed, Terms};
@@ -111,8 +110,15 @@ impl Operation for RollBack {
         };
         let may_change_others = confirmed || destination.dry_run || !unit.as_ref().is_some_and(Unit::is_workflow);
         let is_blocked = branch == app.settings.branch && !snapshot.is_tip_live();
-        let terms =
-            Terms { author, branch, destination: &destination, may_change_others, is_by_agent: caller.is_agent() };
+        let switch = Some((caller.name.as_str(), Switch::Rollback { target: description.clone(), reason }));
+        let terms = Terms {
+            author,
+            branch,
+            destination: &destination,
+            may_change_others,
+            is_by_agent: caller.is_agent(),
+            switch,
+        };
         let unconfirmed = is_blocked && !confirmed && !destination.dry_run;
         let waiting =
             if unconfirmed { NeverLive::of(app, &snapshot, unit.as_ref()).await? } else { NeverLive::default() };
@@ -125,10 +131,6 @@ impl Operation for RollBack {
             }
             (committed, _) => committed?,
         };
-        if let Some(commit) = committed.commit {
-            let act = Act::RolledBack { target: description, commit, branch: committed.branch.clone(), reason };
-            app.store.add_to_audit(&audited(caller, act)).await?;
-        }
         let runs = runs_on_withdrawn_versions(app, caller, &committed).await?;
         let restored_from = app.repo.reader().commit(commit).ok().map(|it| RestoredCommit {
             commit,

@@ -1,4 +1,4 @@
-//! Deletes one of the caller's notes. Its earlier versions stay in its history.
+//! Deletes one of the caller's notes. Its earlier versions stay in its history until a prune.
 
 use super::get::no_such_note;
 use crate::adapters::system;

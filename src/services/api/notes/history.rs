@@ -19,9 +19,11 @@ impl Operation for GetNoteHistory {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Page<Note>> {
         let Self { key, limit, offset } = self;
-        // Versions count from 1 without gaps.
-        let total = app.store.note(&caller.name, &key).await?.ok_or_else(|| no_such_note(&key))?.version;
-        let newest = total.saturating_sub(offset.try_into().unwrap_or(u32::MAX));
-        Ok(Page { items: app.store.note_versions(&caller.name, &key, newest, limit).await?, total: total as usize })
+        let numbers = app.store.note_version_numbers(&caller.name, &key).await?;
+        if numbers.is_empty() {
+            return Err(no_such_note(&key));
+        }
+        let newest = numbers.get(offset).copied().unwrap_or(0);
+        Ok(Page { items: app.store.note_versions(&caller.name, &key, newest, limit).await?, total: numbers.len() })
     }
 }

@@ -1,7 +1,5 @@
 //! Merges a proposal into the deploy branch by node, if the result passes the check.
 
-use crate::model::audit::Act;
-use crate::services::api::audit::audited;
 use crate::services::api::prelude::*;
 use crate::services::authoring::Closed;
 
@@ -26,10 +24,6 @@ impl Operation for AcceptProposal {
     const NEEDS: Needs = Needs::ServedHistory;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Closed> {
-        let author = app.authoring.author_for(caller);
-        let closed = app.authoring.accept(&self.name, self.expected_commit.as_deref(), &author).await?;
-        let act = Act::ProposalAccepted { branch: closed.branch.clone(), commit: closed.head };
-        app.store.add_to_audit(&audited(caller, act)).await?;
-        Ok(closed)
+        app.authoring.accept(&self.name, self.expected_commit.as_deref(), caller).await
     }
 }

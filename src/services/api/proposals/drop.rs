@@ -1,7 +1,5 @@
 //! Deletes a proposal's branch, as an author could with a push.
 
-use crate::model::audit::Act;
-use crate::services::api::audit::audited;
 use crate::services::api::prelude::*;
 use crate::services::authoring::Closed;
 
@@ -26,9 +24,6 @@ impl Operation for DropProposal {
     const NEEDS: Needs = Needs::ServedHistory;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Closed> {
-        let closed = app.authoring.drop_proposal(&self.name, self.expected_commit.as_deref()).await?;
-        let act = Act::ProposalDropped { branch: closed.branch.clone(), commit: closed.head };
-        app.store.add_to_audit(&audited(caller, act)).await?;
-        Ok(closed)
+        app.authoring.drop_proposal(&self.name, self.expected_commit.as_deref(), caller).await
     }
 }

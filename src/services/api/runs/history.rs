@@ -30,6 +30,9 @@ impl Operation for GetRunHistory {
         let run = app.runs.find(caller, &self.id).await?;
         let from = self.offset.try_into().unwrap_or(i64::MAX);
         let events = app.store.events_within(&run.id, from, self.limit.min(1_000), PAGE_BYTES).await?;
+        if events.is_empty() && self.limit > 0 && self.offset < run.events() {
+            return Err(Error::not_found("the run was deleted while it was being read").code(Code::RunNotFound));
+        }
         Ok(Page {
             items: events.into_iter().map(|event| HistoryEntry::new(&run, event)).collect(),
             total: run.events(),

@@ -1,4 +1,4 @@
-//! Deletes ended runs, and lets go of the commits that no run is on.
+//! Deletes ended runs and old notes, and lets go of the commits that no run is on.
 
 use std::time::Duration;
 
@@ -22,6 +22,8 @@ pub struct Pruned {
     pub runs: usize,
     /// The commits that were let go.
     pub commits: usize,
+    #[serde(default)]
+    pub note_versions: usize,
     pub dry_run: bool,
 }
 
@@ -38,7 +40,9 @@ impl Operation for PruneRuns {
     async fn perform(self, app: &App, caller: &Caller) -> Result<Pruned> {
         let before = system::ago(Duration::from_secs(self.older_than_seconds));
         if self.dry_run {
-            return Ok(Pruned { runs: app.store.count_ended_before(before).await?, commits: 0, dry_run: true });
+            let (runs, note_versions) =
+                (app.store.count_ended_before(before).await?, app.runs.prune_notes(before, true).await?);
+            return Ok(Pruned { runs, commits: 0, note_versions, dry_run: true });
         }
         app.store.make_room_for_deleting().await?;
         // A prune is also the way out of a full disk, so it can't depend on a write.
@@ -46,8 +50,9 @@ impl Operation for PruneRuns {
             tracing::error!(cause = error.message, "the figures may lack the newest of the pruned runs");
         }
         let runs = app.store.delete_ended_before(before, |runs| audited(caller, Act::Pruned { runs })).await?;
+        let note_versions = app.runs.prune_notes(before, false).await?;
         let commits = keep::release_unused(&app.deploy.site).await?;
         app.store.shrink().await?;
-        Ok(Pruned { runs, commits, dry_run: false })
+        Ok(Pruned { runs, commits, note_versions, dry_run: false })
     }
 }

@@ -4,8 +4,10 @@ use serde_json::Value;
 
 use super::details::context_revision;
 use crate::model::engine::Refusal;
+use crate::model::limits;
 use crate::model::run::{EventKind, Expected, Run};
 use crate::model::workflow::value::Object;
+use crate::model::workflow::work::Meter;
 use crate::services::api::prelude::*;
 use crate::services::runs::{Change, Computed, PendingEvent, Transition};
 
@@ -38,7 +40,9 @@ impl Change for SetRunVariable {
         let context = transition.runs.context(run).await?;
         let set = |value: &Value| {
             let variables = Object::from_iter([(self.name.clone(), value.clone())]);
-            context.set_variables(&run.state, &variables).map(|state| (state, variables))
+            context
+                .set_variables(&run.state, &variables, &Meter::new(limits::STEP_WORK))
+                .map(|state| (state, variables))
         };
         let as_json = self.value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
         let (state, variables) = match (set(&self.value), &as_json) {

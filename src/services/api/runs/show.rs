@@ -38,9 +38,6 @@ impl Operation for ShowRun {
             let page = GetRunHistory { id: details.summary.execution_id.clone(), limit, offset: history.len() }
                 .perform(app, caller)
                 .await?;
-            if page.items.is_empty() {
-                break;
-            }
             history.extend(page.items);
         }
         Ok(ShownRun { details, history })

@@ -63,6 +63,14 @@ impl StartRun {
                 .hint("leave `playbooks` out"));
         }
         engine::check_start_policy(&resolved.workflow, &self.variables)?;
+        if app.store.count_open_runs(&caller.name).await? >= limits::OPEN_RUNS {
+            return Err(Error::refused(format!(
+                "this token has {} open runs, which is the limit",
+                limits::number(limits::OPEN_RUNS)
+            ))
+            .code(Code::OverLimit)
+            .hint("finish or stop some; an admin's `flowpin runs cancel --idle 7d` stops those that were left"));
+        }
         if let Some(parent) = &self.parent {
             app.runs.find(caller, parent).await?;
         }

@@ -1,5 +1,6 @@
 //! Waits until a run no longer waits for a decision, a status, a signal or a timer, and at most for a while.
 
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use crate::model::run::RunSummary;
@@ -10,6 +11,11 @@ const DEFAULT_PATIENCE: Duration = Duration::from_secs(25);
 const LONGEST_PATIENCE: Duration = Duration::from_mins(10);
 /// The decision may come through another process, so the store is the only place to see it.
 const POLL: Duration = Duration::from_millis(200);
+/// The more calls wait, the less often each looks, so that together they look this often.
+const LOOKS_PER_POLL: u32 = 50;
+
+/// Each call that waits holds one reference to it.
+static WAITING: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
 pub struct WaitForRun {
     pub id: RunId,
@@ -24,6 +30,7 @@ impl Operation for WaitForRun {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<RunSummary> {
         let deadline = Instant::now() + self.patience.unwrap_or(DEFAULT_PATIENCE).min(LONGEST_PATIENCE);
+        let waiting = WAITING.clone();
         loop {
             let run = RunSummary::from(&app.runs.find(caller, &self.id).await?);
             // A decision may have led straight to another lock, which the agent has to tell the user of. Another wait is no news.
@@ -31,7 +38,8 @@ impl Operation for WaitForRun {
             if !is_held || run.has_unseen_task && run.awaited_event.is_none() || Instant::now() >= deadline {
                 return Ok(run);
             }
-            tokio::time::sleep(POLL).await;
+            let crowd = u32::try_from(Arc::strong_count(&waiting)).unwrap_or(u32::MAX);
+            tokio::time::sleep_until(deadline.min(Instant::now() + POLL * crowd.div_ceil(LOOKS_PER_POLL)).into()).await;
         }
     }
 }
