@@ -12,15 +12,15 @@ pub const FILE_WEIGHT: usize = 500_000;
 pub const TREE_ENTRIES: usize = 200_000;
 /// A commit, a tree or a tag.
 pub const GIT_OBJECT_BYTES: usize = 128 * MIB;
-/// This and the next three are about four times what 1,000 real workflows need.
 pub const COMMIT_FILES: usize = 50_000;
+/// This and the next two are about four times what 1,000 real workflows need.
 pub const COMMIT_BYTES: usize = 160 * MIB;
 pub const COMMIT_NODES: usize = 150_000;
 pub const COMMIT_WEIGHT: usize = 8_000_000;
 /// With each subgraph and playbook counted once for every file that reaches it.
 pub const COMMIT_REACH: usize = 40_000_000;
 
-/// In the units of a [`Meter`](super::workflow::work::Meter). A usual step takes about 1,000.
+/// In the units of a [`Meter`](super::workflow::work::Meter). A usual step takes about 1,500.
 pub const STEP_WORK: usize = 20_000_000;
 pub const SCENARIO_WORK: usize = 30_000_000;
 /// Of all scenarios together.
