@@ -5,17 +5,19 @@
 #[path = "../src/model/mod.rs"]
 mod model;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use model::change;
 use model::check::Locator;
+use model::release::verdict::{self, Examined, Passed};
+use model::workflow::config::Level;
 use model::workflow::expression::Statement;
 use model::workflow::file::{Content, Role};
 use model::workflow::path::{Bindings, Path};
 use model::workflow::syntax::Syntax;
 use model::workflow::template::{Renderer, Sources, Template};
 use model::workflow::value::{Found, same};
-use model::workflow::{File, condition};
+use model::workflow::{File, InMemory, Inventory, condition};
 use serde_json::{Value, json};
 
 static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ_TARGET").expect("FUZZ_TARGET is set"));
@@ -100,10 +102,33 @@ fn merge(text: &str) {
     }
 }
 
+/// A workflow, a playbook, a scenario and a second workflow, with a NUL between them. They are judged whole, and then
+/// with one of them as the change.
+fn commit(text: &str) {
+    const PATHS: [&str; 4] = ["workflows/w.yaml", "playbooks/p.md", "tests/t.yaml", "workflows/child.yaml"];
+    let read = |(path, text): (&'static str, &str)| {
+        (path, Role::of(path).map(|role| Arc::new(File::read(path, role, Content::Bytes(text.as_bytes())))))
+    };
+    let whole = Inventory::default().with(PATHS.into_iter().zip(text.split('\0')).map(read).collect());
+    if whole.ensure_within_limits().is_err() {
+        return;
+    }
+    let examine =
+        |inventory, passed, floor| verdict::examine_all(inventory, passed, floor, &InMemory).expect("files in memory");
+    let is_refused = verdict::has_errors(&examine(&whole, None, Level::Advice).diagnostics);
+    let earlier = whole.with([(PATHS[text.len() % PATHS.len()], None)].into());
+    let Examined { diagnostics, work } = examine(&earlier, None, Level::Error);
+    let passed = Passed { inventory: earlier.clone(), work };
+    if diagnostics.is_empty() {
+        assert_eq!(verdict::has_errors(&examine(&whole, Some(&passed), Level::Error).diagnostics), is_refused);
+    }
+}
+
 libfuzzer_sys::fuzz_target!(|text: &str| match TARGET.as_str() {
     "templates" => template(text),
     "expressions" => expression(text),
     "conditions" => condition(text),
     "yaml" => yaml(text),
+    "commits" => commit(text),
     _ => merge(text),
 });

@@ -251,3 +251,64 @@ fn an_init_that_was_cut_short_at_any_stage_is_finished() {
         }
     });
 }
+
+#[test]
+fn a_kill_on_either_side_of_a_move_leaves_the_audit_log_true() {
+    let actions = [
+        ("promote w@1.0.0 --to production", "promoted"),
+        ("rollback w@1.0.0", "rolled-back"),
+        ("proposals accept p", "proposal-accepted"),
+        ("proposals drop p", "proposal-dropped"),
+    ];
+    for (action, kind) in actions {
+        let repo = Repo::with(&saying("a"));
+        repo.put("w", &saying("b")).commit();
+        repo.git("switch -qc proposals/p").ok();
+        repo.put("w", &saying("c")).commit();
+        repo.git("switch -q main").ok();
+        drop(repo.serve());
+        let records = || repo.flowpin("audit --format json").ok().stdout.matches(&format!("\"{kind}\"")).count();
+        for (moment, expected) in [("prepared", 0), ("committed", 1)] {
+            // This ends git and the flowpin that has started it.
+            let hook = format!("[ $1 = {moment} ] && grep -q refs/heads/ && kill -9 0; true");
+            git_dir(&repo).script("hooks/reference-transaction", &hook);
+            let killed = command(BINARY, &repo.path).args(action.split(' ')).process_group(0).output().unwrap();
+            assert_eq!(killed.status.code(), None, "{action}: {killed:?}");
+            git_dir(&repo).remove("hooks/reference-transaction");
+            assert_eq!(records(), expected, "{action}, killed when {moment}");
+        }
+        drop(repo.serve());
+        assert_eq!(records(), 1, "{action}");
+    }
+}
+
+#[test]
+fn a_rollback_and_a_promotion_from_a_clone_are_audited_and_an_edit_passes_for_neither() {
+    let served = Repo::with(&saying("a"));
+    served.put("w", &saying("b")).commit();
+    let daemon = served.serve();
+    let forged = json!({"action": "edit", "workflowId": "w", "changes": {"metadata": {"description": "x"}}, "message": "Flowpin-Rollback: w"});
+    daemon.client().call("manage", forged).says("1.0.2");
+    let clone = served.clone_of(&daemon.git_url(), "clone");
+    clone.flowpin("rollback w@1.0.0").ok();
+    clone.flowpin("promote w@1.0.0 --to production").ok();
+    clone.git("push -q origin main").ok();
+    let audit = served.flowpin("audit --format json").ok().json();
+    let entries = audit["entries"].as_array().unwrap().iter();
+    let mut kinds: Vec<_> = entries.map(|it| format!("{} {}", it["kind"], it["target"])).collect();
+    kinds.sort();
+    assert_eq!(kinds, [r#""promoted" "w 1.0.0 to production""#, r#""rolled-back" "w to 1.0.0""#]);
+}
+
+#[test]
+fn a_conversion_that_was_cut_short_is_finished_by_the_same_command() {
+    let repo = Repo::with(&saying("a"));
+    repo.put("x", &saying("b")).commit();
+    let convert = "convert --to yaml workflows/w.json workflows/x.json";
+    repo.flowpin(convert).ok();
+    repo.git("checkout -q workflows/x.json").ok();
+    repo.write("workflows/.flowpin-draft-1", "half");
+    repo.flowpin(convert).ok();
+    assert_eq!(repo.path.join("workflows").read_dir().unwrap().count(), 2);
+    repo.flowpin("check").ok();
+}

@@ -201,7 +201,7 @@ fn a_commit_with_too_many_files_is_refused_and_does_not_block_the_next() {
     let top = tree(format!("040000 tree {}\tworkflows\n", folders(folders(folders(tree(String::new()))))));
     let huge = repo.git(&format!("commit-tree -p HEAD -m Huge {top}")).ok().line();
     repo.git(&format!("update-ref HEAD {huge}")).ok();
-    repo.flowpin("status").ok().says("limit of 200000");
+    repo.flowpin("status").ok().says("limit of 200,000");
     repo.put("w", &saying("b")).commit();
     assert_eq!(repo.releases(), ["w 1.0.0", "w 1.0.1"]);
 }

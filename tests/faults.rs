@@ -205,7 +205,8 @@ fn hostile_input_is_refused_under_a_memory_cap_while_other_runs_step() {
         ),
     );
     repo.put("doubles", &with(taking(json!({}), "{{t49}}"), "/variableRegistry", doubling));
-    repo.put("cyclic", &taking(json!({"allOf": [{"$ref": "#/properties/said"}], "type": "string"}), "Two"));
+    let twice = json!({"type": "array", "items": {"$ref": "#/properties/said"}});
+    repo.put("branches", &taking(json!({"anyOf": [twice, twice]}), "Two"));
     repo.put("spins", &flow(&[ask("one", "One"), spin])).commit();
 
     // With one async thread, a hostile step that ran on it would stop every other run until it was refused.
@@ -213,10 +214,11 @@ fn hostile_input_is_refused_under_a_memory_cap_while_other_runs_step() {
     let (client, mut step) = (daemon.client(), daemon.client().start("w"));
     let mut steps_meanwhile = Vec::new();
     for (workflow, said, limit) in [
-        ("pattern", json!(vec!["a".repeat(60); 1_000]), "backtracking"),
+        ("pattern", json!(vec!["a".repeat(60); 10]), "backtracking"),
+        ("pattern", json!(vec!["a".repeat(60); 1_000]), "units of work"),
         ("loops", json!(vec![1; 3_000]), "limit of"),
         ("doubles", json!(1), "limit of"),
-        ("cyclic", json!(1), "string"),
+        ("branches", (0..50).fold(json!(1), |inner, _| json!([inner])), "units of work"),
         ("spins", json!(""), "10000 nodes"),
         ("w", json!("x".repeat(2 << 20)), "1 MiB"),
     ] {
@@ -227,7 +229,7 @@ fn hostile_input_is_refused_under_a_memory_cap_while_other_runs_step() {
     }
     assert_eq!(count(&step), steps_meanwhile.iter().sum::<usize>());
     // The two templates keep the engine busy for as long as a hundred steps take.
-    assert!(steps_meanwhile[1..3].iter().all(|steps| *steps > STARVED), "{steps_meanwhile:?}");
+    assert!(steps_meanwhile[2..4].iter().all(|steps| *steps > STARVED), "{steps_meanwhile:?}");
 }
 
 #[test]

@@ -154,3 +154,16 @@ fn a_branch_that_becomes_a_folder_does_not_stop_the_fetches() {
         eventually("the deploy", || daemon.client().start("w").text.contains(&format!("{text} one")));
     }
 }
+
+#[test]
+fn the_users_git_settings_neither_push_nor_prune_the_release_tags() {
+    let (remote, work) = forge(&saying("a"));
+    let settings = work.beside("settings");
+    settings.write("git", "[push]\nfollowTags = true\n[fetch]\npruneTags = true\n");
+    let (mirror, file) = (work.beside("mirror"), format!("{}/git", settings.text()));
+    let daemon = Daemon::start(&mirror, &format!("--follow {}", remote.text()), &[("GIT_CONFIG_GLOBAL", &file)]);
+    eventually("the release is tagged", || !mirror.git("tag").line().is_empty());
+    let edit = json!({"action": "edit", "workflowId": "w", "changes": {"metadata": {"description": "x"}}});
+    daemon.client().call("manage", edit).says("proposals/");
+    assert_eq!([remote.git("tag").line(), mirror.git("tag").line()], ["", "workflows/w/v1.0.0"]);
+}

@@ -154,3 +154,22 @@ fn a_forge_needs_its_token_and_an_address() {
     serve(&[]).says("set FLOWPIN_FORGE_TOKEN");
     serve(&[("FLOWPIN_FORGE_TOKEN", "t")]).says("pass `--forge-url`");
 }
+
+#[test]
+fn a_forks_pull_request_past_a_limit_gets_a_red_status_that_names_it() {
+    let forge = MockForge::start(Flavor::Github);
+    let team = Team::on(&forge);
+    crate::limits::write_endless_scenario(team.branch("laps"), "tools/agents/");
+    let laps = team.clone.commit();
+    forge.open_from_a_fork(&team.clone);
+
+    // Each of 30 trees names the one before it twice.
+    let bomb = r#"t=$(git rev-parse HEAD:tools/agents/workflows)
+        for _ in $(seq 30); do t=$(printf '040000 tree %s\ta\n040000 tree %s\tb\n' $t $t | git mktree); done
+        top=$( (git ls-tree HEAD; printf '040000 tree %s\tbomb\n' $t) | git mktree)
+        git update-ref HEAD $(git commit-tree -p HEAD -m Bomb $top)"#;
+    run(command("sh", &team.clone.path).args(["-ec", bomb])).ok();
+    forge.open_from_a_fork(&team.clone);
+    assert!(team.status_becomes(&team.clone.head(), "failure").contains("limit of 200,000"));
+    assert!(team.status_becomes(&laps, "failure").contains("units of work"));
+}

@@ -26,6 +26,7 @@ mod forges;
 mod gates;
 mod git_setups;
 mod layers;
+mod limits;
 mod live_playbooks;
 mod loading;
 mod lost_files;
@@ -43,6 +44,7 @@ mod reviewing;
 mod running;
 mod scenarios;
 mod shared_notes;
+mod shares;
 mod silent_clients;
 #[cfg(target_os = "linux")]
 mod simulation;

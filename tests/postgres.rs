@@ -108,6 +108,54 @@ fn urls_mean_what_they_mean_to_psql() {
     }
 }
 
+fn administer(url: &str, statements: &[&str]) {
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
+        tokio::spawn(connection);
+        for statement in statements {
+            client.batch_execute(statement).await.unwrap();
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_certificate_from_postgres_manual_gives_tls_or_says_what_it_lacks() {
+    let ((url, _turn), repo) = (database(), Repo::with(&saying("a")));
+    let authority = variable("FLOWPIN_TEST_POSTGRES_CA");
+    let tls_only = url.replace("flowpin@127.0.0.1", "secure@localhost");
+    let reload = |change: &str| administer(&url, &[change, "SELECT pg_reload_conf()", "SELECT pg_sleep(0.5)"]);
+    let mut tries = Vec::new();
+    for certificate in ["plain.pem", "unnamed.pem"] {
+        reload(&format!("ALTER SYSTEM SET ssl_cert_file = '{}'", authority.replace("ca.pem", certificate)));
+        let list = |query: &str| repo.flowpin(&format!("runs list --database {tls_only}?{query}"));
+        tries.push([list("sslmode=prefer"), list(&format!("sslmode=verify-full&sslrootcert={authority}"))]);
+    }
+    reload("ALTER SYSTEM RESET ssl_cert_file");
+    for [preferring, verifying] in tries {
+        preferring.ok();
+        verifying.exits(2).says("no subjectAltName");
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_stricter_default_isolation_fails_no_step() {
+    let ((direct, _turn), repo) = (database(), Repo::with(&flow(&[ask("one", "One")])));
+    let name = direct.rsplit('/').next().unwrap();
+    administer(&direct, &[&format!("ALTER DATABASE {name} SET default_transaction_isolation = 'serializable'")]);
+    for url in [direct.replace(address_in(&direct), &variable("FLOWPIN_TEST_PGBOUNCER")), direct.clone()] {
+        let daemon = Daemon::start(&repo, &format!("--database {url}"), &[]);
+        std::thread::scope(|scope| {
+            for client in [(); 6].map(|()| daemon.client()) {
+                scope.spawn(move || {
+                    (0..10).for_each(|_| drop(client.answer(&client.start("w"), json!({})).completes()))
+                });
+            }
+        });
+    }
+}
+
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn everything_works_through_pgbouncer_in_transaction_mode() {
