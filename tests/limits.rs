@@ -75,7 +75,23 @@ fn a_push_past_a_limit_is_turned_away_and_logged() {
     let clone = served.clone_of(&daemon.git_url(), "clone");
     commit_copies(&clone, &"x".repeat(4_000_000), (0..50).map(|n| format!("playbooks/p{n}.md")));
     clone.git("push -q origin main").exits(1).says("over-limit").says("160 MiB");
-    assert!(daemon.client().get("/deploys").1.contains("160 MiB"));
+    served.flowpin("log --deploys --format json").ok().says("160 MiB");
+}
+
+#[test]
+fn a_rollback_gets_past_a_tip_that_is_too_large_to_read() {
+    let repo = Repo::with(&saying("a"));
+    repo.put("w", &saying("b")).commit();
+    let (remote, work) = (repo.beside("remote.git"), &repo);
+    work.git(&format!("clone -q --bare . {}", remote.text())).ok();
+    work.write("README.md", "Stays").git("add README.md").ok();
+    commit_copies(work, &"x".repeat(4_000_000), (0..50).map(|n| format!("tests/data/{n}.json")));
+    work.git(&format!("push -q {} main", remote.text())).ok();
+    remote.flowpin("status").says("160 MiB, at `tests/data/");
+    remote.flowpin("rollback w@1.0.0").exits(1).says("--yes");
+    remote.flowpin("rollback w@1.0.0 --yes").ok().says("passed a limit");
+    remote.flowpin("status").ok().says("w  1.0.0");
+    assert_eq!(remote.git("ls-tree --name-only main").ok().line(), "README.md\nworkflows");
 }
 
 #[test]

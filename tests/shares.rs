@@ -50,6 +50,7 @@ fn a_names_notes_have_a_limit_and_a_prune_makes_room_but_spares_what_a_run_has_r
 
     std::thread::sleep(std::time::Duration::from_millis(1_100));
     team.flowpin("root", "runs prune --older-than 1s").ok().says("notes dropped: 337");
+    team.flowpin("root", "audit").ok().says("337 old versions of notes pruned by root");
     assert!(team.repo.path.join(".git/flowpin/flowpin.db").metadata().unwrap().len() < 4 << 20);
     assert_eq!(["big", "read"].map(|key| notes("history", key).json()["total"].take()), [1, 2]);
     notes("history", "gone").refuses("no such note");

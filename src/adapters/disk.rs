@@ -97,7 +97,7 @@ pub fn folder(root: &Path, repo: Option<&Repo>) -> Result<Vec<Arc<File>>> {
         Ok(Arc::new(File::read(name, *role, content)))
     };
     let length = |it: &Found| it.path.symlink_metadata().map_or(0, |file| file.len().try_into().unwrap_or(usize::MAX));
-    let (mut tally, mut kept) = (Tally::of_lengths(found.iter().map(length))?, Vec::new());
+    let (mut tally, mut kept) = (Tally::of_lengths(found.iter().map(|it| (it.name.as_str(), length(it))))?, Vec::new());
     for entry in &found {
         let file = read(entry)?;
         kept.push(tally.add(file.size())?.then_some(file));

@@ -47,6 +47,9 @@ pub enum Act {
     Pruned {
         runs: usize,
     },
+    NotesPruned {
+        versions: usize,
+    },
     RunDeleted {
         run: RunId,
         workflow: WorkflowId,
@@ -183,6 +186,9 @@ impl Act {
             }
             Self::ProposalAccepted { branch, commit } => format!("{branch} accepted by {by}, at {}", commit.short()),
             Self::ProposalDropped { branch, commit } => format!("{branch} dropped by {by}, at {}", commit.short()),
+            Self::NotesPruned { versions } => {
+                format!("{} of notes pruned by {by}", words::count(*versions, "old version"))
+            }
             Self::Pruned { runs } => format!("{} pruned by {by}", words::count(*runs, "run")),
             Self::RunDeleted { .. } => format!("deleted by {by}"),
             Self::TokenCreated { name, scope } => format!("token {name} ({}) created by {by}", scope.name()),

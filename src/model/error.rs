@@ -220,7 +220,8 @@ impl From<Error> for Unavailable {
 
 impl From<Excess> for Error {
     fn from(excess: Excess) -> Self {
-        let hint = "take the commit back with `git revert`, move other tools' files out of flowpin's folders, or split the project";
+        let hint = "move other tools' files out of `workflows/`, `playbooks/` and `tests/`, since excluded and uncommitted ones count \
+                    too, or split the project; `git revert` takes a pushed commit back";
         Self::over_limit(excess.to_string(), hint)
     }
 }
@@ -250,7 +251,7 @@ impl From<Refusal> for Error {
             Refusal::Pin { .. } => Self::refused(message).code(Code::WrongPin).hint(WAIT),
             Refusal::Denied(_) => Self::refused(message),
             Refusal::Failed { .. } => Self::refused(message).code(Code::StepFailed).hint(
-                "the step was not taken; if no other answer avoids this, tell the user that the workflow needs a fix",
+                "the step was not taken; if no other answer avoids this, tell the user the cause: the workflow may need a fix",
             ),
         }
     }

@@ -47,8 +47,8 @@ pub async fn copy_to_postgres(repo: Repo, overrides: &Overrides, url: &str) -> R
     branch::adopt_saved(&source, &repo).await?;
     let presence = source.enter()?;
     if !presence.is_alone().await? {
-        return Err(Error::refused("a daemon is using the SQLite store, and the copy would miss what it writes")
-            .hint("stop the daemon first"));
+        return Err(Error::refused("a daemon or another copy is using the SQLite store")
+            .hint("stop the daemon first, since the copy would miss what it writes, or wait for the other copy"));
     }
     let copying = Copying::begin(&database).await?;
     copying.target.set_project(&repo.project().to_string()).await?;

@@ -107,8 +107,26 @@ impl Reader<'_> {
                 None => editor.remove(path.as_str()).map_err(failed(action))?,
             };
         }
-        let tree = self.sync_object(editor.write().map_err(failed(action))?.detach())?;
-        let root = self.local.find_tree(tree).map_err(failed(action))?;
+        self.sync_tree(editor.write().map_err(failed(action))?.detach(), &paths)
+    }
+
+    /// The repository's whole tree, with these files and folders as another tree has them.
+    pub fn write_tree_with(&self, base: Oid, source: Oid, paths: &[String]) -> Result<Oid> {
+        let action = || "write a tree".to_owned();
+        let mut editor = self.local.edit_tree(base).map_err(failed(action))?;
+        let source = self.local.find_tree(source).map_err(failed(action))?;
+        for path in paths {
+            editor.remove(path.as_str()).map_err(failed(action))?;
+            if let Some(entry) = source.lookup_entry_by_path(path).map_err(failed(action))? {
+                editor.upsert(path.as_str(), entry.mode().kind(), entry.object_id()).map_err(failed(action))?;
+            }
+        }
+        self.sync_tree(editor.write().map_err(failed(action))?.detach(), paths)
+    }
+
+    /// With the folders on the way to each path.
+    fn sync_tree(&self, tree: Oid, paths: &[String]) -> Result<Oid> {
+        let root = self.local.find_tree(self.sync_object(tree)?).map_err(failed(|| "write a tree".to_owned()))?;
         for folder in paths.iter().flat_map(|path| Path::new(path).ancestors().skip(1)) {
             if let Ok(Some(entry)) = root.lookup_entry_by_path(folder) {
                 self.sync_object(entry.object_id())?;

@@ -33,8 +33,8 @@ pub enum Error {
     /// This never holds the URL itself, which may have a password in it.
     #[error("the PostgreSQL URL can't be used: {0}")]
     Url(String),
-    #[error("the PostgreSQL server's certificate can't be verified: {0}")]
-    Certificate(&'static str),
+    #[error("the PostgreSQL server's certificate can't be verified: {lack}")]
+    Certificate { lack: &'static str, hint: &'static str },
     #[error("this database holds a `store copy` that was cut short")]
     HalfCopied,
     #[error("could not write the backup: {}", words::causes(&**.0))]
@@ -69,10 +69,7 @@ impl From<Error> for error::Error {
             Error::Newer(_) => Self::unavailable(message).hint("upgrade flowpin"),
             Error::NotEmpty => Self::invalid(message).hint("copy into an empty one"),
             Error::Url(_) => Self::invalid(message).hint("correct `--database` or FLOWPIN_DATABASE"),
-            Error::Certificate(_) => Self::invalid(message).hint(
-                "make one with a subjectAltName: give `openssl req` the option `-addext subjectAltName=DNS:HOST`, and \
-                 `openssl x509 -req` the option `-copy_extensions copy`",
-            ),
+            Error::Certificate { hint, .. } => Self::invalid(message).hint(hint),
             Error::HalfCopied => Self::invalid(message).hint("run `flowpin store copy` again, which starts anew"),
             Error::Backup(_) => Self::unavailable(message).hint("name a new file, in a folder that has room for it"),
         };

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::database::sql;
-use super::{Result, Store};
+use super::{Result, Store, audit};
+use crate::model::audit::Audited;
 use crate::model::engine::{Note, Trail};
 
 /// Rows that are read or deleted at once. Few, so that steps get through in between.
@@ -77,8 +78,14 @@ impl Store {
         }
     }
 
-    /// In this order, so that a deletion goes after all that it hides.
-    pub async fn drop_note_versions(&self, owner: &str, key: &str, versions: &[u32]) -> Result<()> {
+    /// In this order, so that a deletion goes after all that it hides. The record is stored with the first that go.
+    pub async fn drop_note_versions(
+        &self,
+        owner: &str,
+        key: &str,
+        versions: &[u32],
+        record: &mut Option<Audited>,
+    ) -> Result<()> {
         for batch in versions.chunks(AT_ONCE) {
             let mut delete = sql!("", owner, key);
             let listed = delete.bind_all(batch.iter().copied().map(i64::from));
@@ -90,7 +97,8 @@ impl Store {
             // With the total locked first, the second of two prunes counts only what the first has left.
             let lock = sql!("UPDATE note_totals SET bytes = bytes WHERE owner = ?1", owner);
             self.make_room_for_deleting().await?;
-            self.database.transact(vec![lock, subtract, delete]).await?;
+            let record = record.take().map(|record| audit::insert(&record)).transpose()?;
+            self.database.transact([lock, subtract, delete].into_iter().chain(record).collect()).await?;
         }
         Ok(())
     }

@@ -381,7 +381,7 @@ async fn old_versions_of_notes_are_dropped_and_give_their_room_back(store: Store
         [None, Some((vec![1], None)), Some((vec![1, 2], Some(3)))]
     );
     for _ in 0..2 {
-        store.drop_note_versions("ci", "a", &[1, 2]).await.unwrap();
+        store.drop_note_versions("ci", "a", &[1, 2], &mut None).await.unwrap();
         assert_eq!(store.note_bytes("ci").await.unwrap(), all[2].bytes());
     }
     assert!(store.note_versions_read().await.unwrap().is_empty());

@@ -123,7 +123,7 @@ enum RunsCommand {
         /// The run's id
         run: RunId,
     },
-    /// Delete ended runs, and let go of the commits that no run is on
+    /// Delete ended runs and old versions of notes, and let go of the commits that no run is on
     Prune {
         /// How long ago a run must have ended, or a note been replaced or deleted, such as 30d
         #[arg(long, value_name = "TIME", value_parser = duration)]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::basis::Bases;
 use super::file::Role;
 use super::inventory::Inventory;
-use crate::model::limits;
+use crate::model::{limits, words};
 
 /// Files beyond this weight are read again once the whole is known to be within the limits. So refusing a commit takes
 /// less memory than serving one may.
@@ -34,14 +34,16 @@ fn within(amount: usize, limit: usize, unit: &str) -> Result<(), Excess> {
 pub struct Tally(Size);
 
 impl Tally {
-    /// Takes the length of each file, which is known before any is read. One past the limit for a file never is.
-    pub fn of_lengths(lengths: impl Iterator<Item = usize>) -> Result<Self, Excess> {
+    /// Takes the path and the length of each file, which are known before any is read. One past the limit for a file
+    /// never is.
+    pub fn of_lengths<'a>(files: impl Iterator<Item = (&'a str, usize)>) -> Result<Self, Excess> {
         let mut bytes = 0;
-        for (index, length) in lengths.enumerate() {
-            within(index + 1, limits::COMMIT_FILES, "files")?;
+        for (index, (path, length)) in files.enumerate() {
             bytes += if length <= limits::FILE_BYTES { length } else { 0 };
+            let at_this_file = |Excess(limit)| Excess(format!("{limit}, at `{}`", words::clip(path, 200)));
+            within(index + 1, limits::COMMIT_FILES, "files").map_err(at_this_file)?;
             if bytes > limits::COMMIT_BYTES {
-                return Err(Excess(limits::bytes(limits::COMMIT_BYTES)));
+                return Err(at_this_file(Excess(limits::bytes(limits::COMMIT_BYTES))));
             }
         }
         Ok(Self::default())
@@ -59,9 +61,9 @@ impl Tally {
 
 /// What `exclude` leaves out counts too, since it is read.
 pub(super) fn measure(inventory: &Inventory) -> Result<(), Excess> {
-    let sizes = || inventory.items().chain(inventory.excluded().iter().map(AsRef::as_ref)).map(|item| item.size());
-    let mut tally = Tally::of_lengths(sizes().map(|size| size.bytes))?;
-    sizes().try_for_each(|size| tally.add(size).map(drop))?;
+    let items = || inventory.items().chain(inventory.excluded().iter().map(AsRef::as_ref));
+    let mut tally = Tally::of_lengths(items().map(|item| (item.path.as_str(), item.size().bytes)))?;
+    items().try_for_each(|item| tally.add(item.size()).map(drop))?;
 
     let (bases, mut reach) = (Bases::of(inventory), 0);
     for (position, item) in inventory.items().enumerate() {

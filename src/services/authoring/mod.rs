@@ -3,6 +3,7 @@
 mod audited;
 mod close;
 mod land;
+mod take_back;
 
 use std::sync::Arc;
 

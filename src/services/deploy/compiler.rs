@@ -85,9 +85,9 @@ impl Compiler {
     pub fn inventory(&self, entries: &[Entry], known: &Outlines, blobs: &dyn Blobs) -> Result<Arc<Inventory>> {
         let listed: Vec<_> =
             with_roles(entries).map(|(entry, role)| (entry, role, self.known_item(entry, role, known))).collect();
-        let lengths = listed
-            .iter()
-            .map(|(entry, _, item)| item.as_ref().map_or_else(|| blobs.length(entry.id), |it| it.size().bytes));
+        let lengths = listed.iter().map(|(entry, _, item)| {
+            (entry.path.as_str(), item.as_ref().map_or_else(|| blobs.length(entry.id), |it| it.size().bytes))
+        });
         let mut tally = Tally::of_lengths(lengths)?;
         // Those that are known count first, so that no more is compiled than there is room for.
         listed.iter().flat_map(|(.., item)| item).try_for_each(|item| tally.add(item.size()).map(drop))?;

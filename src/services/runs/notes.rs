@@ -19,27 +19,22 @@ impl Runs {
         Ok(None)
     }
 
-    /// Drops the versions that were replaced before this time, and the notes that were deleted before it, and gives
-    /// the number of versions. Those that a stored run has read stay, for its replays, rewinds and approvals.
-    pub async fn prune_notes(&self, before: i64, dry_run: bool) -> Result<usize> {
-        let outdated = self.store.notes_outdated_before(before).await?;
+    /// The versions that were replaced before this time, and the notes that were deleted before it. Those that a stored
+    /// run has read stay, for its replays, rewinds and approvals.
+    pub async fn prunable_notes(&self, before: i64) -> Result<Vec<OutdatedNote>> {
+        let mut outdated = self.store.notes_outdated_before(before).await?;
         if outdated.is_empty() {
-            return Ok(0);
+            return Ok(outdated);
         }
         let read = self.store.note_versions_read().await?;
-        let mut dropped = 0;
-        for OutdatedNote { owner, key, mut versions, deletion } in outdated {
+        for OutdatedNote { key, versions, deletion, .. } in &mut outdated {
             let is_unread = |version: &u32| !read.contains(&(key.clone(), *version));
             // Without its deletion, a version that stays would be the note again.
-            let deletion = deletion.filter(|it| is_unread(it) && versions.iter().all(is_unread));
+            let deletion = deletion.take().filter(|it| is_unread(it) && versions.iter().all(is_unread));
             versions.retain(is_unread);
             versions.extend(deletion);
-            dropped += versions.len();
-            if !dry_run {
-                self.store.drop_note_versions(&owner, &key, &versions).await?;
-            }
         }
-        Ok(dropped)
+        Ok(outdated)
     }
 
     /// `next` makes the new version from the newest, which may be a deletion. It is called again if someone else was first.

@@ -52,19 +52,28 @@ pub fn config(trust: &Trust, identity: Option<Identity>, needs_tls13: bool) -> R
     builder.with_client_auth_cert(chain, secret).map_err(|error| unusable("sslkey", &key, error))
 }
 
-/// What the certificate lacks, if a connection failed over one that libpq takes. PostgreSQL's manual makes such ones.
+/// What the certificate lacks, if a connection failed over it. PostgreSQL's manual makes ones without a subjectAltName.
 pub fn lack_of(error: &tokio_postgres::Error) -> Option<Error> {
     let cause = error.source()?.downcast_ref::<std::io::Error>()?.get_ref()?.downcast_ref::<rustls::Error>()?;
     let rustls::Error::InvalidCertificate(fault) = cause else { return None };
-    Some(Error::Certificate(match fault {
+    let with_a_name = "make one with a subjectAltName: give `openssl req` the option `-addext subjectAltName=DNS:HOST`, and \
+                       `openssl x509 -req` the option `-copy_extensions copy`";
+    let (lack, hint) = match fault {
         CertificateError::NotValidForNameContext { presented, .. } if presented.is_empty() => {
-            "it has no subjectAltName, and a name in its CN doesn't count"
+            ("it has no subjectAltName, and a name in its CN doesn't count", with_a_name)
         }
         CertificateError::Other(other) if other.to_string().contains("UnsupportedCertVersion") => {
-            "it is of X.509 version 1, which has no subjectAltName"
+            ("it is of X.509 version 1, which has no subjectAltName", with_a_name)
+        }
+        CertificateError::NotValidForNameContext { .. } => {
+            ("it is for another host", "connect by a name in its subjectAltName, or use `sslmode=verify-ca`")
+        }
+        CertificateError::UnknownIssuer => {
+            ("no known authority signed it", "add `sslrootcert=FILE` to the URL, with the authority's certificate")
         }
         _ => return None,
-    }))
+    };
+    Some(Error::Certificate { lack, hint })
 }
 
 /// The key of a certificate of version 1, which rustls doesn't read.

@@ -119,18 +119,25 @@ impl Operation for RollBack {
             is_by_agent: caller.is_agent(),
             switch,
         };
+        let taken_back = if is_blocked { app.authoring.take_back_excess(&terms, confirmed).await? } else { None };
+        let on_the_new_tip = Destination { expected_commit: None, ..destination.clone() };
+        let (terms, is_blocked) = match taken_back {
+            Some(_) => (Terms { destination: &on_the_new_tip, ..terms }, false),
+            None => (terms, is_blocked),
+        };
         let unconfirmed = is_blocked && !confirmed && !destination.dry_run;
         let waiting =
             if unconfirmed { NeverLive::of(app, &snapshot, unit.as_ref()).await? } else { NeverLive::default() };
         let plain = app.authoring.commit(terms.clone(), |now| {
             waiting.spared_by(restore::plan(&old, now, snapshot.ledger()?, unit.as_ref(), &description)?)
         });
-        let committed = match (plain.await, &unit) {
+        let mut committed = match (plain.await, &unit) {
             (Err(error), Some(unit)) if is_blocked && !error.diagnostics.is_empty() => {
                 past_refused_tip(app, &snapshot, terms, &waiting, &old, unit, &description).await?
             }
             (committed, _) => committed?,
         };
+        committed.notices.extend(taken_back);
         let runs = runs_on_withdrawn_versions(app, caller, &committed).await?;
         let restored_from = app.repo.reader().commit(commit).ok().map(|it| RestoredCommit {
             commit,

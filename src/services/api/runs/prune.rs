@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::adapters::store::OutdatedNote;
 use crate::adapters::system;
 use crate::model::audit::Act;
 use crate::services::api::audit::audited;
@@ -39,9 +40,10 @@ impl Operation for PruneRuns {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Pruned> {
         let before = system::ago(Duration::from_secs(self.older_than_seconds));
+        let count = |notes: &[OutdatedNote]| notes.iter().map(|note| note.versions.len()).sum();
         if self.dry_run {
-            let (runs, note_versions) =
-                (app.store.count_ended_before(before).await?, app.runs.prune_notes(before, true).await?);
+            let runs = app.store.count_ended_before(before).await?;
+            let note_versions = count(&app.runs.prunable_notes(before).await?);
             return Ok(Pruned { runs, commits: 0, note_versions, dry_run: true });
         }
         app.store.make_room_for_deleting().await?;
@@ -50,7 +52,12 @@ impl Operation for PruneRuns {
             tracing::error!(cause = error.message, "the figures may lack the newest of the pruned runs");
         }
         let runs = app.store.delete_ended_before(before, |runs| audited(caller, Act::Pruned { runs })).await?;
-        let note_versions = app.runs.prune_notes(before, false).await?;
+        let notes = app.runs.prunable_notes(before).await?;
+        let note_versions = count(&notes);
+        let mut record = Some(audited(caller, Act::NotesPruned { versions: note_versions }));
+        for OutdatedNote { owner, key, versions, .. } in &notes {
+            app.store.drop_note_versions(owner, key, versions, &mut record).await?;
+        }
         let commits = keep::release_unused(&app.deploy.site).await?;
         app.store.shrink().await?;
         Ok(Pruned { runs, commits, note_versions, dry_run: false })
