@@ -136,7 +136,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (repo, stored) =
             (open_mirror(folder.path(), "https://forge.invalid/a.git").unwrap(), folder.path().join("stored"));
-        repo.set_own_setting("credential.helper", &format!("store --file {}", stored.display())).unwrap();
+        repo.set_own_setting("credential.helper", format!("store --file {}", stored.display())).unwrap();
         let credential = |action: &str, fields: &str| {
             let git = talking_to_remote(&repo, Some("https://forge.invalid/a.git"), Some("secret"));
             let git =
