@@ -168,7 +168,8 @@ test("a node selects its own answer, and the heading says how the run ended", as
   assert.equal(await page.locator(".timeline > .undone").count(), 2);
   assert.match(await daemon.step(id, {}), /has rewound this run[^]*Do fix/);
   await daemon.step(id, { said: "a safer plan" });
-  daemon.flowpin("approve", id);
+  const [, lock] = daemon.flowpin("runs", "show", id).match(/--lock (\w+)/) ?? [];
+  daemon.flowpin("approve", id, "--lock", lock);
   for (let step = 0; step < 3; step++) await daemon.step(id, {});
   await page.locator("#standing .is-completed", { hasText: /Completed at shipped[^]*a safer plan/ }).waitFor();
 });
@@ -203,8 +204,8 @@ test("runs are found, handed over and stopped when idle, and the audit page says
   await follow(page, "Stop these runs");
   await page.getByLabel("Reason").fill(MARKUP);
   await press(page, "Stop the runs");
-  assert.equal(await page.locator(".rows .is-stopped").count(), 2);
+  assert.equal(await page.locator(".rows .is-stopped").count(), 1, "a run that waits for a person is spared");
   await follow(page, "Audit");
-  assert.deepEqual(await texts(page, ".rows .tag"), ["stopped", "stopped", "assigned", "token-created", "token-created"]);
+  assert.deepEqual(await texts(page, ".rows .tag"), ["stopped", "assigned", "token-created", "token-created"]);
   await assertInert(page.locator(".rows"));
 });
