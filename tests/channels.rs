@@ -115,3 +115,26 @@ fn a_rollback_moves_the_channels_that_hold_what_it_withdraws() {
     repo.flowpin(&format!("rollback {first}")).ok();
     assert_eq!(repo.read("channels.toml"), file(zero, zero, zero));
 }
+
+#[test]
+fn promote_keeps_every_comment_however_an_entry_is_written() {
+    for entry in [
+        "# one\n[channels.live.w] # two\nversion = '1.0.0' # three\ncanary = '1.0.1'\n# four\npercent = 10 # five\n",
+        "# one\n# two\nw.version = '1.0.0' # three\nw.canary = '1.0.1'\n# four\nw.percent = 10 # five\n",
+        "# one\nw = { # two\n  version = '1.0.0', # three\n  canary = '1.0.1',\n  # four\n  percent = 10,\n} # five\n",
+    ] {
+        let repo = Repo::with(&saying("a"));
+        repo.put("w", &saying("b"))
+            .write("channels.toml", format!("default = 'live'\n[channels.live]\n{entry}"))
+            .commit();
+        for (share, result) in [(" --percent 25", "canary 1.0.1 at 25%"), ("", "w 1.0.1: up to date")] {
+            repo.flowpin(&format!("promote w@1.0.1 --to live{share}")).ok();
+            repo.flowpin("status").ok().says(result);
+            let text = repo.read("channels.toml");
+            assert!(
+                ["one", "two", "three", "four", "five"].iter().all(|it| text.contains(&format!("# {it}"))),
+                "{text}"
+            );
+        }
+    }
+}

@@ -122,3 +122,25 @@ fn the_rules_that_only_a_deploy_reports_are_explained_too() {
         Repo::nowhere().flowpin(&format!("explain {rule}")).ok().says("### Good");
     }
 }
+
+#[test]
+fn a_misnamed_or_damaged_file_is_refused_alike_in_the_work_tree_and_in_a_commit() {
+    let channels = "[channels.live]\nw = '1.0.0'";
+    let in_utf16 = |text: &str| text.bytes().flat_map(|byte| [byte, 0]).collect::<Vec<u8>>();
+    for (path, bytes, rule) in [
+        ("channels.TOML", channels.as_bytes(), "misnamed-file"),
+        ("Workflows/v.json", saying("v").to_string().as_bytes(), "misnamed-file"),
+        ("channels.toml", b"[channel.live]\nw = '1.0.0'", "invalid-config"),
+        ("channels.toml", &in_utf16(channels), "damaged-text"),
+        ("workflows/v.yaml", &in_utf16("metadata: {}\nnodes: []"), "NUL"),
+        ("tests/t.yaml", &in_utf16("workflow: w\nsteps: []"), "NUL"),
+        ("tests/t.json", &in_utf16(r#"{"workflow": "w"}"#), "NUL"),
+        ("workflows/v.yaml", b"\n", "the file is empty"),
+        ("playbooks/p.md", b"caf\xe9", "damaged-text"),
+    ] {
+        let repo = Repo::with(&saying("a"));
+        repo.write(path, bytes).flowpin("check").exits(1).says(rule).says(path);
+        repo.commit();
+        repo.flowpin("check --rev HEAD").exits(1).says(rule).says(path);
+    }
+}

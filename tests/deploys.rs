@@ -178,6 +178,15 @@ fn only_signed_commits_deploy_where_signers_are_listed() {
     repo.git(&format!("config user.signingKey {}/listed", keys.text())).ok();
     repo.flowpin("rollback w@1.0.0").ok();
 
+    // An agent's proposal is signed with that key too, and that lets nobody deploy it as it is.
+    let edit = json!({"action": "edit", "workflowId": "w", "changes": {"metadata": {"name": "W"}}, "branch": "name"});
+    daemon.client().call("manage", edit.clone()).json();
+    repo.git(&format!("-c gpg.ssh.allowedSignersFile={}/allowed verify-commit proposals/name", keys.text())).ok();
+    clone.git("fetch -q").ok();
+    clone.git("push origin origin/proposals/name:main").exits(1).says("no person has signed for");
+    repo.git("config user.signingKey /nowhere").ok();
+    daemon.client().call("manage", with(edit, "/branch", json!("unsigned"))).says("The commit is not signed");
+
     // On a followed remote, a tag can't lend an unsigned commit a version.
     let message = repo.git("tag -l --format=%(contents) workflows/w/v1.0.1").stdout;
     repo.write("../message", message).git("tag -f -F ../message workflows/w/v1.0.1 HEAD~3").ok();

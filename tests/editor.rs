@@ -246,3 +246,17 @@ fn neovim_gets_a_diagnostic_completes_jumps_and_renames() {
         assert_eq!(folder.read(path).trim_end(), text.replace("goal", "aim").trim_end());
     }
 }
+
+#[test]
+fn closed_files_are_named_as_the_editor_spells_the_folder_and_a_shutdown_ends_all_requests() {
+    let folder = Repo::nowhere().beside("[old] agents");
+    folder.put("w", &saying("a")).write("workflows/[v].json", "{");
+    let mut editor = Editor::start(&folder);
+    editor.write("workflows/w.json", &saying("a").to_string());
+    assert!(editor.uri("workflows/[v].json").ends_with("%5Bold%5D%20agents/workflows/%5Bv%5D.json"));
+    editor.errors("workflows/[v].json", &["json-syntax"]);
+    editor.request("shutdown", Value::Null).unwrap();
+    assert!(editor.request("textDocument/hover", json!({})).unwrap_err().contains("shut down"));
+    editor.notify("exit", Value::Null);
+    assert_eq!(editor.exit_code(), Some(0));
+}

@@ -167,3 +167,29 @@ fn the_users_git_settings_neither_push_nor_prune_the_release_tags() {
     daemon.client().call("manage", edit).says("proposals/");
     assert_eq!([remote.git("tag").line(), mirror.git("tag").line()], ["", "workflows/w/v1.0.0"]);
 }
+
+#[test]
+fn tags_that_the_remote_refuses_are_named_and_not_sent_again_until_the_next_deploy() {
+    let (remote, work) = forge(&saying("a"));
+    work.put("w", &saying("b")).commit();
+    work.git("push -q origin main").ok();
+    remote.script("hooks/update", "case $1 in *v1.0.0) echo x >> refused; echo 'Not that one'; exit 1;; esac");
+    let mirror = work.beside("mirror");
+    let daemon = Daemon::start(&mirror, &format!("--follow {} --poll 0.1 --push-tags", remote.text()), &[]);
+    eventually("the status says so", || mirror.flowpin("status").stdout.contains("Tags:"));
+    mirror.flowpin("status").says("`workflows/w/v1.0.0`").says("Not that one");
+    assert_eq!(remote.git("tag").line(), "workflows/w/v1.0.1");
+    for branch in ["one", "two"] {
+        work.git(&format!("push -q origin main:{branch}")).ok();
+        eventually("it fetches again", || mirror.git(&format!("rev-parse --verify {branch}")).code == 0);
+    }
+    assert_eq!(remote.read("refused"), "x\n");
+
+    remote.remove("hooks/update");
+    work.put("w", &saying("c")).commit();
+    work.git("push -q origin main").ok();
+    eventually("all are there", || {
+        !mirror.flowpin(&format!("status --server {}", daemon.url)).stdout.contains("Tags:")
+    });
+    assert_eq!(remote.git("tag").stdout.lines().count(), 3);
+}

@@ -1,9 +1,12 @@
 //! The daemon on a forge: one story, on a real Gitea and on mocks of GitHub and GitLab.
 
 mod gitea;
+mod gitlab;
 mod mock;
+mod pipelines;
 mod statuses;
 mod story;
+mod verdicts;
 mod webhooks;
 
 use self::mock::{Flavor, MockForge};
@@ -103,7 +106,7 @@ fn a_forge_that_is_down_delays_nothing_and_is_caught_up_afterwards() {
     assert!(!team.daemon.log().contains(forge.token()));
 
     // One that a person closes stays closed, also when the next review has been done.
-    forge.close(forge.request_of("proposals/later").unwrap().0);
+    forge.change(forge.request_of("proposals/later").unwrap().0, false, "master");
     team.request("next", &saying("fourth"));
     team.status_becomes(&team.clone.head(), "success");
     assert_eq!(forge.request_of("proposals/later"), None);
@@ -140,7 +143,7 @@ fn a_forks_request_is_checked_and_learns_nothing_of_real_runs() {
     assert!(comment.contains("not on a fork's") && !comment.contains("the same path"), "{comment}");
     assert!(!comment.contains("@everyone") && !comment.contains("\n/merge"), "{comment}");
 
-    forge.close(number);
+    forge.change(number, false, "master");
     eventually("its commit is let go", || !team.mirror.git("for-each-ref").stdout.contains("/pulls/"));
 }
 

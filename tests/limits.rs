@@ -22,7 +22,7 @@ pub fn write_endless_scenario(repo: &Repo, folder: &str) {
 }
 
 /// Commits one blob under many names, with no work tree.
-fn commit_copies(repo: &Repo, text: &str, names: impl Iterator<Item = String>) {
+pub fn commit_copies(repo: &Repo, text: &str, names: impl Iterator<Item = String>) {
     let blob = repo.write("blob", text).git("hash-object -w blob").ok().line();
     repo.write("blob", names.map(|name| format!("100644 {blob}\t{name}\n")).collect::<String>());
     run(command("sh", &repo.path).args(["-c", "git update-index --index-info < blob && git commit -qm Copies"])).ok();

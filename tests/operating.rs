@@ -181,7 +181,10 @@ fn a_rollback_across_a_rename_restores_the_reminder_and_no_other_setting() {
     repo.write("flowpin.toml", "breaking = \"declare\"\nsystemReminder = \'\'\'\nNew\'\'\' # why\n");
     repo.remove("workflows/w.json").put("n", &with(saying("a"), "/previousSlugs", json!(["w"]))).commit();
     repo.flowpin("rollback n@1.0.0 --yes").ok().says("w 1.0.0 (restored)");
-    assert_eq!(repo.read("flowpin.toml"), "breaking = \"declare\"\nsystemReminder = \"Old\" # why\n");
+    assert_eq!(
+        repo.read("flowpin.toml"),
+        "breaking = \"declare\"\nsystemReminder = \"Old\" # why\ndeletedWorkflows = [\"n\"]\n"
+    );
 }
 
 #[test]

@@ -260,3 +260,22 @@ fn the_channels_hear_once_of_a_refusal_a_stale_remote_and_a_proposal() {
     }
     assert_eq!(["New proposal proposals/a", "there is no node `nowhere`", "gone stale"].map(count), [1; 3]);
 }
+
+#[test]
+fn a_proposal_names_all_its_authors_and_is_not_blamed_for_a_broken_deploy_branch() {
+    let team = crate::steering::Team::with(&saying("a"));
+    let edit = |changes: Value, branch: Value| json!({"action": "edit", "workflowId": "w", "changes": changes, "branch": branch, "message": "fixes #1"});
+    team.client("root").call("manage", edit(json!({"metadata": {"name": "One"}}), json!("both"))).json();
+    team.repo.git("switch -q proposals/both").ok();
+    team.repo.put("v", &saying("v")).commit();
+    team.repo.git("switch -q main").ok();
+    team.repo.flowpin("proposals").ok().says("root, Tester");
+    assert!(!team.repo.git("log proposals/both").stdout.contains("#1"));
+
+    team.repo.put("other", &broken()).commit();
+    team.repo.flowpin("proposals show both").ok().says("by root, Tester").says("Waits for `main`, which is broken");
+    team.repo.flowpin("proposals accept both").exits(1).says("`main` fails the check by itself");
+    team.client("root").call("manage", edit(json!({"metadata": {"name": "Two"}}), Value::Null)).refuses("by itself");
+    team.repo.remove("workflows/other.json").commit();
+    team.repo.flowpin("proposals accept both").ok();
+}

@@ -3,7 +3,7 @@
 use crate::following::forge;
 use crate::support::*;
 
-const CONSENT: &str = "Delete-All-Workflows: yes";
+const CONSENT: &str = r#"deletedWorkflows = ["*"]"#;
 
 fn was_never_forced(repo: &Repo) -> bool {
     !repo.flowpin("log --deploys").ok().stdout.contains("force-pushed")
@@ -121,8 +121,8 @@ fn emptying_the_catalog_needs_consent_by_every_road() {
     let clone = served.clone_of(&daemon.git_url(), "clone");
 
     clone.git("mv workflows flows").ok();
-    clone.flowpin("check").ok().says("warning[emptied-catalog]");
-    clone.commit_as("Move alpha and the rest");
+    clone.flowpin("check").exits(1).says("emptied-catalog");
+    clone.commit_as("Delete alpha and beta\n\nDelete-All-Workflows: yes");
     clone.flowpin("check").exits(1).says("emptied-catalog");
     clone.git("push").exits(1).says(CONSENT);
     clone.git(&format!("push --force origin {before_any_workflow}:main")).exits(1).says("emptied-catalog");
@@ -134,7 +134,8 @@ fn emptying_the_catalog_needs_consent_by_every_road() {
     served.flowpin("status").ok().says("emptied-catalog");
     served.git(&format!("reset -q --hard {deployed}")).ok();
 
-    clone.commit_as(&format!("Retire\n\n{CONSENT}"));
+    clone.write("flowpin.toml", "deletedWorkflows = ['alpha']").flowpin("check").exits(1);
+    clone.write("flowpin.toml", CONSENT).commit();
     clone.flowpin("check").ok();
     clone.git("push").ok().says("alpha 1.0.0 → deleted");
 }

@@ -58,7 +58,7 @@ fn a_rewritten_history_reuses_no_version_even_without_the_database() {
 fn a_deleted_or_renamed_workflow_carries_on_from_its_last_release() {
     let repo = Repo::with(&saying("a"));
     repo.put("w", &saying("b")).commit();
-    repo.remove("workflows/w.json").commit_as("Delete w");
+    repo.remove("workflows/w.json").write("flowpin.toml", "deletedWorkflows = ['w']").commit();
     repo.serve().client().start("w@1.0.1").refuses("the workflow is deleted");
     repo.put("w", &saying("c")).commit();
     repo.remove("workflows/w.json").put("new", &with(saying("c"), "/previousSlugs", json!(["w"]))).commit();
@@ -176,12 +176,17 @@ fn the_gate_wants_a_breaking_change_declared() {
     clone.git("revert --no-edit HEAD").ok();
     clone.git("push").ok().says("2.1.0 → 2.0.0 (restored)");
 
-    clone.remove("workflows/other.json").commit_as("Tidy up the others");
-    clone.flowpin("check").exits(1).says("name `other` in the commit message");
+    clone.remove("workflows/other.json").commit_as("Delete other");
+    clone.flowpin("check").exits(1).says("add \"other\" to the list `deletedWorkflows`");
     clone.git("push").exits(1);
     clone.flowpin("hook install").ok();
-    clone.git("commit -q --amend -m 'Delete other.'").ok();
+    let without = clone.write("flowpin.toml", "breaking = 'declare'\ndeletedWorkflows = ['other']\n").commit();
     clone.git("push").ok().says("other 1.0.0 → deleted");
+
+    // A rollback that deletes a workflow writes its own consent.
+    served.put("new", &saying("n")).commit();
+    served.flowpin(&format!("rollback {without}")).ok().says("new 1.0.0 → deleted");
+    assert!(served.read("flowpin.toml").contains(r#"['other', "new"]"#));
 }
 
 /// Tags hold this digest. If it changes, every released version stops matching its own content.

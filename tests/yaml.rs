@@ -114,6 +114,13 @@ fn converting_to_json_turns_text_conditions_into_trees() {
 }
 
 #[test]
+fn converting_does_not_make_a_cut_text_final() {
+    let repo = Repo::empty();
+    repo.write("workflows/w.yaml", "metadata:\n  description: Fix issue #12 and never push\nnodes: []\n");
+    repo.flowpin("convert workflows --to json").exits(2).says("is not part of the text");
+}
+
+#[test]
 fn a_refused_conversion_changes_no_file() {
     let repo = Repo::with(&saying("a"));
     repo.put("a", &saying("a")).write(PATH, WORKFLOW).commit();

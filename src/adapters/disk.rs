@@ -13,7 +13,7 @@ use crate::model::error::{Error, Result};
 use crate::model::limits;
 use crate::model::workflow::File;
 use crate::model::workflow::budget::Tally;
-use crate::model::workflow::file::{Content, FILES, FOLDERS, Kind, Role, is_searched, with_mark_of};
+use crate::model::workflow::file::{Content, Kind, Role, is_searched, with_mark_of};
 
 /// How the name of a [`draft`] starts.
 const DRAFT: &str = ".flowpin-draft-";
@@ -113,13 +113,20 @@ struct Found {
     role: Role,
 }
 
+/// What there is at the top of a project that flowpin looks at.
+pub fn tops(root: &Path) -> Vec<PathBuf> {
+    let is_wanted = |name: &str| is_searched(name) || Role::of(name).is_some();
+    let all = root.read_dir().into_iter().flatten().flatten();
+    let mut tops: Vec<_> =
+        all.filter(|it| it.file_name().to_str().is_some_and(is_wanted)).map(|it| it.path()).collect();
+    tops.sort();
+    tops
+}
+
 fn entries(root: &Path, repo: Option<&Repo>) -> Result<Vec<Found>> {
     let mut found = Vec::new();
     let mut submodules = repo.map(|repo| Submodules { repo, index: None });
-    for top in FOLDERS.iter().chain(&FILES).map(|name| root.join(name)) {
-        if top.symlink_metadata().is_err() {
-            continue;
-        }
+    for top in tops(root) {
         let mut walk = walkdir::WalkDir::new(&top).follow_root_links(false).into_iter();
         while let Some(entry) = walk.next() {
             let entry = entry.map_err(|error| Error::io("list", &top)(error.into()))?;

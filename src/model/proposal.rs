@@ -20,6 +20,9 @@ pub struct Proposal {
     pub subject: String,
     pub author: String,
     pub created: String,
+    /// Of all its commits.
+    #[serde(default)]
+    pub authors: Vec<String>,
     /// Of its last commit.
     pub time: String,
     /// The messages of its commits, oldest first.
@@ -36,7 +39,7 @@ pub struct Outlook {
     pub state: State,
     /// A line for each, or why it can't be merged at all.
     pub conflicts: Vec<String>,
-    /// Its errors, and the warnings that it brings.
+    /// The errors and the warnings that it brings. Where it is blocked, the errors are those of the deploy branch.
     pub diagnostics: Vec<Diagnostic>,
     pub releases: Vec<String>,
     /// The files that it changes and that flowpin doesn't read, from the top of the repository.
@@ -49,6 +52,8 @@ pub enum State {
     Ready,
     /// The result of the merge doesn't pass the check.
     Fails,
+    /// The result has only errors that the deploy branch has without it.
+    Blocked,
     Conflicts,
     Merged,
 }
@@ -58,6 +63,7 @@ impl State {
         match self {
             Self::Ready => "ready",
             Self::Fails => "fails",
+            Self::Blocked => "blocked",
             Self::Conflicts => "conflicts",
             Self::Merged => "merged",
         }
@@ -83,6 +89,9 @@ impl Outlook {
             State::Ready if self.releases.is_empty() => "Passes the check, and makes no new version".to_owned(),
             State::Ready => format!("Passes the check: {}", self.releases.join("; ")),
             State::Fails => format!("Fails the check: {}", first_error(&self.diagnostics)),
+            State::Blocked => {
+                format!("Waits for `{deploy_branch}`, which is broken: {}", first_error(&self.diagnostics))
+            }
             State::Conflicts => format!("Conflicts with `{deploy_branch}`: {}", self.conflicts.join("; ")),
             State::Merged => format!("Is in `{deploy_branch}` already"),
         }

@@ -25,7 +25,7 @@ pub enum Provenance {
     /// They have none.
     Loose,
     WorkTree(Repo),
-    /// They are about to be committed, with a message that isn't known yet.
+    /// They are about to be committed.
     Staged(Repo),
     Committed(Repo, CommitId),
 }

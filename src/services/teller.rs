@@ -62,7 +62,7 @@ impl Teller {
         Err(error)
     }
 
-    async fn has_told(&self, subject: &str, news: &str) -> Result<bool> {
+    pub async fn has_told(&self, subject: &str, news: &str) -> Result<bool> {
         Ok(self.store.told(subject).await?.as_deref() == Some(news))
     }
 }

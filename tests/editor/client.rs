@@ -53,7 +53,7 @@ impl Editor {
     }
 
     pub fn uri(&self, path: &str) -> String {
-        Url::from_file_path(self.folder.path.join(path)).unwrap().to_string()
+        Url::from_file_path(self.folder.path.join(path)).unwrap().to_string().replace('[', "%5B").replace(']', "%5D")
     }
 
     pub fn notify(&mut self, method: &str, params: Value) {

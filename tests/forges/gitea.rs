@@ -17,6 +17,22 @@ pub struct Gitea {
 }
 
 impl Gitea {
+    pub fn merge_as(&self, number: u64, style: &str) {
+        // Gitea refuses while it works out whether the branch merges.
+        let merge = || self.ask("POST", &format!("{REPOSITORY}/pulls/{number}/merge"), json!({"Do": style}));
+        eventually("Gitea merges", || merge().is_ok());
+    }
+
+    pub fn open_issue(&self) -> u64 {
+        self.ask("POST", &format!("{REPOSITORY}/issues"), json!({"title": "Unrelated"})).unwrap()["number"]
+            .as_u64()
+            .unwrap()
+    }
+
+    pub fn is_open(&self, issue: u64) -> bool {
+        self.list("issues?state=open").iter().any(|it| it["number"] == issue)
+    }
+
     pub fn start() -> Self {
         let home = Repo::nowhere();
         let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
@@ -102,14 +118,19 @@ impl Forge for Gitea {
     }
 
     fn open(&self, branch: &str) -> u64 {
+        // Gitea hears of a push through a queue, and until the first one it takes the repository for empty.
+        eventually("Gitea has the code", || self.ask("GET", REPOSITORY, Value::Null).unwrap()["empty"] == false);
         let request = json!({"head": branch, "base": "master", "title": branch});
         self.ask("POST", &format!("{REPOSITORY}/pulls"), request).unwrap()["number"].as_u64().unwrap()
     }
 
     fn merge(&self, number: u64) {
-        // Gitea refuses while it works out whether the branch merges.
-        let merge = || self.ask("POST", &format!("{REPOSITORY}/pulls/{number}/merge"), json!({"Do": "squash"}));
-        eventually("Gitea merges", || merge().is_ok());
+        self.merge_as(number, "squash");
+    }
+
+    fn change(&self, number: u64, is_open: bool, base: &str) {
+        let change = json!({"state": if is_open { "open" } else { "closed" }, "base": base});
+        self.ask("PATCH", &format!("{REPOSITORY}/pulls/{number}"), change).unwrap();
     }
 
     fn request_of(&self, branch: &str) -> Option<(u64, String)> {

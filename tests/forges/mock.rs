@@ -9,6 +9,7 @@ use axum::Json;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 
+use super::pipelines::{Pipeline, Pipelines};
 use super::story::Forge;
 use crate::support::*;
 
@@ -32,12 +33,18 @@ pub struct Counts {
     pub during_a_limit: usize,
     pub later_pages: usize,
     pub unchanged_pages: usize,
+    pub refused_in_forks: usize,
+    /// How often the pull requests were listed.
+    rounds: usize,
 }
 
 struct Request {
     branch: String,
     is_from_a_fork: bool,
     is_open: bool,
+    base: String,
+    /// The id of its head pipeline.
+    pipeline: Option<usize>,
 }
 
 struct State {
@@ -52,6 +59,7 @@ struct State {
     /// By commit, what its pipelines have reported as statuses and as check runs, oldest first.
     reports: HashMap<String, Vec<Value>>,
     check_runs: HashMap<String, Vec<Value>>,
+    pipelines: Pipelines,
     is_down: bool,
     limits_the_next: bool,
     limited_until: SystemTime,
@@ -78,6 +86,7 @@ impl MockForge {
             statuses: HashMap::new(),
             reports: HashMap::new(),
             check_runs: HashMap::new(),
+            pipelines: Pipelines::default(),
             is_down: false,
             limits_the_next: false,
             limited_until: UNIX_EPOCH,
@@ -121,8 +130,37 @@ impl MockForge {
         self.state().counts.clone()
     }
 
-    pub fn close(&self, number: u64) {
-        self.state().requests[number as usize - 1].is_open = false;
+    /// Returns once the daemon has done two whole rounds more.
+    pub fn rounds_pass(&self) {
+        let before = self.counts().rounds;
+        eventually("the daemon looks again", || self.counts().rounds > before + 2);
+    }
+
+    /// Past its protection.
+    pub fn set_master(&self, commit: &str) {
+        self.state().remote.git(&format!("update-ref refs/heads/master {commit}")).ok();
+    }
+
+    /// Gives a merge request a new head pipeline with one job, for its branch or for its merged result.
+    pub fn run_pipeline(&self, number: u64, is_of_the_merge: bool, job: &str, outcome: &str) {
+        let mut state = self.state();
+        let branch = state.requests[number as usize - 1].branch.clone();
+        let (command, name_of_ref, source) = match is_of_the_merge {
+            true => (
+                format!("commit-tree -m Trial -p master -p {branch} {branch}^{{tree}}"),
+                format!("refs/merge-requests/{number}/merge"),
+                "merge_request_event",
+            ),
+            false => (format!("rev-parse {branch}"), branch, "push"),
+        };
+        let (sha, jobs) = (state.remote.git(&command).ok().line(), [(job.into(), outcome.into())].into());
+        state.pipelines.0.push(Pipeline { sha, name_of_ref, source, jobs, statuses: [].into() });
+        state.requests[number as usize - 1].pipeline = Some(state.pipelines.0.len());
+    }
+
+    pub fn head_pipeline(&self, number: u64) -> Option<Pipeline> {
+        let state = self.state();
+        Some(state.pipelines.0[state.requests[number as usize - 1].pipeline? - 1].clone())
     }
 
     /// The head of the clone, under the name `master`, and on no branch of the repository.
@@ -130,7 +168,8 @@ impl MockForge {
         let mut state = self.state();
         let number = state.requests.len() as u64 + 1;
         state.remote.git(&format!("fetch -q {} HEAD:{}", clone.text(), state.head_ref(number))).ok();
-        state.requests.push(Request { branch: "master".to_owned(), is_from_a_fork: true, is_open: true });
+        state.open("master");
+        state.requests[number as usize - 1].is_from_a_fork = true;
         number
     }
 }
@@ -157,22 +196,29 @@ impl State {
     }
 
     fn open(&mut self, branch: &str) -> u64 {
-        self.requests.push(Request { branch: branch.to_owned(), is_from_a_fork: false, is_open: true });
+        self.requests.push(Request {
+            branch: branch.to_owned(),
+            is_from_a_fork: false,
+            is_open: true,
+            base: "master".to_owned(),
+            pipeline: None,
+        });
         self.requests.len() as u64
     }
 
     fn request_json(&self, number: u64) -> Value {
-        let Request { branch, is_from_a_fork, .. } = &self.requests[number as usize - 1];
+        let Request { branch, is_from_a_fork, is_open, base, .. } = &self.requests[number as usize - 1];
         let (name, source) = if *is_from_a_fork { (self.head_ref(number), FORK) } else { (branch.clone(), PROJECT) };
         let (head, url) = (self.remote.git(&format!("rev-parse {name}")).line(), self.link(number));
         match self.flavor {
             Flavor::Github => json!({
-                "id": 9_000 + number, "number": number, "html_url": url,
-                "head": {"ref": branch, "sha": head, "repo": {"id": source}}, "base": {"ref": "master", "repo": {"id": PROJECT}},
+                "id": 9_000 + number, "number": number, "html_url": url, "state": if *is_open { "open" } else { "closed" },
+                "head": {"ref": branch, "sha": head, "repo": {"id": source}}, "base": {"ref": base, "repo": {"id": PROJECT}},
             }),
             Flavor::Gitlab => json!({
                 "id": 9_000 + number, "iid": number, "web_url": url, "sha": head, "source_branch": branch,
-                "target_branch": "master", "source_project_id": source, "target_project_id": PROJECT,
+                "target_branch": base, "source_project_id": source, "target_project_id": PROJECT,
+                "state": if *is_open { "opened" } else { "closed" },
             }),
         }
     }
@@ -199,11 +245,33 @@ impl State {
         if uri.path() == user {
             return Json(json!({"id": DAEMON})).into_response();
         }
+        if uri.path().starts_with(&format!("/api/v4/projects/{FORK}/")) {
+            self.counts.refused_in_forks += 1;
+            return failure(403, "403 Forbidden");
+        }
         let route: Vec<&str> = uri.path().strip_prefix(repository).unwrap_or_default().split('/').collect();
         match (is_github, method, route.as_slice()) {
             (true, "GET", ["pulls"]) | (false, "GET", ["merge_requests"]) => {
                 assert!(query.contains(if is_github { "state=open&" } else { "state=opened&" }));
-                self.page(uri, headers, self.open_numbers().into_iter().map(|it| self.request_json(it)).collect())
+                self.counts.rounds += usize::from(!query.contains("&page="));
+                let listed =
+                    self.open_numbers().into_iter().filter(|it| self.requests[*it as usize - 1].base == "master");
+                self.page(uri, headers, listed.map(|it| self.request_json(it)).collect())
+            }
+            (true, "GET", ["pulls", number]) | (false, "GET", ["merge_requests", number]) => {
+                let number: usize = number.parse().unwrap();
+                let mut shown = self.request_json(number as u64);
+                // The list leaves this out.
+                if !is_github {
+                    shown["head_pipeline"] =
+                        self.requests[number - 1].pipeline.map(|id| self.pipelines.json(id, PROJECT)).into();
+                }
+                Json(shown).into_response()
+            }
+            (false, "GET", ["pipelines"]) => {
+                let is_asked_for = |it: &Pipeline| query.starts_with(&format!("sha={}&ref={}", it.sha, it.name_of_ref));
+                let found = (1..).zip(&self.pipelines.0).filter(|(_, it)| is_asked_for(it));
+                self.page(uri, headers, found.map(|(id, _)| self.pipelines.json(id, PROJECT)).collect())
             }
             (true, "POST", ["pulls"]) | (false, "POST", ["merge_requests"]) => {
                 let [branch, base] =
@@ -310,13 +378,28 @@ impl State {
         let (name, bad, most) =
             if self.flavor == Flavor::Github { ("context", "failure", 140) } else { ("name", "failed", 255) };
         let description = body["description"].as_str().unwrap_or_default();
-        if body[name] != "flowpin"
-            || body["state"] != "success" && body["state"] != bad
+        let state = body["state"].as_str().unwrap_or_default();
+        let is_state =
+            ["success", "pending", bad].contains(&state) || state == "skipped" && self.flavor == Flavor::Gitlab;
+        if !body[name].as_str().is_some_and(|it| it.starts_with("flowpin"))
+            || !is_state
             || description.chars().count() > most
         {
             return failure(422, "Validation failed");
         }
-        let state = if body["state"] == bad { "failure" } else { "success" };
+        if self.flavor == Flavor::Gitlab {
+            let holders = self.remote.git(&format!("branch --format=%(refname:short) --contains {commit}")).stdout;
+            match self.pipelines.add_status(commit, body, holders.lines().next().unwrap_or_default()) {
+                Err((code, message)) => {
+                    return (StatusCode::from_u16(code).unwrap(), Json(json!({"message": message}))).into_response();
+                }
+                Ok(made) => {
+                    let number = made.and_then(|id| self.number_of(&self.pipelines.0[id - 1].name_of_ref));
+                    number.into_iter().for_each(|number| self.requests[number as usize - 1].pipeline = made);
+                }
+            }
+        }
+        let state = if state == bad { "failure" } else { state };
         self.statuses.entry(commit.to_owned()).or_default().push((state.to_owned(), description.to_owned()));
         (StatusCode::CREATED, Json(json!({}))).into_response()
     }
@@ -355,6 +438,11 @@ impl Forge for MockForge {
         let commit = remote.git(&format!("commit-tree -m Merge -p master -p {} {tree}", request.branch)).ok().line();
         remote.git(&format!("update-ref refs/heads/master {commit}")).ok();
         request.is_open = false;
+    }
+
+    fn change(&self, number: u64, is_open: bool, base: &str) {
+        let request = &mut self.state().requests[number as usize - 1];
+        (request.is_open, request.base) = (is_open, base.to_owned());
     }
 
     fn request_of(&self, branch: &str) -> Option<(u64, String)> {

@@ -14,6 +14,8 @@ pub trait Forge {
     fn protect_master(&self);
     fn open(&self, branch: &str) -> u64;
     fn merge(&self, number: u64);
+    /// Closes or reopens a pull request, or makes it go into another branch.
+    fn change(&self, number: u64, is_open: bool, base: &str);
     /// The number and the URL of a branch's open pull request.
     fn request_of(&self, branch: &str) -> Option<(u64, String)>;
     fn comment_as_a_person(&self, number: u64, text: &str);
@@ -98,7 +100,7 @@ impl<'a> Team<'a> {
         newest().unwrap().1
     }
 
-    fn master(&self) -> String {
+    pub fn master(&self) -> String {
         self.clone.git("fetch -q").ok();
         self.clone.git("rev-parse origin/master").ok().line()
     }

@@ -3,6 +3,10 @@
 mod address;
 mod checks;
 mod client;
+mod pipelines;
+mod statuses;
+
+use std::sync::atomic::AtomicBool;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
@@ -13,15 +17,16 @@ use tokio::sync::{OnceCell, Semaphore};
 use self::address::Address;
 pub use self::address::web_origin;
 use self::client::Client;
+pub use self::pipelines::PIPELINE_FILE;
+pub use self::statuses::{CommitStatus, Light, Posting};
 use crate::model::error::{ErrorKind, Result};
 use crate::model::ids::CommitId;
 use crate::model::words;
 
-/// GitHub takes 140 characters for a status, and the others more.
-const DESCRIPTION_CHARS: usize = 139;
 /// However many runs wait for a status, the forge gets no more of their requests at once.
 const POLLS_AT_ONCE: usize = 4;
 const TITLE_CHARS: usize = 200;
+const KNOWN_HEADS: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -49,6 +54,10 @@ pub struct Forge {
     /// The token's account. That of a GitHub App has none.
     account: OnceCell<Option<u64>>,
     polls: Semaphore,
+    /// The real head of each of Gitea's pull requests, by what its list says of it.
+    heads: quick_cache::sync::Cache<String, CommitId>,
+    /// Whether a merge request has shown a pipeline of the project's own.
+    has_seen_pipelines: AtomicBool,
 }
 
 /// Anyone may have opened it, so nothing here is trusted but the forge's own facts.
@@ -58,21 +67,15 @@ pub struct PullRequest {
     pub url: String,
     /// None where it comes from a fork.
     pub branch: Option<String>,
-    /// GitLab shows only the statuses of the project that a merge request comes from.
-    source_project: Option<u64>,
-}
-
-pub struct CommitStatus {
-    pub is_good: bool,
-    pub description: String,
-    pub url: String,
+    /// On GitLab, the status of a fork's merge request belongs to the fork, where the token may have no rights.
+    pub may_lack_status: bool,
 }
 
 #[cfg(test)]
 impl PullRequest {
     pub fn numbered(number: u64) -> Self {
         let head = CommitId::parse(&"0".repeat(40)).expect("a hash");
-        Self { number, head, url: format!("pulls/{number}"), branch: None, source_project: None }
+        Self { number, head, url: format!("pulls/{number}"), branch: None, may_lack_status: false }
     }
 }
 
@@ -115,6 +118,8 @@ impl Forge {
             status_name,
             account: OnceCell::new(),
             polls: Semaphore::new(POLLS_AT_ONCE),
+            heads: quick_cache::sync::Cache::new(KNOWN_HEADS),
+            has_seen_pipelines: AtomicBool::new(false),
         })
     }
 
@@ -147,8 +152,39 @@ impl Forge {
         };
         let items = self.client.list(&self.requests_path(), &format!("{filter}&{}", self.paging()), true).await?;
         // An older Gitea ignores the filter. A merge request whose branch is empty or gone has no head.
-        let items = items.iter().filter(|item| item["base"]["ref"] == base || item["target_branch"] == base);
-        Ok(items.filter_map(|item| self.read_request(item)).collect())
+        let mut requests = Vec::new();
+        for item in items.iter().filter(|item| goes_into(item, base)) {
+            if let Some(request) = self.read_request(item) {
+                requests.push(PullRequest { head: self.real_head(&request, &item["updated_at"]).await?, ..request });
+            }
+        }
+        Ok(requests)
+    }
+
+    /// Gitea's list goes on showing the head that a pull request had when it was closed, also once it is open again.
+    async fn real_head(&self, listed: &PullRequest, updated: &Value) -> Result<CommitId> {
+        if self.kind != Kind::Gitea {
+            return Ok(listed.head);
+        }
+        let ask =
+            async { Ok(self.read_request(&self.look_up(listed.number).await?).map_or(listed.head, |it| it.head)) };
+        self.heads.get_or_insert_async(&format!("{} {} {updated}", listed.number, listed.head), ask).await
+    }
+
+    /// One pull request, with the fields that a list leaves out.
+    async fn look_up(&self, number: u64) -> Result<Value> {
+        let _turn = self.polls.acquire().await;
+        self.client.get(&format!("{}/{number}", self.requests_path())).await
+    }
+
+    /// The pull request, if it is open and doesn't go into this branch.
+    pub async fn open_into_another(&self, number: u64, base: &str) -> Result<Option<PullRequest>> {
+        let item = match self.look_up(number).await {
+            Err(error) if error.kind == ErrorKind::NotFound => return Ok(None),
+            item => item?,
+        };
+        let is_open = item["state"] == "open" || item["state"] == "opened";
+        Ok(self.read_request(&item).filter(|_| is_open && !goes_into(&item, base)))
     }
 
     fn read_request(&self, item: &Value) -> Option<PullRequest> {
@@ -172,7 +208,7 @@ impl Forge {
             head: CommitId::parse(commit.as_str()?)?,
             url: web_url(url)?,
             branch: branch.as_str().filter(|_| has_own_branch).map(str::to_owned),
-            source_project: source.as_u64().filter(|_| self.kind == Kind::Gitlab && source != target),
+            may_lack_status: self.kind == Kind::Gitlab && source != target,
         })
     }
 
@@ -197,25 +233,6 @@ impl Forge {
             }
             Err(error) => Err(error),
         }
-    }
-
-    /// `request` is the pull request whose head the commit is, if it is one's.
-    pub async fn set_status(
-        &self,
-        commit: CommitId,
-        request: Option<&PullRequest>,
-        status: &CommitStatus,
-    ) -> Result<()> {
-        // GitHub refuses a description with a character of four bytes.
-        let description = status.description.replace(|c: char| c.len_utf8() == 4, "\u{fffd}");
-        let description = words::clip(&words::one_line(&description), DESCRIPTION_CHARS);
-        let (name_key, bad) = if self.kind == Kind::Gitlab { ("name", "failed") } else { ("context", "failure") };
-        let state = if status.is_good { "success" } else { bad };
-        let body =
-            json!({"state": state, name_key: self.status_name, "description": description, "target_url": status.url});
-        let fork = request.and_then(|request| request.source_project).map(|id| format!("projects/{id}"));
-        let route = format!("{}/statuses/{commit}", fork.as_ref().unwrap_or(&self.repository));
-        self.client.write(Method::POST, &route, &body).await.map(drop)
     }
 
     /// Gives the pull request one comment of this token's that starts with the marker, and has this text after it.
@@ -249,6 +266,10 @@ impl Forge {
             user => user?["id"].as_u64().map(Some).ok_or_else(|| self.client.not_understood()),
         }
     }
+}
+
+fn goes_into(request: &Value, base: &str) -> bool {
+    request["base"]["ref"] == base || request["target_branch"] == base
 }
 
 /// The console links to it, so it has to be a web address.

@@ -7,7 +7,6 @@ use gix::bstr::ByteSlice;
 
 use super::{Author, Entry, Repo, Result, work_tree_git_dirs};
 use crate::model::ids::CommitId;
-use crate::model::limits;
 use crate::model::workflow::file::Kind;
 
 impl Repo {
@@ -28,22 +27,12 @@ impl Repo {
         if !commit.ssh_signed {
             return Some("the commit has no SSH signature".to_owned());
         }
+        if commit.committer == super::write::AGENTS_COMMITTER {
+            return Some("the commit is an agent's proposal, which no person has signed for".to_owned());
+        }
         let git = self.git().config("gpg.ssh.allowedSignersFile", allowed_signers).config("gpg.minTrustLevel", "fully");
         let verdict = git.args(["verify-commit", &commit.id.to_string()]).text();
         verdict.err().map(|error| format!("no listed key signed the commit ({error})"))
-    }
-
-    /// The messages of the commits that `to` has and `from` hasn't, newest first, up to the size of a file.
-    pub fn messages(&self, from: CommitId, to: CommitId) -> Result<String> {
-        let listed = self.git().args(["rev-list", "--max-count=50000", &format!("{from}..{to}")]).text()?;
-        let (reader, mut messages) = (self.reader(), String::new());
-        for commit in listed.lines().filter_map(CommitId::parse) {
-            if messages.len() > limits::FILE_BYTES {
-                break;
-            }
-            messages.extend([&reader.commit(commit)?.message, "\n"]);
-        }
-        Ok(messages)
     }
 
     /// The newest commit that both have.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use gix::objs::tree::EntryKind;
 
-use super::{Oid, Reader, Repo, Result, failed};
+use super::{Commit, Oid, Reader, Repo, Result, failed};
 use crate::model::edit::FileChange;
 use crate::model::ids::CommitId;
 
@@ -17,6 +17,25 @@ const MOST_LOOSE_TAGS: usize = 200;
 pub struct Author {
     pub name: String,
     pub email: String,
+}
+
+/// Whether a commit is signed with the key in the user's git configuration.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Signing {
+    None,
+    Own,
+    /// The signature says where an agent's proposal comes from, and not that it may be deployed.
+    ForAgent,
+}
+
+/// The committer of what is signed [for an agent](Signing::ForAgent). This is a stored format.
+pub(super) const AGENTS_COMMITTER: &str = "flowpin for an agent";
+
+impl Commit {
+    /// Whether flowpin made it, for its author.
+    pub fn is_flowpins(&self) -> bool {
+        self.committer == Author::flowpin().name || self.committer == AGENTS_COMMITTER
+    }
 }
 
 impl Author {
@@ -135,19 +154,24 @@ impl Reader<'_> {
         Ok(tree)
     }
 
-    /// A commit that no ref points at yet. `sign` uses the key in the user's git configuration.
+    /// A commit that no ref points at yet.
     pub fn write_commit(
         &self,
         parents: &[CommitId],
         tree: Oid,
         author: &Author,
         message: &str,
-        sign: bool,
+        signing: Signing,
     ) -> Result<CommitId> {
         super::require_version()?;
-        if sign {
+        if signing != Signing::None {
             let parents = parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]);
-            let git = self.repo.git().author(author).args(["commit-tree", "-S"]).args(parents).args([tree.to_string()]);
+            let Author { name, email } = Author::flowpin();
+            let name = if signing == Signing::ForAgent { AGENTS_COMMITTER } else { &name };
+            // A forge verifies a signature by the committer's address.
+            let email = self.repo.setting("user.email").unwrap_or(email);
+            let git = self.repo.git().author(author).env("GIT_COMMITTER_NAME", name).env("GIT_COMMITTER_EMAIL", email);
+            let git = git.args(["commit-tree", "-S"]).args(parents).args([tree.to_string()]);
             let hex = git.input(message.as_bytes()).text()?;
             return CommitId::parse(&hex).ok_or(hex).map_err(failed(|| "sign the commit".into()));
         }

@@ -56,13 +56,13 @@ fn print_list(proposals: &[Proposal]) {
     }
     output::table(proposals.iter().map(|it| {
         let date = it.time.get(..10).unwrap_or_default();
-        [&it.branch, it.outlook.state.name(), &it.author, date, &it.subject].map(str::to_owned)
+        [&it.branch, it.outlook.state.name(), &it.authors.join(", "), date, &it.subject].map(str::to_owned)
     }));
 }
 
 fn print_proposal(ShownProposal { proposal, deploy_branch, report, .. }: &ShownProposal) {
-    let Proposal { branch, commit, author, time, messages, outlook, pull_request, .. } = proposal;
-    output::line(format!("{branch} at {}, by {author}, {time}", commit.short()));
+    let Proposal { branch, commit, authors, time, messages, outlook, pull_request, .. } = proposal;
+    output::line(format!("{branch} at {}, by {}, {time}", commit.short(), authors.join(", ")));
     for message in messages {
         output::line("");
         message.lines().for_each(|line| output::line(format!("    {line}").trim_end()));
@@ -81,6 +81,9 @@ fn print_proposal(ShownProposal { proposal, deploy_branch, report, .. }: &ShownP
         (Some(url), _) => output::line(format!("Its pull request: {url}")),
         (None, State::Ready) => {
             output::line(format!("To accept it: flowpin proposals accept {name} --commit {}", commit.short()));
+        }
+        (None, State::Blocked) => {
+            output::line(format!("Fix `{deploy_branch}` first; `flowpin status` shows its errors."))
         }
         (None, _) => output::line(format!("To drop it: flowpin proposals drop {name}")),
     }

@@ -64,7 +64,7 @@ fn print_status(status: &Status) {
     status.channels.iter().for_each(print_channel);
 }
 
-fn print_following(Following { url, stale_seconds, error, forge_error, .. }: &Following) {
+fn print_following(Following { url, stale_seconds, error, forge_error, tags_error, .. }: &Following) {
     match stale_seconds.map(|seconds| humantime::format_duration(Duration::from_secs(seconds.unsigned_abs()))) {
         Some(age) => output::line(format!("Follows:  {url}, last fetched {age} ago")),
         None => output::line(format!("Follows:  {url}, never fetched")),
@@ -74,6 +74,9 @@ fn print_following(Following { url, stale_seconds, error, forge_error, .. }: &Fo
     }
     if let Some(error) = forge_error {
         output::line(format!("Forge:    {error}"));
+    }
+    if let Some(error) = tags_error {
+        output::line(format!("Tags:     {error}"));
     }
 }
 

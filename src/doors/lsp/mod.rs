@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use self::diagnostics::Published;
 use self::workspace::Workspace;
 use crate::model::error::{Error, ErrorKind, Result};
+use crate::model::workflow::file::{FILES, FOLDERS};
 use crate::services::api::Overrides;
 
 /// Files are checked once the editor has been quiet for this long, so that a burst of keys costs one check.
@@ -62,7 +63,7 @@ impl Server {
         let result = json!({"capabilities": capabilities, "serverInfo": server});
         self.connection.initialize_finish(id, result).map_err(broken)?;
         if client["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true {
-            let patterns = ["**/{workflows,playbooks,tests}/**", "**/flowpin.toml"];
+            let patterns = [format!("**/{{{}}}/**", FOLDERS.join(",")), format!("**/{{{}}}", FILES.join(","))];
             let options = json!({"watchers": patterns.map(|it| json!({"globPattern": it}))});
             let watch = json!({"id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": options});
             self.send(Request::new(0.into(), "client/registerCapability".into(), json!({"registrations": [watch]})));
@@ -84,10 +85,12 @@ impl Server {
                 receiver.recv().map_err(|_| false)
             };
             match next {
+                Ok(Message::Request(request)) if request.method == "shutdown" => {
+                    self.send(Response::new_ok(request.id, ()));
+                    self.wait_for_exit();
+                    return Ok(true);
+                }
                 Ok(Message::Request(request)) => {
-                    if self.connection.handle_shutdown(&request).map_err(broken)? {
-                        return Ok(true);
-                    }
                     let response = self.answer(request);
                     self.send(response);
                 }
@@ -104,6 +107,22 @@ impl Server {
                     news.into_iter().for_each(|notification| self.send(notification));
                 }
                 Err(false) => return Ok(false),
+            }
+        }
+    }
+
+    fn wait_for_exit(&self) {
+        for message in &self.connection.receiver {
+            match message {
+                Message::Request(Request { id, .. }) => {
+                    self.send(Response::new_err(
+                        id,
+                        ErrorCode::InvalidRequest as i32,
+                        "the server has shut down".into(),
+                    ));
+                }
+                Message::Notification(notification) if notification.method == "exit" => return,
+                Message::Notification(_) | Message::Response(_) => {}
             }
         }
     }

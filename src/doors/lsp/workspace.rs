@@ -5,16 +5,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use url::Url;
 
 use super::lines::Lines;
+use crate::adapters::disk;
 use crate::model::error::Result;
-use crate::model::workflow::file::{Body, Content, FILES, FOLDERS, Role, is_searched};
+use crate::model::workflow::file::{Body, Content, Role, is_searched};
 use crate::model::workflow::{File, InMemory};
 use crate::services::files::{Files, root_of};
 
 /// These have a `workflows/` of their own kind.
 const FORGE_FOLDERS: [&str; 3] = [".github", ".gitea", ".forgejo"];
+/// All but what RFC 3986 calls unreserved, and the slash. The `url` crate would leave brackets as they are.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 
 #[derive(Default)]
 pub struct Workspace {
@@ -95,7 +99,7 @@ impl Project {
             let name = entry.path().strip_prefix(&self.root).unwrap_or(entry.path());
             !entry.file_type().is_dir() || is_searched(&name.to_string_lossy())
         };
-        let tops = FOLDERS.iter().chain(&FILES).map(|name| self.root.join(name));
+        let tops = disk::tops(&self.root).into_iter();
         let entries = tops.flat_map(|top| walkdir::WalkDir::new(top).into_iter().filter_entry(is_wanted)).flatten();
         let stamp = |entry: walkdir::DirEntry| {
             let metadata = entry.metadata().ok()?;
@@ -110,12 +114,14 @@ impl Project {
         self.open.get(path).and_then(|document| document.readable.as_ref()).or_else(saved)
     }
 
-    /// An open file keeps the editor's own spelling of its address.
+    /// An open file keeps the editor's own spelling of its address, and any other that of the project's folder.
     pub fn uri(&self, path: &str) -> Option<Url> {
-        match self.open.get(path) {
-            Some(document) => Some(document.uri.clone()),
-            None => Url::from_file_path(self.root.join(path)).ok(),
+        if let Some(document) = self.open.get(path) {
+            return Some(document.uri.clone());
         }
+        let (other, document) = self.open.iter().min_by_key(|(path, _)| *path)?;
+        let up = "../".repeat(other.matches('/').count());
+        document.uri.join(&format!("./{up}{}", utf8_percent_encode(path, ESCAPED))).ok()
     }
 
     pub fn version(&self, path: &str) -> Option<i32> {

@@ -7,7 +7,7 @@ use axum::body::{Body, Bytes};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use rmcp::model::ErrorData;
+use rmcp::model::{ErrorCode, ErrorData};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::{Value, json};
@@ -45,6 +45,10 @@ impl Endpoint {
     }
 
     async fn single(&self, request: Parts, body: Bytes) -> Response {
+        if let Some(id) = removed_initialize(&request, &body) {
+            let error = ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "this revision has no `initialize`", None);
+            return (StatusCode::NOT_FOUND, Json(json!({"jsonrpc": "2.0", "id": id, "error": error}))).into_response();
+        }
         self.0.handle(Request::from_parts(request, Body::from(body))).await.into_response()
     }
 
@@ -69,6 +73,16 @@ impl Endpoint {
         }
         if answers.is_empty() { StatusCode::ACCEPTED.into_response() } else { Json(answers).into_response() }
     }
+}
+
+/// The id of an `initialize` in revision 2026-07-28. The library would take it for that of an earlier one.
+fn removed_initialize(request: &Parts, body: &[u8]) -> Option<Value> {
+    request.headers.get("mcp-protocol-version").filter(|version| *version == "2026-07-28")?;
+    if request.headers.get("mcp-method").is_some_and(|method| method != "initialize") {
+        return None;
+    }
+    let message: Value = serde_json::from_slice(body).ok()?;
+    message.get("id").filter(|_| message["method"] == "initialize").cloned()
 }
 
 fn accepts_json(request: &Parts) -> bool {

@@ -304,7 +304,7 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> McpResult<ReadResourceResponse> {
-        let unknown = || ErrorData::resource_not_found("there is no such playbook", None);
+        let unknown = || ErrorData::resource_not_found("there is no such playbook", Some(json!({"uri": request.uri})));
         let name = percent_encoding::percent_decode_str(request.uri.strip_prefix(PLAYBOOK_URI).ok_or_else(unknown)?);
         let spec = PlaybookSpec::from(&*name.decode_utf8_lossy());
         let playbook = match self.api.call(&caller(&context)?, ReadPlaybook(spec)).await {

@@ -25,9 +25,18 @@ fn malformed(place: &str, expected: &str) -> String {
 pub fn apply(document: &Value, changes: &Value) -> Result<Value, String> {
     let mut top = document.as_object().ok_or_else(|| malformed("the workflow", "a JSON object"))?.clone();
     let given = changes.as_object().ok_or_else(|| malformed("`changes`", r#"an object, like {"addNodes": […]}"#))?;
+    ensure_no_path("the changes", given, document)?;
     for (key, value) in given.iter().filter(|(key, _)| !OPERATIONS.contains(&key.as_str())) {
         match (key.as_str(), value) {
             ("metadata", Value::Object(fields)) => {
+                let is_inside =
+                    |key: &str| key.split_once('.').is_some_and(|(first, _)| !document["metadata"][first].is_null());
+                let nested: Object = fields
+                    .iter()
+                    .filter(|(key, _)| is_inside(key))
+                    .map(|(key, it)| (key.clone(), it.clone()))
+                    .collect();
+                ensure_no_path("`metadata`", &nested, &document["metadata"])?;
                 let mut metadata = top.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
                 fields.iter().for_each(|(key, value)| set(&mut metadata, key, value));
                 top.insert(key.clone(), metadata.into());
@@ -65,6 +74,18 @@ fn set(object: &mut Object, key: &str, value: &Value) {
     } else {
         object.insert(key.to_owned(), value.clone());
     }
+}
+
+/// A key such as `connections.success` would be written into the file as it is, and change nothing that it names.
+fn ensure_no_path(place: &str, fields: &Object, target: &Value) -> Result<(), String> {
+    let Some(path) = fields.keys().find(|key| key.contains(['.', '/', '[']) && target.get(key).is_none()) else {
+        return Ok(());
+    };
+    let hint = match path.split(['.', '/', '[']).find(|part| !part.is_empty()).unwrap_or_default() {
+        "nodes" => "edit a node with `updateNodes`".to_owned(),
+        first => format!("give `{}` as an object, with all that it is to hold", shown(first)),
+    };
+    Err(format!("`{}` in {place} is a path, and only keys are taken; {hint}", shown(path)))
 }
 
 /// Any key may be set, so a slip such as `updateNode` would otherwise be written into the file and edit nothing.
@@ -141,6 +162,7 @@ impl Nodes {
         let read = |entry| addressed(entry, "changes").and_then(|(id, fields)| Some((id, fields.as_object()?)));
         for (id, fields) in entries(changes, "updateNodes", r#"{"nodeId": "…", "changes": {…}}"#, read)? {
             let position = self.find("updateNodes", id)?;
+            ensure_no_path("`updateNodes`", fields, &self.list[position])?;
             if let Some(new) = fields.get("id") {
                 let new =
                     new.as_str().ok_or_else(|| malformed(&format!("the new id of `{}`", shown(id)), "a string"))?;
@@ -156,6 +178,7 @@ impl Nodes {
 
     fn add(&mut self, changes: &Value) -> Result<(), String> {
         for (id, node) in entries(changes, "addNodes", "a whole node, with its `id`", |node| Some((id(node)?, node)))? {
+            node.as_object().map_or(Ok(()), |fields| ensure_no_path("`addNodes`", fields, &Value::Null))?;
             self.claim("addNodes", id, self.list.len())?;
             self.list.push(node.clone());
         }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::bump::stated_names;
 use super::detail::Detail;
+use super::inherited::{self, Inherited};
 use super::{Bump, Reason, Status, diff, files, reasons};
 use crate::model::ids::WorkflowId;
 use crate::model::words;
@@ -79,6 +80,8 @@ pub struct Change {
     /// That takes a history too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub closes: Vec<Closing>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inherited: Vec<Inherited>,
     #[serde(skip)]
     pub detail: Detail,
     /// The workflows that get this change because they use the playbook or call the workflow, at any depth.
@@ -129,6 +132,7 @@ impl Change {
             deleted: None,
             weaker_evidence: None,
             closes: Vec::new(),
+            inherited: Vec::new(),
             detail: Detail::default(),
             reaches: Vec::new(),
         }
@@ -158,6 +162,7 @@ pub fn compare(before: &Catalog, after: &Catalog) -> Comparison {
         files: files::changed(before, after, |_| true),
         channels: Vec::new(),
     };
+    inherited::add_newly_used(&mut comparison, before, after);
     let users: Vec<_> = comparison.workflows.iter().filter_map(|change| after.workflow(&change.id)).collect();
     let users: Vec<_> = users.into_iter().map(|workflow| (&workflow.name, after.reach(workflow))).collect();
     // A workflow whose own file is unchanged only inherits a change, so its callers are not listed under it.
@@ -194,8 +199,10 @@ pub fn compare_workflows(ends: [(&Arc<Inventory>, &Workflow); 2], blobs: &dyn Bl
         let change = playbook_change(before.playbook(name)?, after.playbook(name)?)?;
         Some(Change { reaches: vec![new.name.to_string()], ..change })
     };
+    let mut own = workflow_change((&before, old), (&after, new), false);
+    own.iter_mut().for_each(|change| change.inherit_between((&before, old), (&after, new)));
     Ok(Comparison {
-        workflows: workflow_change((&before, old), (&after, new), false).into_iter().collect(),
+        workflows: own.into_iter().collect(),
         playbooks: reached.into_iter().filter_map(playbook).collect(),
         files: files::changed_about((&before, Some(old)), (&after, Some(new))),
         channels: Vec::new(),
@@ -276,7 +283,10 @@ fn file_change(before: (&Catalog, Option<&File>), after: (&Catalog, Option<&File
         (Some(Body::Nothing), Body::Nothing) if old?.text == new.text => return None,
         // A file that became unreadable is listed under its earlier name, since its `slug` can't be read now.
         (_, Body::Nothing) => summary(old.unwrap_or(new), unreadable("the file", new)),
-        _ => summary(new, unreadable("the earlier file", old?)),
+        _ => {
+            let Change { changes, detail, .. } = file_change((before.0, None), after, by_name)?;
+            Change { changes, detail, ..summary(new, unreadable("the earlier file", old?)) }
+        }
     })
 }
 

@@ -83,9 +83,16 @@ impl Detail {
         let mut fields = FieldChanges::default();
         for key in ["description", "template", "body"] {
             let text = |part: &Value| part.as_str().map_or_else(|| part.to_string(), str::to_owned);
-            fields.text(key, field(before, key).map(text).as_deref(), field(after, key).map(text).as_deref());
+            // What was a tag may now be text, or the other way round.
+            let is_read_anew = key == "body" && !after.is_null() && before["template"] != after["template"];
+            let old = field(before, key).filter(|_| !is_read_anew);
+            fields.text(key, old.map(text).as_deref(), field(after, key).map(text).as_deref());
         }
         Self { fields: fields.0, ..Self::default() }
+    }
+
+    pub(super) fn add_text(&mut self, name: &str, before: Option<&str>, after: &str) {
+        self.fields.push(FieldChange { name: name.to_owned(), edit: Edit::Text(prose::lines(before, Some(after))) });
     }
 
     pub(super) fn of_texts(before: Option<&str>, after: Option<&str>) -> Self {
@@ -149,7 +156,7 @@ fn variables(before: &Workflow, after: &Workflow) -> Vec<PartChange> {
         if old.is_some() && new.is_some() {
             fields.schema("schema", schema::of_variable(old, new));
         }
-        if fields.0.is_empty() && new.is_some() {
+        if fields.0.is_empty() {
             fields.value("schema", was, is);
         }
         // The variable is its schema, so its fields need no prefix.
@@ -172,7 +179,8 @@ fn node(difference: &NodeDiff<'_>) -> Option<PartChange> {
         // Nobody has answered a new node yet, so nothing that it asks for is breaking.
         answer.reasons.iter_mut().for_each(|reason| reason.bump = Bump::Minor);
     }
-    let explained = new.is_none() || old.is_none() || !answer.reasons.is_empty() || !answer.edits.is_empty();
+    let is_new_task = old.is_none() && new.is_some_and(|new| new.directive().is_some());
+    let explained = new.is_none() || is_new_task || !answer.reasons.is_empty() || !answer.edits.is_empty();
     let mut fields = FieldChanges::default();
     for &(key, before, after) in &difference.fields {
         match key {

@@ -7,6 +7,7 @@ mod compare;
 pub mod detail;
 mod diff;
 pub mod files;
+mod inherited;
 mod merge;
 mod plain;
 pub mod prose;

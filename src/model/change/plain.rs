@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
+use crate::model::workflow::condition::Operator;
+use crate::model::workflow::condition::text::print;
 use crate::model::workflow::parse;
-use crate::model::workflow::value::entries;
+use crate::model::workflow::value::{entries, words_of};
 
 /// Whether the field is an object that reads best one key at a time.
 pub fn unfolds(key: &str, value: &Value) -> bool {
@@ -30,8 +32,13 @@ pub fn json(value: &Value) -> String {
     sorted.to_string()
 }
 
+/// Nothing for a tree that has words which its text would leave out.
 fn condition(key: &str, value: &Value) -> Option<String> {
-    matches!(key, "condition" | "when").then(|| parse::condition(value)).flatten().map(|it| it.to_string())
+    const GRAMMAR: [&str; 7] = ["operator", "left", "right", "value", "condition", "conditions", "contextPath"];
+    let text = matches!(key, "condition" | "when").then(|| parse::condition(value)).flatten()?.to_string();
+    let is_grammar = |word: &str| GRAMMAR.contains(&word) || word == "isEmpty" || Operator::named(word).is_some();
+    let is_shown = |word: &str| is_grammar(word) || word == "and" || word == "or" || text.contains(word);
+    (print(value).is_some() || words_of(value).into_iter().all(is_shown)).then_some(text)
 }
 
 fn case(value: &Value) -> Option<String> {

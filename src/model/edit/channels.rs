@@ -1,7 +1,7 @@
 //! Edits of `channels.toml`, which keep its comments and its order.
 
 use semver::Version;
-use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
+use toml_edit::{DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
 
 use super::{FileChange, Plan, Tree, replace};
 use crate::model::error::{Error, Result};
@@ -114,15 +114,51 @@ fn with_entries<'a>(
         let channels = table_in(document.as_table_mut(), "channels", true).ok_or_else(unusable)?;
         let entries = table_in(channels, channel, false).ok_or_else(unusable)?;
         match entries.get_mut(workflow) {
-            Some(Item::Value(old)) => {
+            Some(Item::Value(old))
+                if !old.is_inline_table() || !old.clone().decorated("", "").to_string().contains('#') =>
+            {
                 *value.decor_mut() = old.decor().clone();
                 *old = value;
             }
-            _ => drop(entries.insert(workflow, value.into())),
+            Some(old) => set_fields(old.as_table_like_mut().ok_or_else(unusable)?, value),
+            None => drop(entries.insert(workflow, value.into())),
         }
     }
     let edited = document.to_string().replace("\r\n", "\n");
     replace(base, CHANNELS_PATH, &if text.contains("\r\n") { edited.replace('\n', "\r\n") } else { edited })
+}
+
+/// Gives an entry that is written over several lines its new value, key by key. The comments of a key that goes move up
+/// to `version`.
+fn set_fields(entry: &mut dyn TableLike, value: Value) {
+    let fields = match value {
+        Value::InlineTable(fields) => fields,
+        version => InlineTable::from_iter([("version", version)]),
+    };
+    let text = |raw: Option<&RawString>| raw.and_then(RawString::as_str).unwrap_or_default().to_owned();
+    let gone: Vec<String> =
+        entry.iter().map(|(key, _)| key.to_owned()).filter(|key| !fields.contains_key(key)).collect();
+    let mut around = Vec::new();
+    for key in gone {
+        around.push(text(entry.key(&key).and_then(|key| key.leaf_decor().prefix())));
+        around.extend(entry.remove(&key).iter().filter_map(Item::as_value).map(|old| text(old.decor().suffix())));
+    }
+    for (key, mut new) in fields {
+        match entry.get_mut(&key).and_then(Item::as_value_mut) {
+            Some(old) => {
+                *new.decor_mut() = old.decor().clone();
+                *old = new;
+            }
+            None => drop(entry.insert(&key, new.into())),
+        }
+    }
+    if let Some(mut version) = entry.key_mut("version") {
+        let prefix = text(version.leaf_decor().prefix());
+        let indent = prefix.rsplit('\n').next().unwrap_or_default();
+        let comments = around.iter().flat_map(|text| text.lines()).map(str::trim).filter(|line| !line.is_empty());
+        let moved: String = comments.map(|comment| format!("{comment}\n{indent}")).collect();
+        version.leaf_decor_mut().set_prefix(format!("{prefix}{moved}"));
+    }
 }
 
 /// The table under a key, which is made if it is missing. An implicit one has no heading of its own.

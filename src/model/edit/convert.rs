@@ -26,6 +26,10 @@ pub fn convert(file: &File, to: Syntax) -> Result<Option<Converted>> {
         refusal(fault.map_or("it is no workflow and no scenario", |fault| &fault.message))
             .hint("`flowpin check` shows the place")
     })?;
+    // In the other syntax, nothing would show any longer that words are missing.
+    if let Some(cut) = file.faults.iter().find(|fault| fault.flaw == Flaw::CutText) {
+        return Err(refusal(&cut.message).hint("`flowpin check` shows the place"));
+    }
     let text = match (from, to) {
         (Syntax::Yaml, Syntax::Yaml) => return Ok(None),
         (Syntax::Json, Syntax::Yaml) => rewrite(to, "", &document),

@@ -2,7 +2,7 @@
 
 pub mod channels;
 pub mod convert;
-mod message;
+pub mod message;
 pub mod playbook;
 pub mod rename;
 pub mod restore;
@@ -14,7 +14,6 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::message::commit_message;
 use self::playbook::PlaybookEdit;
 use self::scenario::ScenarioEdit;
 use self::workflow::WorkflowEdit;

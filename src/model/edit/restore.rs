@@ -6,6 +6,7 @@ use super::channels::withdraw;
 use super::{FileChange, Plan, Tree, edited};
 use crate::model::error::{Error, Result};
 use crate::model::release::{Ledger, Unit, UnitKind};
+use crate::model::workflow::config::{Breaking, Config};
 use crate::model::workflow::file::{CHANNELS_PATH, CONFIG_PATH};
 use crate::model::workflow::inventory::playbook_path;
 use crate::model::workflow::{Catalog, Inventory, Workflow};
@@ -52,13 +53,26 @@ pub fn plan(old: &dyn Tree, base: &dyn Tree, ledger: &Ledger, unit: Option<&Unit
         changes.extend(withdraw(base, version_restored)?);
     }
 
-    // The subject names the workflows that go, which also declares their deletion to the breaking-change gate.
     let deleted: Vec<&str> = now.workflow_names().filter(|name| after.workflow_item(name).is_none()).collect();
+    if let Some(consent) = consent_to(&deleted, now, &after) {
+        changes.retain(|change| change.path != CONFIG_PATH);
+        changes.push(consent);
+    }
     let mut subject = format!("Roll back {description}");
     if !deleted.is_empty() {
         subject += &format!(", deleting {}", deleted.join(", "));
     }
     Ok(Plan { changes, id: unit.map(|unit| unit.id.clone()).unwrap_or_default(), subject: Some(subject) })
+}
+
+/// The settings that let these workflows go, where their deletion would otherwise be refused.
+fn consent_to(deleted: &[&str], now: &Inventory, after: &Inventory) -> Option<FileChange> {
+    let has_gate = [now, after].iter().any(|files| files.config().breaking == Breaking::Declare);
+    let unlisted: Vec<&str> = deleted.iter().copied().filter(|name| !after.config().lets_go(name)).collect();
+    (!unlisted.is_empty() && (has_gate || after.workflow_names().next().is_none())).then(|| {
+        let text = Config::with_deleted(after.unoutlined(CONFIG_PATH).map_or("", |file| &file.text), &unlisted);
+        FileChange { path: CONFIG_PATH.to_owned(), content: Some(text.into_bytes()) }
+    })
 }
 
 /// [`plan`] on top of the live files, for a branch whose newer commits were refused. What those changed is taken back

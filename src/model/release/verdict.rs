@@ -13,7 +13,7 @@ use crate::model::ids::CommitId;
 use crate::model::rehearse::{Coverage, scenario};
 use crate::model::workflow::config::Level;
 use crate::model::workflow::fault::{Flaw, Place, Pointer};
-use crate::model::workflow::file::CHANNELS_PATH;
+use crate::model::workflow::file::{CHANNELS_PATH, CONFIG_PATH};
 use crate::model::workflow::syntax::Syntax;
 use crate::model::workflow::{Blobs, Catalog, File, Inventory};
 use crate::model::{limits, words};
@@ -132,24 +132,19 @@ pub fn scenario_failure(file: &File, difference: scenario::Difference) -> Diagno
 
 /// The breaking-change gate: the major changes that the author hasn't declared.
 ///
-/// `after` has the released workflows. `messages` gives the commit messages since the last deploy, and nothing where the files aren't committed yet.
+/// `after` has the released workflows.
 pub fn undeclared(
     before: &Inventory,
     after: &Catalog,
     releases: &[Arc<Release>],
     commit: Option<CommitId>,
-    messages: impl Fn() -> Option<String>,
 ) -> Vec<Diagnostic> {
     let rule = &rules::UNDECLARED_BREAKING_CHANGE;
     let deletion = |id: &str| {
-        let level = match messages() {
-            Some(messages) if has_word(&messages, id) => return None,
-            Some(_) => Level::Error,
-            None => Level::Warning,
-        };
+        let path = &before.workflow_item(id).filter(|_| !after.config().lets_go(id))?.path;
         let message = format!("deleting `{id}` is a breaking change");
-        let hint = format!("name `{id}` in the commit message");
-        Some(Diagnostic::about(rule, level, &before.workflow_item(id)?.path, message, hint))
+        let hint = format!("if it is meant, add \"{id}\" to the list `deletedWorkflows` in {CONFIG_PATH}");
+        Some(Diagnostic::about(rule, Level::Error, path, message, hint))
     };
     let change = |release: &Release| {
         let is_return = release.action == Action::Restored || release.origin.commit != commit;
@@ -166,27 +161,17 @@ pub fn undeclared(
 }
 
 /// A change that leaves no workflow is most often a slip, such as a moved folder, so it needs its author's consent.
-///
-/// `messages` is as for [`undeclared`].
-pub fn emptied(before: &Inventory, after: &Inventory, messages: impl FnOnce() -> Option<String>) -> Option<Diagnostic> {
-    const CONSENT: &str = "Delete-All-Workflows: yes";
-    let mut deleted = before.workflow_names().peekable();
-    if deleted.peek().is_none() || after.workflow_names().next().is_some() {
+pub fn emptied(before: &Inventory, after: &Inventory) -> Option<Diagnostic> {
+    if after.workflow_names().next().is_some() || before.workflow_names().all(|name| after.config().lets_go(name)) {
         return None;
     }
-    let level = match messages() {
-        Some(text) if text.lines().any(|line| line.trim().eq_ignore_ascii_case(CONSENT)) => return None,
-        Some(text) if deleted.all(|name| has_word(&text, name)) => return None,
-        Some(_) => Level::Error,
-        None => Level::Warning,
-    };
     let message = match before.workflow_names().count() {
         1 => "this leaves no workflow, where there was one".to_owned(),
         count => format!("this leaves no workflow, where there were {count}"),
     };
     let hint =
-        format!("flowpin reads only `workflows/`; if it is meant, put the line `{CONSENT}` in the commit message");
-    Some(Diagnostic::about(&rules::EMPTIED_CATALOG, level, "workflows", message, hint))
+        format!("flowpin reads only `workflows/`; if it is meant, put `deletedWorkflows = [\"*\"]` in {CONFIG_PATH}");
+    Some(Diagnostic::about(&rules::EMPTIED_CATALOG, Level::Error, "workflows", message, hint))
 }
 
 /// The versions in `channels.toml` that don't exist. `released` gives those that a workflow has, by any of its names.
@@ -209,12 +194,6 @@ pub fn unknown_versions(
         }
     }
     Ok(diagnostics)
-}
-
-fn has_word(text: &str, word: &str) -> bool {
-    let in_word = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
-    text.match_indices(word)
-        .any(|(at, _)| !text[..at].ends_with(in_word) && !text[at + word.len()..].starts_with(in_word))
 }
 
 /// The warnings that a change brings. Only the files that it affects are checked.

@@ -1,7 +1,9 @@
 //! `channels.toml`: which version of each workflow a channel gives.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use semver::Version;
 use toml_edit::{Document, Item, Key, TableLike};
 
@@ -67,8 +69,12 @@ impl Channels {
 
     /// Other tools have files of this name too. Whatever else is wrong with one of flowpin's, it names a channel.
     pub fn is_ours(text: &str) -> bool {
-        let starts = ["[channels", "channels.", "default"];
-        text.lines().any(|line| starts.iter().any(|start| line.trim_start().starts_with(start)))
+        static CHANNEL: LazyLock<Regex> = LazyLock::new(|| {
+            let exact = r"^\s*(\[channels|channels\.|default)";
+            let near = r#"^\s*(?i:\[[\s"']*chann?els?["']?\s*\.|channels\s*=\s*\{)(?s:.*)=\s*["']\d+\.\d+\.\d+["']"#;
+            Regex::new(&format!("(?m){exact}|{near}")).expect("a valid pattern")
+        });
+        CHANNEL.is_match(&super::yaml::foreign::legible(text))
     }
 
     pub fn parse(text: &str, faults: &Faults) -> Self {

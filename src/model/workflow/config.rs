@@ -10,14 +10,18 @@ use super::fault::{Flaw, Place};
 use super::file::FILES;
 use super::parse::fields::Faults;
 use super::syntax::Syntax;
-use crate::model::glob;
+use crate::model::{glob, words};
 
 const REMINDER_KEY: &str = "systemReminder";
+const DELETED_KEY: &str = "deletedWorkflows";
+const KEYS: [&str; 7] = ["breaking", DELETED_KEY, "exclude", "removedPlaybooks", "syntax", REMINDER_KEY, "rules"];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     pub breaking: Breaking,
+    /// Patterns of the names that a commit may delete, where that needs consent.
+    deleted_workflows: Vec<String>,
     pub removed_playbooks: RemovedPlaybooks,
     system_reminder: Option<String>,
     pub exclude: Vec<Spanned<String>>,
@@ -75,6 +79,19 @@ impl Config {
         !FILES.contains(&path) && self.exclude.iter().any(|pattern| glob::matches(pattern.get_ref(), path))
     }
 
+    /// Whether the author consents to deleting this workflow.
+    pub fn lets_go(&self, workflow: &str) -> bool {
+        self.deleted_workflows.iter().any(|pattern| glob::matches(pattern, workflow))
+    }
+
+    /// The text of such a file, with consent to deleting these workflows too.
+    pub fn with_deleted(text: &str, workflows: &[&str]) -> String {
+        let Ok(mut document) = text.parse::<DocumentMut>() else { return text.to_owned() };
+        let list = document.entry(DELETED_KEY).or_insert(toml_edit::value(toml_edit::Array::new()));
+        list.as_array_mut().into_iter().for_each(|list| workflows.iter().for_each(|name| list.push(*name)));
+        document.to_string()
+    }
+
     /// The text that this was read from, with another `systemReminder` or none. Comments and order are kept.
     pub fn with_reminder(&self, text: &str, reminder: Option<&str>) -> String {
         // Text that isn't TOML can't be edited, and `check` refuses it whatever it holds.
@@ -96,8 +113,7 @@ impl Config {
 
     pub fn parse(text: &str, faults: &Faults) -> Self {
         toml_edit::de::from_str(text).unwrap_or_else(|error| {
-            let hint =
-                "the file takes `breaking`, `exclude`, `removedPlaybooks`, `syntax`, `systemReminder` and a `[rules]` table";
+            let hint = format!("the file takes {}", words::listed(KEYS, KEYS.len()));
             faults.add(Flaw::Config, Place::Bytes(error.span().unwrap_or_default()), error.message(), hint);
             Self::default()
         })

@@ -99,7 +99,11 @@ impl From<&Pointer> for Place {
 pub enum Flaw {
     Syntax,
     Yaml,
+    /// Of a file that is neither JSON nor YAML.
+    Encoding,
+    CutText,
     AlteredText,
+    Misnamed,
     Foreign,
     DuplicateKey,
     Shape,

@@ -14,7 +14,7 @@ use super::playbook::Playbook;
 use super::scenario::Scenario;
 use super::syntax::Syntax;
 use super::yaml::foreign;
-use super::{json, parse, weight, yaml};
+use super::{json, near_misses, parse, weight, yaml};
 use crate::model::limits;
 
 pub const CONFIG_PATH: &str = "flowpin.toml";
@@ -33,6 +33,8 @@ pub enum Role {
     Channels,
     /// A link or a submodule in the place of a folder of workflows or playbooks. It is always a fault.
     Folder,
+    /// One whose name is a [near miss](near_misses). It is a fault, unless it turns out to be foreign.
+    Misnamed,
     /// Another tool's file, in the place of one of flowpin's. Only its content shows that.
     Foreign,
 }
@@ -49,7 +51,8 @@ impl Role {
     /// The one rule for what counts in a work tree, the index and a commit.
     pub fn of_entry(path: &str, kind: Kind) -> Option<Self> {
         // `tests/` may belong to another project in the same repository.
-        let folder = (is_searched(path) && !path.starts_with("tests") && !path.contains("/.")).then_some(Self::Folder);
+        let folder =
+            (is_in_folders(path) && !path.starts_with("tests") && !path.contains("/.")).then_some(Self::Folder);
         match kind {
             Kind::File => Self::of(path),
             // A commit doesn't say whether a link leads to a folder, so its name has to.
@@ -60,6 +63,11 @@ impl Role {
 
     /// The role of a path from the repository's root. Other files are none of flowpin's business.
     pub fn of(path: &str) -> Option<Self> {
+        let is_near_miss = || !path.contains("/.") && near_misses::meant(path).is_some();
+        Self::by_exact_name(path).or_else(|| is_near_miss().then_some(Self::Misnamed))
+    }
+
+    pub(super) fn by_exact_name(path: &str) -> Option<Self> {
         match path.split_once('/') {
             // Hidden files are editors' leftovers, such as `.#review.json` and `._review.json`.
             Some(_) if path.contains("/.") => None,
@@ -120,7 +128,11 @@ pub fn with_mark_of(old: &[u8], text: &str) -> Vec<u8> {
 
 /// Whether a folder can hold a file that has a [`Role`].
 pub fn is_searched(folder: &str) -> bool {
-    FOLDERS.contains(&folder.split_once('/').map_or(folder, |(top, _)| top))
+    is_in_folders(folder) || near_misses::meant_folder(folder).is_some()
+}
+
+fn is_in_folders(path: &str) -> bool {
+    FOLDERS.contains(&path.split_once('/').map_or(path, |(top, _)| top))
 }
 
 /// Whether the path has the extension of a workflow or a scenario.
@@ -162,20 +174,37 @@ impl File {
             Ok(text) => unread(text, Vec::new()),
             Err((text, fault)) => unread(text, vec![fault]),
         };
-        let may_be_scenario = || ["workflow", "expect"].iter().any(|key| file.text.contains(key));
+        let may_be_scenario = || ["workflow", "expect"].iter().any(|key| foreign::legible(&file.text).contains(key));
+        let is_blank = || file.faults.is_empty() && file.text.trim().is_empty();
         match role {
+            Role::Misnamed => match near_misses::fault(path, &file.text) {
+                Some(fault) => Self { faults: vec![fault], ..file },
+                None => file.skipped(None),
+            }
+            .weighed_as_parsed(),
+            // Skipping it would delete the workflow, and a failed save leaves such a file.
+            Role::Workflow if is_blank() => {
+                let hint = "bring its text back with `git checkout`, or delete the file";
+                Self { faults: vec![Fault::new(Flaw::Encoding, Place::Bytes(0..0), "the file is empty", hint)], ..file }
+            }
+            Role::Scenario if is_blank() && !scenario_name(path).contains('/') => {
+                file.skipped(Some(foreign::skipping("the file is empty", "write the scenario, or delete the file")))
+            }
             // Another project's fixtures under `tests/` may be large, and aren't worth parsing.
             Role::Scenario if !may_be_scenario() => file.skipped(None),
-            Role::Workflow | Role::Scenario if Syntax::of(path) == Syntax::Yaml => file.read_yaml(),
-            Role::Workflow | Role::Scenario => file.read_json(),
+            Role::Workflow | Role::Scenario if Syntax::of(path) == Syntax::Yaml => file.weighed_as_parsed().read_yaml(),
+            Role::Workflow | Role::Scenario => file.weighed_as_parsed().read_json(),
             Role::Channels if file.faults.is_empty() && !Channels::is_ours(&file.text) => file.skipped(None),
             _ if file.faults.is_empty() => file.with_body(None),
             _ => file,
         }
     }
 
+    fn weighed_as_parsed(self) -> Self {
+        Self { weight: self.text.len() / PARSED_BYTES_PER_UNIT, ..self }
+    }
+
     fn read_json(mut self) -> Self {
-        self.weight = self.text.len() / PARSED_BYTES_PER_UNIT;
         if self.faults.is_empty() {
             let document = json::parse(&self.text, &mut self.faults);
             // Deeper down, `tests/` is full of other tools' fixtures, and some of those have a key `workflow`.
@@ -188,12 +217,11 @@ impl File {
         // `tests/` may belong to another project in the same repository.
         let is_foreign = self.role == Role::Scenario
             && matches!(self.body, Body::Nothing)
-            && !["\"workflow\"", "\"expect\""].iter().any(|key| self.text.contains(key));
+            && !["\"workflow\"", "\"expect\""].iter().any(|key| foreign::legible(&self.text).contains(key));
         if is_foreign { self.skipped(None) } else { self }
     }
 
     fn read_yaml(mut self) -> Self {
-        self.weight = self.text.len() / PARSED_BYTES_PER_UNIT;
         let tree = match self.faults.pop() {
             Some(fault) if fault.flaw == Flaw::Syntax => Err(Fault { flaw: Flaw::Yaml, ..fault }),
             Some(fault) => Err(fault),
@@ -206,6 +234,7 @@ impl File {
             Ok((document, tree)) => {
                 self = self.with_body(Some(document));
                 self.faults.iter_mut().for_each(|fault| yaml::traps::explain(&self.text, &tree, fault));
+                self.faults.extend(yaml::cuts::cut_texts(&self.text, &tree));
                 self.faults.extend(yaml::traps::altered_texts(&self.text, &tree));
             }
             Err(fault) => self.faults.push(fault),
@@ -298,10 +327,13 @@ fn text_of(role: Role, content: Content<'_>) -> Result<String, (String, Fault)> 
     let (text, malformed) = decode(bytes);
     if malformed {
         let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
-        return Err((
-            text,
-            Fault::new(Flaw::Syntax, Place::Bytes(at..at), "the file is not UTF-8", "save it as UTF-8"),
-        ));
+        let flaw = if matches!(role, Role::Workflow | Role::Scenario) { Flaw::Syntax } else { Flaw::Encoding };
+        return Err((text, Fault::new(flaw, Place::Bytes(at..at), "the file is not UTF-8", "save it as UTF-8")));
+    }
+    if let (Role::Workflow | Role::Scenario, Some(at)) = (role, text.find('\0')) {
+        let fault =
+            Fault::new(Flaw::Syntax, Place::Bytes(at..at), "the file has a NUL, as UTF-16 has", "save it as UTF-8");
+        return Err((text, fault));
     }
     // JSON and YAML keep their line ends: an edit has to preserve them, and they make no difference to a value.
     Ok(if matches!(role, Role::Playbook | Role::Config) {
@@ -317,7 +349,7 @@ fn body(path: &str, role: Role, text: &str, document: Option<Value>, faults: &Fa
         Role::Scenario => Body::Scenario(Box::new(Scenario::parse(scenario_name(path), &document?, faults)?)),
         Role::Config => Body::Config(Config::parse(text, faults)),
         Role::Channels => Body::Channels(Channels::parse(text, faults)),
-        Role::Folder | Role::Foreign => return None,
+        Role::Folder | Role::Misnamed | Role::Foreign => return None,
         Role::Playbook => Body::Playbook(Playbook::parse(name_by_path(path), text, faults)),
     })
 }

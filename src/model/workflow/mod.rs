@@ -19,6 +19,7 @@ pub mod item;
 pub mod json;
 pub mod model;
 pub mod names;
+pub mod near_misses;
 pub mod outline;
 pub mod parse;
 pub mod path;

@@ -83,6 +83,13 @@ pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
+/// Every key and every string, at any depth.
+pub fn words_of(value: &Value) -> Vec<&str> {
+    let keys = entries(value).map(|(key, _)| key.as_str());
+    let inner = entries(value).map(|(_, inner)| inner).chain(items(value));
+    keys.chain(value.as_str()).chain(inner.flat_map(words_of)).collect()
+}
+
 /// The items of an array, or none for any other value.
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
@@ -217,4 +224,9 @@ pub fn digest(value: &Value) -> String {
     let mut hasher = Sha256::new();
     feed(&mut hasher, value);
     hex::encode(hasher.finalize())
+}
+
+/// A whole number from 0 up, also one that is written `3.0`.
+pub fn count(value: &Value) -> Option<usize> {
+    value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|number| number as usize)
 }

@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Authoring;
 use super::land::{self, NewCommit};
+use super::{Authoring, broken_branch};
 use crate::adapters::git::{self, Turn};
 use crate::model::access::Caller;
 use crate::model::audit::Act;
+use crate::model::edit::message;
 use crate::model::error::{Code, Error, Next, Result};
 use crate::model::ids::{CommitId, HashPrefix};
 use crate::model::proposal::{Proposal, State};
-use crate::model::words;
 use crate::services::deploy::Moved;
 use crate::services::proposals::{Assessment, Manner};
 
@@ -77,17 +77,16 @@ impl Authoring {
                 let message = format!("merged with `{branch}`, the files don't pass the check, so nothing was written");
                 return Err(Error::refused(message).with_diagnostics(outlook.diagnostics));
             }
+            State::Blocked => return Err(broken_branch(deploy_branch, outlook.diagnostics)),
             State::Ready | State::Merged => {}
         }
         let paths = site.repo.changed_paths(site.repo.reader().commit(tip)?.tree, assessment.tree)?;
         land::ensure_clean(&site.repo, deploy_branch, &paths)?;
 
-        let list: String = outlook.releases.iter().map(|line| format!("\n- {}", words::one_line(line))).collect();
-        let message =
-            format!("{}\n\nAccepted from {branch}.\n{list}", words::one_line(&subject)).trim_end().to_owned() + "\n";
+        let message = message::compose(&subject, &format!("Accepted from {branch}."), &outlook.releases);
         let author = &self.author_for(caller);
         let new = NewCommit { parents: vec![tip, head], tree: assessment.tree, author, message: &message };
-        let commit = new.write(site, deploy_branch)?;
+        let commit = new.write(site)?;
         let act = Act::ProposalAccepted { branch: branch.clone(), commit: head };
         match self.move_audited(&turn, deploy_branch, (Some(tip), Some(commit)), Some((&caller.name, act))).await? {
             Moved::Done => {}

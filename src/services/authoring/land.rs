@@ -1,6 +1,6 @@
 //! Puts a commit on a branch: here, with the work tree following, or on the remote of a mirror.
 
-use crate::adapters::git::{self, Author, Oid, Repo, Turn};
+use crate::adapters::git::{self, Author, Oid, Repo, Signing, Turn};
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::words;
@@ -53,17 +53,32 @@ pub fn rejected(branch: &str, why: &str) -> Error {
 }
 
 impl NewCommit<'_> {
-    /// Where only signed commits deploy, one for the deploy branch is signed.
-    pub fn write(&self, Site { repo, settings, .. }: &Site, branch: &str) -> Result<CommitId> {
-        let reader = repo.reader();
-        let signers = if branch == settings.branch { settings.allowed_signers.as_deref() } else { None };
-        let commit = reader.write_commit(&self.parents, self.tree, self.author, self.message, signers.is_some())?;
-        if let Some(signers) = signers
-            && let Some(fault) = repo.signature_fault(&reader.commit(commit)?, signers)
-        {
-            let message = format!("only signed commits deploy here, and {fault}");
-            return Err(Error::refused(message).hint("set `user.signingKey`"));
+    /// For the deploy branch. Where only signed commits deploy, it is signed.
+    pub fn write(&self, Site { repo, settings, .. }: &Site) -> Result<CommitId> {
+        let Some(signers) = settings.allowed_signers.as_deref() else { return self.write_as(repo, Signing::None) };
+        let commit = self.write_as(repo, Signing::Own)?;
+        match repo.signature_fault(&repo.reader().commit(commit)?, signers) {
+            None => Ok(commit),
+            Some(fault) => {
+                Err(Error::refused(format!("only signed commits deploy here, and {fault}"))
+                    .hint("set `user.signingKey`"))
+            }
         }
-        Ok(commit)
+    }
+
+    /// For a proposal. It is signed where git has a key, since a rule of the forge may demand that of all that is merged.
+    pub fn write_proposed(&self, repo: &Repo, is_by_agent: bool, notices: &mut Vec<String>) -> Result<CommitId> {
+        if repo.setting("user.signingKey").is_none() {
+            return self.write_as(repo, Signing::None);
+        }
+        self.write_as(repo, if is_by_agent { Signing::ForAgent } else { Signing::Own }).or_else(|error| {
+            tracing::warn!(cause = error.message, "a proposal stays unsigned");
+            notices.push(format!("The commit is not signed, since `user.signingKey` did not work: {}.", error.message));
+            self.write_as(repo, Signing::None)
+        })
+    }
+
+    fn write_as(&self, repo: &Repo, signing: Signing) -> Result<CommitId> {
+        Ok(repo.reader().write_commit(&self.parents, self.tree, self.author, self.message, signing)?)
     }
 }

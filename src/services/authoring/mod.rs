@@ -13,14 +13,14 @@ use sha2::{Digest, Sha256};
 
 pub use self::close::Closed;
 use self::land::NewCommit;
-use super::deploy::{Deploy, End, Judgement, Moved};
+use super::deploy::{Blame, Deploy, End, Judgement, Moved};
 use super::proposals::Proposals;
 use super::settings::Settings;
 use crate::adapters::git::{Author, Turn};
 use crate::adapters::system;
 use crate::model::access::Caller;
 use crate::model::audit::Switch;
-use crate::model::change::{Bump, report};
+use crate::model::change::{self, Bump, report};
 use crate::model::check::{Diagnostic, rules};
 use crate::model::edit::{self, Destination, Plan, Tree};
 use crate::model::error::{Code, Error, Next, Result};
@@ -120,7 +120,7 @@ impl Authoring {
     pub fn branch_for(&self, caller: &Caller, destination: &Destination) -> Result<String> {
         match &destination.branch {
             Some(name) => self.proposal(name),
-            // An agent's commit is unsigned, so where only signed ones deploy, a person has to merge it.
+            // Where only signed commits deploy, a person has to vouch for an agent's.
             None if self.settings.review_edits || self.settings.allowed_signers.is_some() => {
                 Ok(format!("{PROPOSALS}{}-{}", caller.name, hex::encode(system::random::<4>()?)))
             }
@@ -193,8 +193,11 @@ impl Authoring {
             Some(deploy_tip) if is_proposal => site.repo.merge_base(deploy_tip, parent),
             _ => None,
         };
-        let subject = plan.subject.as_deref().unwrap_or(&plan.id);
-        let judgement = self.deploy.judge_draft(fork.or(Some(parent)), &after, Some(subject), Level::Error).await?;
+        let judged_on = fork.unwrap_or(parent);
+        let mut judgement = self.deploy.judge_draft(Some(judged_on), &after, Level::Error).await?;
+        if self.deploy.put_blame(judged_on, &after, &mut judgement).await? == Blame::Base {
+            return Err(broken_branch(&self.settings.branch, judgement.diagnostics));
+        }
         let releases = accept(judgement, &plan, terms)?;
         if terms.is_by_agent && !is_proposal {
             let [old, new] = Catalog::load_change(
@@ -210,7 +213,7 @@ impl Authoring {
                 Some(report::markdown(&self.deploy.compare(fork, End { inventory: &after, commit: None }).await?, &[]));
         }
         let own = releases.iter().find(|release| release.unit.id == plan.id);
-        let committed = Committed {
+        let mut committed = Committed {
             id: plan.id.clone(),
             commit: None,
             branch: branch.clone(),
@@ -236,24 +239,36 @@ impl Authoring {
         }
 
         let explanation = destination.message.as_deref();
-        let mut message = edit::commit_message(&plan, explanation, &committed.reasons, &committed.releases);
+        let mut reasons = committed.reasons.clone();
+        if judged_on != parent {
+            // The release is that of the whole proposal, and the message is about this commit.
+            let [old, new] = Catalog::load_change(&base.inventory, &after, &site.repo)?;
+            let comparison = change::compare(&old, &new);
+            let own = comparison.all().filter(|(_, change)| change.id == plan.id);
+            reasons = own.flat_map(|(_, change)| &change.reasons).map(|reason| reason.text.clone()).collect();
+        }
+        let mut message = edit::message::commit_message(&plan, explanation, &reasons, &committed.releases);
         message.extend(terms.switch.iter().map(|(_, switch)| format!("\n{}\n", switch.trailer())));
         let tree = site.repo.reader().write_tree(site.repo.reader().commit(parent)?.tree, &plan.changes)?;
         let new = NewCommit { parents, tree, author: &terms.author, message: &message };
-        let commit = new.write(site, branch)?;
+        let commit = match is_proposal {
+            true => new.write_proposed(&site.repo, terms.is_by_agent, &mut committed.notices)?,
+            false => new.write(site)?,
+        };
         let committed = match self.land(&turn, terms, branch, tip, commit).await? {
             Moved::Done => Committed { commit: Some(commit), ..committed },
             Moved::Overtaken => return Ok(None),
             Moved::Rejected(why) if is_proposal => return Err(land::rejected(branch, &why)),
             Moved::Rejected(why) => {
+                let commit = new.write_proposed(&site.repo, terms.is_by_agent, &mut committed.notices)?;
                 let (proposal, commit) = self.propose_instead(&turn, terms, &new, commit).await?;
-                let notice = format!(
+                committed.notices.push(format!(
                     "The remote takes no push to `{branch}` ({why}), so this is the proposal `{proposal}`. \
                      Nothing changes until someone merges it."
-                );
+                ));
                 let comparison = self.deploy.compare(parent, End { inventory: &after, commit: None }).await?;
                 let report = Some(report::markdown(&comparison, &[]));
-                Committed { commit: Some(commit), branch: proposal, report, notices: vec![notice], ..committed }
+                Committed { commit: Some(commit), branch: proposal, report, ..committed }
             }
         };
         drop(turn);
@@ -318,6 +333,13 @@ fn accept(judgement: Judgement, plan: &Plan, terms: &Terms<'_>) -> Result<Vec<Ar
             .next(Next::Confirm));
     }
     Ok(judgement.releases)
+}
+
+fn broken_branch(branch: &str, errors: Vec<Diagnostic>) -> Error {
+    Error::refused(format!("`{branch}` fails the check by itself, so nothing was written; this change adds no error"))
+        .code(Code::CheckFailed)
+        .hint(format!("fix `{branch}` or roll it back, and then try again"))
+        .with_diagnostics(errors)
 }
 
 fn ensure_locks_are_kept(live: &Catalog, edited: &Catalog) -> Result<()> {

@@ -30,7 +30,7 @@ impl Authoring {
             let tree = site.repo.reader().write_tree_with(refused?.tree, served?.tree, &paths)?;
             let message = format!("Take back the changes since {}, which pass a limit\n", live.commit.short());
             let commit = NewCommit { parents: vec![tip], tree, author: &terms.author, message: &message };
-            match land::move_branch(&self.deploy, &turn, branch, Some(tip), Some(commit.write(site, branch)?)).await? {
+            match land::move_branch(&self.deploy, &turn, branch, Some(tip), Some(commit.write(site)?)).await? {
                 Moved::Done => Ok(Some(Some(notice(tip)))),
                 Moved::Overtaken => Ok(None),
                 Moved::Rejected(why) => Err(land::rejected(branch, &why).hint("revert the tip in a pull request")),

@@ -115,7 +115,7 @@ impl Snapshot {
             let (name, Some(from)) = (change.renamed_from.as_ref().unwrap_or(&change.id), &change.from) else {
                 continue;
             };
-            let sides = [self.successor(before, name).await?, self.successor(after, name).await?];
+            let sides = [self.successor(before, name).await?, self.successor(after, &change.id).await?];
             let oldest = sides.each_ref().map(|side| side.get().into_iter().flat_map(retiring).map(|(_, it)| it));
             let retires_others = oldest.into_iter().map(Vec::from_iter).collect::<BTreeSet<_>>().len() > 1;
             let is_stricter = sides[0].get().is_some_and(|old| why_closed(old, |_| None, sides[1].get()).is_some());

@@ -20,6 +20,9 @@ use crate::model::workflow::channels::{Channel, Entry};
 use crate::model::workflow::file::CHANNELS_PATH;
 use crate::model::workflow::{Catalog, Inventory, Workflow};
 
+/// In a report, it stands for the starts without a pin, where another channel becomes the default.
+const BY_DEFAULT: &str = "(default)";
+
 /// What one start gets.
 pub struct Assignment {
     /// With a version in place of a channel, or with no pin where the channel gives the deployed commit.
@@ -130,24 +133,30 @@ impl Snapshot {
                 (channel.name.as_str(), name)
             })
             .collect();
-        let mut changes = Vec::new();
-        for (channel, name) in places {
+        let defaults = [before, after].map(|files| files.channels().default.as_deref());
+        let names: BTreeSet<&str> = places.iter().map(|(_, name)| *name).collect();
+        let named = places.iter().map(|&(channel, name)| (channel, [Some(channel); 2], name));
+        let by_default = names.into_iter().map(|name| (BY_DEFAULT, defaults, name));
+        let (mut changes, mut shown) = (Vec::new(), BTreeSet::new());
+        for (channel, [left, taken], name) in named.chain(by_default) {
             let workflow = after.workflow_outline(name);
-            let [old, new] = [before, after].map(|files| files.channels().get(channel)?.entry(name, workflow));
+            let [old, new] =
+                [(before, left), (after, taken)].map(|(files, it)| files.channels().get(it?)?.entry(name, workflow));
             let terms = |entry: &Entry| {
                 (entry.version.number.clone(), entry.newest().clone(), entry.canary.as_ref().map(|it| it.percent))
             };
-            if old.map(terms) == new.map(terms) {
+            let is_repeat = !shown.insert((name, old.map(terms), new.map(terms)));
+            if old.map(terms) == new.map(terms) || channel == BY_DEFAULT && is_repeat {
                 continue;
             }
             let to = new.map(Entry::newest);
             // Where a canary is dropped, the change is the one from it.
             let from = old.map(|old| if Some(&old.version.number) == to { old.newest() } else { &old.version.number });
             let former_name = old.map_or(name, |entry| &entry.workflow);
-            if let (Some(from), Some(to)) =
-                (self.given(former_name, from, before).await?, self.given(name, to, after).await?)
-            {
-                changes.extend(blocking(|| self.changes_between(&from, &to, &format!("{name}@{channel}"), channel))?);
+            let from = self.given(former_name, from, before).await?;
+            if let Some(to) = self.given(name, to, after).await? {
+                let id = format!("{name}@{channel}");
+                changes.extend(blocking(|| self.changes_between(from.as_ref(), &to, &id, channel))?);
             }
         }
         Ok(changes)
@@ -171,7 +180,13 @@ impl Snapshot {
         Ok(Some(Given { catalog, workflow, version }))
     }
 
-    fn changes_between(&self, from: &Given, to: &Given, id: &str, channel: &str) -> Result<Vec<Change>> {
+    /// `from` is none for a workflow that couldn't be started before.
+    fn changes_between(&self, from: Option<&Given>, to: &Given, id: &str, channel: &str) -> Result<Vec<Change>> {
+        let Some(from) = from else {
+            let whole = change::compare(&Catalog::default(), &to.catalog).workflows.into_iter();
+            let own = whole.filter(|change| change.id == *to.workflow.name);
+            return Ok(own.map(|change| Change { id: id.to_owned(), to: to.version.clone(), ..change }).collect());
+        };
         let ends = [from, to].map(|end| (&end.catalog.inventory, &*end.workflow));
         let (comparison, ledger) = (change::compare_workflows(ends, &self.site.repo)?, self.ledger()?);
         let of_workflow =

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::Deploy;
-use super::walk::{Judgement, Subject, Walk};
+use super::walk::{Judgement, Walk};
 use crate::adapters::threads::blocking;
 use crate::model::change::{self, Comparison};
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
-use crate::model::release::{Unit, UnitKind};
+use crate::model::release::{Unit, UnitKind, verdict};
 use crate::model::workflow::config::Level;
 use crate::model::workflow::{Catalog, Inventory};
 
@@ -18,6 +18,14 @@ pub struct End<'a> {
     pub inventory: &'a Arc<Inventory>,
     /// None for files that aren't committed.
     pub commit: Option<CommitId>,
+}
+
+#[derive(PartialEq)]
+pub enum Blame {
+    Nobody,
+    Draft,
+    /// The commit under the draft has them all.
+    Base,
 }
 
 impl Deploy {
@@ -48,7 +56,7 @@ impl Deploy {
         let commit = self.site.repo.reader().commit(commit)?;
         self.walking(|walk| {
             walk.up_to(commit.id)?;
-            walk.judge(&inventory, Subject::Commit(&commit), floor)
+            walk.judge(&inventory, Some(&commit), floor)
         })
         .await
     }
@@ -58,10 +66,26 @@ impl Deploy {
         &self,
         base: Option<CommitId>,
         inventory: &Arc<Inventory>,
-        message: Option<&str>,
         floor: Level,
     ) -> Result<Judgement> {
-        self.after(base, |walk| walk.judge(inventory, Subject::Draft(message), floor)).await
+        self.after(base, |walk| walk.judge(inventory, None, floor)).await
+    }
+
+    /// Whose errors those of a draft on top of `base` are. Where some are its own, the judgement keeps only those.
+    pub async fn put_blame(&self, base: CommitId, draft: &Inventory, judgement: &mut Judgement) -> Result<Blame> {
+        if !judgement.is_refusal() {
+            return Ok(Blame::Nobody);
+        }
+        if self.reconciler.last().ledger()?.position_on_chain(base).is_some() {
+            return Ok(Blame::Draft);
+        }
+        let known = self.judge_draft(Some(base), &self.site.catalogs.inventory(base).await?, Level::Error).await?;
+        let own = verdict::brought(&known.diagnostics, judgement.diagnostics.clone(), draft);
+        if !verdict::has_errors(&own) {
+            return Ok(Blame::Base);
+        }
+        judgement.diagnostics = own;
+        Ok(Blame::Draft)
     }
 
     /// Compares a commit with other files.

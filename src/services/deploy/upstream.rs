@@ -52,7 +52,7 @@ impl Fetches {
 }
 
 pub struct Upstream {
-    site: Arc<Site>,
+    pub(super) site: Arc<Site>,
     reconciler: Arc<Reconciler>,
     /// Held for the whole of a fetch.
     fetching: tokio::sync::Mutex<()>,
@@ -167,7 +167,7 @@ impl Upstream {
         }
     }
 
-    async fn push_refs(&self, refspecs: impl IntoIterator<Item = String>, timeout: Duration) -> Result<()> {
+    pub(super) async fn push_refs(&self, refspecs: impl IntoIterator<Item = String>, timeout: Duration) -> Result<()> {
         let push = self.git().args(["push", "--quiet", "--no-verify", "origin"]).args(refspecs);
         Ok(push.within(timeout).await.map(drop)?)
     }
@@ -191,12 +191,9 @@ impl Upstream {
             if let Ok(length) = fetched.map(|snapshot| snapshot.head().length)
                 && self.site.settings.push_tags
                 && length != tags_pushed_at
+                && self.push_tags(timeout).await
             {
-                let tags = tag_folders(self.site.repo.project()).map(|it| format!("{TAGS}{it}*:{TAGS}{it}*"));
-                match self.push_refs(tags, timeout).await {
-                    Ok(()) => tags_pushed_at = length,
-                    Err(error) => tracing::warn!(cause = error.message, "could not push the release tags"),
-                }
+                tags_pushed_at = length;
             }
             let _ = tokio::time::timeout(interval, self.wake.notified()).await;
         }
@@ -204,7 +201,7 @@ impl Upstream {
 }
 
 /// The remote's own words, if git's complaint, on one line, says that the remote turned the push down.
-fn rejection(complaint: &str) -> Option<String> {
+pub(super) fn rejection(complaint: &str) -> Option<String> {
     let (before, after) = complaint.split_once("! [remote rejected]")?;
     let said = before.rsplit_once(" To ").and_then(|(said, _)| said.split_once("remote:")).map_or("", |(_, said)| said);
     let said = words::one_line(&said.replace("remote:", " ").replace("error:", " "));

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::route::Route;
 use super::site::Site;
 use super::tags::{self, TagArchive};
-use crate::adapters::git::{Author, Commit, Reader};
+use crate::adapters::git::{Commit, Reader};
 use crate::adapters::system;
 use crate::model::canary::Rollout;
 use crate::model::check::{Diagnostic, rules};
@@ -50,8 +50,6 @@ pub struct Walk<'a> {
     pub inventory: Arc<Inventory>,
     /// The deployed files, from when the walk goes back before them until it accepts a commit in their place.
     displaced: Option<Arc<Inventory>>,
-    /// The last commit that was accepted, or passed by because it left the project as it was.
-    previous: Option<CommitId>,
     pub cache: WalkCache,
     /// The commits that have release tags, once they have been needed.
     tagged: Option<HashSet<CommitId>>,
@@ -61,14 +59,6 @@ pub struct Walk<'a> {
 pub struct Judgement {
     pub diagnostics: Vec<Diagnostic>,
     pub releases: Vec<Arc<Release>>,
-}
-
-/// What is being judged.
-#[derive(Clone, Copy)]
-pub enum Subject<'a> {
-    Commit(&'a Commit),
-    /// Files that aren't committed, and the message that they would get, if that is known.
-    Draft(Option<&'a str>),
 }
 
 impl Judgement {
@@ -92,17 +82,7 @@ impl Judgement {
 impl<'a> Walk<'a> {
     pub fn new(site: &'a Site, reader: &'a Reader<'a>, ledger: Ledger, cache: WalkCache) -> Self {
         let archive = TagArchive::new(site, reader);
-        Self {
-            site,
-            reader,
-            archive,
-            ledger,
-            inventory: Arc::default(),
-            displaced: None,
-            previous: None,
-            cache,
-            tagged: None,
-        }
+        Self { site, reader, archive, ledger, inventory: Arc::default(), displaced: None, cache, tagged: None }
     }
 
     /// Walks to the tip, and gives the records that the ledger lacks.
@@ -115,7 +95,7 @@ impl<'a> Walk<'a> {
         let tip_has_moved = self.tip_has_moved_to(tip);
         let commit = self.reader.commit(tip)?;
         self.rewind(route.keep)?;
-        let verdict = match self.emptied(&self.inventory, Subject::Commit(&commit)) {
+        let verdict = match self.emptied(&self.inventory, Some(&commit)) {
             Some(_) if !tip_has_moved => return Ok(Vec::new()),
             Some(diagnostic) => Verdict::Refused { landed: true, diagnostics: vec![diagnostic] },
             None if !tip_has_moved && !route.is_forced => return Ok(Vec::new()),
@@ -146,7 +126,6 @@ impl<'a> Walk<'a> {
             self.displaced = read_deployed(&self.ledger).and_then(Result::ok);
         }
         self.ledger.rewind(keep);
-        self.previous = self.ledger.deployed_commit();
         self.inventory = read_deployed(&self.ledger).transpose()?.unwrap_or_default();
         Ok(())
     }
@@ -156,7 +135,8 @@ impl<'a> Walk<'a> {
         let Route { keep, commits: new, is_forced: mut forced } = route;
         self.rewind(keep)?;
         let mut records = Vec::new();
-        let mut accepted_tree = self.previous.map(|commit| self.reader.project_tree(commit)).transpose()?;
+        let mut accepted_tree =
+            self.ledger.deployed_commit().map(|commit| self.reader.project_tree(commit)).transpose()?;
         let mut last_report = Instant::now();
         // Holds a refused commit's files, so that the next commit compiles only what it changes.
         let mut _refused_files = None;
@@ -175,7 +155,6 @@ impl<'a> Walk<'a> {
                 && self.displaced.is_none()
                 && accepted_tree.map_or(tree.is_empty_tree(), |accepted| accepted == tree);
             if is_untouched && id != tip {
-                self.previous = Some(id);
                 continue;
             }
             let (inventory, judgement) = match is_untouched {
@@ -202,7 +181,6 @@ impl<'a> Walk<'a> {
             records.push(accepted);
             self.inventory = inventory;
             self.displaced = None;
-            self.previous = Some(id);
             accepted_tree = Some(tree);
         }
         Ok(records)
@@ -210,22 +188,18 @@ impl<'a> Walk<'a> {
 
     fn read_and_judge(&mut self, commit: &Commit) -> Result<(Arc<Inventory>, Judgement)> {
         Ok(match Judgement::or_over_limit(self.site.catalogs.read(self.reader, commit.id))? {
-            Ok(inventory) => (inventory.clone(), self.judge(&inventory, Subject::Commit(commit), Level::Error)?),
+            Ok(inventory) => (inventory.clone(), self.judge(&inventory, Some(commit), Level::Error)?),
             Err(refusal) => (Arc::default(), refusal),
         })
     }
 
     /// The one verdict on an inventory, as the successor of the last accepted commit: signature, rules, scenarios,
-    /// channels, gate.
-    pub fn judge(&mut self, inventory: &Arc<Inventory>, subject: Subject<'_>, floor: Level) -> Result<Judgement> {
-        let commit = match subject {
-            Subject::Commit(commit) => Some(commit),
-            Subject::Draft(_) => None,
-        };
-        if let Some(unsigned) = commit.and_then(|commit| self.signature_fault(commit)) {
+    /// channels, gate. `subject` is their commit, if they have one.
+    pub fn judge(&mut self, inventory: &Arc<Inventory>, subject: Option<&Commit>, floor: Level) -> Result<Judgement> {
+        if let Some(unsigned) = subject.and_then(|commit| self.signature_fault(commit)) {
             return Ok(Judgement::without_releases([unsigned]));
         }
-        let commit = commit.map(|commit| commit.id);
+        let commit = subject.map(|commit| commit.id);
         inventory.ensure_none_lost()?;
 
         if let Err(refusal) = Judgement::or_over_limit(inventory.ensure_within_limits().map_err(Into::into))? {
@@ -248,9 +222,8 @@ impl<'a> Walk<'a> {
         diagnostics.extend(verdict::unknown_versions(inventory, |name| self.versions_of(name, inventory, &releases))?);
         // A commit can't switch the gate off for itself.
         if self.replaced_by(subject).chain([&**inventory]).any(|files| files.config().breaking == Breaking::Declare) {
-            let messages = || self.messages(subject);
             let released = inventory.load(releases.iter().filter_map(|it| it.unit.item(inventory)), self.reader)?;
-            diagnostics.extend(verdict::undeclared(&self.inventory, &released, &releases, commit, messages));
+            diagnostics.extend(verdict::undeclared(&self.inventory, &released, &releases, commit));
         }
         if verdict::has_errors(&diagnostics) && self.was_released(commit)? {
             diagnostics.retain(|diagnostic| diagnostic.level != Level::Error);
@@ -286,13 +259,13 @@ impl<'a> Walk<'a> {
     }
 
     /// The files that the subject follows, and those that are deployed if a force-push has left them behind.
-    fn replaced_by(&self, subject: Subject<'_>) -> impl Iterator<Item = &Inventory> {
-        let displaced = if matches!(subject, Subject::Commit(_)) { self.displaced.as_deref() } else { None };
+    fn replaced_by(&self, subject: Option<&Commit>) -> impl Iterator<Item = &Inventory> {
+        let displaced = subject.and(self.displaced.as_deref());
         displaced.into_iter().chain([&*self.inventory])
     }
 
-    fn emptied(&self, inventory: &Inventory, subject: Subject<'_>) -> Option<Diagnostic> {
-        verdict::emptied(self.replaced_by(subject).next()?, inventory, || self.messages(subject))
+    fn emptied(&self, inventory: &Inventory, subject: Option<&Commit>) -> Option<Diagnostic> {
+        verdict::emptied(self.replaced_by(subject).next()?, inventory)
     }
 
     /// The releases that an inventory would make, whatever its faults.
@@ -311,17 +284,6 @@ impl<'a> Walk<'a> {
         Some(Diagnostic::about(&rules::UNSIGNED_COMMIT, Level::Error, &commit.id.short(), fault, hint))
     }
 
-    /// The commit messages since the last accepted commit.
-    fn messages(&self, subject: Subject<'_>) -> Option<String> {
-        match subject {
-            Subject::Draft(message) => message.map(str::to_owned),
-            Subject::Commit(commit) => {
-                let since = self.previous.and_then(|it| self.site.repo.messages(it, commit.id).ok());
-                Some(format!("{}\n{}", commit.message, since.unwrap_or_default()))
-            }
-        }
-    }
-
     /// A commit that was once released stays good, even under the stricter rules of a newer flowpin.
     fn was_released(&mut self, commit: Option<CommitId>) -> Result<bool> {
         let Some(commit) = commit else { return Ok(false) };
@@ -336,7 +298,7 @@ impl<'a> Walk<'a> {
 pub fn record(site: &Site, commit: &Commit, pusher: Option<&str>, verdict: Verdict) -> Record {
     let line = |text: &str| words::clip(&words::one_line(text), 200);
     // flowpin commits only for someone: the author of an edit or a rollback.
-    let committer = if commit.committer == Author::flowpin().name { &commit.author } else { &commit.committer };
+    let committer = if commit.is_flowpins() { &commit.author } else { &commit.committer };
     Record {
         commit: commit.id,
         subject: line(commit.subject()),

@@ -6,24 +6,26 @@ use super::merge::{Manner, merge};
 use crate::adapters::git::Oid;
 use crate::model::change::Comparison;
 use crate::model::check::Diagnostic;
-use crate::model::error::{Error, Result};
+use crate::model::error::{Code, Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::proposal::{Outlook, State};
 use crate::model::release::{Release, verdict};
 use crate::model::workflow::Inventory;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::file::Role;
-use crate::services::deploy::{Deploy, End};
+use crate::services::deploy::{Blame, Deploy, End};
 
 pub struct Assessment {
     /// The whole repository's tree after the merge.
     pub tree: Oid,
     /// A line for each.
     pub conflicts: Vec<String>,
-    /// The errors of the result, and the warnings that it brings.
+    /// As an [`Outlook`] has them.
     pub diagnostics: Vec<Diagnostic>,
+    is_blocked: bool,
     pub releases: Vec<Arc<Release>>,
     /// The tip, and the result. With conflicts there is no result, so these are where the branch forked, and its head.
+    /// In place of files that are past a limit stand those that are live.
     pub base: CommitId,
     pub before: Arc<Inventory>,
     pub after: Arc<Inventory>,
@@ -50,18 +52,40 @@ impl Assessment {
         let conflicts: Vec<String> = lines.collect();
         let (base, tree) =
             if conflicts.is_empty() { (tip, merged.tree) } else { (fork, repo.reader().commit(head)?.tree) };
-        let (before, after) = (catalogs.inventory(base).await?, catalogs.of_tree(tree)?);
-
-        let messages = repo.messages(tip, head)?;
-        let judgement = deploy.judge_draft(Some(base), &after, Some(&messages), Level::Error).await?;
+        let (base, before, excess) =
+            match (catalogs.inventory(base).await, deploy.reconciler.last().head().deployed.as_ref()) {
+                (Err(error), Some(live)) if error.code == Code::OverLimit => {
+                    (live.commit, catalogs.inventory(live.commit).await?, error.diagnostics)
+                }
+                (before, _) => (base, before?, Vec::new()),
+            };
+        let after = match catalogs.of_tree(tree) {
+            Err(error) if error.code == Code::OverLimit && !excess.is_empty() => {
+                let after = before.clone();
+                return Ok(Self {
+                    tree,
+                    conflicts,
+                    diagnostics: excess,
+                    is_blocked: true,
+                    releases: Vec::new(),
+                    base,
+                    before,
+                    after,
+                });
+            }
+            after => after?,
+        };
+        let mut judgement = deploy.judge_draft(Some(base), &after, Level::Error).await?;
+        let is_blocked = deploy.put_blame(base, &after, &mut judgement).await? == Blame::Base;
         let diagnostics = [judgement.diagnostics, verdict::new_warnings(&before, &after, repo)?].concat();
         let releases = if conflicts.is_empty() { judgement.releases } else { Vec::new() };
-        Ok(Self { tree, conflicts, diagnostics, releases, base, before, after })
+        Ok(Self { tree, conflicts, diagnostics, is_blocked, releases, base, before, after })
     }
 
     pub fn outlook(&self) -> Outlook {
         let state = match self {
             _ if !self.conflicts.is_empty() => State::Conflicts,
+            _ if self.is_blocked => State::Blocked,
             _ if verdict::has_errors(&self.diagnostics) => State::Fails,
             _ => State::Ready,
         };
@@ -73,7 +97,11 @@ impl Assessment {
         }
     }
 
+    /// The fix of a refused tip also deploys all else that is in that tip, so it is compared with what is live.
     pub async fn comparison(&self, deploy: &Deploy) -> Result<Comparison> {
-        deploy.compare(self.base, End { inventory: &self.after, commit: None }).await
+        let snapshot = deploy.reconciler.last();
+        let is_refused = snapshot.ledger()?.record_of(self.base).is_some_and(|record| record.refusal().is_some());
+        let live = snapshot.head().deployed.as_ref().filter(|_| is_refused && self.outlook().state == State::Ready);
+        deploy.compare(live.map_or(self.base, |live| live.commit), End { inventory: &self.after, commit: None }).await
     }
 }

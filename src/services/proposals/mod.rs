@@ -7,12 +7,15 @@ mod merge;
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
 pub use self::assessment::Assessment;
 pub use self::merge::Manner;
 use super::deploy::{Deploy, Site};
 use crate::adapters::git::{self, Commit, Oid};
 use crate::adapters::store::Leased;
 use crate::model::change::report;
+use crate::model::edit::message;
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::proposal::{Outlook, PROPOSALS, Proposal, State};
@@ -22,6 +25,9 @@ const CACHED: usize = 2_000;
 /// Of one proposal.
 const SHOWN_MESSAGES: usize = 50;
 const MESSAGE_CHARS: usize = 4_000;
+/// Of which the authors are listed.
+const MOST_COMMITS: usize = 1_000;
+const NAME_CHARS: usize = 100;
 
 pub struct Proposals {
     deploy: Arc<Deploy>,
@@ -155,6 +161,7 @@ impl Proposals {
             commit: head,
             subject: words::clip(first.subject(), 200),
             author: first.author.clone(),
+            authors: self.authors(tip, head)?,
             created: words::timestamp(first.authored),
             time: words::timestamp(last.time),
             messages: commits.iter().map(|commit| words::clip(commit.message.trim_end(), MESSAGE_CHARS)).collect(),
@@ -163,20 +170,26 @@ impl Proposals {
         })
     }
 
+    /// Everyone who wrote a commit of a branch, in the order of their first.
+    pub fn authors(&self, tip: CommitId, head: CommitId) -> Result<Vec<String>> {
+        let (repo, reader) = (&self.site().repo, self.site().repo.reader());
+        let own = repo.commits_between(Some(tip), head)?.into_iter().take(MOST_COMMITS).rev().chain([head]);
+        let authors = own.map(|commit| Ok(words::clip(&reader.commit(commit)?.author, NAME_CHARS)));
+        Ok(authors.collect::<Result<IndexSet<_>>>()?.into_iter().collect())
+    }
+
     /// Opens a pull request for a proposal, or finds the one that is open. Gives nothing where there is no forge.
     pub async fn open_pull_request(&self, branch: &str, head: CommitId) -> Result<Option<String>> {
         let Site { forge: Some(forge), repo, settings, .. } = self.site() else { return Ok(None) };
         let commit = repo.reader().commit(head)?;
-        let mut paragraphs = commit.message.split("\n\n").map(words::one_line);
-        let title = paragraphs.next().unwrap_or_default();
+        let mut paragraphs = commit.message.split("\n\n").map(|text| words::one_line(&message::as_typed(text)));
+        // A forge makes the title the message of a merge.
+        let title = message::inert(&paragraphs.next().unwrap_or_default());
         // The list of changes that ends the message is in the report as well.
         let reason = paragraphs.next().filter(|text| !text.starts_with("- "));
         let reason = reason.map(|text| format!("\n\nThe reason given: {}", report::markdown_line(&text)));
-        let text = format!(
-            "Proposed through flowpin by {}.{}",
-            report::markdown_line(&commit.author),
-            reason.unwrap_or_default()
-        );
+        // The comment names the authors, since more may come.
+        let text = format!("Proposed through flowpin.{}", reason.unwrap_or_default());
         // An edit and the reviewer may both come here, and Gitea takes two pull requests of one branch if they arrive at once.
         let store = &self.site().store;
         let lease = store.lease(&Leased::News(format!("opening {branch}"))).await?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::adapters::forge::PullRequest;
 use crate::adapters::git::ProjectPath;
 use crate::model::change::Comparison;
 use crate::model::change::report::{self, Section};
@@ -13,6 +14,7 @@ use crate::model::words;
 use crate::services::api::{Replayed, Replays};
 
 pub const UNTOUCHED: &str = "Changes nothing that flowpin reads";
+pub const NOT_JUDGED: &str = "Could not be checked yet, and is tried again";
 pub const NO_REPLAY_FOR_FORKS: &str = "Real runs are replayed only on the repository's own branches, not on a fork's.";
 
 /// The first line of the comment, by which it is found again. This is a stored format.
@@ -34,29 +36,53 @@ pub fn deploy(record: &Record) -> String {
 
 pub fn report(outlook: &Outlook, comparison: &Comparison, traffic: Vec<String>, replays: Vec<String>) -> String {
     let conflicts = Section { title: "Conflicts".to_owned(), lines: outlook.conflicts.clone() };
-    report::markdown(
-        comparison,
-        &[
-            conflicts,
-            Section::of_diagnostics(&outlook.diagnostics),
-            Section::of_traffic(traffic),
-            Section::of_replays(replays),
-        ],
-    )
+    let mut diagnostics = Section::of_diagnostics(&outlook.diagnostics);
+    if outlook.state == State::Blocked {
+        diagnostics.title = "Errors of the deploy branch".to_owned();
+    }
+    report::markdown(comparison, &[conflicts, diagnostics, Section::of_traffic(traffic), Section::of_replays(replays)])
 }
 
-pub fn comment(outlook: Option<&Outlook>, report: &str, head: CommitId, branch: &str) -> String {
+pub fn comment(
+    outlook: Option<&Outlook>,
+    report: &str,
+    request: &PullRequest,
+    authors: &[String],
+    branch: &str,
+) -> String {
     let branch = report::markdown_line(&format!("`{branch}`"));
-    let verdict = match outlook.map(|outlook| outlook.state) {
+    let mut verdict = match outlook.map(|outlook| outlook.state) {
         None => "This no longer changes anything that flowpin reads.".to_owned(),
         Some(State::Ready | State::Merged) => format!("✅ **Passes the check**, as it would merge into {branch}."),
         Some(State::Fails) => format!("❌ **Fails the check**, as it would merge into {branch}, and would not deploy."),
+        Some(State::Blocked) => {
+            format!("⏸️ **Waits for {branch}**, which fails the check by itself. This adds no error to those.")
+        }
         Some(State::Conflicts) => format!(
             "❌ **Conflicts with {branch}.** In a clone that has run `flowpin hook install`, `git merge` goes by node, \
              and may find no conflict."
         ),
     };
-    format!("{verdict}\n\n{report}<sub>flowpin, on {}</sub>\n", head.short())
+    if request.may_lack_status && outlook.is_some_and(|outlook| outlook.state != State::Ready) {
+        verdict += " Its pipeline may not show that, since a fork's takes a status only from the fork's members.";
+    }
+    if !authors.is_empty() {
+        verdict += &format!("\n\nProposed by {}.", report::markdown_line(&authors.join(", ")));
+    }
+    format!("{verdict}\n\n{report}{}", footer(request.head))
+}
+
+pub fn diverted(branch: &str) -> String {
+    format!("Not checked, since it no longer goes into `{branch}`")
+}
+
+/// The comment that takes the place of a verdict.
+pub fn withdrawal(why: &str, head: CommitId) -> String {
+    format!("{}.\n\n{}", report::markdown_line(why), footer(head))
+}
+
+fn footer(head: CommitId) -> String {
+    format!("<sub>flowpin, on {}</sub>\n", head.short())
 }
 
 /// Counts and node ids only. The details of a departure may quote an answer.

@@ -1,4 +1,4 @@
-//! What a merge of YAML needs beyond its values: each side's comments, style and line breaks.
+//! What a merge needs beyond its values: each side's comments, style and line breaks.
 
 use std::collections::HashSet;
 
@@ -44,16 +44,19 @@ pub fn merge(texts: Three<&str>, takes_theirs: impl Fn(&str) -> bool) -> Option<
 ///
 /// Once all three texts hold the document, that is all in which they differ, so they can be merged by line. Where both
 /// sides changed the comments of one place, `side` has its way. So the two results differ in just those conflicts.
-pub fn with_their_comments(texts: Three<&str>, document: &Value, side: Side) -> String {
-    let alike = texts.map(|text| rewrite(Syntax::Yaml, text, document));
-    let comments = alike.as_ref().map(|text| comments(text));
+pub fn with_their_layout(syntax: Syntax, texts: Three<&str>, document: &Value, side: Side) -> String {
+    let alike = texts.map(|text| rewrite(syntax, text, document));
+    let comments = alike.as_ref().map(|text| if syntax == Syntax::Yaml { comments(text) } else { HashSet::new() });
     let added: Vec<&str> = comments.theirs.iter().copied().filter(|it| !comments.base.contains(it)).collect();
     let takes_theirs = |lines: &str| side == Side::Theirs && added.iter().any(|comment| lines.contains(comment));
-    let holds_document = |text: &String| super::read(Syntax::Yaml, text).is_some_and(|read| same(&read, document));
+    let holds_document = |text: &String| super::read(syntax, text).is_some_and(|read| same(&read, document));
     match merge(alike.as_ref().map(String::as_str), takes_theirs).filter(holds_document) {
         Some(text) => text,
         None if takes_theirs(&alike.theirs) => alike.theirs,
-        None => alike.ours,
+        // Both sides added lines in one place, and those didn't merge. What they changed elsewhere still does.
+        None => merge(texts, |_| false)
+            .filter(|text| super::read(syntax, text).is_some())
+            .map_or(alike.ours, |text| rewrite(syntax, &text, document)),
     }
 }
 

@@ -2,7 +2,10 @@
 //!
 //! The documents are merged twice, settling every conflict once for each side. Markers go where the two results
 //! differ, so they hold the conflicts and nothing else, and keeping either side throughout leaves a valid file.
+//!
+//! Where a merge by line comes to the same document, its text is the result. That keeps all that has no meaning too.
 
+mod aliases;
 mod graph;
 mod lines;
 mod values;
@@ -10,12 +13,15 @@ mod values;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
+use self::aliases::Aliases;
 use self::values::Merger;
 use super::{prose, rewrite};
 use crate::model::words;
 use crate::model::workflow::condition::slots;
 use crate::model::workflow::diff::keyed::by_id;
+use crate::model::workflow::model::normalized;
 use crate::model::workflow::syntax::Syntax;
+use crate::model::workflow::value::same;
 
 const CONFLICT_CHARS: usize = 400;
 
@@ -73,23 +79,44 @@ pub fn merge(base: &str, ours: &str, theirs: &str) -> Option<Merged> {
         ours: read(syntaxes.ours, ours)?,
         theirs: read(syntaxes.theirs, theirs)?,
     };
-    let is_yaml = [syntaxes.ours, syntaxes.theirs] == [Syntax::Yaml; 2];
-    let by_line = |side| read(Syntax::Yaml, &lines::merge(texts, |_| side == Side::Theirs)?);
-    let by_line = is_yaml.then(|| Some([by_line(Side::Ours)?, by_line(Side::Theirs)?])).flatten();
+    let (syntax, is_yaml) = (syntaxes.ours, [syntaxes.ours, syntaxes.theirs] == [Syntax::Yaml; 2]);
+    let by_line = [Side::Ours, Side::Theirs].map(|side| {
+        let text = lines::merge(texts, |_| side == Side::Theirs).filter(|_| syntax == syntaxes.theirs)?;
+        Some((read(syntax, &text)?, text))
+    });
+    let by_line = match by_line {
+        [Some((ours, our_text)), Some((theirs, their_text))] => {
+            Some(([ours, theirs], (our_text == their_text).then_some(our_text)))
+        }
+        _ => None,
+    };
+    let mut aliases = Aliases::default();
+    let marked = (is_yaml && syntaxes.base == Syntax::Yaml).then(|| Three {
+        base: aliases.marked(base, &documents.base),
+        ours: aliases.marked(ours, &documents.ours),
+        theirs: aliases.marked(theirs, &documents.theirs),
+    });
     let mut conflicts = IndexSet::new();
     let [for_us, for_them] = [Side::Ours, Side::Theirs].map(|side| {
-        let mut merger = Merger { side, by_line: by_line.as_ref(), conflicts: &mut conflicts };
-        let mut merged = merger.document(documents.as_ref());
+        let by_line = by_line.as_ref().map(|(documents, _)| documents).filter(|_| is_yaml);
+        let mut merger = Merger { side, by_line, conflicts: &mut conflicts };
+        let mut merged = aliases.resolved(&merger.document(marked.as_ref().unwrap_or(&documents).as_ref()))?;
         conflicts.extend(graph::mend(&mut merged, documents.as_ref(), side));
-        merged
+        Some(merged)
     });
-    let (our_text, their_text) = if is_yaml {
-        let our_text = lines::with_their_comments(texts, &for_us, Side::Ours);
-        (our_text, lines::with_their_comments(texts, &for_them, Side::Theirs))
-    } else {
-        let our_text = rewrite(syntaxes.ours, ours, &for_us);
-        let their_text = rewrite(syntaxes.ours, &our_text, &for_them);
-        (our_text, their_text)
+    let (for_us, for_them) = (for_us?, for_them?);
+    if let Some(([document, _], Some(text))) = by_line.filter(|_| conflicts.is_empty())
+        && (aliases.has_unmarked || same(&normalized(&document), &normalized(&for_us)))
+    {
+        return Some(Merged { text, conflicts: Vec::new() });
+    }
+    let our_text = match syntax == syntaxes.theirs {
+        true => lines::with_their_layout(syntax, texts, &for_us, Side::Ours),
+        false => rewrite(syntax, ours, &for_us),
+    };
+    let their_text = match is_yaml {
+        true => lines::with_their_layout(syntax, texts, &for_them, Side::Theirs),
+        false => rewrite(syntax, &our_text, &for_them),
     };
     if conflicts.is_empty() && is_yaml && our_text != their_text {
         conflicts.insert("both sides changed the lines around a comment".to_owned());

@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 use similar::{MergeResolution, TextMerge};
 
+use super::aliases::is_mark;
 use super::{Side, Three};
 use crate::model::change::prose::MOST_ITEMS;
 use crate::model::workflow::diff::keyed::{by_id, id, keys, weave};
@@ -51,6 +52,7 @@ impl Merger<'_> {
         let present = versions.map(Option::unwrap_or_default);
         let all = |is_kind: fn(&Value) -> bool| is_kind(ours) && is_kind(theirs) && versions.base.is_none_or(is_kind);
         match path {
+            _ if is_mark(ours) || is_mark(theirs) => None,
             ["metadata", "version"] => {
                 let [our, their] = [ours, theirs].map(|version| parse::version(version.as_str()?));
                 Some(if our? >= their? { ours } else { theirs }.clone())
@@ -82,8 +84,11 @@ impl Merger<'_> {
         for key in weave(keys(objects.ours), keys(objects.theirs)) {
             let versions =
                 objects.map(|object| if null_is_absent { value::field(object, key) } else { object.get(key) });
-            let our_null = || objects.ours.get(key).filter(|it| null_is_absent && it.is_null()).cloned();
-            let value = self.value(&[path, &[key]].concat(), versions).or_else(our_null);
+            let nulls = objects.map(|object| null_is_absent && object.get(key).is_some_and(Value::is_null));
+            let null = || {
+                if nulls.base { nulls.ours && nulls.theirs } else { nulls.ours || nulls.theirs }.then_some(Value::Null)
+            };
+            let value = self.value(&[path, &[key]].concat(), versions).or_else(null);
             merged.extend(value.map(|value| (key.to_owned(), value)));
         }
         merged.into()
@@ -91,7 +96,7 @@ impl Merger<'_> {
 
     fn nodes(&mut self, path: &[&str], lists: Three<&Value>) -> Option<Value> {
         let lists = lists.map(|list| if list.is_null() { Some(IndexMap::new()) } else { by_id(list) }).all()?;
-        let ids = weave(lists.ours.keys().copied(), lists.theirs.keys().copied());
+        let ids = in_order(lists.as_ref().map(|nodes| nodes.keys().copied().collect()));
         let node = |id| self.value(&[path, &[id]].concat(), lists.as_ref().map(|nodes| nodes.get(id).copied()));
         Some(ids.into_iter().filter_map(node).collect())
     }
@@ -129,13 +134,7 @@ impl Merger<'_> {
 
     /// A folded paragraph is one line of its text and many of the file, where two edits of it may lie well apart.
     fn merged_by_line(&self, path: &[&str]) -> Option<String> {
-        let [for_us, for_them] = self.by_line?.each_ref().map(|document| {
-            let found = path.iter().try_fold(document, |value, step| match value {
-                Value::Array(items) => items.iter().find(|item| id(item) == Some(step)),
-                _ => value.get(step),
-            });
-            found?.as_str()
-        });
+        let [for_us, for_them] = self.by_line?.each_ref().map(|document| at(document, path)?.as_str());
         (for_us? == for_them?).then(|| for_us.map(str::to_owned))?
     }
 
@@ -147,6 +146,24 @@ impl Merger<'_> {
             _ => "both sides changed it",
         };
         self.conflicts.insert(format!("{}: {what}", place(path)));
+    }
+}
+
+/// The value under these keys, with ids in the place of positions.
+pub fn at<'a>(document: &'a Value, path: &[impl AsRef<str>]) -> Option<&'a Value> {
+    path.iter().map(AsRef::as_ref).try_fold(document, |value, step| match value {
+        Value::Array(items) => items.iter().find(|item| id(item) == Some(step)),
+        _ => value.get(step),
+    })
+}
+
+/// The names of both sides in our order, or in theirs if only they have moved some.
+fn in_order(names: Three<IndexSet<&str>>) -> Vec<&str> {
+    let has_moved = |side: &IndexSet<&str>| !side.iter().filter_map(|name| names.base.get_index_of(name)).is_sorted();
+    if has_moved(&names.theirs) && !has_moved(&names.ours) {
+        weave(names.theirs, names.ours)
+    } else {
+        weave(names.ours, names.theirs)
     }
 }
 
@@ -166,5 +183,5 @@ fn is_names(list: &Value) -> bool {
 fn names(lists: Three<&Value>) -> Value {
     let sets = lists.map(|list| strings(list).collect::<HashSet<_>>());
     let stays = |name: &&str| !sets.base.contains(name) || sets.ours.contains(name) && sets.theirs.contains(name);
-    weave(strings(lists.ours), strings(lists.theirs)).into_iter().filter(stays).collect()
+    in_order(lists.map(|list| strings(list).collect())).into_iter().filter(stays).collect()
 }

@@ -1,22 +1,25 @@
 //! Keeping text from being anything but text, in a terminal and in Markdown.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
 /// GitHub looks for mentions after it has decoded escapes, so only a character in between stops one.
 const BREAK: &str = "&#8203;";
 
 /// The text with whatever a terminal would obey, or a reviewer would not see, spelt out.
 pub fn visible(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        let hidden = matches!(c,
-            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}'
-            | '\u{feff}' | '\u{e0000}'..='\u{e007f}');
-        if hidden || c.is_control() && c != '\t' {
-            shown.extend(c.escape_default());
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
+    static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\u{2028}\u{2029}--\t]+").expect("a valid pattern")
+    });
+    /// What emoji and some scripts need after a character. More in a row could carry a message.
+    const SHAPING: [&str; 5] = ["\u{200c}", "\u{200d}", "\u{fe0e}", "\u{fe0f}", "\u{fe0f}\u{200d}"];
+    let shown = |found: &Captures<'_>| {
+        let run = found.get_match();
+        let shapes = SHAPING.contains(&run.as_str()) && text[..run.start()].ends_with(|c: char| !c.is_ascii());
+        if shapes { run.as_str().to_owned() } else { run.as_str().escape_default().to_string() }
+    };
+    HIDDEN.replace_all(text, shown).into_owned()
 }
 
 /// For the inside of `<pre>`, where Markdown is not read.

@@ -127,3 +127,19 @@ fn without_an_original_the_text_is_fresh() {
         assert_eq!(rewrite(Syntax::Json, original, &json!({"a": [1]})), "{\n  \"a\": [\n    1\n  ]\n}\n");
     }
 }
+
+#[test]
+fn a_path_in_the_place_of_a_key_is_refused() {
+    for changes in [
+        json!({"metadata.description": "New"}),
+        json!({"nodes[1].directive": "New"}),
+        json!({"/metadata/name": null}),
+        update("plan", json!({"connections.success": "end"})),
+        json!({"addNodes": [{"id": "new", "connections.success": "end"}]}),
+    ] {
+        assert!(apply(&sample(), &changes).unwrap_err().contains("is a path"), "{changes}");
+    }
+    let with_own_key = edited(&sample(), json!({"metadata": {"com.example.team": "a", "team": {}}}));
+    assert!(apply(&with_own_key, &json!({"metadata": {"team.name": "b"}})).is_err());
+    assert!(apply(&with(&sample(), "/a.b", json!(1)), &json!({"a.b": null})).is_ok());
+}

@@ -3,6 +3,7 @@ mod edits;
 mod generate;
 mod merges;
 mod properties;
+mod report_law;
 mod reports;
 mod schemas;
 mod yaml_edits;

@@ -151,7 +151,8 @@ const UNRULY: &str = "@someone #12 `` ` </pre></details><img src=x> [a](b) https
 
 fn unruly() -> (Value, Comparison) {
     let node = json!({"id": UNRULY, "type": UNRULY, UNRULY: UNRULY, "connections": {UNRULY: "end"}});
-    let new = edited(&sample(), json!({"slug": UNRULY, "addNodes": [node], "metadata": {UNRULY: UNRULY}}));
+    let mut new = edited(&sample(), json!({"slug": UNRULY, "metadata": {UNRULY: UNRULY}}));
+    new["nodes"].as_array_mut().unwrap().push(node);
     let comparison = against_sample(&new);
     (new, comparison)
 }

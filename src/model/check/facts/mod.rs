@@ -40,6 +40,7 @@ struct Cache<'a> {
     reads: OnceCell<Vec<Read<'a>>>,
     routes: OnceCell<Routes<'a>>,
     steps: OnceCell<Vec<Step<'a>>>,
+    subschemas: OnceCell<Vec<schemas::Subschema<'a>>>,
     foreign_keys: OnceCell<Vec<(&'a str, Pointer)>>,
     supplied: OnceCell<HashSet<&'a str>>,
 }
@@ -85,7 +86,11 @@ impl<'a> Facts<'a> {
 
     /// The keys in schemas that are no JSON Schema keywords.
     pub fn foreign_keys(&self) -> &[(&'a str, Pointer)] {
-        self.cache.foreign_keys.get_or_init(|| schemas::foreign_keys(self.workflow))
+        self.cache.foreign_keys.get_or_init(|| schemas::foreign_keys(self.subschemas()))
+    }
+
+    pub fn subschemas(&self) -> &[schemas::Subschema<'a>] {
+        self.cache.subschemas.get_or_init(|| schemas::subschemas(self.workflow))
     }
 
     /// A number that is equal for nodes on one loop, and nothing for a node on none.

@@ -4,15 +4,16 @@ pub static RULE: Rule = Rule {
     id: "altered-text",
     level: Level::Warning,
     summary: "YAML reads a text differently from how it looks.",
-    why: "In a text without quotes, ` #` starts a comment, and the rest of the line is dropped. In a block, blanks at \
-          the end of a line are kept, although no editor shows them.",
+    why: "After a single word without quotes, ` #` may or may not be meant as a comment. In a block, blanks at the end \
+          of a line are kept, although no editor shows them.",
     bad: &[Other(
         "tests/reports.yaml",
         "
         workflow: example
-        description: Posts to #general",
+        start:
+          contains: Post #general",
     )],
-    good: Fix("Posts to #general", r#""Posts to #general""#),
+    good: Fix("Post #general", r#""Post #general""#),
     finders: &[Finder::Flaw(Flaw::AlteredText)],
 };
 

@@ -3,7 +3,7 @@ use super::prelude::*;
 pub static RULE: Rule = Rule {
     id: "ignored-front-matter",
     level: Level::Warning,
-    summary: "A playbook's front matter holds prose, or a `version` or `template` that has no effect.",
+    summary: "A playbook's front matter holds prose, a misspelt key, or a `version` or `template` that has no effect.",
     why: "Whatever stands between a `---` on the first line and the next one is front matter, which the agent never \
           sees, even if the two were meant as rules. The keys of other tools are welcome there, valid YAML or not.",
     bad: &[Other("playbooks/tests.md", "---\nNever push to main.\n\n---\nRun the tests.")],

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::prelude::*;
@@ -11,7 +13,7 @@ use crate::model::workflow::value::{JsonType, same, strings};
 pub static RULE: Rule = Rule {
     id: "impossible-condition",
     level: Level::Warning,
-    summary: "A comparison is ruled out by the schema, or reads a field that isn't there.",
+    summary: "A comparison is ruled out by the schema or by another, or reads a field that isn't there.",
     why: "The condition always goes the same way, so one branch is dead and the other runs when it shouldn't. \
           Nothing is coerced in `eq`: `\"yes\"` is not `true`, and `\"0\"` is not `0`.",
     bad: &[Nodes(
@@ -40,6 +42,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
                 out.add(&path.at, format!("the schema has no `{}`", path.inner), "read a field that it lists");
             }
         }
+        node.conditions().for_each(|condition| find_clashes(condition, out));
         for comparison in node.conditions().flat_map(Condition::comparisons) {
             let Relation { operator, left, right, .. } = comparison;
             let (path, found) = match (comparison.against_literal(), of(left), of(right)) {
@@ -62,13 +65,48 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     }
 }
 
+/// Two comparisons of one path that can't both hold under an `and`, or can't both fail under an `or`.
+fn find_clashes(condition: &Condition, out: &mut Findings<'_>) {
+    let (parts, needed, hint) = match condition {
+        Condition::And(parts) => (parts, true, "did you mean `or`?"),
+        Condition::Or(parts) => (parts, false, "did you mean `and`?"),
+        Condition::Not(inner) => return find_clashes(inner, out),
+        _ => return,
+    };
+    let mut last_by_path = HashMap::new();
+    for part in parts {
+        find_clashes(part, out);
+        if let Condition::Compare(second) = part
+            && let Some((path, _)) = second.against_literal().filter(|_| second.operator != Operator::Contains)
+            && let Some(first) = last_by_path.insert(path.inner.to_string(), second)
+            && !can_agree([first, second], needed)
+        {
+            let verdict = if needed { "are never both true" } else { "are never both false" };
+            out.add(&second.at, format!("`{first}` and `{second}` {verdict}"), hint);
+        }
+    }
+}
+
+/// Whether some value gives both this result. It is enough to try those at, between and beside their literals.
+fn can_agree(both: [&Relation; 2], result: bool) -> bool {
+    let literals: Vec<&Value> = both.iter().filter_map(|it| Some(it.against_literal()?.1)).collect();
+    let numbers: Vec<f64> = literals.iter().copied().filter_map(as_number).collect();
+    let near = numbers.iter().flat_map(|a| numbers.iter().flat_map(move |b| [a - 1.0, a.midpoint(*b), a + 1.0]));
+    let mut values = literals.iter().copied().cloned().chain(near.map(Value::from)).chain(["\0".into()]);
+    values.any(|value| both.iter().all(|it| holds_with(it, it.operator, &value) == result))
+}
+
+/// The comparison of a path with a literal, where the path has this value.
+fn holds_with<'a>(comparison: &'a Relation, operator: Operator, value: &'a Value) -> bool {
+    let side = |operand: &'a Operand| Some(if let Operand::Literal(literal) = operand { literal } else { value });
+    operator.holds(side(&comparison.left), side(&comparison.right))
+}
+
 /// Whether a value from this source can make the comparison true, or false in the case of `neq`.
 fn can_hold(comparison: &Relation, source: Source<'_>, literal: &Value) -> bool {
     let is_left = comparison.left.path().is_some();
     let operator = if comparison.operator == Operator::Neq { Operator::Eq } else { comparison.operator };
-    let holds = |value: &Value| {
-        if is_left { operator.holds(Some(value), Some(literal)) } else { operator.holds(Some(literal), Some(value)) }
-    };
+    let holds = |value: &Value| holds_with(comparison, operator, value);
     let schema = match source {
         Source::Value(value) => return holds(value),
         Source::Number if operator == Operator::Eq => return literal.is_number(),
@@ -163,6 +201,18 @@ mod tests {
                 (r#""right": true"#, &right),
             ]);
             assert_eq!(found.is_empty(), is_possible, "{schema} {operator} {right}: {found:?}");
+        }
+    }
+
+    #[test]
+    fn two_comparisons_may_rule_each_other_out() {
+        let tree = r#"{"operator": "eq", "left": {"contextPath": "ask.ready"}, "right": true}"#;
+        let on = |text: &str| RULE.on_bad(&[(r#"{"enum": ["yes", "no"]}"#, "{}"), (tree, &format!("{text:?}"))]);
+        says(on("ready == 'a' and ready == 'b'"), "never both true");
+        says(on("ready > 5 and ready < 2"), "never both true");
+        says(on("ready != 'a' or ready != 'b'"), "never both false");
+        for fine in ["ready > 1 and ready < 1.5", "ready != 'a' and ready != 'b'", "ready == 'a' or ready == 'b'"] {
+            silent(on(fine));
         }
     }
 

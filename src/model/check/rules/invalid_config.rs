@@ -1,7 +1,7 @@
 use super::prelude::*;
 use super::unknown_key::no_such_rule;
 use crate::model::check;
-use crate::model::workflow::file::{Body, FOLDERS};
+use crate::model::workflow::file::{Body, Role, is_searched};
 
 pub static RULE: Rule = Rule {
     id: "invalid-config",
@@ -33,7 +33,9 @@ fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
     // A pattern that can match nothing would leave its files in without a word.
     for pattern in &config.exclude {
         let top = pattern.get_ref().trim_start_matches("./").trim_start_matches('/').split('/').next();
-        if top.is_none_or(|top| !FOLDERS.contains(&top) && !["*", "**"].contains(&top)) {
+        if top
+            .is_none_or(|top| !is_searched(top) && Role::of(top) != Some(Role::Misnamed) && !["*", "**"].contains(&top))
+        {
             let hint = "start it from the folder of `flowpin.toml`, as in `workflows/backup/**` or `**/*.draft.json`";
             out.add(Place::Bytes(pattern.span()), "this pattern names no file that flowpin reads", hint);
         }

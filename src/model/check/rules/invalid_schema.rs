@@ -20,16 +20,23 @@ const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "ob
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let workflow = facts.workflow;
     let mut report = |at: Pointer, error: &SchemaError| {
-        let hint = match workflow.document.pointer(&at.join(&error.at).to_string()) {
-            Some(Value::String(name)) if error.at.ends_with("/type") => {
-                words::suggest(name, TYPES, &format!("use one of {}", words::listed(TYPES, TYPES.len())))
-            }
+        let wrong = workflow.document.pointer(&at.join(&error.at).to_string());
+        let is_type = error.at.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches('/').ends_with("/type");
+        let types = || format!("use one of {}", words::listed(TYPES, TYPES.len()));
+        let hint = match wrong {
+            Some(Value::String(name)) if is_type => words::suggest(name, TYPES, &types()),
+            Some(Value::Null) if is_type => r#"put the name in quotes: `"null"`"#.into(),
+            _ if is_type => format!("{}, or a list with each at most once", types()),
             _ if error.at.ends_with("/required") => {
                 "list the names in the `required` of the object that has them".into()
             }
             _ => "write it as JSON Schema draft 7, with every `$ref` inside the schema".to_owned(),
         };
-        out.add(at.join(&error.at), format!("the schema is not valid: {}", error.message), hint);
+        let message = match wrong.filter(|_| is_type) {
+            Some(wrong) => format!("{} is not the name of a type", words::clip(&wrong.to_string(), 60)),
+            None => error.message.clone(),
+        };
+        out.add(at.join(&error.at), format!("the schema is not valid: {message}"), hint);
     };
     for (name, schema) in &workflow.registry {
         if let Some(error) = error(schema) {
@@ -114,5 +121,14 @@ mod tests {
                 assert!(!is_plainly_valid(&schema.shown) || schema.compiled().is_ok(), "{}", schema.shown);
             }
         }
+    }
+
+    #[test]
+    fn a_keyword_with_several_forms_gets_the_fault_of_the_nearest() {
+        let on = |keyword| RULE.on_bad(&[(r#""type": "int""#, keyword)]);
+        says(on(r#""type": ["string", null]"#), "null is not the name of a type; put the name in quotes");
+        says(on(r#""type": ["strng"]"#), "did you mean `string`?");
+        says(on(r#""items": {"type": "int"}"#), r#""int" is not the name of a type"#);
+        says(on(r#""items": {"minimum": "1"}"#), r#""1" is not of type "number""#);
     }
 }

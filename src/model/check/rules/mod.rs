@@ -8,6 +8,8 @@ mod caller_skips_lock;
 mod check_and_fix;
 mod connection_on_end;
 mod copied_data;
+mod cut_text;
+mod damaged_text;
 mod dangling_connection;
 mod dead_end;
 mod default_breaks_schema;
@@ -26,6 +28,7 @@ mod ignored_front_matter;
 mod ignored_prefix;
 mod implicit_loop;
 mod impossible_condition;
+mod impossible_schema;
 mod invalid_condition;
 mod invalid_config;
 mod invalid_expression;
@@ -39,6 +42,7 @@ mod long_step;
 mod loop_without_pause;
 mod manual_counter;
 mod maybe_undefined_name;
+mod misnamed_file;
 mod missing_completion_condition;
 mod missing_connection;
 mod missing_playbook;
@@ -88,6 +92,9 @@ use super::Rule;
 pub static RULES: &[&Rule] = &[
     &json_syntax::RULE,
     &yaml_syntax::RULE,
+    &cut_text::RULE,
+    &damaged_text::RULE,
+    &misnamed_file::RULE,
     &duplicate_key::RULE,
     &invalid_shape::RULE,
     &invalid_id::RULE,
@@ -106,6 +113,7 @@ pub static RULES: &[&Rule] = &[
     &no_end::RULE,
     &dead_end::RULE,
     &invalid_schema::RULE,
+    &impossible_schema::RULE,
     &undeclared_variable::RULE,
     &undefined_name::RULE,
     &duplicate_name::RULE,

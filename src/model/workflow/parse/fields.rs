@@ -162,10 +162,10 @@ impl<'a> Fields<'a> {
         })
     }
 
-    /// Reports each key that nothing asked for, as the given flaw.
+    /// Reports each key that nothing asked for, as the given flaw. A null counts as absent.
     pub fn finish_as(&self, flaw: Flaw) {
         let known = self.known.borrow();
-        for (key, _) in entries(self.value).filter(|(key, _)| !known.contains(&key.as_str())) {
+        for (key, _) in entries(self.value).filter(|(key, value)| !known.contains(&key.as_str()) && !value.is_null()) {
             let hint = words::suggest(key, known.iter().copied(), "remove it, or move it under a `metadata` key");
             let meant = words::nearest(key, known.iter().copied()).filter(|meant| self.value.get(meant).is_none());
             let flaw = if meant.is_some_and(|meant| SAFEGUARDS.contains(&meant)) { Flaw::Shape } else { flaw };

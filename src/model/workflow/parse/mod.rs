@@ -24,10 +24,10 @@ use super::model::{Kind, Node, Text, Workflow};
 use super::names;
 use super::schema::Schema;
 use super::template::Template;
-use super::value::{Variable, entries};
+use super::value::{self, Variable, entries};
 use crate::model::limits;
 
-const SCHEMA_VERSION: u64 = 1;
+const SCHEMA_VERSION: usize = 1;
 
 pub fn workflow(stem: &str, mut document: Value, faults: &Faults) -> Option<Workflow> {
     let origins = slots::expand(&mut document);
@@ -103,8 +103,7 @@ fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
 fn metadata(fields: &Fields<'_>) -> (String, String, Option<Version>) {
     let text = |key| fields.string(key).unwrap_or_default().to_owned();
     let declared = fields.version(fields.need("version"));
-    if let Some(newer) =
-        fields.typed("schemaVersion", "a whole number", Value::as_u64).filter(|it| *it > SCHEMA_VERSION)
+    if let Some(newer) = fields.typed("schemaVersion", "a whole number", value::count).filter(|it| *it > SCHEMA_VERSION)
     {
         let message =
             format!("schemaVersion {newer} is newer than this flowpin reads, which is up to {SCHEMA_VERSION}");

@@ -15,7 +15,7 @@ use crate::model::workflow::fault::{Flaw, Located, Place, Pointer};
 use crate::model::workflow::model::*;
 use crate::model::workflow::path::{Path, Segment, is_name};
 use crate::model::workflow::schema::Schema;
-use crate::model::workflow::value::items;
+use crate::model::workflow::value::{self, items};
 use crate::model::{limits, words};
 
 const TYPES: [&str; 16] = [
@@ -252,7 +252,7 @@ impl Reader<'_> {
 
     fn lock(&self) -> Kind {
         let (fields, approvers) = (self.fields, self.tokens("approvers"));
-        let positive = |value: &Value| usize::try_from(value.as_u64()?).ok().filter(|count| *count > 0);
+        let positive = |value: &Value| value::count(value).filter(|count| *count > 0);
         let quorum = fields.typed("quorum", "a whole number from 1", positive).unwrap_or(1);
         if !approvers.is_empty() && quorum > approvers.len() {
             let message = format!("a quorum of {quorum} can't be met by {}", words::count(approvers.len(), "approver"));
@@ -304,8 +304,8 @@ impl Reader<'_> {
             chat,
             reply_markup: fields.object("replyMarkup").map(|markup| markup.value.clone()),
             timeout: fields
-                .typed("timeout", "a whole number of milliseconds", Value::as_u64)
-                .map(Duration::from_millis),
+                .typed("timeout", "a whole number of milliseconds", value::count)
+                .map(|millis| Duration::from_millis(millis as u64)),
         };
         let modes = [("Markdown", Markup::Markdown), ("HTML", Markup::Html)];
         Kind::Notify(Notify {

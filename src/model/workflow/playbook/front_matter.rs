@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::model::workflow::yaml;
+use crate::model::workflow::fault::{Fault, Place};
+use crate::model::workflow::yaml::{self, cuts};
 
 /// A file's text in its parts. Line ends must be `\n`.
 #[derive(Clone, Copy, Default)]
@@ -51,6 +52,37 @@ pub fn field(front: &str, key: &str) -> Option<Field> {
         None => entry.split_once(':')?.1.split_whitespace().collect::<Vec<_>>().join(" "),
     };
     Some(Field { text, span: own.start..own.start + key.len() })
+}
+
+/// How YAML cuts the [`field`] short, if it does. The place counts from the start of the file.
+pub fn cut(Parts { opening, front, .. }: Parts<'_>, key: &str) -> Option<Fault> {
+    let own = if yaml::tree(front).is_ok() { 0..front.len() } else { lines_of(front, key)? };
+    let text = &front[own.clone()];
+    let root = yaml::tree(text).ok()?;
+    let mut entries = root.entries().iter().filter(|entry| entry.name() == Some(key));
+    let entry = entries.next()?;
+    let whole = |node: &yaml::Node, cause, hint| cuts::cut(node.span.clone(), cause, &text[node.span.clone()], hint);
+    let quote = "put the whole text in quotes";
+    let fault = match (entries.next(), entry.value.tag.as_deref().filter(|tag| *tag != "!!str")) {
+        (Some(second), _) => whole(&second.value, "the key is there twice", "keep one of them"),
+        (_, Some(tag)) => cuts::cut(entry.value.span.clone(), "`!` starts a tag in YAML", tag, quote),
+        _ if entry.value.scalar().is_none() => whole(&entry.value, "YAML doesn't read this as a text", quote),
+        _ => cuts::in_entry(text, entry).or_else(|| cuts::by_commas(text, &root).pop())?,
+    };
+    let Place::Bytes(span) = fault.place else { return None };
+    let offset = opening.len() + own.start;
+    Some(Fault { place: Place::Bytes(offset + span.start..offset + span.end), ..fault })
+}
+
+/// The keys that are a slip of the pen away from one of these, where that one is missing. Each comes with the one meant.
+pub fn misspelt<'a>(front: &str, keys: &[&'a str]) -> Vec<(Range<usize>, &'a str)> {
+    let slip = |(at, line): (usize, &str)| {
+        let written = key_of(line)?;
+        let meant = keys.iter().find(|key| strsim::osa_distance(&written.to_lowercase(), key) <= 1)?;
+        Some((at..at + written.len(), *meant))
+    };
+    let present: Vec<&str> = keys.iter().copied().filter(|key| lines_of(front, key).is_some()).collect();
+    lines(front).filter_map(slip).filter(|(_, meant)| !present.contains(meant)).collect()
 }
 
 /// The first line that starts with the key, and the indented ones under it.

@@ -16,6 +16,9 @@ use super::parse::fields::Faults;
 use super::template::{BrokenBlock, Template};
 use super::{names, parse, value};
 
+/// Those of the front matter that flowpin reads.
+const KEYS: [&str; 3] = ["description", "version", "template"];
+
 #[derive(Debug)]
 pub struct Playbook {
     /// `name`, or `owner/name`.
@@ -43,9 +46,9 @@ impl Playbook {
             faults.add(Flaw::Id, Place::Bytes(0..0), format!("`{name}` can't be the name of a playbook"), hint);
         }
         let parts = front_matter::split(text);
-        let [description, version, template] =
-            ["description", "version", "template"].map(|key| front_matter::field(parts.front, key));
+        let [description, version, template] = KEYS.map(|key| front_matter::field(parts.front, key));
         let description = description.map(|field| field.text).unwrap_or_default();
+        front_matter::cut(parts, "description").into_iter().for_each(|fault| faults.push(fault));
         let is_template = !template.as_ref().is_some_and(|field| field.text.eq_ignore_ascii_case("false"));
         let source = without_last_newline(parts.rest);
         let (body, broken_blocks) =
@@ -107,7 +110,14 @@ fn ignored(parts: Parts<'_>, version: Option<Field>, template: Option<Field>) ->
     let template = template.filter(means_false).map(|Field { text, span }| {
         SyntaxError::new(span, format!("`template: {text}` leaves the tags on"), "write `template: false`")
     });
+    let misspelt = front_matter::misspelt(parts.front, &KEYS).into_iter().map(|(span, meant)| {
+        SyntaxError::new(
+            span.clone(),
+            format!("`{}` has no effect", &parts.front[span]),
+            format!("did you mean `{meant}`?"),
+        )
+    });
     let offset = parts.opening.len();
     let in_file = |it: SyntaxError| SyntaxError { span: offset + it.span.start..offset + it.span.end, ..it };
-    [prose, version, template].into_iter().flatten().map(in_file).collect()
+    [prose, version, template].into_iter().flatten().chain(misspelt).map(in_file).collect()
 }

@@ -2,11 +2,13 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::model::workflow::fault::Fault;
 
 fn read(text: &str) -> Playbook {
     let faults = Faults::default();
     let playbook = Playbook::parse("p", text, &faults);
-    assert!(faults.into_vec().is_empty(), "{text}");
+    let is_a_cut = |it: &Fault| matches!((it.flaw, &it.place), (Flaw::CutText, Place::Bytes(span)) if text.get(span.clone()).is_some());
+    assert!(faults.into_vec().iter().all(is_a_cut), "{text}");
     playbook
 }
 
@@ -67,7 +69,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn no_front_matter_is_a_fault_or_reaches_the_body(
+    fn no_front_matter_reaches_the_body_or_has_another_fault_than_a_cut(
         front in r#"(description|version|template|: |[:\n\t #'"*&!|>{}\[\],?é日]|- |\n  |\PC){0,24}"#,
     ) {
         let text = format!("---\n{front}\n---\nBody\n");

@@ -188,10 +188,18 @@ fn compile(mut schema: Value) -> Result<Compiled, SchemaError> {
         })
         .build(&schema)
         .map(|validator| Compiled { validator, parts })
-        .map_err(|error| SchemaError {
-            at: error.instance_path().to_string(),
-            message: words::clip(&error.to_string(), 300),
+        .map_err(|error| {
+            let error = cause_of(&error);
+            SchemaError { at: error.instance_path().to_string(), message: words::clip(&error.to_string(), 300) }
         })
+}
+
+/// Where a keyword may take several forms, the fault of the one that came nearest. The `anyOf` that lists the forms is
+/// the standard's, and not the author's.
+fn cause_of<'e, 'i>(error: &'e ValidationError<'i>) -> &'e ValidationError<'i> {
+    let ValidationErrorKind::AnyOf { context } = error.kind() else { return error };
+    let causes = context.iter().flatten().map(|inner| cause_of(inner));
+    causes.min_by_key(|cause| std::cmp::Reverse(cause.instance_path().to_string().len())).unwrap_or(error)
 }
 
 fn describe(error: &ValidationError<'_>) -> Vec<Mismatch> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Mismatch;
 use crate::model::words;
-use crate::model::workflow::value::{Object, entries, items, same, same_field, strings};
+use crate::model::workflow::value::{Object, count, entries, items, same, same_field, strings};
 
 pub const ORDERED_REFERENCES: &str = "xOrderedUniqueReferences";
 /// The settings that name a variable, by keyword.
@@ -129,10 +129,6 @@ impl Default for Evidence {
 
 fn miss(field: &str, message: impl Into<String>) -> Mismatch {
     Mismatch { field: field.to_owned(), message: message.into() }
-}
-
-fn count(value: &Value) -> Option<usize> {
-    value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|number| number as usize)
 }
 
 /// The first `length` items of a list have to be those that the run has stored.

@@ -102,6 +102,15 @@ pub struct Reference<'a> {
     pub optional: bool,
 }
 
+/// Whether a text that is no template looks as if it were meant to be one.
+pub fn has_tag(text: &str) -> bool {
+    // `${{ github.sha }}` is another tool's.
+    text.split_once("{{")
+        .filter(|(before, rest)| !(before.ends_with('$') && rest.starts_with(' ')))
+        .and_then(|(_, rest)| rest.split_once("}}"))
+        .is_some_and(|(tag, _)| tag.contains(char::is_alphabetic))
+}
+
 impl Reference<'_> {
     /// Whether the path is only tested, or stands behind a test.
     pub fn is_guarded(&self) -> bool {

@@ -2,6 +2,7 @@
 //!
 //! A file that doesn't parse must be judged too, so its lines stand in for its tree.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
@@ -20,6 +21,7 @@ const SCENARIO_KEYS: [&str; 9] =
 
 /// Whether a file in the place of a workflow, or else of a scenario, is one. If not, the warning that it deserves.
 pub fn recognize(as_workflow: bool, text: &str, tree: Result<&Node, &Fault>) -> Result<(), Option<Fault>> {
+    let text = &if tree.is_ok() { text.into() } else { legible(text) };
     let keys = TopKeys::of(text, tree.ok());
     match (as_workflow, tree) {
         (true, _) if keys.suggest_workflow(text) => Ok(()),
@@ -38,8 +40,24 @@ pub fn recognize_scenario(document: &Value) -> Result<(), Option<Fault>> {
     TopKeys(entries(document).map(|(key, value)| (key.as_str(), value.is_string())).collect()).recognize_scenario()
 }
 
+/// Whether the text has something like one of flowpin's nodes, in whatever syntax.
+pub fn has_node(text: &str) -> bool {
+    static NODE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"\btype["']?:\s*["']?(start|agent-directive)\b"#).expect("a valid pattern"));
+    NODE.is_match(text) && text.contains("connections")
+}
+
+/// A damaged file is refused and not skipped, so its words have to be recognized in spite of any NULs between them.
+pub fn legible(text: &str) -> Cow<'_, str> {
+    if text.contains('\0') { text.replace('\0', "").into() } else { text.into() }
+}
+
+pub fn skipping(cause: &str, hint: &str) -> Fault {
+    Fault::new(Flaw::Foreign, Place::Bytes(0..0), format!("{cause}, so it is skipped"), hint)
+}
+
 fn warning(cause: &str, hint: &str) -> Result<(), Option<Fault>> {
-    Err(Some(Fault::new(Flaw::Foreign, Place::Bytes(0..0), format!("{cause}, so it is skipped"), hint)))
+    Err(Some(skipping(cause, hint)))
 }
 
 /// The keys at the top of a file, each with whether its value is a scalar.
@@ -52,7 +70,9 @@ impl<'a> TopKeys<'a> {
         });
         Self(match tree {
             Some(tree) => {
-                tree.entries().iter().filter_map(|it| Some((it.name()?, it.value.scalar().is_some()))).collect()
+                // What a comma has cut off a text is no key.
+                let keys = tree.entries().iter().filter(|it| text[it.head.clone()].ends_with(':'));
+                keys.filter_map(|it| Some((it.name()?, it.value.scalar().is_some()))).collect()
             }
             None => KEY.captures_iter(text).filter_map(|it| Some((it.get(1)?.as_str(), it.get(2).is_some()))).collect(),
         })
@@ -68,9 +88,7 @@ impl<'a> TopKeys<'a> {
     }
 
     fn suggest_workflow(&self, text: &str) -> bool {
-        static NODE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"\btype["']?:\s*["']?(start|agent-directive)\b"#).expect("a valid pattern"));
-        let has_node = NODE.is_match(text) && text.contains("connections");
+        let has_node = has_node(text);
         match (self.has("metadata"), self.has("nodes")) {
             (true, true) => has_node || !self.has("apiVersion"),
             (false, false) => has_node && text.contains("metadata") && text.contains("agent-directive"),

@@ -1,5 +1,6 @@
 //! YAML 1.2 text to values, and places back to byte ranges.
 
+pub mod cuts;
 pub mod foreign;
 mod locate;
 #[cfg(test)]

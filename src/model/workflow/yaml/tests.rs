@@ -136,7 +136,6 @@ fn a_place_inside_a_text_is_found_in_every_style() {
 #[test]
 fn files_of_other_tools_are_skipped_whether_or_not_they_parse() {
     let others = [
-        "",
         "name: CI\non: [push]\njobs:\n  a:\n    steps: [{run: make}]\n",
         "apiVersion: v1\nkind: Workflow\nmetadata: {name: a}\n---\napiVersion: v1\nmetadata: {name: b}\n",
         "{{- if .Values.on }}\nmetadata:\n  name: {{ .Name }}\nspec: !Ref x\n",

@@ -7,9 +7,8 @@ use granit_parser::{ErrorKind, ScanError};
 use regex::Regex;
 
 use super::locate::descend;
-use super::tree::{Node, Style};
+use super::tree::Node;
 use super::{is_blank, line_end, line_start, next_line, plain_value};
-use crate::model::words;
 use crate::model::workflow::fault::{Fault, Flaw, Place};
 use crate::model::workflow::{json, value};
 
@@ -168,27 +167,10 @@ pub fn explain(text: &str, root: &Node, fault: &mut Fault) {
     fault.message = format!("{}: {cause}", fault.message);
 }
 
-/// Valid YAML in which a text is most likely not what its author sees.
+/// The blocks whose text is most likely not what its author sees.
 pub fn altered_texts(text: &str, root: &Node) -> Vec<Fault> {
-    let altered = |node: &Node| match node.scalar()?.style {
-        Style::Plain => cut_by_comment(text, node),
-        Style::Literal | Style::Folded => trailing_blanks(text, node),
-        Style::Single | Style::Double => None,
-    };
-    root.descendants().into_iter().filter_map(altered).collect()
-}
-
-/// People put a space after the `#` of a comment, and none in `#12` or `#general`.
-fn cut_by_comment(text: &str, node: &Node) -> Option<Fault> {
-    let comment = text[node.span.end..].strip_prefix(" #").filter(|rest| rest.starts_with(char::is_alphanumeric))?;
-    if !node.span.is_empty() && !plain_value(&node.scalar()?.text)?.is_string() {
-        return None;
-    }
-    let lost = &comment[..line_end(comment, 0)];
-    let message = format!("` #` starts a comment in YAML, so `#{}` is not part of the text", words::clip(lost, 40));
-    let hint = "put the whole text in quotes, or a space after the `#` of a comment";
-    let start = node.span.end + 1;
-    Some(Fault::new(Flaw::AlteredText, Place::Bytes(start..start + 1 + lost.len()), message, hint))
+    let blocks = root.descendants().into_iter().filter(|node| node.scalar().is_some_and(|it| it.style.is_block()));
+    blocks.filter_map(|node| trailing_blanks(text, node)).collect()
 }
 
 fn trailing_blanks(text: &str, node: &Node) -> Option<Fault> {

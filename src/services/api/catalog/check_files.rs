@@ -70,7 +70,7 @@ impl Operation for CheckFiles {
         let Files { catalog, provenance } = &self.files;
         let head = app.repo.reader().revision("HEAD").ok();
         let commit = match (provenance, head) {
-            // An unchanged work tree is its commit, whose message may declare what the gate asks about.
+            // An unchanged work tree is its commit, which may have been released.
             (Provenance::WorkTree(_), Some(head)) => {
                 let committed = app.deploy.site.catalogs.inventory(head).await?;
                 let is_unchanged = catalog.differences(&committed).next().is_none();
@@ -80,7 +80,7 @@ impl Operation for CheckFiles {
         };
         let judgement = match commit {
             Some(commit) => app.deploy.judge_commit(commit, self.floor).await?,
-            None => app.deploy.judge_draft(head, &catalog.inventory, None, self.floor).await?,
+            None => app.deploy.judge_draft(head, &catalog.inventory, self.floor).await?,
         };
         Ok(judgement.diagnostics)
     }

@@ -60,8 +60,7 @@ impl Operation for DiffRevisions {
         let comparison = deploy.compare(base, End { inventory, commit: after.commit() }).await?;
         let mut diagnostics = Vec::new();
         if self.with_diagnostics {
-            let messages = after.commit().map(|commit| repo.messages(base, commit)).transpose()?;
-            let now = deploy.judge_draft(Some(base), inventory, messages.as_deref(), Level::Warning).await?;
+            let now = deploy.judge_draft(Some(base), inventory, Level::Warning).await?;
             let known = verdict::examine(&*deploy.site.catalogs.whole(base).await?, Level::Warning);
             diagnostics = verdict::brought(&known, now.diagnostics, &after.catalog);
         }

@@ -43,6 +43,9 @@ pub struct Following {
     /// Why the forge's statuses, comments or pull requests are behind, if they are.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub forge_error: Option<String>,
+    /// Why the remote lacks some release tags, if they are to be pushed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tags_error: Option<String>,
 }
 
 impl Remote for GetStatus {
@@ -76,6 +79,7 @@ impl Status {
                 stale_seconds: fetches.seconds_since_success(),
                 error: fetches.error,
                 forge_error: upstream.forge_trouble(),
+                tags_error: upstream.tag_trouble(),
             }
         });
         Ok(Self {

@@ -71,7 +71,7 @@ async fn judge(
         changes.extend(companion.plan(&tree)?.changes);
     }
     let after = edit::edited(&tree.inventory, &changes);
-    let judgement = app.deploy.judge_draft(Some(base), &after, None, Level::Error).await?;
+    let judgement = app.deploy.judge_draft(Some(base), &after, Level::Error).await?;
     let valid = !judgement.is_refusal();
     let mut diagnostics = judgement.diagnostics;
     diagnostics.extend(verdict::remarks(&after, &path, &app.repo)?);

@@ -4,9 +4,10 @@
 //! but not complete: where it fails, the change is major, and the reason says whether it is narrower or only unproved.
 
 mod keywords;
+mod unsaid;
 mod walk;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 
@@ -24,6 +25,8 @@ pub struct SchemaDiff {
     pub reasons: Vec<Reason>,
     /// Changes that have to be read to be understood: descriptions, and keywords that defy comparison.
     pub edits: Vec<KeywordEdit>,
+    /// The text of the reasons, by the path that they are about.
+    said: HashMap<String, String>,
 }
 
 pub struct KeywordEdit {
@@ -59,6 +62,11 @@ pub fn of_variable(old: Option<&Schema>, new: Option<&Schema>) -> SchemaDiff {
         let is = Types::of(&new.shown);
         if was != is {
             diff.reasons = vec![Bump::Major.because(format!("retyped from {was} to {is}"))];
+            diff.edits = vec![KeywordEdit {
+                path: String::new(),
+                before: Some(old.shown.clone()),
+                after: Some(new.shown.clone()),
+            }];
         }
     }
     diff
@@ -69,5 +77,13 @@ pub fn compare(old: &Schema, new: &Schema, whole: &'static str) -> SchemaDiff {
     if same(&old.shown, &new.shown) {
         return SchemaDiff::default();
     }
-    Walk::run(&old.closed(), &new.closed(), whole)
+    let (old, new) = (old.closed(), new.closed());
+    let mut diff = Walk::run(&old, &new, whole);
+    diff.edits.extend(unsaid::edits(&old, &new, &diff));
+    diff
+}
+
+/// The path of a field or a keyword. That of the value as a whole is empty.
+fn below(path: &str, name: &str) -> String {
+    if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") }
 }

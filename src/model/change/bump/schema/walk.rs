@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::keywords::{self, ANYTHING, BOUNDS, Bound, ENTANGLED, STANDALONE, Types, bare, quote, summary};
 use super::{KeywordEdit, SchemaDiff};
 use crate::model::change::bump::Bump::{self, Major, Minor};
-use crate::model::workflow::diff::keyed::{changed_entries, keys};
+use crate::model::workflow::diff::keyed::keys;
 use crate::model::workflow::value::{self, items, same, same_field, strings};
 
 /// Two schemas for the same place in a value.
@@ -30,7 +30,7 @@ impl<'a> Pair<'a> {
     }
 
     fn below(self, name: &str) -> String {
-        if self.path.is_empty() { name.to_owned() } else { format!("{}.{name}", self.path) }
+        super::below(self.path, name)
     }
 }
 
@@ -54,7 +54,9 @@ impl Walk {
 
     fn say(&mut self, bump: Bump, path: &str, what: impl AsRef<str>) {
         let subject = if path.is_empty() { self.whole.to_owned() } else { format!("`{path}`") };
-        self.found.reasons.push(bump.because(format!("{subject} {}", what.as_ref())));
+        let reason = bump.because(format!("{subject} {}", what.as_ref()));
+        self.found.said.entry(path.to_owned()).or_default().push_str(&reason.text);
+        self.found.reasons.push(reason);
     }
 
     fn show(&mut self, path: String, (before, after): (Option<&Value>, Option<&Value>)) {
@@ -73,9 +75,6 @@ impl Walk {
             // Draft 7 ignores whatever stands beside a `$ref`.
             _ if pair.either_has("$ref") => return self.as_a_whole(pair),
             _ => {}
-        }
-        for (keyword, old, new) in changed_entries(pair.old, pair.new).filter(|it| keywords::is_annotation(it.0)) {
-            self.show(pair.below(keyword), (old, new));
         }
         let stated = Types::of(pair.old);
         let now = Types::of(pair.new);
@@ -225,9 +224,6 @@ impl Walk {
                         (Minor, "is new, and optional")
                     };
                     self.say(bump, &path, format!("{what} ({})", summary(new)));
-                    if let Some(description) = new.get("description") {
-                        self.show(format!("{path}.description"), (None, Some(description)));
-                    }
                     continue;
                 }
                 (Some(_), None) if is_closed(new_rest) => {

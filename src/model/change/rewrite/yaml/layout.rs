@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::strings;
 use crate::model::workflow::value::{entries, items};
 use crate::model::workflow::yaml::tree::Entry;
+use crate::model::workflow::yaml::tree::Style;
 use crate::model::workflow::yaml::{Node, line_start};
 
 pub struct Layout {
@@ -71,17 +72,27 @@ impl Layout {
                 let fields: Vec<_> = fields.iter().map(|(key, value)| self.inline_entry(Some(key), value)).collect();
                 format!("{{{0}{1}{0}}}", self.padding, fields.join(", "))
             }
+            Value::Number(number) => with_a_point(number.to_string()),
             _ => value.to_string(),
         }
     }
 
     pub fn inline_entry(&self, key: Option<&str>, value: &Value) -> String {
-        match key.map(|key| strings::inline(key, None, true)) {
+        // After a comma, several words without quotes look like the rest of a text.
+        match key.map(|key| strings::inline(key, key.contains(' ').then_some(Style::Double), true)) {
             Some(key) if strings::is_long_key(&key) => format!("? {key}: {}", self.inline(value)),
             Some(key) => format!("{key}: {}", self.inline(value)),
             None => self.inline(value),
         }
     }
+}
+
+/// YAML 1.1 takes an exponent only after a point, and with its sign.
+fn with_a_point(number: String) -> String {
+    let Some((digits, exponent)) = number.split_once('e') else { return number };
+    let (point, sign) =
+        (if digits.contains('.') { "" } else { ".0" }, if exponent.starts_with(['-', '+']) { "" } else { "+" });
+    format!("{digits}{point}e{sign}{exponent}")
 }
 
 /// Whether a value has neither members nor lines.

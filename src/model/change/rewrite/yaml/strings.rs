@@ -97,8 +97,10 @@ pub fn write(text: &str, habit: Option<&Habit>, room: Room) -> Written {
 /// Whether every YAML reader takes this for the same text without quotes, those of YAML 1.1 too.
 fn is_plain(text: &str) -> bool {
     static TYPED_IN_OLD_YAML: LazyLock<Regex> = LazyLock::new(|| {
-        let number = r"[-+]?[0-9][0-9_:]*(\.[0-9_]*)?|0[bx][0-9a-f_]+|[0-9]{4}-[0-9]+-[0-9]+([t ][0-9].*)?";
-        Regex::new(&format!("(?i)^(yes|no|on|off|<<|=|{number})$")).expect("a valid pattern")
+        let decimal = r"([0-9][0-9_:,]*(\.[0-9_]*)?|\.[0-9_]+)(e[-+]?[0-9]+)?";
+        let number = format!(r"[-+]?({decimal}|0[box][0-9a-f_,]+|\.inf)|\.nan|\.");
+        let time = "[0-9]{4}-[0-9]+-[0-9]+((t| +)[0-9].*)?";
+        Regex::new(&format!("(?i)^(y|yes|n|no|on|off|true|false|null|<<|=|{number}|{time})$")).expect("a valid pattern")
     });
     !text.starts_with(|c: char| c.is_whitespace() || "-?:,[]{}#&*!|>'\"%@`".contains(c))
         && !text.starts_with("...")
@@ -149,7 +151,7 @@ fn is_inset(line: &str) -> bool {
 fn block(text: &str, style: Style, wrapper: &Wrapper<'_>, room: Room) -> Option<Written> {
     let body = text.strip_suffix('\n').unwrap_or(text);
     let mut header = String::from(if style == Style::Literal { "|" } else { ">" });
-    if body.trim_start_matches('\n').starts_with(' ') {
+    if body.trim_start_matches('\n').starts_with([' ', '\t']) {
         header.push(char::from_digit(u32::try_from(room.indent - room.column).ok()?, 10)?);
     }
     header.extend((body.len() == text.len()).then_some('-'));
