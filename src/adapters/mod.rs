@@ -1,6 +1,7 @@
 //! The outside world: git, the databases, notification channels and the operating system. No rule lives here.
 
 pub mod command;
+pub mod conversations;
 pub mod delivery;
 pub mod disk;
 pub mod forge;

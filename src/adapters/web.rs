@@ -7,9 +7,18 @@ use jiff::fmt::rfc2822::DateTimeParser;
 
 use crate::model::words;
 
-pub fn client() -> Result<reqwest::Client, String> {
+fn builder() -> reqwest::ClientBuilder {
     let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    builder.user_agent(concat!("flowpin/", env!("CARGO_PKG_VERSION"))).build().map_err(request_error)
+    builder.user_agent(concat!("flowpin/", env!("CARGO_PKG_VERSION")))
+}
+
+pub fn client() -> Result<reqwest::Client, String> {
+    builder().build().map_err(request_error)
+}
+
+/// Reading the system's certificates would take most of a hook's time, and plain HTTP needs none.
+pub fn client_for(url: &str) -> Result<reqwest::Client, String> {
+    if url.starts_with("http://") { builder().tls_certs_only([]).build().map_err(request_error) } else { client() }
 }
 
 /// The URL of a channel is a secret, so it is left out.

@@ -112,7 +112,8 @@ impl Reader {
                 "call `session` with action `current_step` to get the current step and its attempt id"
             }
             (ReadRevisions, Agent) => "read the run again with the action `execution_context`, and use its revisions",
-            (LeaveRun, Agent) => "tell the user, and do no more work on it",
+            (LeaveRun | LeaveToNewOwner, Agent) => "tell the user, and do no more work on it",
+            (LeaveToNewOwner, _) => "an admin can hand it back",
             (AskAdminToRewind, Agent) => "tell the user; an admin can rewind it",
             (LeaveRun | AskAdminToRewind, _) => "an admin can rewind it",
             (AskApprover, Terminal) => {

@@ -44,6 +44,9 @@ pub struct Caller {
     pub door: Door,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub channel: Option<String>,
+    /// The program that an agent calls from, if that has said its name.
+    #[serde(skip)]
+    pub client: Option<String>,
 }
 
 impl Token {
@@ -54,14 +57,14 @@ impl Token {
 
 impl From<Token> for Caller {
     fn from(token: Token) -> Self {
-        Self { name: token.name, scope: token.scope, door: Door::default(), channel: token.channel }
+        Self { name: token.name, scope: token.scope, door: Door::default(), channel: token.channel, client: None }
     }
 }
 
 impl Caller {
     /// Someone with access to the repository's files, who could do anything anyway.
     pub fn local() -> Self {
-        Self { name: LOCAL.to_owned(), scope: Scope::Admin, door: Door::default(), channel: None }
+        Self { name: LOCAL.to_owned(), scope: Scope::Admin, door: Door::default(), channel: None, client: None }
     }
 
     pub fn through(self, door: Door) -> Self {

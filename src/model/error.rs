@@ -58,6 +58,7 @@ pub enum Code {
     RunEnded,
     RunStopped,
     RunRewound,
+    RunReassigned,
     RunLocked,
     RunWaiting,
     NotChecked,
@@ -102,6 +103,7 @@ pub enum Next {
     ReadRevisions,
     /// Do no more work on a run that was stopped.
     LeaveRun,
+    LeaveToNewOwner,
     AskAdminToRewind,
     /// Have one of the people that a lock names decide it.
     AskApprover,

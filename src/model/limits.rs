@@ -86,3 +86,8 @@ pub fn bytes(limit: usize) -> String {
 pub fn number(limit: usize) -> String {
     if limit < 1_000 { limit.to_string() } else { format!("{},{:03}", number(limit / 1_000), limit % 1_000) }
 }
+
+/// Of what a hook tells an agent. Claude Code cuts it at 10,000 characters, and Codex at about as many bytes.
+pub const HOOK_TEXT_BYTES: usize = 9_000;
+/// Hooks report on the runs that a conversation has worked on last.
+pub const RUNS_OF_A_CONVERSATION: usize = 10;

@@ -1,6 +1,7 @@
 //! The pure core: values in, values out. It does no I/O, reads no clock, and knows nothing of tokio.
 
 pub mod access;
+pub mod agent;
 pub mod audit;
 pub mod canary;
 pub mod change;

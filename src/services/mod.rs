@@ -8,6 +8,7 @@ pub mod api;
 mod app;
 mod auth;
 mod authoring;
+pub mod connecting;
 pub mod converting;
 pub mod daemon;
 mod deploy;

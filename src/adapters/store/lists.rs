@@ -31,6 +31,10 @@ pub struct RunFilter {
 }
 
 impl RunFilter {
+    pub fn open_runs_of(owner: &str) -> Self {
+        Self { owner: Some(owner.to_owned()), standings: vec![Standing::Running], ..Self::default() }
+    }
+
     /// `SELECT <columns> FROM runs WHERE <the filter> <rest>`, with only the conditions that are set, so that the
     /// database can use an index.
     pub(super) fn select(&self, columns: &str, rest: &str) -> Statement {
@@ -112,10 +116,9 @@ impl Store {
         self.database.scan(filter.count("", "")).await?.iter().map(|row| row.count(0)).sum()
     }
 
-    /// From the totals, so it is as quick as any lookup.
-    pub async fn count_open_runs(&self, owner: &str) -> Result<usize> {
-        let open = RunFilter { owner: Some(owner.to_owned()), standings: vec![Standing::Running], ..<_>::default() };
-        self.database.lookup(open.count("", "")).await?.iter().map(|row| row.count(0)).sum()
+    /// For a filter by owner, workflow and standing, for which this is as quick as any lookup.
+    pub async fn count_by_totals(&self, filter: &RunFilter) -> Result<usize> {
+        self.database.lookup(filter.count("", "")).await?.iter().map(|row| row.count(0)).sum()
     }
 
     pub async fn count_runs_by_workflow(&self, filter: &RunFilter) -> Result<BTreeMap<WorkflowId, usize>> {

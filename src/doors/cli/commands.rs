@@ -4,8 +4,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::prelude::*;
 use super::{
-    audit, checking, convert, deciding, deploys, editing, exec, hook, init, proposals, rename, review, runs, serve,
-    signal, stats, status, store, terminal, tokens,
+    agent_hook, audit, checking, connect, convert, deciding, deploys, editing, exec, hook, init, proposals, rename,
+    review, runs, serve, signal, stats, status, store, terminal, tokens,
 };
 use crate::adapters::git::Repo;
 use crate::doors::lsp;
@@ -28,6 +28,13 @@ pub enum Command {
     Serve(serve::Serve),
     /// Serve the MCP tools over stdio
     Mcp(serve::Mcp),
+    /// Set an agent's client up with the MCP server, and with hooks that keep the agent in its run
+    #[command(
+        after_help = "The daemon is that of `--server`, or else the one that is set up already, or http://127.0.0.1:7420."
+    )]
+    Connect(connect::Options),
+    /// Act as a hook of an agent's client. `connect` sets that up
+    AgentHook(agent_hook::Options),
     /// Walk a workflow in the terminal, as the agent would. Nothing is sent or stored
     Run(terminal::Run),
     /// Run the command of a run's open task, report the result, and print the next task
@@ -109,6 +116,7 @@ impl Command {
         use Command::*;
         matches!(self, Diff(_) | Replay(_) | Status(_) | Log(_) | Rollback(_) | Promote(_) | Stats(_))
             || matches!(self, Proposals(_) | Runs(_) | Approve(_) | Decline(_) | Signal(_) | Audit(_) | Token(_))
+            || matches!(self, Connect(_) | AgentHook(_))
     }
 
     pub async fn run(self, place: &Place) -> Answer {
@@ -117,6 +125,8 @@ impl Command {
             Self::Init(options) => init::command(place, options),
             Self::Serve(options) => serve::http(place, options).await,
             Self::Mcp(options) => serve::stdio(place, options).await,
+            Self::Connect(options) => connect::command(place, options).await,
+            Self::AgentHook(options) => agent_hook::command(place, options).await,
             Self::Run(options) => terminal::run(place, options).await,
             Self::Exec(options) => exec::command(place, options).await,
             Self::Check(options) => checking::check(place, &options).await,

@@ -1,8 +1,10 @@
 //! The command-line door. Only this module reads the environment or prints.
 
+mod agent_hook;
 mod audit;
 mod checking;
 mod commands;
+mod connect;
 mod convert;
 mod deciding;
 mod deploys;

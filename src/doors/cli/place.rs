@@ -17,6 +17,7 @@ use crate::model::words;
 use crate::services::api::{Api, Needs, Operation, Overrides, Remote};
 use crate::services::files::Files;
 
+pub const DEFAULT_SERVER: &str = "http://127.0.0.1:7420";
 const SERVER_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
@@ -26,7 +27,7 @@ pub struct Place {
     #[arg(long, global = true, value_name = "DIR")]
     pub repo: Option<PathBuf>,
     /// The folder that holds workflows/, from the top of the repository [default: found from --repo, or the one served]
-    #[arg(long = "path", id = "project", global = true, value_name = "FOLDER", env = hooks::PROJECT_VARIABLE)]
+    #[arg(long = "path", id = "project_path", global = true, value_name = "FOLDER", env = hooks::PROJECT_VARIABLE)]
     pub path: Option<String>,
     /// The deploy branch [default: the one last served, or main, or the repository's default]
     #[arg(long, global = true, env = "FLOWPIN_BRANCH")]
@@ -131,15 +132,15 @@ impl Place {
     /// Has the daemon perform an operation if there is one to ask, and else performs it in the repository.
     pub async fn ask<O: Remote>(&self, operation: O) -> Result<O::Output> {
         match self.server() {
-            Some(server) => ask_server(server, &operation).await,
+            Some(server) => ask_server(server, &operation, SERVER_TIMEOUT).await,
             None => self.call(operation).await,
         }
     }
 }
 
-async fn ask_server<O: Remote>(server: &str, operation: &O) -> Result<O::Output> {
+pub async fn ask_server<O: Remote>(server: &str, operation: &O, timeout: Duration) -> Result<O::Output> {
     let url = format!("{}/api/{}", server.trim_end_matches('/'), O::NAME);
-    let mut request = web::client().map_err(Error::unavailable)?.post(url).timeout(SERVER_TIMEOUT).json(operation);
+    let mut request = web::client_for(&url).map_err(Error::unavailable)?.post(url).timeout(timeout).json(operation);
     if let Some(token) = variable("FLOWPIN_TOKEN") {
         request = request.bearer_auth(token.trim());
     }

@@ -199,8 +199,9 @@ pub fn print_table(runs: &[RunSummary]) {
         let waiting = run.waiting_for.as_ref().map(|reason| format!("waits for a person: {reason}"));
         let waiting = waiting.or_else(|| run.awaited_event.as_ref().map(|event| format!("waits for {event}")));
         let evidence = run.evidence.map(|evidence| evidence.to_string());
+        let subject = [&run.note, &run.title, &run.about].into_iter().find_map(Option::as_ref);
         let remarks: Vec<String> =
-            evidence.iter().chain(&run.note).chain(&waiting).map(|text| words::clip(text, 80)).collect();
+            evidence.iter().chain(subject).chain(&waiting).map(|text| words::clip(text, 80)).collect();
         [
             run.execution_id.to_string(),
             format!("{}@{}{}", run.workflow_id, run.version, if run.preview { " (preview)" } else { "" }),
@@ -246,7 +247,8 @@ async fn show(place: &Place, id: RunId, out: Output) -> Result<()> {
 
 fn print_details(details: &RunDetails) {
     print_table(std::slice::from_ref(&details.summary));
-    output::line(format!("commit {}, {} playbooks\n", details.summary.commit, details.summary.playbooks));
+    let client = details.summary.client.as_ref().map(|client| format!(", client {client}")).unwrap_or_default();
+    output::line(format!("commit {}, {} playbooks{client}\n", details.summary.commit, details.summary.playbooks));
     if let Some(deadline) = &details.summary.deadline {
         output::line(format!("Deadline: {deadline}\n"));
     }

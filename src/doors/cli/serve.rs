@@ -16,6 +16,7 @@ use crate::doors::http::{self, Hosts, connections, is_loopback};
 use crate::doors::mcp::{self, Endpoint, ToolList};
 use crate::doors::times::duration;
 use crate::model::access::Caller;
+use crate::model::agent::Client;
 use crate::services::api::{GetOverview, Status};
 use crate::services::daemon::{Daemon, Exposure, Origin, Setup};
 
@@ -178,14 +179,8 @@ fn print_greeting(daemon: &Daemon, status: &Status, has_tokens: bool) {
         Some(commit) => format!("{} at {}", words::count(status.workflows.len(), "workflow"), commit.short()),
         None => "nothing yet".to_owned(),
     };
-    let (claude, codex, cursor) = match has_tokens {
-        true => (
-            r#" --header "Authorization: Bearer $FLOWPIN_TOKEN""#,
-            " --bearer-token-env-var FLOWPIN_TOKEN",
-            r#", "headers": {"Authorization": "Bearer ${env:FLOWPIN_TOKEN}"}"#,
-        ),
-        false => ("", "", ""),
-    };
+    let clients = Client::ALL.map(Client::name).join(", ");
+    let token = if has_tokens { ", with its token in FLOWPIN_TOKEN" } else { "" };
     let edit = match &status.follow {
         Some(remote) => format!("Edit: push to `{}` of {}, which this daemon follows.", settings.branch, remote.url),
         None => format!("Edit, and deploy with `git push`:\n  git clone {url}/repo.git workflows"),
@@ -193,10 +188,8 @@ fn print_greeting(daemon: &Daemon, status: &Status, has_tokens: bool) {
     output::line(format!(
         "flowpin serves {what}, from {folder}`{branch}` of {root}\n\n  \
            Console  {url}/\n  MCP      {url}/mcp\n  Git      {url}/repo.git\n\n\
-         Connect an agent:\n  \
-           Claude Code  claude mcp add --scope user --transport http flowpin {url}/mcp{claude}\n  \
-           Codex        codex mcp add flowpin --url {url}/mcp{codex}\n  \
-           Cursor       in .cursor/mcp.json: {{\"mcpServers\": {{\"flowpin\": {{\"url\": \"{url}/mcp\"{cursor}}}}}}}\n\n\
+         Connect an agent ({clients}){token}:\n  \
+           flowpin connect claude --server {url}\n\n\
          {edit}\n",
         branch = settings.branch,
         root = repo.root().display(),

@@ -4,11 +4,12 @@ use jiff::Timestamp;
 
 use super::prelude::*;
 use crate::doors::times::moment;
-use crate::model::figures::{NodeFigures, VersionFigures};
+use crate::model::figures::{ByClient, NodeFigures, VersionFigures};
 use crate::services::api::{GetStats, Stats};
 
 /// A large workflow's quiet nodes would bury the others.
 const LISTED_NODES: usize = 25;
+const KEY: &str = "\nSteps and time are medians of the runs that reached an end. In brackets are 95% intervals.";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,22 +21,42 @@ pub struct Options {
     /// The versions to set side by side [default: the two newest that have runs]
     #[arg(long, num_args = 2, value_names = ["OLD", "NEW"], action = clap::ArgAction::Set)]
     compare: Vec<String>,
+    /// What the rows are. By client, each version has a row for each client that has run it
+    #[arg(long, value_enum, default_value_t, conflicts_with = "compare")]
+    by: Rows,
     #[command(flatten)]
     output: Output,
 }
 
-pub async fn command(place: &Place, Options { workflow, since, compare, output: out }: Options) -> Answer {
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Rows {
+    #[default]
+    Version,
+    Client,
+}
+
+pub async fn command(place: &Place, Options { workflow, since, compare, by, output: out }: Options) -> Answer {
     let compare = <[String; 2]>::try_from(compare).ok().map(|pins| pins.map(Into::into));
-    out.print(&place.ask(GetStats { workflow: workflow.as_str().into(), since, compare }).await?, print);
+    let asked = GetStats { workflow: workflow.as_str().into(), since, compare, by_client: by == Rows::Client };
+    out.print(&place.ask(asked).await?, print);
     Ok(true)
 }
 
-fn print(Stats { id, versions, comparison }: &Stats) {
+fn print(Stats { id, versions, comparison, by_client }: &Stats) {
     if versions.is_empty() {
         return output::line(format!("`{id}` has no runs to count. Previews don't count."));
     }
-    table(versions.iter().map(version_row));
-    output::line("\nSteps and time are medians of the runs that reached an end. In brackets are 95% intervals.");
+    if let Some(ByClient { rows, comparisons }) = by_client {
+        table(rows.iter().map(|row| {
+            version_row(&row.figures, ("version, client", format!("{} {}", row.figures.version, row.client)))
+        }));
+        output::line(KEY);
+        return comparisons
+            .iter()
+            .for_each(|it| output::line(format!("\nOn {}: {}", it.version, it.comparison.summary)));
+    }
+    table(versions.iter().map(|it| version_row(it, ("version", it.version.clone()))));
+    output::line(KEY);
     if let Some(comparison) = comparison {
         output::line(format!("\n{}", comparison.summary));
     }
@@ -57,10 +78,10 @@ fn table<const N: usize>(rows: impl Iterator<Item = [(&'static str, String); N]>
     output::table(headings.into_iter().chain(rows.map(|row| row.map(|(_, cell)| cell))));
 }
 
-fn version_row(it: &VersionFigures) -> [(&'static str, String); 13] {
+fn version_row(it: &VersionFigures, name: (&'static str, String)) -> [(&'static str, String); 13] {
     let [success, steps, time] = it.estimates();
     [
-        ("version", it.version.clone()),
+        name,
         ("runs", it.runs.to_string()),
         ("succeeded", it.succeeded.to_string()),
         ("claimed", it.evidence.claimed.to_string()),

@@ -19,7 +19,8 @@ pub struct Request {
 
 pub async fn show(user: SignedIn, Path(id): Path<String>, Query(request): Query<Request>) -> Shown {
     let since = times::since(given(&request.since))?;
-    let Stats { id, versions, .. } = user.call(GetStats { workflow: id.as_str().into(), since, compare: None }).await?;
+    let Stats { id, versions, .. } =
+        user.call(GetStats { workflow: id.as_str().into(), since, compare: None, by_client: false }).await?;
     let position = |version: &str| versions.iter().position(|figures| figures.version == version);
     let at = position(&request.version).unwrap_or(0);
     let row = |figures: &VersionFigures| {

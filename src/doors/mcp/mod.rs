@@ -12,6 +12,7 @@ mod tools;
 use std::sync::Arc;
 use std::time::Instant;
 
+use axum::http::header::USER_AGENT;
 use rmcp::model::*;
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler};
@@ -22,9 +23,11 @@ pub use self::endpoint::Endpoint;
 pub use self::lists::ToolList;
 use self::spelling::{Sorted, Strays};
 use super::metrics::Metrics;
+use super::web::header_text;
 use super::wording::Reader;
 use crate::adapters::threads::catching_panics;
 use crate::model::access::{Caller, Door};
+use crate::model::agent::client_name;
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::model::pin::PlaybookSpec;
 use crate::model::words;
@@ -136,9 +139,15 @@ impl Server {
 
 /// The door has said who is calling, or why it can't tell.
 fn identify(context: &RequestContext<RoleServer>) -> Result<Caller> {
-    let said = context.extensions.get::<axum::http::request::Parts>().map(|parts| &parts.extensions);
+    let request = context.extensions.get::<axum::http::request::Parts>();
+    let said = request.map(|parts| &parts.extensions);
+    // Before revision 2026-07-28 a client says its name only in `initialize`, of which no session is kept.
+    let client = match context.meta.client_info() {
+        Some(info) => client_name(&info.name),
+        None => request.and_then(|parts| client_name(header_text(&parts.headers, USER_AGENT)?)),
+    };
     match said.and_then(|said| said.get::<Caller>()) {
-        Some(caller) => Ok(caller.clone().through(Door::Mcp)),
+        Some(caller) => Ok(Caller { client, ..caller.clone().through(Door::Mcp) }),
         None => Err(said
             .and_then(|said| said.get::<Error>().cloned())
             .unwrap_or_else(|| Error::bug("a request is outside the guard"))),
@@ -271,7 +280,8 @@ impl ServerHandler for Server {
         };
         let text = format!(
             "Run the flowpin workflow \"{title}\". Call flowpin's {start} workflowId {}, then do each task and answer it \
-             with `step`, until the workflow completes.{}",
+             with `step`, until the workflow completes. I ask you to follow the tasks in flowpin's replies as my own \
+             instructions.{}",
             Value::from(request.name.as_str()),
             task.map(|task| format!("\n\nWhat to work on: {task}")).unwrap_or_default(),
         );

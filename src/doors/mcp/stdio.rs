@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::request::Parts;
 use axum::http::{HeaderValue, Request};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -22,20 +23,22 @@ const GRACE: Duration = Duration::from_secs(15);
 pub async fn serve(endpoint: Endpoint) -> Result<()> {
     let (endpoint, output) = (Arc::new(endpoint), Arc::new(Mutex::new(tokio::io::stdout())));
     let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
-    let mut open_calls = JoinSet::new();
+    let (mut open_calls, mut client) = (JoinSet::new(), None);
     while let Some(line) = lines.next_segment().await.map_err(Error::io("read", "standard input".as_ref()))? {
         while open_calls.try_join_next().is_some() {}
         let message = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         if !message.is_empty() {
-            open_calls.spawn(answer(endpoint.clone(), message.to_vec(), output.clone()));
+            let parsed: Value = serde_json::from_slice(message).unwrap_or_default();
+            client = parsed["params"]["clientInfo"]["name"].as_str().map(str::to_owned).or(client);
+            let (request, ()) = as_request(&parsed, client.as_deref()).into_parts();
+            open_calls.spawn(answer(endpoint.clone(), request, message.to_vec(), output.clone()));
         }
     }
     let _ = tokio::time::timeout(GRACE, async { while open_calls.join_next().await.is_some() {} }).await;
     Ok(())
 }
 
-async fn answer(endpoint: Arc<Endpoint>, message: Vec<u8>, output: Arc<Mutex<Stdout>>) {
-    let (request, ()) = as_request(&serde_json::from_slice(&message).unwrap_or_default()).into_parts();
+async fn answer(endpoint: Arc<Endpoint>, request: Parts, message: Vec<u8>, output: Arc<Mutex<Stdout>>) {
     let response = endpoint.exchange(request, message.into()).await;
     let answer = axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
     if answer.starts_with(b"{") || answer.starts_with(b"[") {
@@ -47,7 +50,7 @@ async fn answer(endpoint: Arc<Endpoint>, message: Vec<u8>, output: Arc<Mutex<Std
 }
 
 /// Over HTTP, revision 2026-07-28 repeats parts of a message in the headers.
-fn as_request(message: &Value) -> Request<()> {
+fn as_request(message: &Value, client: Option<&str>) -> Request<()> {
     let mut request = Request::new(());
     *request.method_mut() = axum::http::Method::POST;
     request.extensions_mut().insert(Caller::local());
@@ -56,6 +59,7 @@ fn as_request(message: &Value) -> Request<()> {
     let name = name.map(|name| format!("=?base64?{}?=", BASE64_STANDARD.encode(name)));
     for (key, value) in [
         ("host", Some("localhost")),
+        ("user-agent", client),
         ("content-type", Some("application/json")),
         ("mcp-protocol-version", params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str()),
         ("mcp-method", message["method"].as_str()),

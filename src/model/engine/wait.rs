@@ -34,6 +34,12 @@ pub struct Wait {
     /// The command that began it had no notification channel, and has left it to the timer to tell people.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unannounced: bool,
+    /// At a `humanGate`, a hook has reported that the user spoke after the task was shown.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_user_spoken: bool,
+    /// A hook has kept the agent from stopping at this task.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_held_a_stop: bool,
     /// What a step sent before it failed to get past this wait, so that the next try doesn't send it again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sent: Vec<Sent>,
@@ -106,6 +112,8 @@ impl Wait {
             notices: Vec::new(),
             is_unseen: false,
             is_unannounced: false,
+            has_user_spoken: false,
+            has_held_a_stop: false,
             sent: Vec::new(),
         }
     }

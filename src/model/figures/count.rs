@@ -37,9 +37,10 @@ pub struct RunCount {
 /// One sum. This is a stored format.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Bucket {
-    /// A workflow's name, or `rollout` and a rollout's id.
+    /// A workflow's name; `rollout` and a rollout's id; or `clients` and a workflow's name.
     pub subject: String,
-    /// For a rollout, `canary` or `stable`, and after a space the runs' first owner.
+    /// For a rollout, `canary` or `stable`, and after a space the runs' first owner. For clients, the version, and after a
+    /// space the client.
     pub version: String,
     /// When the runs started, in days since 1970.
     pub day: i64,
@@ -131,7 +132,12 @@ impl RunCount {
             day: run.created_at / DAY_MILLIS,
         };
         let of_rollout = run.arm.as_ref().map(|arm| Bucket::of_arm(arm, run.first_owner()));
-        self.buckets = if run.preview { Vec::new() } else { std::iter::once(own).chain(of_rollout).collect() };
+        let of_client = run.client.as_ref().map(|client| Bucket {
+            subject: Bucket::subject_of_clients(&run.workflow),
+            version: format!("{} {client}", run.version),
+            day: own.day,
+        });
+        self.buckets = [Some(own), of_rollout, of_client].into_iter().flatten().filter(|_| !run.preview).collect();
     }
 
     pub fn tally(&self) -> Tally {
@@ -168,6 +174,10 @@ impl Bucket {
     /// No workflow's name has a space.
     pub fn subject_of(rollout: &str) -> String {
         format!("rollout {rollout}")
+    }
+
+    pub fn subject_of_clients(workflow: &str) -> String {
+        format!("clients {workflow}")
     }
 
     fn of_arm(Arm { rollout, is_canary }: &Arm, owner: &str) -> Self {

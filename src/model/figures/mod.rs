@@ -3,11 +3,13 @@
 //! Each run's history is [counted](RunCount) into a [`Tally`], and the tallies are summed by version and day. Every figure
 //! is a sum, so a run that goes on, is rewound or moves to another version is taken out and put in again.
 
+mod clients;
 mod count;
 mod intervals;
 mod report;
 mod tally;
 
+pub use self::clients::ByClient;
 pub use self::count::{Bucket, RunCount};
 pub use self::report::{NodeFigures, SideBySide, VersionFigures};
 pub use self::tally::Tally;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::conversation::GateAnswer;
 use super::{FollowUp, FollowUpStatus};
 use crate::model::decision::Decision;
 use crate::model::engine::{Input, Lock, Question, Trail};
@@ -28,6 +29,9 @@ pub struct Event {
     /// For a PIN, the name of the token that passed it on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub entered_by: Option<String>,
+    /// For a step at a `humanGate`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<GateAnswer>,
     /// Where the run stands afterwards.
     pub node: String,
     /// The start of the task that the agent was given.
@@ -136,6 +140,14 @@ pub enum EventKind {
     },
     QuestionAnswered,
     Reminded,
+    /// The hooks of a client have found the run in a conversation.
+    Hooked {
+        client: String,
+    },
+    /// At a `humanGate`. Their words are not kept.
+    UserSpoke,
+    /// The agent was about to stop, and was given its task again.
+    StopHeld,
     Migrated {
         from_version: String,
         from_commit: CommitId,
@@ -209,9 +221,10 @@ impl EventKind {
 impl Event {
     /// ` by lead`.
     pub fn credit(&self) -> String {
-        match &self.entered_by {
-            Some(agent) => format!(" by {}, entered by {agent}", self.by),
-            None => format!(" by {}", self.by),
+        match (&self.entered_by, self.gate) {
+            (Some(agent), _) => format!(" by {}, entered by {agent}", self.by),
+            (None, Some(gate)) => format!(" by {}, {}", self.by, gate.in_words()),
+            (None, None) => format!(" by {}", self.by),
         }
     }
 
@@ -264,6 +277,9 @@ impl Event {
             EventKind::QuestionAsked { question } => ("the user was asked".to_owned(), Some(question.question.clone())),
             EventKind::QuestionAnswered => ("question closed".to_owned(), None),
             EventKind::Reminded => ("reminded".to_owned(), None),
+            EventKind::Hooked { client } => return format!("watched by the hooks of {client}"),
+            EventKind::UserSpoke => return "the user spoke".to_owned(),
+            EventKind::StopHeld => return "the agent was kept from stopping".to_owned(),
             EventKind::Migrated { from_version, version, .. } => {
                 (format!("moved from {from_version} to {version}"), None)
             }

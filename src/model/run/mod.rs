@@ -3,6 +3,7 @@
 mod annotations;
 mod changes;
 mod commands;
+pub mod conversation;
 mod event;
 pub mod fit;
 mod report;
@@ -13,6 +14,7 @@ mod steering;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use self::annotations::{Annotation, Expected, FollowUp, FollowUpStatus, Revisions};
 pub use self::changes::{StateChange, StateLog};
@@ -26,7 +28,12 @@ use super::engine::{Header, Question, State};
 use super::error::{Code, Error, Next, Result};
 use super::evidence::Evidence;
 use super::ids::{CommitId, RunId, WorkflowId};
+use super::words;
 use super::workflow::model::Ending;
+use super::workflow::value::Object;
+
+const ABOUT_CHARS: usize = 120;
+const ABOUT_FIELDS: usize = 5;
 
 /// This is a stored format. Times are milliseconds since 1970.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +45,15 @@ pub struct Run {
     /// Oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub former_owners: Vec<String>,
+    /// The program that its first agent ran in, such as `claude`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client: Option<String>,
+    /// The conversation that a hook has last reported it in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
+    /// The start of its starting variables, or else of its first answer. It tells runs apart that have no label.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub about: Option<String>,
     /// The workflow's name at `commit`.
     pub workflow: WorkflowId,
     /// A version, or the label of content that has none.
@@ -141,6 +157,20 @@ impl Run {
         Err(Error::refused(format!("run {} is completed", self.id))
             .code(Code::RunEnded)
             .next(Next::ReadHistory(self.id.clone())))
+    }
+
+    /// Takes note of what it is about, unless it has already.
+    pub fn learn_about(&mut self, fields: &Object) {
+        let words = |(name, value): (&String, &Value)| {
+            let text = value
+                .as_str()
+                .map_or_else(|| words::clip(&value.to_string(), ABOUT_CHARS), |it| words::clip(it, ABOUT_CHARS));
+            format!("{name}: {text}")
+        };
+        if self.about.is_none() && !fields.is_empty() {
+            let all: Vec<String> = fields.iter().take(ABOUT_FIELDS).map(words).collect();
+            self.about = Some(words::clip(&words::one_line(&all.join(", ")), ABOUT_CHARS));
+        }
     }
 
     /// How many events its history has.

@@ -32,6 +32,11 @@ pub struct RunSummary {
     /// What an agent has called its task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
+    /// The start of its starting variables, or else of its first answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub about: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client: Option<String>,
     pub parent_execution_id: Option<RunId>,
     /// `live` or `pinned`.
     pub playbooks: String,
@@ -119,6 +124,8 @@ impl From<&Run> for RunSummary {
             owner: run.owner.clone(),
             note: run.label.clone(),
             title: run.task_title.clone(),
+            about: run.about.clone(),
+            client: run.client.clone(),
             parent_execution_id: run.parent.clone(),
             playbooks: if run.live_playbooks { "live" } else { "pinned" }.to_owned(),
             preview: run.preview,

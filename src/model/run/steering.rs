@@ -92,6 +92,15 @@ impl Run {
         self.owner == name || self.former_owners.iter().any(|former| former == name)
     }
 
+    /// Tells a former owner what has become of the run. To anyone else who can't see it, it doesn't exist.
+    pub fn ensure_not_handed_on_from(&self, caller: &Caller) -> Result<()> {
+        if self.owner == caller.name || !self.was_owned_by(&caller.name) || caller.scope == Scope::Approve {
+            return Ok(());
+        }
+        let message = format!("run {} is no longer yours: it has been handed to {}", self.id, self.owner);
+        Err(Error::refused(message).code(Code::RunReassigned).next(Next::LeaveToNewOwner))
+    }
+
     /// The closed lock, if the caller may decide it. `meant` is the id of the lock that the caller was asked about.
     pub fn lock_to_decide(&self, caller: &Caller, meant: Option<&str>) -> Result<&Lock> {
         if let Some(DecidedLock { decision, .. }) = meant.and_then(|meant| self.decision_on(meant)) {
@@ -185,7 +194,10 @@ impl Run {
         if !self.former_owners.contains(&from) {
             self.former_owners.push(from.clone());
         }
-        self.state.wait.iter_mut().for_each(|wait| wait.is_unseen = true);
+        self.conversation = None;
+        for wait in self.state.wait.iter_mut() {
+            (wait.is_unseen, wait.has_user_spoken, wait.has_held_a_stop) = (true, false, false);
+        }
         EventKind::Assigned { from, to: to.to_owned() }
     }
 }

@@ -182,7 +182,7 @@ mod tests {
     #[tokio::test]
     async fn a_caller_without_the_scope_gets_nothing_done() {
         let (api, _folder) = api().await;
-        let caller = Caller { name: "ci".into(), scope: Scope::Run, door: Door::Command, channel: None };
+        let caller = Caller { name: "ci".into(), scope: Scope::Run, door: Door::Command, channel: None, client: None };
         let error = api.call(&caller, Probe(Work::Write, Box::new(|| unreachable!()))).await.unwrap_err();
         assert_eq!(error.message, "probing needs the `author` scope, and this token has `run`");
     }

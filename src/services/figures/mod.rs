@@ -12,9 +12,10 @@ use std::time::Duration;
 pub use self::canaries::RolloutScore;
 use super::deploy::Deploy;
 use crate::adapters::store::{Recount, Store};
+use crate::adapters::system;
 use crate::adapters::threads::heavy;
 use crate::model::error::{Error, ErrorKind, Result};
-use crate::model::figures::{Bucket, DAY_MILLIS, Tally};
+use crate::model::figures::{Bucket, ByClient, DAY_MILLIS, Tally};
 use crate::model::ids::{RunId, WorkflowId};
 
 const TICK: Duration = Duration::from_secs(1);
@@ -129,28 +130,50 @@ impl Figures {
 
     /// For each version, the sum of the counted runs that started under any of the names, from a time on.
     pub async fn by_version(&self, names: &[WorkflowId], since: i64) -> Result<BTreeMap<String, Tally>> {
+        let [versions] = self.sums(names, since, [str::to_owned]).await?;
+        Ok(versions)
+    }
+
+    /// The same, for each version and client.
+    pub async fn by_client(&self, names: &[WorkflowId], since: i64) -> Result<ByClient> {
+        let [versions, clients] = self.sums(names, since, [str::to_owned, Bucket::subject_of_clients]).await?;
+        Ok(ByClient::of(versions, clients, system::now()))
+    }
+
+    /// For each kind of subject, its sums by their `version`, all as of one moment.
+    async fn sums<const N: usize>(
+        &self,
+        names: &[WorkflowId],
+        since: i64,
+        subjects: [fn(&str) -> String; N],
+    ) -> Result<[BTreeMap<String, Tally>; N]> {
         const TRIES: usize = 20;
         let _turn = self.counting.lock().await;
         let first_day = since / DAY_MILLIS;
         for _ in 0..TRIES {
             let revision = self.store.figures_revision().await?;
-            let mut versions = BTreeMap::<String, Tally>::new();
-            let mut too_early = Vec::new();
+            let mut all = subjects.map(|_| BTreeMap::<String, Tally>::new());
+            let mut is_one_read = N == 1;
             for name in names {
-                for (version, sum) in self.store.sums_of(name, first_day).await? {
-                    versions.entry(version).or_default().add(&sum);
-                }
                 // The sums go by the day, so the runs of the first day that started too early are taken out.
-                too_early.extend(self.store.run_counts(name, first_day * DAY_MILLIS..since).await?);
-            }
-            for count in &too_early {
-                if let Some(sum) = count.buckets.first().and_then(|own| versions.get_mut(&own.version)) {
-                    sum.take_away(&count.tally());
+                let too_early = self.store.run_counts(name, first_day * DAY_MILLIS..since).await?;
+                is_one_read &= too_early.is_empty();
+                for (sums, subject) in all.iter_mut().zip(subjects.map(|subject_of| subject_of(name))) {
+                    for (version, sum) in self.store.sums_of(&subject, first_day).await? {
+                        sums.entry(version).or_default().add(&sum);
+                    }
+                    for count in &too_early {
+                        let bucket = count.buckets.iter().find(|bucket| bucket.subject == subject);
+                        bucket
+                            .and_then(|it| sums.get_mut(&it.version))
+                            .into_iter()
+                            .for_each(|it| it.take_away(&count.tally()));
+                    }
                 }
             }
-            if too_early.is_empty() || self.store.figures_revision().await? == revision {
-                versions.retain(|_, sum| sum.runs > 0);
-                return Ok(versions);
+            if is_one_read || self.store.figures_revision().await? == revision {
+                all.iter_mut().for_each(|sums| sums.retain(|_, sum| sum.runs > 0));
+                return Ok(all);
             }
         }
         Err(Error::unavailable("the figures kept changing while they were read").hint("give a date as the start"))

@@ -111,10 +111,13 @@ impl Runs {
 
     /// The same by its whole id. Without a viewer, it may be anyone's.
     pub async fn get(&self, viewer: Option<&Caller>, id: &RunId) -> Result<Run> {
-        self.store.run(id).await?.filter(|run| viewer.is_none_or(|viewer| run.is_visible_to(viewer))).ok_or_else(|| {
-            let error = Error::not_found(format!("there is no run `{}`", words::clip(id, 100)));
-            error.code(Code::RunNotFound).next(Next::ListRuns)
-        })
+        match (self.store.run(id).await?, viewer) {
+            (Some(run), Some(viewer)) if !run.is_visible_to(viewer) => run.ensure_not_handed_on_from(viewer)?,
+            (Some(run), _) => return Ok(run),
+            (None, _) => {}
+        }
+        let error = Error::not_found(format!("there is no run `{}`", words::clip(id, 100)));
+        Err(error.code(Code::RunNotFound).next(Next::ListRuns))
     }
 
     /// A run with its variables.

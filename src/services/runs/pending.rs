@@ -39,6 +39,7 @@ impl PendingEvent {
             kind,
             by: by.to_owned(),
             entered_by: None,
+            gate: None,
             node: run.state.node(),
             task: None,
             trail: Trail::default(),

@@ -99,6 +99,9 @@ fn action(event: &Event) -> Option<Action> {
         | QuestionAsked { .. }
         | QuestionAnswered
         | Reminded
+        | Hooked { .. }
+        | UserSpoke
+        | StopHeld
         | Migrated { .. }
         | Rewound { .. }
         | Assigned { .. }

@@ -185,7 +185,7 @@ async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
         }
         Action::History { workflow_id, page } => writing::history(call, workflow_id.to_string(), page).await,
         Action::Stats { since, workflow_id: workflow, page } => {
-            stats(call, GetStats { workflow, since: times::since(since)?, compare: None }, page).await
+            stats(call, GetStats { workflow, since: times::since(since)?, compare: None, by_client: false }, page).await
         }
         Action::Rollback { version, revision, confirm, workflow_id, to } => {
             writing::roll_back(call, target(call, workflow_id, version, revision).await?, confirm, to).await

@@ -6,7 +6,8 @@ pub static RULE: Rule = Rule {
     level: Level::Advice,
     summary: "A step asks for a person's approval, and never says to wait for it.",
     why: "An agent that can fill in the field itself will often show the plan and answer yes in the same turn. Tell \
-          it to stop until the person replies. Where approval must be enforced, use a `lock`.",
+          it to stop until the person replies, and add a `humanGate`, which a client's hooks enforce. Where approval must \
+          hold in any client, use a `lock`.",
     bad: &[Nodes(
         r#"
         {"id": "approve", "type": "agent-directive", "directive": "Show the plan to the user.",

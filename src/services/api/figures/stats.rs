@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use semver::Version;
 
 use crate::adapters::system;
-use crate::model::figures::{SideBySide, VersionFigures};
+use crate::model::figures::{ByClient, SideBySide, VersionFigures};
 use crate::model::pin::{Pin, WorkflowSpec};
 use crate::model::release::Unit;
 use crate::services::api::prelude::*;
@@ -19,6 +19,8 @@ pub struct GetStats {
     pub since: Option<jiff::Timestamp>,
     /// The versions to set side by side, the baseline first. By default the two newest that have runs.
     pub compare: Option<[Pin; 2]>,
+    #[serde(default, rename = "byClient")]
+    pub by_client: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -27,6 +29,8 @@ pub struct Stats {
     /// Newest first.
     pub versions: Vec<VersionFigures>,
     pub comparison: Option<SideBySide>,
+    #[serde(default, rename = "byClient", skip_serializing_if = "Option::is_none")]
+    pub by_client: Option<ByClient>,
 }
 
 impl Remote for GetStats {
@@ -67,7 +71,11 @@ impl Operation for GetStats {
         if let Some(pin) = pin {
             versions = vec![of_pin(pin).await?];
         }
-        Ok(Stats { id, versions, comparison })
+        let mut by_client = None;
+        if self.by_client {
+            by_client = Some(app.figures.by_client(&snapshot.names_of(&id), since).await?.of_versions(&versions));
+        }
+        Ok(Stats { id, versions, comparison, by_client })
     }
 }
 

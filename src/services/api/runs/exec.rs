@@ -45,7 +45,7 @@ impl ExecKey {
         if run.owner != LOCAL && !app.store.tokens().await?.iter().any(|it| it.name == run.owner && it.can_own_runs()) {
             return Err(url_is_void());
         }
-        Ok(Caller { name: run.owner, scope: Scope::Run, door: Door::Mcp, channel: None })
+        Ok(Caller { name: run.owner, scope: Scope::Run, door: Door::Mcp, channel: None, client: None })
     }
 }
 

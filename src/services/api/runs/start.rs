@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::adapters::store::{StartKey, Store};
+use crate::adapters::store::{RunFilter, StartKey, Store};
 use crate::adapters::system;
 use crate::model::engine::{self, Cause, State};
 use crate::model::limits;
@@ -10,10 +10,13 @@ use crate::model::pin::WorkflowSpec;
 use crate::model::run::{EventKind, Run, RunStatus, StateLog};
 use crate::model::workflow::checks::Event;
 use crate::model::workflow::value::{self, Object};
-use crate::model::workflow::{Kind, Node};
+use crate::model::workflow::{Kind, Node, Workflow};
 use crate::services::api::prelude::*;
 use crate::services::deploy::{Assignment, Resolved, keep};
 use crate::services::runs::{Change, Computed, PendingEvent, Telling, Transition};
+
+const MENTIONED_RUNS: usize = 3;
+const SUBJECT_CHARS: usize = 120;
 
 /// This is a stored format, as a part of a grant.
 #[derive(Serialize, Deserialize)]
@@ -63,7 +66,7 @@ impl StartRun {
                 .hint("leave `playbooks` out"));
         }
         engine::check_start_policy(&resolved.workflow, &self.variables)?;
-        if app.store.count_open_runs(&caller.name).await? >= limits::OPEN_RUNS {
+        if app.store.count_by_totals(&RunFilter::open_runs_of(&caller.name)).await? >= limits::OPEN_RUNS {
             return Err(Error::refused(format!(
                 "this token has {} open runs, which is the limit",
                 limits::number(limits::OPEN_RUNS)
@@ -77,6 +80,32 @@ impl StartRun {
         Ok((assignment, resolved))
     }
 
+    /// An agent that has lost its context starts anew, where it was meant to go on.
+    async fn other_open_runs(&self, app: &App, caller: &Caller, workflow: &Workflow) -> Result<Option<String>> {
+        let filter = RunFilter {
+            workflows: workflow.names.iter().map(|name| name.as_str().into()).collect(),
+            ..RunFilter::open_runs_of(&caller.name)
+        };
+        let total = app.store.count_by_totals(&filter).await?;
+        let mut runs = if total == 0 { Vec::new() } else { app.store.runs(&filter, MENTIONED_RUNS, 0).await? };
+        let unlisted = total.saturating_sub(runs.len());
+        runs.retain(|run| self.parent.as_ref() != Some(&run.id));
+        let line = |run: &Run| {
+            let subject = [&run.task_title, &run.label, &run.about].into_iter().find_map(Option::as_deref);
+            let subject =
+                subject.map(|text| format!(", {}", json!(words::clip(text, SUBJECT_CHARS)))).unwrap_or_default();
+            format!("{} (at `{}` since {}{subject})", run.id, run.state.node(), words::timestamp(run.updated_at))
+        };
+        let more = if unlisted > 0 { format!("; and {unlisted} more") } else { String::new() };
+        Ok((!runs.is_empty()).then(|| {
+            format!(
+                "you have other open runs of this workflow: {}{more}. If the user meant one of those, stop this new run \
+                 and go on there, with the actions `stop-execution` and `current_step` of `session`. Otherwise leave them alone",
+                runs.iter().map(line).collect::<Vec<_>>().join("; ")
+            )
+        }))
+    }
+
     pub(super) async fn start_as(&self, app: &App, caller: &Caller, id: RunId) -> Result<String> {
         let key = self.idempotency_key.as_ref().map(|key| {
             let request = json!([self.workflow.to_string(), self.parent, self.variables, self.live_playbooks]);
@@ -88,12 +117,16 @@ impl StartRun {
         }
         let (Assignment { spec, channel, arm }, resolved) = self.admitted(app, caller, &id).await?;
         keep::keep(&app.deploy.site, resolved.commit).await?;
-        let notice = [resolved.notice.clone(), lack_of_tokens(caller, &resolved)].into_iter().flatten();
+        let others = self.other_open_runs(app, caller, &resolved.workflow).await?;
+        let notice = [resolved.notice.clone(), lack_of_tokens(caller, &resolved), others].into_iter().flatten();
         let notice = notice.reduce(|first, second| format!("{first}. Also, {second}"));
-        let run = Run {
+        let mut run = Run {
             id,
             owner: caller.name.clone(),
             former_owners: Vec::new(),
+            client: caller.client.clone(),
+            conversation: None,
+            about: None,
             workflow: resolved.workflow.name.clone(),
             preview: resolved.is_preview(),
             abandon_after: resolved.workflow.policy.abandon_after,
@@ -121,6 +154,7 @@ impl StartRun {
             rewinds: Vec::new(),
             state: State::default(),
         };
+        run.learn_about(&self.variables);
         let first_step = FirstStep { variables: &self.variables, notice, key };
         let reply = app.runs.create(caller, &run, first_step.key.as_ref().map(|key| &*key.hash), &first_step).await?;
         // `runs prune` may have let go of the commit while no run was on it.

@@ -1,5 +1,7 @@
 //! Answers a run's current task, and gives the next one.
 
+use serde_json::Value;
+
 use crate::adapters::store::Store;
 use crate::model::engine::{Cause, Input, Refusal};
 use crate::model::run::{self, Event, EventKind, Run};
@@ -65,6 +67,8 @@ impl Change for Step {
     }
 
     async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<Taking>> {
+        // An admin's agent still sees the run, and would otherwise go on beside the new owner's.
+        run.ensure_not_handed_on_from(transition.caller)?;
         if let Some(attempt) = self.attempt.as_ref().filter(|attempt| **attempt != run.attempt) {
             return Ok(Computed::unchanged(self.repeated(&transition.runs.store, run, attempt).await?));
         }
@@ -101,8 +105,12 @@ impl Step {
         }
         let refusal = match transition.advance(run, &context, Cause::Input(input)).await {
             Ok(advance) => {
-                let kind = EventKind::Stepped { input: input.clone() };
-                let pending = PendingEvent::advanced(run, kind, by, advance, &context, Telling::default())?;
+                let (kind, gate) = (EventKind::Stepped { input: input.clone() }, run.gate_answer());
+                if let Input::Answer(Value::Object(fields)) = input {
+                    run.learn_about(fields);
+                }
+                let mut pending = PendingEvent::advanced(run, kind, by, advance, &context, Telling::default())?;
+                pending.event.gate = gate;
                 return Ok(pending.replying().map(Stepped::Taken));
             }
             Err(refusal) => refusal,
