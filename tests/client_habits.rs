@@ -196,7 +196,7 @@ fn no_page_is_longer_than_clients_take_and_a_long_step_is_warned_of() {
     let step = tools.as_array().unwrap().iter().find(|tool| tool["name"] == "step").unwrap();
     assert!(step["_meta"]["anthropic/maxResultSizeChars"].as_u64().unwrap() > client.start("w").text.len() as u64);
     assert!(client.call("help", json!({"topic": "writing"})).text.len() < 8_000);
-    assert!(daemon.log().contains("claude mcp add --scope user"));
+    assert!(daemon.log().contains(&format!("flowpin connect claude --server {}", daemon.url)));
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod checkpoints;
 mod client_habits;
 mod command_line;
 mod conditions;
+mod connecting;
 mod crashes;
 mod deploy_branch;
 mod deploys;

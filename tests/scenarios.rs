@@ -103,9 +103,7 @@ fn an_exported_run_is_a_scenario_that_passes() {
 fn the_template_is_clean_covered_and_served_by_one_command() {
     let repo = Repo::nowhere().beside("my workflows");
     let daemon = Daemon::start(&repo, "--init", &[]);
-    assert!(
-        ["claude mcp add", "codex mcp add", "mcp.json", "git clone"].iter().all(|line| daemon.log().contains(line))
-    );
+    assert!(["flowpin connect", "git clone"].iter().all(|line| daemon.log().contains(line)));
     assert_eq!(repo.flowpin("check --format json").ok().json(), json!({"diagnostics": []}));
     assert!(!repo.flowpin("test").ok().says("0 failed").stdout.contains("not covered"));
     assert_eq!(repo.git("status --porcelain").line(), "");

@@ -9,7 +9,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 /// `FLOWPIN_BENCH_BINARY` names another build to measure.
-fn program() -> Command {
+pub fn program() -> Command {
     Command::new(std::env::var_os("FLOWPIN_BENCH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_flowpin").into()))
 }
 
@@ -91,7 +91,7 @@ pub struct Connection {
 /// A run, and the attempt that it waits for.
 pub struct Run {
     pub id: String,
-    attempt: String,
+    pub attempt: String,
     pub version: String,
 }
 

@@ -5,6 +5,7 @@
 mod catalog;
 mod client;
 mod generate;
+mod hooks;
 mod measure;
 mod postgres;
 mod runs;
@@ -14,7 +15,7 @@ mod steps;
 async fn main() {
     let asked: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     println!("| Work | Figure | Beside | Ratio |\n| --- | --- | --- | --- |");
-    for part in ["steps", "postgres", "long-runs", "many-runs", "check", "push", "history", "rollback"] {
+    for part in ["steps", "postgres", "long-runs", "many-runs", "hooks", "check", "push", "history", "rollback"] {
         if !asked.is_empty() && !asked.iter().any(|asked| asked == part) {
             continue;
         }
@@ -26,6 +27,7 @@ async fn main() {
             "postgres" => postgres::steps(scratch).await,
             "long-runs" => runs::long(scratch).await,
             "many-runs" => runs::many(scratch).await,
+            "hooks" => hooks::per_turn(scratch).await,
             "check" => catalog::check(scratch),
             "push" => catalog::push_and_restart(scratch).await,
             "history" => catalog::long_history(scratch).await,
