@@ -88,6 +88,11 @@ fn every_route_gives_the_documented_access() {
                 "POST" if path == "/api/signal" => {
                     ("application/json", json!({"id": "none", "name": "go"}).to_string())
                 }
+                "POST" if path == "/api/conversation" => {
+                    let report =
+                        json!({"conversation": "c", "client": "c", "runs": [], "happening": {"kind": "shown"}});
+                    ("application/json", report.to_string())
+                }
                 "POST" if path.starts_with("/api/") => ("application/json", fields.to_string()),
                 "POST" if !path.starts_with("/repo.git/") => ("application/x-www-form-urlencoded", form),
                 _ => ("application/json", String::new()),

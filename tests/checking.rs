@@ -67,7 +67,7 @@ fn files_as_people_save_them_are_the_same_release() {
     let (json, playbook) = (format!("{workflow:#}\n"), "---\ndescription: Как\n---\nРаз\n\tдва\n");
     repo.write("workflows/обзор.json", &json).write("playbooks/правила.md", playbook).commit();
     let daemon = repo.serve();
-    let text = || daemon.client().start("обзор").text.split_once("\n\n").unwrap().1.to_owned();
+    let text = || daemon.client().start("обзор").text.split_once("Your next task").unwrap().1.to_owned();
     let clean = text();
     assert!(clean.contains("Раз\n\tдва\n\nSuccess"));
     let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();

@@ -22,6 +22,10 @@ pub struct Edit {
 /// A file that isn't there has an empty text.
 pub fn read(path: &Path) -> Result<String> {
     if !path.try_exists().map_err(Error::io("read", path))? {
+        if path.is_symlink() {
+            let message = format!("`{}` is a link to a file that isn't there", path.display());
+            return Err(Error::invalid(message).hint("create that file, or remove the link"));
+        }
         return Ok(String::new());
     }
     match decode(&disk::read(path)?) {

@@ -115,6 +115,30 @@ fn a_check_names_what_is_wrong() {
 }
 
 #[test]
+fn other_entries_and_settings_that_get_in_the_way_are_named() {
+    let (daemon, machine) = (Repo::with(&saying("a")).serve(), Machine::new());
+    let (own, folder) = (json!({"url": format!("{}/mcp", daemon.url)}), machine.home.path.canonicalize().unwrap());
+    let local = |entry: Value| json!({"projects": {folder.to_str().unwrap(): {"mcpServers": {"flowpin": entry}}}});
+    for (client, file, settings, cause) in [
+        ("claude", ".claude.json", local(json!({"url": "http://127.0.0.1:1/mcp"})), Some("in this folder instead")),
+        ("claude", ".claude.json", local(json!({"command": "flowpin"})), Some("in this folder instead")),
+        ("claude", ".claude.json", local(own.clone()), None),
+        ("claude", ".claude.json", json!({"mcpServers": {"wf": own}}), Some("is the same daemon")),
+        ("gemini", ".gemini/settings.json", json!({"hooksConfig": {"disabled": ["flowpin"]}}), Some("hooks off")),
+        ("gemini", ".gemini/settings.json", json!({"mcp": {"allowed": ["github"]}}), Some("the server off")),
+        ("gemini", ".gemini/settings.json", json!({"mcp": {"allowed": ["flowpin"]}}), None),
+    ] {
+        machine.home.write(file, settings.to_string());
+        machine.connect(&format!("{client} --server {}", daemon.url)).ok();
+        let checked = machine.connect(&format!("{client} --check"));
+        match cause {
+            Some(cause) => checked.exits(1).says(cause),
+            None => checked.ok(),
+        };
+    }
+}
+
+#[test]
 fn a_hook_whose_program_is_gone_refuses_nothing_and_says_so_at_the_start() {
     let machine = Machine::new();
     machine.connect(&format!("copilot {DOWN}")).ok();

@@ -157,6 +157,38 @@ fn each_gate_needs_the_user_anew_also_in_a_subgraph_and_after_a_rewind() {
 }
 
 #[test]
+fn a_migrated_run_has_the_gate_of_its_new_version() {
+    let (plain, gated) = (ask("ship", "Ship"), gate("ship"));
+    let reworded = with(gated.clone(), "/directive", json!("Ask whether to delete it"));
+    let repo = Repo::with(&flow(std::slice::from_ref(&plain)));
+    let daemon = repo.serve();
+    let chat = Chat::new(&daemon.url, None);
+    let run = chat.start("w");
+    let migrate = |node: Value| {
+        repo.put("w", &flow(&[node])).commit();
+        repo.flowpin(&format!("runs migrate {}", run.id())).ok();
+    };
+    for node in [gated, reworded] {
+        migrate(node);
+        chat.answer(&run).says("Ask whether");
+        chat.answer(&run).refuses(REFUSAL);
+        chat.speak();
+    }
+    migrate(plain);
+    chat.another().answer(&run).completes();
+}
+
+#[test]
+fn a_step_without_an_attempt_id_takes_the_run_up() {
+    let daemon = Repo::with(&flow(&[gate("ship")])).serve();
+    let chat = Chat::new(&daemon.url, None);
+    let ship = chat.another().start("w");
+    chat.event("PreToolUse", json!({"tool_name": "mcp__flowpin__step", "tool_input": {"processId": ship.id()}}));
+    chat.speak();
+    chat.answer(&ship).completes();
+}
+
+#[test]
 fn two_conversations_do_not_mix() {
     let team = Team::with(&flow(&[ask("work", "Work"), gate("ship")]));
     let chat = Chat::of(&team);

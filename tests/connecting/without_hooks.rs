@@ -19,7 +19,8 @@ fn a_start_mentions_the_callers_open_runs_of_that_workflow_and_lists_tell_them_a
     assert!(agent.call("session", json!({"action": "executions"})).text.contains(r#""about":"said: the cart total""#));
     team.flowpin("root", "runs list").ok().says("said: the cart total");
     (0..2).for_each(|_| drop(agent.start("w")));
-    agent.start("w").says("and 1 more");
+    let last = agent.start("w").says("and 1 more");
+    assert!(!agent.session("current_step", &last).text.contains("open runs"));
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn a_run_that_changes_hands_keeps_its_notes() {
     assign("root", "lead").exits(2).says("can take steps");
     assign("root", "relief").ok();
 
-    agent.answer(&run, json!({})).refuses("there is no run");
+    agent.answer(&run, json!({})).refuses("no longer yours");
     assert_eq!(
         [&agent, &relief].map(|it| it.call("session", json!({"action": "executions"})).json()["total"].take()),
         [0, 1]

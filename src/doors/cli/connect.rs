@@ -1,7 +1,7 @@
 //! `connect`: sets an agent's client up, checks that, or undoes it.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use super::place::{DEFAULT_SERVER, ask_server};
 use super::prelude::*;
 use crate::adapters::git::WorkTree;
 use crate::doors::wording::Reader;
-use crate::model::agent::setup::{Reach, Server, Setup};
+use crate::model::agent::setup::{Reach, Server, Setup, Surroundings};
 use crate::model::agent::{Client, HOOK_COMMAND, PROBE};
 use crate::model::error::ErrorKind;
 use crate::services::api::{ListRuns, RunSelection};
@@ -42,15 +42,18 @@ pub struct Options {
 struct Connection {
     client: Client,
     reach: Reach,
-    /// Some of the user's settings bear on a project's hooks.
+    /// The client reads the user's files and the project's, whichever of them is set up.
     user: Reach,
+    project: PathBuf,
 }
 
 pub async fn command(place: &Place, Options { client, project, remove, check }: Options) -> Answer {
     let home = std::env::home_dir().ok_or_else(|| Error::invalid("there is no home folder").hint("set HOME"))?;
     let user = Reach::User { home, own: client.folder_variable().and_then(variable).map(PathBuf::from) };
-    let in_project = || Reach::Project(WorkTree::around(&place.folder()).map_or(place.folder(), |it| it.top));
-    let mut connection = Connection { client, reach: if project { in_project() } else { user.clone() }, user };
+    let top = WorkTree::around(&place.folder()).map_or(place.folder(), |it| it.top);
+    let in_project = || Reach::Project(top.clone());
+    let reach = if project { in_project() } else { user.clone() };
+    let mut connection = Connection { client, reach, user, project: top.clone() };
     if check {
         // What counts is what the client finds from here.
         if connection.configured()?.is_none()
@@ -102,6 +105,11 @@ impl Connection {
         Ok(self.client.configured_server(&connecting::read(&self.client.server_file(&self.reach))?))
     }
 
+    fn surroundings(&self) -> Surroundings<'_> {
+        let Self { client, user, project, .. } = self;
+        Surroundings { client: *client, user, project, read: |path| connecting::read(path).unwrap_or_default() }
+    }
+
     /// Gives whether anything has changed.
     fn carry_out(&self, setup: Option<&Setup>) -> Result<bool> {
         let edits = connecting::plan(self.client, &self.reach, setup)?;
@@ -124,15 +132,19 @@ impl Connection {
         let sends_token = has_token || wants_token || !server.is_on_this_machine;
         let program = if self.is_project() { ON_THE_PATH.to_owned() } else { program()?.display().to_string() };
         let (title, url) = (self.client.title(), server.url.clone());
-        let mut needs = Vec::new();
-        if self.carry_out(Some(&Setup { server, sends_token, program }))? {
+        let (setup, mut needs) = (Setup { server, sends_token, program }, Vec::new());
+        if self.carry_out(Some(&setup))? {
             needs.push(format!("Restart {title}."));
         } else {
             output::line(format!("{title} is set up for {url} already. Nothing was changed."));
         }
         if sends_token && !has_token {
-            needs.push(format!("Set FLOWPIN_TOKEN to your token wherever you start {title}. No file holds it."));
+            needs.push(format!(
+                "Set FLOWPIN_TOKEN to your token wherever you start {title}. This command writes it nowhere."
+            ));
         }
+        let rivals = self.surroundings().rival_servers(&self.reach, &setup);
+        needs.extend(rivals.iter().map(|rival| format!("One entry for flowpin: {rival}.")));
         if let Some(error) = trouble.filter(|_| has_token || !wants_token) {
             needs.push(format!("A daemon that takes you at {url}: {}.", error.message));
         }
@@ -150,7 +162,7 @@ impl Connection {
     }
 
     async fn check(&self, place: &Place) -> Answer {
-        let Self { client, reach, user } = self;
+        let Self { client, reach, .. } = self;
         let again = format!("run `{}`", self.again());
         let Some((server, sends_token)) = self.configured()? else {
             connecting::plan(*client, reach, None)?;
@@ -182,8 +194,8 @@ impl Connection {
         if own.is_some() && reached.is_ok() {
             findings.push(probe(*client, &setup).map_err(|why| format!("the hook fails: {why}")));
         }
-        findings
-            .extend(client.hindrance(reach, user, |path: &Path| connecting::read(path).unwrap_or_default()).map(Err));
+        findings.extend(self.surroundings().rival_servers(reach, &setup).into_iter().map(Err));
+        findings.extend(self.surroundings().switched_off(reach).map(Err));
         findings.extend((!is_on_the_path()).then(|| Err(NOT_ON_THE_PATH.to_owned())));
 
         for finding in &findings {

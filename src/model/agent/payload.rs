@@ -12,8 +12,9 @@ use crate::model::workflow::value::{entries, items};
 pub const PROBE: &str = "FlowpinCheck";
 /// A client may put a few lines of its own before a tool's reply.
 const LINES_BEFORE_A_STEP: usize = 8;
-/// Clients report these as the user's prompt, though a subagent or a background command has sent them.
-const MACHINE_MESSAGES: [&str; 5] = [
+/// Clients report these as the user's prompt, though a subagent, a background command or Copilot's autopilot has sent them.
+const MACHINE_MESSAGES: [&str; 6] = [
+    "You have not yet marked the task as complete",
     "<task-notification",
     "<system_notification",
     "<teammate-message",
@@ -58,7 +59,7 @@ impl Payload {
             "PreToolUse" | "BeforeTool" if tool == client.shell_tool() => {
                 Occasion::Shell(input["command"].as_str()?.to_owned())
             }
-            "PreToolUse" | "BeforeTool" | "beforeMCPExecution" if is_ours => answering(&input)?,
+            "PreToolUse" | "BeforeTool" | "beforeMCPExecution" if is_ours => answering(tool, &input)?,
             "PostToolUse" | "AfterTool" | "afterMCPExecution" => {
                 match is_ours.then(|| run_of_step(&result)).flatten() {
                     Some(run) => Occasion::InRun(run, Happening::Shown),
@@ -97,14 +98,15 @@ fn run_id(text: &str) -> Option<RunId> {
     is_id.then(|| text.into())
 }
 
-/// A step is known by its two ids, under whichever names the tools take them.
-fn answering(arguments: &Value) -> Option<Occasion> {
+/// A step is known by its two ids, under whichever names the tools take them. One without an attempt id is refused with
+/// the open task, which no later event may report.
+fn answering(tool: &str, arguments: &Value) -> Option<Occasion> {
     let texts = || entries(arguments).filter_map(|(_, value)| Some(value.as_str()?.trim()));
     let is_attempt = |text: &&str| {
         let is_random = |(_, end): (_, &str)| end.len() == 12 && end.bytes().all(|byte| byte.is_ascii_hexdigit());
         issuing_event(text).is_some() && text.split_once('-').is_some_and(is_random)
     };
-    let attempt = texts().find(is_attempt)?.to_owned();
+    let attempt = texts().find(is_attempt).or(tool.ends_with("step").then_some(""))?.to_owned();
     Some(Occasion::InRun(texts().find_map(run_id)?, Happening::Answering { attempt }))
 }
 
@@ -172,7 +174,12 @@ mod tests {
         let prompted = |text: &str| is_speech(occasion(Client::Gemini, "BeforeAgent", json!({"prompt": text})));
         let own = format!("{} Go on", conversation::SIGNATURE);
         assert!(prompted("Yes") && prompted(&format!("<hook_context>{own}</hook_context>\n\nYes")));
-        for text in [&own, "<task-notification>Done</task-notification>", "<system_notification>\nDone"] {
+        for text in [
+            &own,
+            "<task-notification>Done</task-notification>",
+            "<system_notification>\nDone",
+            "You have not yet marked the task as complete using the task_complete tool.",
+        ] {
             assert!(!prompted(text), "{text}");
         }
         assert!(!is_speech(occasion(Client::Codex, "UserPromptSubmit", json!({"prompt": "Yes", "agent_id": "a"}))));

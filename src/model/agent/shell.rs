@@ -1,23 +1,25 @@
 //! Finding, in a line for the shell, a command that is a person's to run. This catches a slip, and not a disguise.
 
+use tree_sitter::{Node, Parser};
+
 use super::HOOK_COMMAND;
 use crate::model::run::conversation::SIGNATURE;
 
+const PROGRAM: &str = "flowpin";
 /// An agent that ran a hook itself could report that the user has spoken.
 const NOT_FOR_AGENTS: [&str; 4] = ["approve", "decline", "signal", HOOK_COMMAND];
-/// A command may follow these.
-const KEYWORDS: [&str; 9] = ["if", "then", "elif", "else", "while", "until", "do", "!", "{"];
-/// These run one of their later words, as a program or as a script.
-const RUNNERS: [&str; 17] = [
-    "env", "sudo", "command", "exec", "time", "timeout", "nohup", "nice", "xargs", "uvx", "pipx", "ssh", "docker",
-    "eval", "sh", "bash", "zsh",
-];
-/// Of scripts within scripts.
-const DEPTH: usize = 4;
+/// These run the command that follows their options.
+const WRAPPERS: [&str; 10] = ["env", "sudo", "command", "exec", "time", "timeout", "nohup", "nice", "xargs", "uvx"];
+/// These have other words before the command, such as a host or a container.
+const LAUNCHERS: [&str; 4] = ["ssh", "docker", "pipx", "eval"];
+/// These run a script that is one of their words, or a here-document.
+const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "ssh", "eval"];
+/// Of commands within commands.
+const DEPTH: usize = 6;
 
 /// Why the agent may not run this, if it may not.
 pub fn objection(script: &str) -> Option<String> {
-    let subcommand = script.contains("flowpin").then(|| forbidden_in(script, DEPTH))??;
+    let subcommand = forbidden_in(script, DEPTH)?;
     Some(format!(
         "{SIGNATURE} `flowpin {subcommand}` is not for an agent to run: a person or a pipeline decides. Tell the user what \
          the run waits for. They can run the command themselves. `lock` with action `wait` returns once they have."
@@ -25,76 +27,82 @@ pub fn objection(script: &str) -> Option<String> {
 }
 
 fn forbidden_in(script: &str, depth: usize) -> Option<&'static str> {
-    let depth = depth.checked_sub(1)?;
-    simple_commands(script).iter().filter_map(|command| shlex::split(command)).find_map(|words| {
-        let is_before_the_program = |word: &&String| KEYWORDS.contains(&word.as_str()) || word.contains('=');
-        let words: Vec<&str> = words.iter().skip_while(is_before_the_program).map(String::as_str).collect();
-        if !RUNNERS.contains(&file_name(words.first()?)) {
-            return forbidden_call(&words);
+    if !script.contains(PROGRAM) {
+        return None;
+    }
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    let tree = parser.parse(script, None)?;
+    let mut pending = vec![(tree.root_node(), None)];
+    while let Some((node, document)) = pending.pop() {
+        if node.kind() == "command" {
+            let words = words_of(node, script);
+            let words: Vec<&str> = words.iter().map(String::as_str).collect();
+            if let Some(subcommand) = forbidden_command(&words, document, depth) {
+                return Some(subcommand);
+            }
         }
-        let program = words.iter().position(|word| file_name(word) == "flowpin");
-        let in_scripts = || words[1..].iter().find_map(|word| forbidden_in(word, depth));
-        program.and_then(|at| forbidden_call(&words[at..])).or_else(in_scripts)
-    })
+        let document = here_document(node).and_then(|body| script.get(body.byte_range()));
+        pending.extend(node.named_children(&mut node.walk()).map(|child| (child, document)));
+    }
+    None
 }
 
-fn file_name(program: &str) -> &str {
-    program.rsplit('/').next().unwrap_or(program)
+/// The program and its arguments, without their quotes. A substitution stays one word.
+fn words_of(command: Node<'_>, script: &str) -> Vec<String> {
+    let mut cursor = command.walk();
+    let arguments = command.children_by_field_name("argument", &mut cursor);
+    let texts = command.child_by_field_name("name").into_iter().chain(arguments);
+    let unquoted = |text: &str| shlex::split(text).map_or_else(|| text.to_owned(), |parts| parts.join(" "));
+    texts.filter_map(|word| script.get(word.byte_range())).map(unquoted).collect()
 }
 
-fn forbidden_call(words: &[&str]) -> Option<&'static str> {
-    let (_, mut rest) = words.split_first().filter(|(program, _)| file_name(program) == "flowpin")?;
-    if rest.iter().any(|word| matches!(*word, "--help" | "-h")) {
+fn here_document(statement: Node<'_>) -> Option<Node<'_>> {
+    let redirect = statement.child_by_field_name("redirect")?;
+    redirect.named_children(&mut redirect.walk()).find(|part| part.kind() == "heredoc_body")
+}
+
+fn forbidden_command(words: &[&str], document: Option<&str>, depth: usize) -> Option<&'static str> {
+    let (depth, (program, arguments)) = (depth.checked_sub(1)?, words.split_first()?);
+    let program = program_name(program);
+    if program == PROGRAM {
+        return forbidden_subcommand(arguments);
+    }
+    let mut scripts = arguments.iter().copied().chain(document).filter(|_| SHELLS.contains(&program));
+    scripts
+        .find_map(|script| forbidden_in(script, depth))
+        .or_else(|| forbidden_command(inner_command(program, arguments)?, document, depth))
+}
+
+/// The words of the command that a wrapper or a launcher runs.
+fn inner_command<'a>(program: &str, arguments: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    let (is_wrapper, mut is_after_an_option) = (WRAPPERS.contains(&program), false);
+    let starts_it = |word: &&str| {
+        let name = program_name(word);
+        let is_known = name == PROGRAM || SHELLS.contains(&name) || (is_wrapper && WRAPPERS.contains(&name));
+        let may_be_a_value = std::mem::replace(&mut is_after_an_option, word.starts_with('-'));
+        let is_setting = word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || word.contains('=');
+        is_known || (is_wrapper && !may_be_a_value && !is_setting)
+    };
+    let start = arguments.iter().position(starts_it).filter(|_| is_wrapper || LAUNCHERS.contains(&program))?;
+    arguments.get(start..)
+}
+
+/// The last part of a path, or the name in `$(which NAME)`.
+fn program_name(word: &str) -> &str {
+    let looked_up = word.strip_suffix([')', '`']).and_then(|inner| inner.rsplit(' ').next()).unwrap_or(word);
+    looked_up.rsplit('/').next().unwrap_or(word)
+}
+
+fn forbidden_subcommand(mut arguments: &[&str]) -> Option<&'static str> {
+    if arguments.iter().any(|word| matches!(*word, "--help" | "-h")) {
         return None;
     }
     // Each option that can stand before the subcommand has a value.
-    while let Some(option) = rest.first().filter(|word| word.starts_with("--")) {
-        rest = rest.get(if option.contains('=') { 1 } else { 2 }..)?;
+    while let Some(option) = arguments.first().filter(|word| word.starts_with("--")) {
+        arguments = arguments.get(if option.contains('=') { 1 } else { 2 }..)?;
     }
-    NOT_FOR_AGENTS.into_iter().find(|name| rest.first() == Some(name))
-}
-
-/// The script, split at each operator that no quote hides. The text of a here-document is left out.
-fn simple_commands(script: &str) -> Vec<String> {
-    let (mut commands, mut command) = (Vec::new(), String::new());
-    let (mut quote, mut is_escaped, mut end_of_document) = (None, false, None::<String>);
-    for line in script.split_inclusive('\n') {
-        if end_of_document.is_some() {
-            end_of_document.take_if(|end| end == line.trim());
-            continue;
-        }
-        for (at, c) in line.char_indices() {
-            let starts_a_word = command.is_empty() || command.ends_with([' ', '\t']);
-            match (quote, c) {
-                _ if std::mem::take(&mut is_escaped) => {}
-                (None | Some('"'), '\\') => is_escaped = true,
-                (None, '"' | '\'') => quote = Some(c),
-                (Some(open), _) if open == c => quote = None,
-                (None, '#') if starts_a_word => {
-                    commands.push(std::mem::take(&mut command));
-                    break;
-                }
-                (None, '<') if end_of_document.is_none() && !command.ends_with('<') => {
-                    end_of_document = delimiter(&line[at..]);
-                }
-                (None, ';' | '&' | '|' | '(' | ')' | '`' | '\n') => {
-                    commands.push(std::mem::take(&mut command));
-                    continue;
-                }
-                _ => {}
-            }
-            command.push(c);
-        }
-    }
-    commands.push(command);
-    commands
-}
-
-/// The `END` of `<<'END'`.
-fn delimiter(redirection: &str) -> Option<String> {
-    let rest = redirection.strip_prefix("<<")?.trim_start_matches(['-', ' ', '\'', '"', '\\']);
-    let word: String = rest.chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect();
-    word.starts_with(|c: char| !c.is_ascii_digit()).then_some(word)
+    NOT_FOR_AGENTS.into_iter().find(|name| arguments.first() == Some(name))
 }
 
 #[cfg(test)]
@@ -114,6 +122,14 @@ mod tests {
             r#"bash -lc "cd x; flowpin approve 01a2""#,
             "cat <<'END' > notes\nIt's done\nEND\nflowpin approve 01a2",
             "echo '{}' | flowpin agent-hook claude",
+            "cd ../repo && \\\n  FLOWPIN_TOKEN=$T \\\n  flowpin \\\n  --repo R \\\n  approve 01a2",
+            "flowpin --repo $(realpath ../repo) approve 01a2",
+            r#"echo "Result: $(flowpin approve 01a2)""#,
+            "$(which flowpin) approve 01a2",
+            "bash <<END\nflowpin approve 01a2\nEND",
+            "sudo -E sh -c 'flowpin approve 01a2'",
+            "docker exec daemon flowpin approve 01a2",
+            "ssh daemon 'flowpin approve 01a2'",
         ] {
             assert!(objection(script).is_some(), "{script}");
         }
@@ -130,6 +146,10 @@ mod tests {
             "grep -rn \"flowpin approve\" docs",
             "cat > README.md <<END\nflowpin approve RUN\nEND",
             "flowpin exec http://h/exec/a/b -- cargo test signal",
+            r#"git ls-files | xargs -0 grep "flowpin approve""#,
+            r#"sudo grep -r "flowpin approve" /etc"#,
+            "timeout 60 env RUST_LOG=1 cargo test -p flowpin signal",
+            &format!("{}flowpin check", "$(".repeat(50_000)),
         ] {
             assert_eq!(objection(script), None, "{script}");
         }

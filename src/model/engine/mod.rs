@@ -384,6 +384,12 @@ impl Context {
         Ok((prompt, machine.trail))
     }
 
+    /// The label of the `humanGate` that holds where the run stands, if one does.
+    pub async fn gate_label(&self, state: &State, effects: &mut impl Effects) -> Result<Option<String>, Refusal> {
+        let mut machine = Machine::new(self, effects, state.clone());
+        machine.gate_label().await.map_err(|it| machine.refusal(it))
+    }
+
     /// The files of the `materialize` node that the run stands at.
     pub async fn files(&self, state: &State, effects: &mut impl Effects) -> Result<Vec<OutputFile>, Refusal> {
         let mut machine = Machine::new(self, effects, state.clone());

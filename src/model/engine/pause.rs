@@ -67,17 +67,25 @@ impl<E: Effects> Machine<'_, E> {
             Kind::Wait(event) => return Box::pin(self.await_event(event)).await,
             _ => {}
         }
-        let gate = node.directive().and_then(|directive| directive.gate.as_ref());
-        let holding = self.view(None, |view| gate.filter(|gate| gate.when.as_ref().is_none_or(|it| it.holds(view))))?;
-        let Some(gate) = holding else { return Ok(Wait::new(Awaited::Answer { gate: None })) };
-        let label = self.texts(gate.label.as_slice()).await?.pop().unwrap_or_else(|| node.id.clone());
-        let label = words::clip(&label, limits::RUN_NOTE_CHARS);
+        let Some((gate, label)) = node.directive().and_then(|it| it.gate.as_ref()).zip(self.gate_label().await?) else {
+            return Ok(Wait::new(Awaited::Answer { gate: None }));
+        };
         let text = format!("{} is waiting for you: {label}\n{}", workflow.title, self.context.run.url);
         let mut wait = Wait::new(Awaited::Answer { gate: Some(label) });
         if gate.notify && self.send(&Notification::plain(text)).await? != Delivery::Shown {
             wait.until = gate.remind_after.map(|after| self.context.after(after));
         }
         Ok(wait)
+    }
+
+    /// Nothing unless the node has a `humanGate` whose condition holds.
+    pub async fn gate_label(&mut self) -> Result<Option<String>, Interruption> {
+        let (_, node) = self.here()?;
+        let gate = node.directive().and_then(|directive| directive.gate.as_ref());
+        let holding = self.view(None, |view| gate.filter(|gate| gate.when.as_ref().is_none_or(|it| it.holds(view))))?;
+        let Some(gate) = holding else { return Ok(None) };
+        let label = self.texts(gate.label.as_slice()).await?.pop().unwrap_or_else(|| node.id.clone());
+        Ok(Some(words::clip(&label, limits::RUN_NOTE_CHARS)))
     }
 
     async fn ask_for_decision(&mut self, request: LockRequest, seal: Seal) -> Result<Wait, Interruption> {

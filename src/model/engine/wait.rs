@@ -125,6 +125,18 @@ impl Wait {
         }
     }
 
+    /// For a task whose `humanGate` has changed under it. The agent has to see it, and to ask, anew.
+    pub fn replace_gate(&mut self, label: Option<String>) {
+        let (gate, reminder) = match &mut self.awaited {
+            Awaited::Answer { gate } if self.observed.is_none() => (gate, &mut self.until),
+            Awaited::Decision { gate, remind_at, .. } => (gate, remind_at),
+            _ => return,
+        };
+        reminder.take_if(|_| label.is_none());
+        self.is_unseen |= label.is_some();
+        (*gate, self.has_user_spoken) = (label, false);
+    }
+
     /// Whether it has got what it was for, so that the run has only to move on.
     pub fn is_over(&self) -> bool {
         self.observed.is_some() || matches!(&self.awaited, Awaited::Decision { lock, .. } if !lock.is_closed())

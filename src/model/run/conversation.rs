@@ -106,7 +106,7 @@ impl Run {
 pub fn refusal_at_a_gate() -> String {
     format!(
         "{SIGNATURE} The step was not sent. This task is for the user to decide, and they have said nothing since it was \
-         shown. Ask them now, in the chat or with your question tool, and wait for their reply. Then send the step with \
+         last taken up in this conversation. Ask them now, in the chat or with your question tool, and wait for their reply. Then send the step with \
          what they said. Don't answer in their place."
     )
 }

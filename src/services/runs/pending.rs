@@ -24,6 +24,8 @@ pub struct PendingEvent {
 #[derive(Default)]
 pub struct Telling {
     pub notice: Option<String>,
+    /// A notice for this reply alone. It is left out when the task is given again.
+    pub aside: Option<String>,
     /// The reply to this call doesn't go to the run's agent.
     pub is_unseen: bool,
 }
@@ -58,7 +60,7 @@ impl PendingEvent {
         by: &str,
         Advance { state, outcome, trail, notes }: Advance,
         context: &StepContext,
-        Telling { notice, is_unseen }: Telling,
+        Telling { notice, aside, is_unseen }: Telling,
     ) -> Result<Self> {
         let left = std::mem::replace(&mut run.state, state).wait;
         let mut event = Self::new(run, kind, by).event;
@@ -85,7 +87,7 @@ impl PendingEvent {
         let mut notices = left.filter(|wait| wait.is_unseen && has_missed).map(|wait| wait.notices).unwrap_or_default();
         notices.drain(..notices.len().saturating_sub(MOST_MISSED_NOTICES));
         notices.extend(notice.into_iter().chain(trail.notices_of_events()));
-        let shown: Vec<String> = notices.iter().cloned().chain(trail.fallback_notices()).collect();
+        let shown: Vec<String> = notices.iter().cloned().chain(aside).chain(trail.fallback_notices()).collect();
         event.reply = Some(run.header().step(&shown, &outcome));
         if let Some(wait) = &mut run.state.wait {
             wait.notices = notices;

@@ -19,7 +19,7 @@ pub(super) async fn leave_wait(
     let context = transition.context(run).await?;
     let refusal = match transition.advance(run, &context, Cause::Resume).await {
         Ok(advance) => {
-            let telling = Telling { notice: None, is_unseen };
+            let telling = Telling { is_unseen, ..Telling::default() };
             return Ok(PendingEvent::advanced(run, kind, FLOWPIN, advance, &context, telling)?.replying());
         }
         Err(refusal) => refusal,

@@ -45,7 +45,7 @@ impl Change for Wake {
             _ if wait.is_unannounced => {
                 let context = transition.context(run).await?;
                 let advance = transition.advance(run, &context, Cause::Rewind(&run.state)).await?;
-                let telling = Telling { notice: None, is_unseen: true };
+                let telling = Telling { is_unseen: true, ..Telling::default() };
                 Some(PendingEvent::advanced(run, EventKind::Reminded, FLOWPIN, advance, &context, telling)?)
             }
             Awaited::Decision { .. } | Awaited::Answer { .. } => {

@@ -18,8 +18,8 @@ fn read(text: &str) -> Value {
     toml_edit::de::from_str(text).unwrap_or_default()
 }
 
-pub fn server_entry(text: &str) -> Option<Value> {
-    read(text)[SERVERS].get(SERVER_NAME).cloned()
+pub fn servers(text: &str) -> Value {
+    read(text)[SERVERS].clone()
 }
 
 fn table_in<'a>(outer: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike> {
@@ -39,7 +39,7 @@ pub fn edit_server(text: &str, setup: Option<&Setup>) -> Result<String> {
         Error::invalid(format!("it is not valid TOML: {}", words::one_line(&error.to_string())))
     };
     let mut document: DocumentMut = text.parse().map_err(invalid)?;
-    let (before, old) = (document.to_string(), server_entry(text).unwrap_or_default());
+    let (before, old) = (document.to_string(), servers(text)[SERVER_NAME].clone());
     let servers = table_in(document.as_table_mut(), SERVERS)?;
     match setup {
         Some(Setup { server, sends_token, .. }) => {
@@ -67,6 +67,9 @@ pub fn hindrance(config: &str, path: &Path, settings: &Value) -> Option<String> 
     let config = read(config);
     if config["features"]["hooks"] == false {
         return Some("`features.hooks` in Codex's config.toml switches all hooks off".to_owned());
+    }
+    if config[SERVERS][SERVER_NAME]["enabled"] == false {
+        return Some(format!("`{SERVERS}.{SERVER_NAME}.enabled` in Codex's config.toml switches the server off"));
     }
     // Codex knows a hook as `PATH:pre_tool_use:GROUP:POSITION`.
     let is_trusted = |event: &str, group: usize| {

@@ -1,17 +1,19 @@
 //! What `flowpin connect` puts into a client's files. Each edit is from a text to a text, and keeps all else.
 
 mod codex;
+mod hindrances;
 mod hooks;
 mod json;
 mod request;
 mod server;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
 
+pub use self::hindrances::Surroundings;
 pub use self::server::Server;
-use super::Client;
+use super::{Client, SERVER_NAME};
 use crate::model::error::Result;
 
 /// Whose files are meant.
@@ -113,38 +115,17 @@ impl Client {
 
     /// The daemon that the [server's file](Self::server_file) names, and whether it is sent a token.
     pub fn configured_server(self, text: &str) -> Option<(Server, bool)> {
-        server::of_entry(&if self == Self::Codex {
-            codex::server_entry(text)?
-        } else {
-            server::entry(&json::read(text).ok()?)
-        })
+        server::of_entry(&self.servers(text)[SERVER_NAME])
+    }
+
+    /// Every entry in the server's file, by name.
+    fn servers(self, text: &str) -> Value {
+        if self == Self::Codex { codex::servers(text) } else { server::all(&json::read(text).unwrap_or_default()) }
     }
 
     /// The program that the hooks in the [hooks' file](Self::hooks_file) run.
     pub fn configured_program(self, text: &str) -> Option<String> {
         hooks::program(&json::read(text).ok()?)
-    }
-
-    /// Why the client would not run hooks that are there. `read` gives a file's text, or an empty one.
-    pub fn hindrance(self, reach: &Reach, user: &Reach, read: impl Fn(&Path) -> String) -> Option<String> {
-        let is_set = |path: PathBuf, pointer: &str, off: bool| {
-            let is_off = json::read(&read(&path)).is_ok_and(|it| it.pointer(pointer) == Some(&Value::Bool(off)));
-            is_off.then(|| format!("`{}` in {} switches all hooks off", pointer[1..].replace('/', "."), path.display()))
-        };
-        let mut reaches = [reach, user].into_iter();
-        match self {
-            Self::Claude => {
-                let files = |it| [self.hooks_file(it), self.folder(it).join("settings.local.json")];
-                reaches.flat_map(files).find_map(|path| is_set(path, "/disableAllHooks", true))
-            }
-            Self::Gemini => reaches.find_map(|it| is_set(self.hooks_file(it), "/hooksConfig/enabled", false)),
-            Self::Copilot => is_set(self.folder(user).join("settings.json"), "/disableAllHooks", true),
-            Self::Codex => {
-                let path = self.hooks_file(reach);
-                codex::hindrance(&read(&self.server_file(user)), &path, &json::read(&read(&path)).unwrap_or_default())
-            }
-            Self::Cursor => None,
-        }
     }
 
     /// What a person still has to do in the client.

@@ -44,8 +44,8 @@ impl Server {
     }
 }
 
-pub fn entry(settings: &Value) -> Value {
-    settings[SERVERS][SERVER_NAME].clone()
+pub fn all(settings: &Value) -> Value {
+    settings[SERVERS].clone()
 }
 
 fn authorization(entry: &Value) -> Option<(&String, &Value)> {

@@ -85,6 +85,17 @@ fn has_same_checks(state: &State, old: &Catalog, new: &Catalog) -> bool {
     both.is_some_and(|(before, after)| checks::altered((new, after), (old, before)).is_none())
 }
 
+/// Whether the task that the run stands at has gained or lost a `humanGate`, or asks the user in other words.
+pub fn has_another_gate(state: &State, old: &Catalog, new: &Catalog) -> bool {
+    let asked = |catalog: &Catalog| {
+        let frame = state.frames.last()?;
+        let workflow = catalog.workflow(&frame.workflow)?;
+        let source = workflow.source(workflow.nodes.get(workflow.position(&frame.node)?)?);
+        Some([source.get("humanGate")?.clone(), source["directive"].clone()])
+    };
+    asked(old) != asked(new)
+}
+
 /// The state with its workflows under the names that they have in the catalog.
 pub fn renamed(mut state: State, catalog: &Catalog) -> State {
     for frame in &mut state.frames {

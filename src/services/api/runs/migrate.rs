@@ -140,6 +140,7 @@ impl Change for MigrateRuns {
             }
         }
         let [old, new] = deploy.site.catalogs.workflow_in_both(run.commit, commit, &run.workflow).await?;
+        let has_another_gate = fit::has_another_gate(&run.state, &old, &new);
         run.state = match migrated(caller, &run.state, Some(&old), &new) {
             Ok(state) if !self.dry_run => state,
             fitting => {
@@ -157,6 +158,10 @@ impl Change for MigrateRuns {
         run.abandon_after = target.workflow.policy.abandon_after;
         // A run that has been on two versions says nothing about a canary.
         run.arm = None;
+        if has_another_gate {
+            let label = transition.gate_label(run).await?;
+            run.state.wait.iter_mut().for_each(|wait| wait.replace_gate(label.clone()));
+        }
         Ok(Computed::stored(PendingEvent::new(run, kind, &caller.name), Migration { migrated: true, ..unmoved }))
     }
 }

@@ -143,7 +143,7 @@ impl Change for RewindRun {
         let rewind =
             Rewind { seq: run.seq + 1, to, node: node.clone(), by: caller.name.clone(), reason: reason.clone() };
         let is_unseen = !(caller.is_agent() && caller.name == run.owner);
-        let telling = Telling { notice: Some(format!("{rewind}. {lasting}")), is_unseen };
+        let telling = Telling { notice: Some(format!("{rewind}. {lasting}")), aside: None, is_unseen };
         (run.status, run.stopped, run.last_decision) = (RunStatus::Running, None, None);
         run.note_rewind(rewind);
         let pending =

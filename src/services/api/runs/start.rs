@@ -117,8 +117,8 @@ impl StartRun {
         }
         let (Assignment { spec, channel, arm }, resolved) = self.admitted(app, caller, &id).await?;
         keep::keep(&app.deploy.site, resolved.commit).await?;
-        let others = self.other_open_runs(app, caller, &resolved.workflow).await?;
-        let notice = [resolved.notice.clone(), lack_of_tokens(caller, &resolved), others].into_iter().flatten();
+        let other_runs = self.other_open_runs(app, caller, &resolved.workflow).await?;
+        let notice = [resolved.notice.clone(), lack_of_tokens(caller, &resolved)].into_iter().flatten();
         let notice = notice.reduce(|first, second| format!("{first}. Also, {second}"));
         let mut run = Run {
             id,
@@ -155,7 +155,7 @@ impl StartRun {
             state: State::default(),
         };
         run.learn_about(&self.variables);
-        let first_step = FirstStep { variables: &self.variables, notice, key };
+        let first_step = FirstStep { variables: &self.variables, notice, other_runs, key };
         let reply = app.runs.create(caller, &run, first_step.key.as_ref().map(|key| &*key.hash), &first_step).await?;
         // `runs prune` may have let go of the commit while no run was on it.
         keep::keep(&app.deploy.site, run.commit).await?;
@@ -179,6 +179,7 @@ fn lack_of_tokens(caller: &Caller, resolved: &Resolved) -> Option<String> {
 struct FirstStep<'a> {
     variables: &'a Object,
     notice: Option<String>,
+    other_runs: Option<String>,
     key: Option<StartKey>,
 }
 
@@ -193,7 +194,7 @@ impl Change for FirstStep<'_> {
         let advance = transition.advance(run, &context, Cause::Start(self.variables)).await?;
         let kind =
             EventKind::Started { variables: self.variables.clone(), version: run.version.clone(), commit: run.commit };
-        let telling = Telling { notice: self.notice.clone(), is_unseen: false };
+        let telling = Telling { notice: self.notice.clone(), aside: self.other_runs.clone(), is_unseen: false };
         let mut pending = PendingEvent::advanced(run, kind, &transition.caller.name, advance, &context, telling)?;
         pending.start_key.clone_from(&self.key);
         Ok(pending.replying())
