@@ -24,7 +24,7 @@ FULL_CONTEXT = 990_000
 WARNING = "hooks are not watching this run"
 CHOICES = [{"label": "Yes", "description": "Ship it now"}, {"label": "No", "description": "Wait"}]
 QUESTION: Json = {"question": "Ship it?", "header": "Ship", "options": CHOICES}
-REFUSAL = "they have said nothing since it was shown"
+REFUSAL = "they have said nothing since"
 
 
 def last(pattern: str, context: Context) -> str:
@@ -377,6 +377,21 @@ class Copilot(Stories):
         context = yield self.step(context)
         self.assertIn(REFUSAL, context.news)
         yield Move("Shall I ship it?")
+
+    def is_pushed_on(self) -> Script:
+        yield Move()
+        yield self.tool("start", workflowId="ask")
+        context = yield Move("Shall I ship it?")
+        self.assertIn("keep working", context.news)
+        context = yield self.step(context)
+        self.assertIn(REFUSAL, context.news)
+        yield Move(tool="task_complete", arguments={"summary": "I need an answer."})
+
+    def test_the_autopilot_is_not_the_user(self) -> None:
+        self.connect()
+        self.model.play(self.is_pushed_on())
+        self.call(*self.command("Run the workflow ask", resumes=False), "--autopilot")
+        self.model.ensure_played()
 
     def test_an_answer_through_the_question_tool_opens_a_gate(self) -> None:
         self.connect()
