@@ -179,6 +179,24 @@ fn a_migrated_run_has_the_gate_of_its_new_version() {
 }
 
 #[test]
+fn a_token_that_is_bound_to_a_channel_is_watched_on_that_channels_version() {
+    let repo = Repo::with(&flow(&[ask("work", "Old work"), gate("ship")]));
+    let daemon = repo.serve();
+    repo.put("w", &flow(&[ask("work", "New work"), gate("ship")]));
+    repo.write("channels.toml", "[channels.production]\nw = \"1.0.0\"\n").commit();
+    let token = repo.flowpin("token create bound --scope run --channel production").ok().line();
+    let chat = Chat::new(&daemon.url, Some(&token));
+    let work = chat.start("w");
+    for text in [chat.stop().unwrap(), chat.resume()] {
+        assert!(text.contains("Old work"), "{text}");
+    }
+    let ship = chat.answer(&work);
+    chat.answer(&ship).refuses(REFUSAL);
+    chat.speak();
+    chat.answer(&ship).completes();
+}
+
+#[test]
 fn a_step_without_an_attempt_id_takes_the_run_up() {
     let daemon = Repo::with(&flow(&[gate("ship")])).serve();
     let chat = Chat::new(&daemon.url, None);
