@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::error::{Code, Error, ErrorKind, Next, Result};
 pub use super::scope::Scope;
 
+/// Where commands, clients and hooks find the token that they send to a daemon.
+pub const TOKEN_VARIABLE: &str = "FLOWPIN_TOKEN";
 /// The name of whoever calls without a token: on the command line, over stdio, or before any token exists.
 pub const LOCAL: &str = "local";
 /// The name under which a history has what the daemon did by itself.

@@ -12,6 +12,7 @@ use super::place::{DEFAULT_SERVER, ask_server};
 use super::prelude::*;
 use crate::adapters::git::WorkTree;
 use crate::doors::wording::Reader;
+use crate::model::access::TOKEN_VARIABLE;
 use crate::model::agent::setup::{Reach, Server, Setup, Surroundings};
 use crate::model::agent::{Client, HOOK_COMMAND, PROBE};
 use crate::model::error::ErrorKind;
@@ -127,7 +128,7 @@ impl Connection {
             (named, _) => Server::parse(named.as_deref().unwrap_or(DEFAULT_SERVER))?,
         };
         let trouble = knock(&server).await.err();
-        let has_token = variable("FLOWPIN_TOKEN").is_some();
+        let has_token = variable(TOKEN_VARIABLE).is_some();
         let wants_token = trouble.as_ref().is_some_and(|error| error.kind == ErrorKind::Unauthorized);
         let sends_token = has_token || wants_token || !server.is_on_this_machine;
         let program = if self.is_project() { ON_THE_PATH.to_owned() } else { program()?.display().to_string() };
@@ -188,7 +189,7 @@ impl Connection {
             Ok(()) => Ok(format!("the daemon answers at {}", server.url)),
             Err(error) => Err(format!("{}: {}", server.url, Reader::Terminal.text(error))),
         });
-        if !sends_token && variable("FLOWPIN_TOKEN").is_some() {
+        if !sends_token && variable(TOKEN_VARIABLE).is_some() {
             findings.push(Err(format!("FLOWPIN_TOKEN is set, and the client doesn't send it; {again}")));
         }
         if own.is_some() && reached.is_ok() {

@@ -12,6 +12,7 @@ use crate::adapters::git::{self, ProjectPath, Repo};
 use crate::adapters::store::Address;
 use crate::adapters::{hooks, web};
 use crate::doors::wording::{Reader, Worded};
+use crate::model::access::TOKEN_VARIABLE;
 use crate::model::error::{Error, Result};
 use crate::model::words;
 use crate::services::api::{Api, Needs, Operation, Overrides, Remote};
@@ -141,7 +142,7 @@ impl Place {
 pub async fn ask_server<O: Remote>(server: &str, operation: &O, timeout: Duration) -> Result<O::Output> {
     let url = format!("{}/api/{}", server.trim_end_matches('/'), O::NAME);
     let mut request = web::client_for(&url).map_err(Error::unavailable)?.post(url).timeout(timeout).json(operation);
-    if let Some(token) = variable("FLOWPIN_TOKEN") {
+    if let Some(token) = variable(TOKEN_VARIABLE) {
         request = request.bearer_auth(token.trim());
     }
     exchange(request, "`--server` takes the daemon's URL, such as http://127.0.0.1:7420").await

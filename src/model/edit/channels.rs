@@ -162,7 +162,7 @@ fn set_fields(entry: &mut dyn TableLike, value: Value) {
 }
 
 /// The table under a key, which is made if it is missing. An implicit one has no heading of its own.
-fn table_in<'t>(parent: &'t mut dyn TableLike, key: &str, is_implicit: bool) -> Option<&'t mut dyn TableLike> {
+pub fn table_in<'t>(parent: &'t mut dyn TableLike, key: &str, is_implicit: bool) -> Option<&'t mut dyn TableLike> {
     if !parent.contains_key(key) {
         let mut table = Table::new();
         table.set_implicit(is_implicit);

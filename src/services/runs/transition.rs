@@ -242,13 +242,13 @@ impl Transition<'_> {
         pace.compute(run, Some(cause), context.engine.advance(&run.state, cause, &mut self.effects(run))).await
     }
 
-    /// Sends a message of flowpin's own about the run.
     /// The label of the `humanGate` that holds where the run stands, if one does.
     pub async fn gate_label(&mut self, run: &Run) -> Result<Option<String>> {
         let (pace, context) = (&self.runs.pace, self.context(run).await?);
         Ok(pace.compute(run, None, context.engine.gate_label(&run.state, &mut self.effects(run))).await?)
     }
 
+    /// Sends a message of flowpin's own about the run.
     pub async fn notify(&mut self, run: &Run, text: String) -> Result<Sent> {
         let sending = self.effects(run).notify(&Notification::plain(text.clone())).await;
         let delivery = sending.map_err(|error| Error::from(Refusal::Unavailable(error)))?;

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use serde_json::Value;
-use toml_edit::{DocumentMut, Item, Table, TableLike};
+use toml_edit::{DocumentMut, TableLike};
 
-use super::server::{self, TOKEN_VARIABLE};
-use super::{Setup, hooks};
+use super::{Setup, hooks, server};
+use crate::model::access::TOKEN_VARIABLE;
 use crate::model::agent::SERVER_NAME;
+use crate::model::edit::channels;
 use crate::model::error::{Error, Result};
 use crate::model::words;
 use crate::model::workflow::value::{entries, items};
@@ -23,15 +24,7 @@ pub fn servers(text: &str) -> Value {
 }
 
 fn table_in<'a>(outer: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike> {
-    if !outer.contains_key(key) {
-        let mut table = Table::new();
-        table.set_implicit(true);
-        outer.insert(key, Item::Table(table));
-    }
-    outer
-        .get_mut(key)
-        .and_then(Item::as_table_like_mut)
-        .ok_or_else(|| Error::invalid(format!("its `{key}` is no table")))
+    channels::table_in(outer, key, true).ok_or_else(|| Error::invalid(format!("its `{key}` is no table")))
 }
 
 pub fn edit_server(text: &str, setup: Option<&Setup>) -> Result<String> {

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{Setup, json};
+use crate::model::access::TOKEN_VARIABLE;
 use crate::model::agent::{Client, SERVER_NAME};
 use crate::model::error::{Error, Result};
 use crate::model::workflow::value::{Object, entries};
 
-pub const TOKEN_VARIABLE: &str = "FLOWPIN_TOKEN";
 const GROUPED_TOOLS: &str = "tools=grouped";
 const SERVERS: &str = "mcpServers";
 

@@ -86,14 +86,17 @@ fn is_one_word_with_its_sign(comment: &str) -> bool {
 fn by_anchor(node: &Node) -> Option<Fault> {
     let name =
         node.anchor.as_ref().filter(|name| name.contains(|c: char| c.is_ascii_punctuation() && !"-_.".contains(c)))?;
-    Some(cut(node.span.clone(), "`&` starts an anchor in YAML", &format!("&{name}"), QUOTE))
+    Some(lost_to_anchor(node, name))
+}
+
+fn lost_to_anchor(node: &Node, name: &str) -> Fault {
+    cut(node.span.clone(), "`&` starts an anchor in YAML", &format!("&{name}"), QUOTE)
 }
 
 fn by_unused_anchor(entry: &Entry) -> Option<Fault> {
     let is_prose = plain(&entry.value).is_some() && entry.name().is_some_and(|key| PROSE_KEYS.contains(&key));
     let name = entry.value.anchor.as_ref().filter(|_| is_prose && by_anchor(&entry.value).is_none())?;
-    let fault = cut(entry.value.span.clone(), "`&` starts an anchor in YAML", &format!("&{name}"), QUOTE);
-    Some(Fault { flaw: Flaw::AlteredText, ..fault })
+    Some(Fault { flaw: Flaw::AlteredText, ..lost_to_anchor(&entry.value, name) })
 }
 
 fn by_comment_after(text: &str, node: &Node, value: &str, is_prose: bool) -> Option<Fault> {
