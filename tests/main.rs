@@ -12,6 +12,7 @@ mod command_line;
 mod conditions;
 mod connecting;
 mod crashes;
+mod delegating;
 mod deploy_branch;
 mod deploys;
 mod editor;

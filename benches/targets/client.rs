@@ -142,7 +142,14 @@ impl Connection {
     }
 
     pub async fn start(&mut self, workflow: &str) -> Run {
-        let reply = self.call("start", &format!(r#"{{"workflowId":"{workflow}"}}"#)).await;
+        Self::run_in(self.call("start", &format!(r#"{{"workflowId":"{workflow}"}}"#)).await)
+    }
+
+    pub async fn claim(&mut self) -> Run {
+        Self::run_in(self.call("session", r#"{"action":"claim"}"#).await)
+    }
+
+    fn run_in(reply: &str) -> Run {
         let field = |label, end| after(reply, label, end).to_owned();
         Run { id: field("Process ID: ", '\\'), attempt: field("Step attempt ID: ", '\\'), version: field("@", ' ') }
     }

@@ -3,6 +3,7 @@
 //! `cargo bench`, or `cargo bench -- steps push` for some of the parts in [`main`].
 
 mod catalog;
+mod children;
 mod client;
 mod generate;
 mod hooks;
@@ -15,7 +16,9 @@ mod steps;
 async fn main() {
     let asked: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     println!("| Work | Figure | Beside | Ratio |\n| --- | --- | --- | --- |");
-    for part in ["steps", "postgres", "long-runs", "many-runs", "hooks", "check", "push", "history", "rollback"] {
+    for part in
+        ["steps", "postgres", "long-runs", "many-runs", "children", "hooks", "check", "push", "history", "rollback"]
+    {
         if !asked.is_empty() && !asked.iter().any(|asked| asked == part) {
             continue;
         }
@@ -27,6 +30,7 @@ async fn main() {
             "postgres" => postgres::steps(scratch).await,
             "long-runs" => runs::long(scratch).await,
             "many-runs" => runs::many(scratch).await,
+            "children" => children::cost(scratch).await,
             "hooks" => hooks::per_turn(scratch).await,
             "check" => catalog::check(scratch),
             "push" => catalog::push_and_restart(scratch).await,

@@ -69,6 +69,11 @@ impl Caller {
         Self { name: LOCAL.to_owned(), scope: Scope::Admin, door: Door::default(), channel: None, client: None }
     }
 
+    /// The daemon, where it acts by itself.
+    pub fn flowpin() -> Self {
+        Self { name: FLOWPIN.to_owned(), ..Self::local() }
+    }
+
     pub fn through(self, door: Door) -> Self {
         Self { door, ..self }
     }

@@ -64,6 +64,8 @@ pub enum Code {
     NotChecked,
     OtherCommand,
     NotASender,
+    NotAWorker,
+    NothingToClaim,
     MissingAttempt,
     StaleAttempt,
     InvalidAnswer,

@@ -42,6 +42,12 @@ pub const NODES_PER_STEP: usize = 10_000;
 pub const NOTIFICATIONS_PER_STEP: usize = 100;
 pub const NOTES_PER_STEP: usize = 1_000;
 pub const SUBGRAPH_DEPTH: usize = 32;
+/// Of one arrival at a delegate node. Their ids number them in three hex digits.
+pub const CHILDREN: usize = 1_000;
+/// Children, their children, and so on.
+pub const DELEGATION_DEPTH: usize = 5;
+/// The outputs of those children together. Each has an equal share.
+pub const RESULTS_BYTES: usize = 8 * MIB;
 pub const PATTERN_BACKTRACKS: usize = 100_000;
 pub const NOTE_KEY_CHARS: usize = 100;
 pub const NOTE_BYTES: usize = 100 * 1024;

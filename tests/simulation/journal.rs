@@ -103,6 +103,7 @@ pub struct Totals {
     pub prunes: Count,
     pub pruned_runs: Count,
     pub laps: Count,
+    pub children: Count,
 }
 
 impl Totals {
@@ -135,14 +136,25 @@ impl fmt::Display for Totals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { kills, took_both, left_a_lock, left_a_half_updated_tree, pushes, force_pushes, edits, .. } = self;
         let Self {
-            steps, resent_steps, steps_to_both, approvals, declines, rewinds, prunes, pruned_runs, laps, ..
+            steps,
+            resent_steps,
+            steps_to_both,
+            approvals,
+            declines,
+            rewinds,
+            prunes,
+            pruned_runs,
+            laps,
+            children,
+            ..
         } = self;
         write!(
             f,
             "{kills} kills ({took_both} took both daemons, {left_a_lock} left a lock file, {left_a_half_updated_tree} a \
              half-updated tree), {pushes} pushes ({force_pushes} forced), {edits} edits and rollbacks, {steps} steps \
              ({resent_steps} resent, {steps_to_both} sent to both daemons), {approvals} approvals, {declines} declines, \
-             {rewinds} rewinds, {prunes} prunes (of {pruned_runs} runs), {laps} laps of a command, a signal and a timer"
+             {rewinds} rewinds, {prunes} prunes (of {pruned_runs} runs), {laps} laps of a command, a signal and a timer, \
+             {children} child runs"
         )
     }
 }

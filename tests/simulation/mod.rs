@@ -14,6 +14,7 @@
 mod agents;
 mod checks;
 mod course;
+mod crews;
 mod daemon;
 mod editor;
 mod forge;

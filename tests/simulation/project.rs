@@ -18,6 +18,10 @@ pub const GATED: &str = "gated";
 pub const LAUNCH: &str = "launch";
 /// Goes round a command, a signal and a timer.
 pub const RELAY: &str = "relay";
+/// Goes round a delegate node, whose children run [`HAND`].
+pub const FOREMAN: &str = "foreman";
+const HAND: &str = "hand";
+pub const CHILDREN_PER_LAP: usize = 2;
 /// A commit that has this workflow doesn't pass the check.
 pub const BROKEN: &str = "broken";
 
@@ -121,9 +125,14 @@ fn mend(repo: &Repo, mark: &str) {
         repo.remove(&path_of(BROKEN));
     }
     let plain = PLAIN.map(|id| (id, saying(mark)));
-    for (id, workflow) in
-        plain.into_iter().chain([(TALLY, tally()), (GATED, gated()), (LAUNCH, launch()), (RELAY, relay())])
-    {
+    for (id, workflow) in plain.into_iter().chain([
+        (TALLY, tally()),
+        (GATED, gated()),
+        (LAUNCH, launch()),
+        (RELAY, relay()),
+        (FOREMAN, foreman()),
+        (HAND, hand()),
+    ]) {
         if is_missing(id) {
             put(repo, id, workflow, mark);
         }
@@ -215,4 +224,17 @@ fn relay() -> Value {
         json!({"id": "count", "type": "expression", "expressions": ["laps = laps + 1"], "connections": {"default": "check"}}),
     ]);
     with(workflow, "/variableRegistry", json!({"laps": {"type": "integer", "default": 0}}))
+}
+
+fn foreman() -> Value {
+    let parts = json!({"id": "parts", "type": "delegate", "graphId": HAND, "each": {"item": "items"},
+        "inputMapping": {"laps": "lap"}, "limit": 1, "connections": {"success": "count", "failed": "end"}});
+    let count = json!({"id": "count", "type": "expression", "expressions": ["laps = laps + 1"], "connections": {"default": "parts"}});
+    let items = Vec::from_iter(0..CHILDREN_PER_LAP);
+    let registry = json!({"laps": {"type": "integer", "default": 0}, "items": {"type": "array", "default": items}});
+    with(flow(&[parts, count]), "/variableRegistry", registry)
+}
+
+fn hand() -> Value {
+    with(flow(&[ask("work", "{{lap}}.{{item}}")]), "/nodes/2/finalOutput", json!(["said"]))
 }

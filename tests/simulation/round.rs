@@ -6,6 +6,7 @@ use fastrand::Rng;
 
 use super::agents::{Counter, Impatient, Reader, Visitor};
 use super::checks;
+use super::crews::Crew;
 use super::daemon::{Served, at_once};
 use super::editor::{Edit, Editor};
 use super::journal::Totals;
@@ -90,6 +91,7 @@ pub struct Simulation<'w> {
     counters: Vec<Counter>,
     launchers: Vec<Launcher<'w>>,
     relay: Relay,
+    crew: Crew,
     reader: Reader,
     impatient: Impatient,
     visitor: Visitor,
@@ -112,6 +114,7 @@ impl<'w> Simulation<'w> {
                 .map(|it| Launcher::join(world, totals, format!("team{it}"), random.fork()))
                 .collect(),
             relay: Relay::join(client, random.fork()),
+            crew: Crew::join(client, random.fork()),
             reader: Reader::join(client),
             impatient: Impatient::join(client, random.fork()),
             visitor: Visitor::default(),
@@ -176,6 +179,7 @@ impl<'w> Simulation<'w> {
                 });
             }
             scope.spawn(|| call_around(fuse, || self.relay.go_round(daemons, totals)));
+            scope.spawn(|| call_around(fuse, || self.crew.do_a_child(daemons, totals)));
             scope.spawn(|| call_around(fuse, || self.reader.step(client)));
             scope.spawn(|| call_around(fuse, || self.impatient.try_to_pass(world, other_client)));
             scope.spawn(|| call_around(fuse, || self.visitor.visit(world, other_client, plan.visited)));
@@ -248,6 +252,7 @@ impl<'w> Simulation<'w> {
             launcher.check_after_the_kill(witness);
         }
         self.relay.check_after_the_kill(&self.daemons, self.totals);
+        self.crew.check_after_the_kill(&self.daemons, self.totals);
         checks::every_step_happened_once(client, &self.counters);
         checks::note_has_every_answer_once(client, &self.counters, &self.launchers);
         checks::notifications_repeat_only_around_a_kill(world, &self.counters, &self.launchers);

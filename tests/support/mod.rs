@@ -227,7 +227,7 @@ pub fn flow(nodes: &[Value]) -> Value {
     let mut all = [&[json!({"id": "start", "type": "start"})], nodes, &[json!({"id": "end", "type": "end"})]].concat();
     for index in 0..all.len() - 1 {
         let key = match all[index]["type"].as_str().unwrap() {
-            "agent-directive" | "subgraph" | "materialize" | "teleport" => "success",
+            "agent-directive" | "subgraph" | "delegate" | "materialize" | "teleport" => "success",
             "lock" => "unlocked",
             _ => "default",
         };

@@ -20,7 +20,7 @@ macro_rules! table {
     };
 }
 
-const TABLES: [(&str, &str, &str); 18] = [
+const TABLES: [(&str, &str, &str); 21] = [
     table!(
         "runs",
         "id, owner, workflow, version, commit_id, standing, seq, updated_at, due_at, body",
@@ -29,6 +29,13 @@ const TABLES: [(&str, &str, &str); 18] = [
     table!("unconverted", "run, seq", "?1, ?2"),
     table!("events", "run, seq, attempt, body, reply, changes", "?1, ?2, ?3, ?4, ?5, ?6"),
     table!("start_keys", "hash, run, request", "?1, ?2, ?3"),
+    table!("delegations", "id, parent, claimants, room, unclaimed, unended, last_end", "?1, ?2, ?3, ?4, ?5, ?6, ?7"),
+    table!("delegation_inputs", "id, body", "?1, ?2"),
+    table!(
+        "children",
+        "run, parent, delegation, node, workflow, about, state, claim_key, silent_at, ended_at, item, result",
+        "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12"
+    ),
     table!("declines", "owner, place, run, at, body", "?1, ?2, ?3, ?4, ?5"),
     table!("notes", "owner, name, version, deleted, tags, body", "?1, ?2, ?3, ?4, ?5, ?6"),
     table!("note_totals", "owner, bytes", "?1, ?2"),

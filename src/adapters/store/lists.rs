@@ -127,9 +127,13 @@ impl Store {
         counts.filter(|count| !matches!(count, Ok((_, 0)))).collect()
     }
 
-    /// The runs whose wait has lasted until `now`, the longest overdue first.
+    /// The runs whose wait has lasted until `now`, the longest overdue first. Then those whose children had all ended by then,
+    /// and the children that are left to be stopped.
     pub async fn due_runs(&self, now: i64, limit: usize) -> Result<Vec<RunId>> {
-        let select = sql!("SELECT id FROM runs WHERE due_at <= ?1 ORDER BY due_at LIMIT ?2", now, limit);
+        let select = "SELECT id FROM (SELECT id FROM runs WHERE due_at <= ?1 ORDER BY due_at LIMIT ?2) AS due \
+                      UNION ALL SELECT parent FROM delegations WHERE unended = 0 AND last_end <= ?1 \
+                      UNION ALL SELECT run FROM children WHERE state = 'orphaned'";
+        let select = sql!(select, now, limit);
         self.database.lookup(select).await?.iter().map(|row| row.text(0).map(RunId::from)).collect()
     }
 

@@ -2,9 +2,11 @@
 
 mod audit;
 mod changes;
+mod children;
 mod copy;
 mod database;
 mod deadline;
+mod delegating;
 mod error;
 mod figures;
 mod files;
@@ -29,6 +31,7 @@ mod told;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::children::{Availability, Offered};
 pub use self::copy::Copying;
 use self::database::sql;
 pub use self::error::{Error, Result, damaged};

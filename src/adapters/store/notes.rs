@@ -1,6 +1,4 @@
-//! Notes. Every version is a row, and a deletion is a version too.
-
-use std::collections::BTreeSet;
+//! Notes. Every version is a row, and a deletion is a version too. A row's `name` is the note's address.
 
 use super::database::{Statement, json, sql};
 use super::error::{damaged, failed};
@@ -11,28 +9,37 @@ use crate::model::limits;
 /// What one transaction does with an owner's notes. It is held back if any of what it has read has changed, and if it
 /// writes while the notes are leased, or past their limit.
 pub struct NoteChange<'a> {
-    pub reads: &'a BTreeSet<NoteRead>,
-    pub writes: &'a [Note],
+    pub owner: String,
+    pub reads: Vec<&'a NoteRead>,
+    pub writes: Vec<&'a Note>,
 }
 
 impl NoteChange<'_> {
     /// The lease comes first, so that on PostgreSQL too the guards after it see every earlier writer.
-    pub(super) fn statements(&self, owner: &str) -> Result<Vec<Statement>> {
-        let mut statements = Vec::new();
+    pub(super) fn statements(&self) -> Result<Vec<Statement>> {
+        let (owner, mut statements) = (&self.owner, Vec::new());
         if !self.writes.is_empty() {
             statements.extend(Leased::Notes(owner.to_owned()).for_one_transaction());
         }
-        for read in self.reads {
+        for read in &self.reads {
             statements.push(still_holds(owner, read)?);
         }
-        for note in self.writes {
+        for note in &self.writes {
             let insert = "INSERT INTO notes (owner, name, version, deleted, tags, body) \
                           VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO NOTHING";
             let version = i64::from(note.version);
-            statements.push(sql!(insert, owner, &note.key, version, note.deleted, json(&note.tags)?, json(note)?));
+            statements.push(sql!(
+                insert,
+                owner,
+                &note.address(),
+                version,
+                note.deleted,
+                json(&note.tags)?,
+                json(note)?
+            ));
         }
         if !self.writes.is_empty() {
-            let bytes: usize = self.writes.iter().map(Note::bytes).sum();
+            let bytes: usize = self.writes.iter().map(|note| note.bytes()).sum();
             let most = if self.writes.iter().all(|note| note.deleted) { usize::MAX } else { limits::NOTES_BYTES };
             let upsert = "INSERT INTO note_totals (owner, bytes) VALUES (?1, ?2) ON CONFLICT (owner) \
                           DO UPDATE SET bytes = note_totals.bytes + ?2 WHERE note_totals.bytes + ?2 <= ?3";
@@ -45,10 +52,10 @@ impl NoteChange<'_> {
 /// Finds a row if the same read would see the same now.
 fn still_holds(owner: &str, read: &NoteRead) -> Result<Statement> {
     match read {
-        NoteRead::Key { key, version } => {
+        NoteRead::Key { address, version } => {
             let select =
                 "SELECT 1 WHERE (SELECT COALESCE(MAX(version), 0) FROM notes WHERE owner = ?1 AND name = ?2) = ?3";
-            Ok(sql!(select, owner, key, i64::from(*version)))
+            Ok(sql!(select, owner, address, i64::from(*version)))
         }
         NoteRead::Search { filter, matching_versions } => {
             let mut statement = select_matching("COUNT(*)", owner, filter)?;
@@ -75,8 +82,8 @@ fn select_matching(columns: &str, owner: &str, filter: &NoteFilter) -> Result<St
 
 impl Store {
     /// Gives `false` where the change was held back.
-    pub async fn change_notes(&self, owner: &str, change: &NoteChange<'_>) -> Result<bool> {
-        self.database.transact(change.statements(owner)?).await
+    pub async fn change_notes(&self, change: &NoteChange<'_>) -> Result<bool> {
+        self.database.transact(change.statements()?).await
     }
 
     /// The versions of a note up to `newest`, newest first.
@@ -109,7 +116,7 @@ impl Store {
         self.database.scan(select_matching("COUNT(*)", owner, filter)?).await?.iter().map(|row| row.int(0)).sum()
     }
 
-    /// The keys of the notes that exist and match, in order.
+    /// The addresses of the notes that exist and match, in order.
     pub async fn note_keys(&self, owner: &str, filter: &NoteFilter) -> Result<Vec<String>> {
         let mut select = select_matching("name, tags", owner, filter)?;
         let is_newest = "version = (SELECT MAX(version) FROM notes WHERE owner = ?1 AND name = this.name)";

@@ -37,19 +37,19 @@ impl Store {
                 let (owner, note) = (row.text(0)?.to_owned(), row.json::<Note>(1)?);
                 let is_old = note.updated_at < time;
                 let deletion = (is_old && note.deleted).then_some(note.version);
-                match found.last_mut().filter(|it| it.owner == owner && it.key == note.key) {
+                match found.last_mut().filter(|it| it.owner == owner && it.key == note.address()) {
                     Some(outdated) => {
                         outdated.versions.extend(is_old.then_some(last.2));
                         outdated.deletion = deletion;
                     }
                     None => found.push(OutdatedNote {
                         owner: owner.clone(),
-                        key: note.key.clone(),
+                        key: note.address(),
                         versions: Vec::new(),
                         deletion,
                     }),
                 }
-                last = (owner, note.key, note.version);
+                last = (owner, note.address(), note.version);
             }
         }
     }

@@ -22,6 +22,10 @@ fn deletions(runs: &[Row]) -> Result<Vec<Statement>> {
         let id = run.text(0)?;
         statements.push(sql!("DELETE FROM runs WHERE id = ?1 AND seq = ?2", id, run.int(1)?).guard());
         statements.extend(TABLES_OF_A_RUN.map(|table| sql!(format!("DELETE FROM {table} WHERE run = ?1"), id)));
+        // An orphan's row is what gets it stopped, so that goes with the orphan's own run.
+        let children = "DELETE FROM children WHERE parent = ?1 AND state <> 'orphaned' \
+                        OR run = ?1 AND NOT EXISTS (SELECT 1 FROM runs WHERE id = children.parent)";
+        statements.push(sql!(children, id));
         let of_preview = |table| sql!(format!("DELETE FROM {table} WHERE owner = ?1"), &preview_notes(id));
         statements.extend(["notes", "note_totals"].map(of_preview));
         *totals.entry((run.text(2)?, run.text(3)?, run.text(4)?)).or_default() -= 1;

@@ -1,8 +1,10 @@
 //! One run, and its events.
 
 use super::database::{NewRow, Row, Statement, json, sql};
+use super::delegating::{self, Awaiting};
 use super::{Lease, Leased, NoteChange, Result, Store, audit};
 use crate::model::audit::Audited;
+use crate::model::evidence::children::ChildResult;
 use crate::model::ids::{CommitId, RunId, WorkflowId};
 use crate::model::run::{Decline, Event, Run, Standing, StateChange};
 
@@ -14,7 +16,10 @@ pub struct Commit<'a> {
     pub before: Option<Columns>,
     pub event: &'a Event,
     pub change: Option<&'a StateChange>,
-    pub notes: NoteChange<'a>,
+    /// In the order of their owners.
+    pub notes: Vec<NoteChange<'a>>,
+    /// For the parent, where the event ends a child.
+    pub result: Option<&'a ChildResult>,
     pub start_key: Option<&'a StartKey>,
     /// The committer's own, which this releases.
     pub leases: &'a [Lease],
@@ -28,12 +33,20 @@ pub struct Columns {
     commit: CommitId,
     standing: Standing,
     due_at: Option<i64>,
+    awaiting: Option<Awaiting>,
 }
 
 impl From<&Run> for Columns {
     fn from(run: &Run) -> Self {
         let (owner, workflow) = (run.owner.clone(), run.workflow.clone());
-        Self { owner, workflow, commit: run.commit, standing: run.standing(), due_at: run.due_at() }
+        Self {
+            owner,
+            workflow,
+            commit: run.commit,
+            standing: run.standing(),
+            due_at: run.due_at(),
+            awaiting: Awaiting::of(run),
+        }
     }
 }
 
@@ -61,7 +74,7 @@ fn write_run(run: &Run, before: Option<&Columns>, columns: &Columns) -> Result<S
             )
         };
     }
-    let Columns { owner, workflow, commit, standing, due_at } = columns;
+    let Columns { owner, workflow, commit, standing, due_at, .. } = columns;
     let (id, seq, at, body, lease) =
         (&run.id, run.seq, run.updated_at, json(run)?, &Leased::Run(run.id.clone()).name());
     let (version, standing) = (&run.version, standing.name());
@@ -109,7 +122,7 @@ impl Store {
 
     /// Gives `false` where the run or a note that was read has changed since, or where someone else's lease is in the way.
     pub async fn commit(&self, commit: Commit<'_>) -> Result<bool> {
-        let Commit { run, before, event, change, notes, start_key, leases } = commit;
+        let Commit { run, before, event, change, notes, result, start_key, leases } = commit;
         let columns = Columns::from(run);
         let guard = write_run(run, before.as_ref(), &columns)?;
         let new_event = NewRow {
@@ -136,7 +149,12 @@ impl Store {
                 ON CONFLICT (owner, place) DO UPDATE SET run = ?3, at = ?4, body = ?5";
             statements.push(sql!(upsert, &run.owner, &run.state.place(), &run.id, decline.at, json(&decline)?));
         }
-        statements.extend(notes.statements(&run.saves_notes_as())?);
+        statements.extend(delegating::as_child(run, event, result)?);
+        let awaiting = [before.as_ref(), Some(&columns)].map(|columns| columns?.awaiting.as_ref());
+        statements.extend(delegating::as_parent(run, event, awaiting)?);
+        for change in &notes {
+            statements.extend(change.statements()?);
+        }
         // Last, since on PostgreSQL the other runs of the same kind wait from here to the commit.
         statements.extend(move_in_totals(before.as_ref(), &columns));
         if statements.is_empty() && leases.is_empty() {

@@ -111,8 +111,8 @@ async fn commit_with(store: &Store, run: &Run, extras: Extras<'_>) -> bool {
         reply: Some(format!("reply\0{}", run.seq)),
         ..serde_json::from_value(stored).unwrap()
     };
-    let notes = NoteChange { reads: &<_>::default(), writes: notes };
-    store.commit(Commit { run, before, event: &event, change, notes, start_key, leases }).await.unwrap()
+    let notes = vec![NoteChange { owner: run.saves_notes_as(None), reads: Vec::new(), writes: notes.iter().collect() }];
+    store.commit(Commit { run, before, event: &event, change, notes, result: None, start_key, leases }).await.unwrap()
 }
 
 async fn commit_notes(store: &Store, run: &Run, notes: &[Note]) -> bool {
@@ -120,8 +120,8 @@ async fn commit_notes(store: &Store, run: &Run, notes: &[Note]) -> bool {
 }
 
 async fn put_note(store: &Store, note: &Note) -> bool {
-    let change = NoteChange { reads: &<_>::default(), writes: std::slice::from_ref(note) };
-    store.change_notes("ci", &change).await.unwrap()
+    let change = NoteChange { owner: "ci".into(), reads: Vec::new(), writes: vec![note] };
+    store.change_notes(&change).await.unwrap()
 }
 
 async fn prune(store: &Store, before: i64) -> usize {
@@ -310,7 +310,11 @@ async fn notes_have_versions_owners_and_filters(store: Store) {
     }
     assert!(!put_note(&store, &first).await && store.note("dev", "a_1").await.unwrap().is_none());
     let keys = async |tag: Option<&str>, part: Option<&str>| {
-        let filter = NoteFilter { tag: tag.map(Into::into), key_parts: part.map(Into::into).into_iter().collect() };
+        let filter = NoteFilter {
+            workflow: None,
+            tag: tag.map(Into::into),
+            key_parts: part.map(Into::into).into_iter().collect(),
+        };
         store.note_keys("ci", &filter).await.unwrap().join(" ")
     };
     assert_eq!(
@@ -323,12 +327,12 @@ async fn notes_have_versions_owners_and_filters(store: Store) {
 
 async fn a_change_of_notes_is_held_back_once_a_read_is_stale(store: Store) {
     let holds = async |read: &NoteRead| {
-        let change = NoteChange { reads: &[read.clone()].into(), writes: &[] };
-        store.change_notes("ci", &change).await.unwrap()
+        let change = NoteChange { owner: "ci".into(), reads: vec![read], writes: Vec::new() };
+        store.change_notes(&change).await.unwrap()
     };
-    let filter = NoteFilter { tag: Some("t".into()), key_parts: vec!["a".into(), "b".into()] };
+    let filter = NoteFilter { workflow: None, tag: Some("t".into()), key_parts: vec!["a".into(), "b".into()] };
     let matching_versions = store.matching_note_versions("ci", &filter).await.unwrap();
-    let reads = [NoteRead::Key { key: "ab".into(), version: 0 }, NoteRead::Search { filter, matching_versions }];
+    let reads = [NoteRead::Key { address: "ab".into(), version: 0 }, NoteRead::Search { filter, matching_versions }];
     for (written, is_unrelated) in
         [(note("a", &["t"], None), true), (note("abc", &["tt"], None), true), (note("ab", &["t"], None), false)]
     {

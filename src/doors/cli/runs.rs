@@ -6,7 +6,7 @@ use super::deciding;
 use super::prelude::*;
 use crate::doors::times::duration;
 use crate::model::ids::{RunId, WorkflowId};
-use crate::model::run::{EventKind, HistoryEntry, RunSummary, Standing};
+use crate::model::run::{ChildSummary, EventKind, HistoryEntry, RunSummary, Standing};
 use crate::model::workflow::model::Ending;
 use crate::services::api::{
     AssignRun, DeleteRun, DeletedRun, ExportRun, GetRunHistory, ListRuns, MigrateRuns, Migration, PruneRuns, Pruned,
@@ -249,12 +249,25 @@ fn print_details(details: &RunDetails) {
     print_table(std::slice::from_ref(&details.summary));
     let client = details.summary.client.as_ref().map(|client| format!(", client {client}")).unwrap_or_default();
     output::line(format!("commit {}, {} playbooks{client}\n", details.summary.commit, details.summary.playbooks));
+    if let Some(parent) = &details.summary.parent_execution_id {
+        output::line(format!("Parent: {parent}\n"));
+    }
+    if !details.children.is_empty() {
+        output::line("Children:");
+        output::table(details.children.iter().map(child_row));
+        output::line("");
+    }
     if let Some(deadline) = &details.summary.deadline {
         output::line(format!("Deadline: {deadline}\n"));
     }
     if let Some(lock) = details.summary.closed_lock() {
         output::line(format!("{}\n", deciding::request(&details.summary, lock)));
     }
+}
+
+fn child_row(ChildSummary { execution_id, workflow_id, node, about, standing, owner }: &ChildSummary) -> [String; 6] {
+    let [owner, about] = [owner, about].map(|text| text.clone().unwrap_or_default());
+    [execution_id.to_string(), workflow_id.to_string(), standing.name().to_owned(), node.clone(), owner, about]
 }
 
 fn print_entry(HistoryEntry { event, time, undone, .. }: &HistoryEntry) {

@@ -9,7 +9,8 @@ use super::prelude::*;
 use super::source::Named;
 use crate::model::check;
 use crate::model::decision::{Choice, Decision};
-use crate::model::engine::{Awaited, Delivery, Header, Refusal};
+use crate::model::engine::{Awaited, Cause, Delivery, Header, Refusal};
+use crate::model::evidence::children::ChildOutcome;
 use crate::model::evidence::command::Report;
 use crate::model::evidence::signal::Signal;
 use crate::model::evidence::status::{Check, CheckState};
@@ -19,7 +20,7 @@ use crate::model::workflow::scenario::Action;
 
 const RUN_ID: &str = "terminal";
 const HELP: &str = "Answer with JSON, where an empty line is {}. Or type `teleport ID`, `approve`, `decline REASON`, `files` or `quit`. \
-                    At a command or a wait, type `passed`, `failed` or `timeout`, or `exec` to really run the command.";
+                    At a command, a wait or a delegate node, type `passed`, `failed` or `timeout`, or `exec` to really run the command.";
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -49,8 +50,13 @@ pub async fn run(place: &Place, Run { workflow, variables }: Run) -> Answer {
     }
     let variables = serde_json::from_str(variables.as_deref().unwrap_or("{}"))
         .map_err(|error| Error::invalid(format!("`--variables` must be a JSON object: {error}")))?;
-    let mut sandbox =
-        Sandbox::start(&catalog, &workflow.name, RUN_ID, &variables, CapturedEffects::new(Delivery::Shown))?;
+    let mut sandbox = Sandbox::start(
+        &catalog,
+        &workflow.name,
+        RUN_ID,
+        Cause::Start(&variables),
+        CapturedEffects::new(Delivery::Shown),
+    )?;
     let header = |sandbox: &Sandbox| Header {
         id: RUN_ID,
         attempt: None,
@@ -60,6 +66,7 @@ pub async fn run(place: &Place, Run { workflow, variables }: Run) -> Answer {
         is_preview: false,
         evidence: sandbox.state.evidence(),
         parent: None,
+        is_child: false,
         follow_ups: Vec::new(),
     };
     let show = |sandbox: &Sandbox| {
@@ -110,7 +117,7 @@ pub async fn run(place: &Place, Run { workflow, variables }: Run) -> Answer {
     Ok(true)
 }
 
-/// What `passed` or `failed` stands for, where the run is at a command, a status or a signal.
+/// What `passed` or `failed` stands for, where the run is at a command, a status, a signal or a delegate node.
 fn pretended(sandbox: &Sandbox, entry: &str) -> Option<Action> {
     let failed = ["passed", "failed"].contains(&entry).then_some(entry == "failed")?;
     Some(match &sandbox.state.wait.as_ref()?.awaited {
@@ -123,6 +130,10 @@ fn pretended(sandbox: &Sandbox, entry: &str) -> Option<Action> {
         }
         Awaited::Signal { name, .. } => {
             Action::Signal(Signal { name: name.clone(), by: Decision::SOMEONE.to_owned(), failed, data: Value::Null })
+        }
+        Awaited::Children(delegation) => {
+            let outcome = if failed { ChildOutcome::Failure } else { ChildOutcome::Success };
+            Action::Children(vec![outcome.into(); delegation.children])
         }
         Awaited::Answer { .. } | Awaited::Decision { .. } | Awaited::Time => return None,
     })

@@ -10,8 +10,8 @@ use crate::model::graph::Picture;
 use crate::model::ids::{RunId, WorkflowId};
 use crate::model::run::{RunStatus, Standing};
 use crate::services::api::{
-    CountRuns, FindRun, FoundRun, GetRunHistory, GetRunPath, GetRunProgress, GetRunVariables, ListRuns, RunPath,
-    RunSelection, VariableScope,
+    CountRuns, FindRun, FoundRun, GetRunHistory, GetRunPath, GetRunProgress, GetRunVariables, ListChildren, ListRuns,
+    RunPath, RunSelection, VariableScope,
 };
 
 const RUNS_PER_PAGE: usize = 50;
@@ -74,7 +74,9 @@ pub struct Window {
 pub async fn show(user: SignedIn, Path(id): Path<RunId>, Query(window): Query<Window>) -> Shown<Response> {
     // Everything is cut at this total, which is read first: a step taken meanwhile is left whole to the next poll.
     let FoundRun { summary, events: total } = user.call(FindRun(id.clone())).await?;
-    if window.seen == Some(total) {
+    let children = user.call(ListChildren { id: id.clone() }).await?.children;
+    // What children do makes no entry in their parent's history.
+    if window.seen == Some(total) && !children.iter().any(|child| child.standing.is_open()) {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
     let first = window.from.map_or(total.saturating_sub(ENTRIES_PER_PAGE), |from| total.min(from as usize));
@@ -88,6 +90,7 @@ pub async fn show(user: SignedIn, Path(id): Path<RunId>, Query(window): Query<Wi
         json!({
             "path": path.map(|path| picture(&path, summary.status, total)),
             "run": summary,
+            "children": children,
             "progress": progress.progress,
             "scopes": variables.scopes.into_iter().map(scope).collect::<Vec<_>>(),
             "output": variables.output.map(|output| fields::of(&output.into())),

@@ -9,7 +9,7 @@ use crate::model::graph::Picture;
 use crate::model::pin::{Pin, WorkflowSpec};
 use crate::model::release::UnitKind;
 use crate::model::workflow::schema::Schema;
-use crate::model::workflow::{Kind, Node, Workflow, names, value};
+use crate::model::workflow::{Node, Workflow, names, value};
 use crate::services::api::{GetOverview, InspectWorkflow, Inspection, Resolved};
 
 /// The fields that a node's card shows in a form of their own.
@@ -78,10 +78,6 @@ fn card(workflow: &Workflow, node: &Node, diagnostics: &[Diagnostic]) -> Value {
         json!({"key": edge.key, "to": edge.to, "when": cases.map(|case| case.when.to_string()).collect::<Vec<_>>()})
     });
     let playbooks = node.texts.iter().flat_map(|text| text.playbooks()).map(|(name, _)| names::playbook(name));
-    let subgraph = match &node.kind {
-        Kind::Subgraph(subgraph) => Some(&subgraph.child.inner),
-        _ => None,
-    };
     json!({
         "id": node.id,
         "type": node.type_name,
@@ -89,7 +85,7 @@ fn card(workflow: &Workflow, node: &Node, diagnostics: &[Diagnostic]) -> Value {
         "answer": node.directive().filter(|directive| directive.has_schema).map(|directive| answer(&directive.schema)),
         "exits": exits.collect::<Vec<_>>(),
         "playbooks": playbooks.collect::<BTreeSet<_>>(),
-        "subgraph": subgraph,
+        "subgraph": node.call().map(|call| &call.child.inner),
         "diagnostics": diagnostics.iter().filter(|it| it.node_id.as_ref() == Some(&node.id)).collect::<Vec<_>>(),
     })
 }

@@ -31,6 +31,8 @@ pub fn routes() -> Router<Arc<Server>> {
         .merge(route::<api::ListRuns>())
         .merge(route::<api::ShowRun>())
         .merge(route::<api::GetRunHistory>())
+        .merge(route::<api::ListChildren>())
+        .merge(route::<api::ClaimChild>())
         .merge(route::<api::ReportConversation>())
         .merge(route::<api::StopRun>())
         .merge(route::<api::StopIdleRuns>())

@@ -175,7 +175,7 @@ impl<E: Effects> Machine<'_, E> {
             }
             (None, Some(code)) => (Conclusion::of(code == 0), format!("exit code {code}")),
         };
-        Ok(Concluded { node: self.state.node(), conclusion, detail, signal: None })
+        Ok(Concluded::new(self.state.node(), conclusion, detail))
     }
 
     pub fn conclude_command(&mut self, report: &Report) -> Result<Next, Interruption> {

@@ -18,17 +18,20 @@ use crate::model::workflow::work::Meter;
 pub struct Unavailable(pub Box<dyn std::error::Error + Send + Sync>);
 
 pub trait Effects: Send {
-    /// The newest version of a note, even if that is its deletion.
-    fn note(&mut self, key: &str) -> impl Future<Output = Result<Option<Note>, Unavailable>> + Send;
+    /// The newest version of the note at an [address](Note::address), even if that is its deletion.
+    fn note(&mut self, address: &str) -> impl Future<Output = Result<Option<Note>, Unavailable>> + Send;
 
     /// The newest up to a version.
-    fn note_as_of(&mut self, key: &str, version: u32)
-    -> impl Future<Output = Result<Option<Note>, Unavailable>> + Send;
+    fn note_as_of(
+        &mut self,
+        address: &str,
+        version: u32,
+    ) -> impl Future<Output = Result<Option<Note>, Unavailable>> + Send;
 
     fn notes(&mut self, filter: &NoteFilter) -> impl Future<Output = Result<Vec<Note>, Unavailable>> + Send;
 
-    /// How much of their limit the notes take that the run saves to.
-    fn note_bytes(&mut self) -> impl Future<Output = Result<usize, Unavailable>> + Send;
+    /// How much of their limit the notes take that the run saves to: a workflow's, or else its owner's.
+    fn note_bytes(&mut self, workflow: Option<&str>) -> impl Future<Output = Result<usize, Unavailable>> + Send;
 
     fn notify(&mut self, notification: &Notification) -> impl Future<Output = Result<Delivery, Unavailable>> + Send;
 
@@ -40,6 +43,9 @@ pub trait Effects: Send {
 
     /// An unguessable text.
     fn secret(&mut self) -> Result<String, Unavailable>;
+
+    /// What the ids of a new delegation's children start with.
+    fn delegation_id(&mut self) -> String;
 
     /// Where `flowpin exec` finds the run, with the secret of its open command.
     fn exec_url(&self, secret: &str) -> String;

@@ -6,6 +6,7 @@ use super::Context;
 use super::effects::Effects;
 use super::machine::{Interruption, Machine, Next};
 use super::wait::{Awaited, Wait};
+use crate::model::evidence::children::ChildOutcome;
 use crate::model::evidence::status::{self, StatusQuery};
 use crate::model::evidence::{Concluded, Conclusion, Evidence, Observation};
 use crate::model::ids::CommitId;
@@ -73,7 +74,7 @@ impl<E: Effects> Machine<'_, E> {
     /// Leaves the node by the connection that the observation calls for.
     pub fn observe(&mut self, awaited: &Awaited, observed: Observation) -> Result<Next, Interruption> {
         let (node, timeout) = (self.state.node(), self.here()?.1.timeout.unwrap_or_default());
-        let concluded = |conclusion, detail| Concluded { node, conclusion, detail, signal: None };
+        let concluded = |conclusion, detail| Concluded::new(node, conclusion, detail);
         let (results, seen) = match (awaited, &observed) {
             (Awaited::Status { query, .. }, Observation::Status(checks))
             | (Awaited::Status { query, checks, .. }, _) => {
@@ -93,6 +94,10 @@ impl<E: Effects> Machine<'_, E> {
                     concluded(Conclusion::of(!signal.failed), format!("{} sent `{}`", signal.by, signal.name));
                 self.conclude(Concluded { signal: Some(signal), ..concluded }, results)
             }
+            Observation::Children(results) => self.join(results),
+            Observation::Timeout if let Awaited::Children(delegation) = awaited => {
+                self.join(vec![ChildOutcome::Timeout.into(); delegation.children])
+            }
             Observation::Timeout => {
                 let seen = seen.map(|seen| format!(", with {seen}")).unwrap_or_default();
                 let detail = format!("its `timeout` of {} is over{seen}", humantime::format_duration(timeout));
@@ -105,7 +110,10 @@ impl<E: Effects> Machine<'_, E> {
     pub fn conclude(&mut self, concluded: Concluded, results: Value) -> Result<Next, Interruption> {
         let (workflow, node) = self.here()?;
         let Concluded { conclusion, detail, .. } = concluded.clone();
-        if node.has_own_results() && !workflow.declares(&node.id) || node.evidence().is_some() {
+        if node.has_own_results() && !workflow.declares(&node.id)
+            || node.evidence().is_some()
+            || node.delegate().is_some()
+        {
             self.set(&node.id, Variable::data(results));
         }
         self.state.wait = None;
@@ -116,7 +124,7 @@ impl<E: Effects> Machine<'_, E> {
         match conclusion {
             Conclusion::NotChecked if self.frame_that_recovers().is_none() => Err(Interruption::NotChecked(detail)),
             Conclusion::NotChecked => Err(Interruption::Failed(detail)),
-            _ => Ok(Next::Take(conclusion.connection().to_owned())),
+            _ => Ok(Next::Take(conclusion.connection().unwrap_or(node.routing.otherwise).to_owned())),
         }
     }
 
@@ -130,16 +138,17 @@ impl<E: Effects> Machine<'_, E> {
     }
 }
 
-pub fn waiting_task(awaited: &Awaited, event: &str) -> String {
-    let state = match awaited {
+pub fn waiting_task(awaited: &Awaited, event: &str, run: &str) -> String {
+    let task = match awaited {
         Awaited::Status { .. } => {
             let seen = awaited.last_seen().map(|seen| format!(" So far: {seen}.")).unwrap_or_default();
-            format!(" The forge knows a commit only once it is pushed.{seen}")
+            format!("Wait for {event}. The forge knows a commit only once it is pushed.{seen}")
         }
-        _ => String::new(),
+        Awaited::Children(delegation) => delegation.task(run),
+        _ => format!("Wait for {event}."),
     };
     format!(
-        "Wait for {event}.{state}\n\nNo answer ends this wait: the run goes on by itself. `lock` with action `wait` returns \
+        "{task}\n\nNo answer ends this wait: the run goes on by itself. `lock` with action `wait` returns \
          once it has. Or tell the user and leave, and come back with `session` action `current_step`."
     )
 }

@@ -11,7 +11,8 @@ use super::notes::Note;
 use super::playbooks::Live;
 use super::state::{Frame, State, Variables};
 use super::{Context, Outcome, Refusal, Sent, Trail};
-use crate::model::workflow::model::{Ending, Mapping, Notify, Subgraph, Text};
+use crate::model::ids::WorkflowId;
+use crate::model::workflow::model::{Call, Ending, Mapping, Notify, Text};
 use crate::model::workflow::path::{Path, Segment};
 use crate::model::workflow::template::{Gap, Piece, RenderError, Renderer};
 use crate::model::workflow::value::{self, Object, Variable};
@@ -65,8 +66,8 @@ pub(super) struct Machine<'a, E> {
     pub state: State,
     pub trail: Trail,
     pub written: Vec<Note>,
-    /// What the owner's notes take with those, once one has been written.
-    pub note_bytes: Option<usize>,
+    /// What the notes of each scope take with those, once one has been written there.
+    pub note_bytes: HashMap<Option<WorkflowId>, usize>,
     pub meter: Meter,
     render_budget_spent: usize,
 }
@@ -80,7 +81,7 @@ impl<'a, E: Effects> Machine<'a, E> {
             state,
             trail: Trail::default(),
             written: Vec::new(),
-            note_bytes: None,
+            note_bytes: HashMap::new(),
             render_budget_spent: 0,
         }
     }
@@ -323,7 +324,12 @@ impl<'a, E: Effects> Machine<'a, E> {
         let (_, node) = self.here()?;
         let stored = match &node.kind {
             Kind::Start | Kind::Route => return self.route(None),
-            Kind::Directive(_) | Kind::Lock { .. } | Kind::Materialize { .. } | Kind::Command(_) | Kind::Wait(_) => {
+            Kind::Directive(_)
+            | Kind::Lock { .. }
+            | Kind::Materialize { .. }
+            | Kind::Command(_)
+            | Kind::Wait(_)
+            | Kind::Delegate(_) => {
                 return self.pause().await;
             }
             Kind::End { ending, output } => {
@@ -355,15 +361,26 @@ impl<'a, E: Effects> Machine<'a, E> {
         Ok(())
     }
 
-    async fn call(&mut self, subgraph: &'a Subgraph) -> Result<Next, Interruption> {
+    pub fn start(&mut self, workflow: &Workflow, variables: &Object, sealed: &[String]) -> Result<Next, Interruption> {
+        self.open(workflow)?;
+        variables.iter().for_each(|(name, value)| self.set(name, Variable::data(value.clone())));
+        self.seal_here(sealed.to_vec())?;
+        Ok(Next::Enter)
+    }
+
+    pub fn child_of(&self, call: &Call) -> Result<&'a Workflow, Interruption> {
+        let child = self.context.catalog.workflow(&call.child);
+        Ok(child.ok_or_else(|| Interruption::Failed(format!("there is no workflow `{}`", *call.child)))?)
+    }
+
+    async fn call(&mut self, subgraph: &'a Call) -> Result<Next, Interruption> {
         if self.state.frames.len() > limits::SUBGRAPH_DEPTH {
             return Err(Interruption::Limit(format!(
                 "subgraphs are nested deeper than the limit of {}",
                 limits::SUBGRAPH_DEPTH
             )));
         }
-        let child = self.context.catalog.workflow(&subgraph.child);
-        let child = child.ok_or_else(|| Interruption::Failed(format!("there is no workflow `{}`", *subgraph.child)))?;
+        let child = self.child_of(subgraph)?;
         let (values, sealed) = (self.read_mapped(&subgraph.inputs).await?, self.sealed_targets(&subgraph.inputs));
         self.open(child)?;
         self.seal_here(sealed)?;
@@ -407,7 +424,7 @@ impl<'a, E: Effects> Machine<'a, E> {
     }
 
     /// A source without a value maps nothing, so the target keeps its default.
-    async fn read_mapped(&mut self, mappings: &'a [Mapping]) -> Result<Vec<(&'a Path, Value)>, Interruption> {
+    pub async fn read_mapped(&mut self, mappings: &'a [Mapping]) -> Result<Vec<(&'a Path, Value)>, Interruption> {
         let mut values = Vec::new();
         for mapping in mappings {
             values.extend(self.value(&mapping.from).await?.map(|value| (&mapping.to, value)));
@@ -415,7 +432,7 @@ impl<'a, E: Effects> Machine<'a, E> {
         Ok(values)
     }
 
-    async fn write_mapped(&mut self, values: Vec<(&Path, Value)>) -> Result<(), Interruption> {
+    pub async fn write_mapped(&mut self, values: Vec<(&Path, Value)>) -> Result<(), Interruption> {
         for (path, value) in values {
             let root = Path { root: path.root.clone(), segments: Vec::new() };
             let mut whole =

@@ -4,6 +4,7 @@
 
 mod bindings;
 mod command;
+mod delegate;
 mod effects;
 mod events;
 mod lock;
@@ -26,9 +27,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use self::delegate::{Delegation, Inputs, Offer};
 pub use self::effects::{Delivery, Effects, Notification, Unavailable};
 pub use self::lock::{Lock, LockRequest, PinError};
-use self::machine::{Machine, Next};
+use self::machine::Machine;
 pub use self::notes::{Draft, Note, NoteFilter, NoteRead};
 pub use self::pause::OutputFile;
 pub use self::progress::Progress;
@@ -37,8 +39,8 @@ pub use self::state::{Frame, FrameChange, State};
 pub use self::text::Header;
 pub use self::wait::{Awaited, Question, Wait};
 use crate::model::decision::Decision;
+use crate::model::evidence::Concluded;
 use crate::model::evidence::command::{Order, Report};
-use crate::model::evidence::{Concluded, Conclusion};
 use crate::model::workflow::model::Ending;
 use crate::model::workflow::path::Path;
 use crate::model::workflow::schema::Mismatch;
@@ -64,6 +66,8 @@ pub struct Identity {
     pub id: String,
     pub workflow: String,
     pub url: String,
+    /// How many delegations lie between it and a run that someone has started.
+    pub depth: usize,
     /// What an agent has called the run's task, and the run's label. Only notifications show them.
     pub task_title: Option<String>,
     pub label: Option<String>,
@@ -80,6 +84,8 @@ pub enum Input {
 #[derive(Clone, Copy)]
 pub enum Cause<'a> {
     Start(&'a Object),
+    /// A child starts with what its parent has handed it.
+    Claim(&'a Inputs),
     Input(&'a Input),
     /// The agent locks its own task, for this reason.
     Lock(&'a str),
@@ -130,13 +136,13 @@ pub struct Trail {
     /// Failures that an `error` connection took.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failures: Vec<String>,
-    /// Of the commands, statuses, signals and deadlines that the step has acted on.
+    /// Of the commands, statuses, signals, children and deadlines that the step has acted on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conclusions: Vec<Concluded>,
     /// The step came to a wait for a status, and there was no forge to ask.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lacked_forge: bool,
-    /// Key to version, which may be that of a deletion.
+    /// A note's address to its version, which may be that of a deletion.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub notes_read: BTreeMap<String, u32>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -155,6 +161,9 @@ pub struct Trail {
     /// The decision on a lock that the step has acted on.
     #[serde(skip)]
     pub decision: Option<Decision>,
+    /// The children that the run now waits for.
+    #[serde(skip)]
+    pub offer: Option<Offer>,
     /// The run's new label.
     #[serde(skip)]
     pub label: Option<String>,
@@ -244,12 +253,6 @@ impl Trail {
             .chain(self.sent.iter().filter_map(Sent::notice))
     }
 
-    /// Whether the step went on from a deadline, or from a signal that said no.
-    pub fn was_overruled(&self) -> bool {
-        let is_no = |it: &Concluded| it.signal.is_some() && it.conclusion == Conclusion::Failed;
-        self.conclusions.iter().any(|it| it.conclusion == Conclusion::TimedOut || is_no(it))
-    }
-
     pub fn fallback_notices(&self) -> impl Iterator<Item = String> {
         let fallbacks = self.playbook_fallbacks.iter();
         fallbacks.map(|(name, reason)| format!("the playbook `{name}` is given as in this run's own commit: {reason}"))
@@ -326,14 +329,10 @@ impl Context {
         let mut machine = Machine::new(self, effects, state.clone());
         let first = match cause {
             Cause::Start(variables) => {
-                let name = &self.run.workflow;
-                let missing = || Refusal::Denied(format!("there is no workflow `{name}`"));
-                let workflow = self.catalog.workflow(name).ok_or_else(missing)?;
-                check_variables(workflow, variables, &machine.meter)?;
-                let opened = machine.open(workflow);
-                variables.iter().for_each(|(name, value)| machine.set(name, Variable::data(value.clone())));
-                opened.map(|()| Next::Enter)
+                check_variables(self.own_workflow()?, variables, &machine.meter)?;
+                machine.start(self.own_workflow()?, variables, &[])
             }
+            Cause::Claim(Inputs { variables, sealed }) => machine.start(self.own_workflow()?, variables, sealed),
             Cause::Input(_) | Cause::Lock(_) if let Err(refusal) = ensure_agents_turn(state) => return Err(refusal),
             Cause::Input(Input::Teleport(id)) => Ok(machine.teleport(id)?),
             Cause::Input(Input::Answer(answer)) => {
@@ -356,6 +355,11 @@ impl Context {
             Ok(outcome) => Ok(Advance { state: machine.state, outcome, trail: machine.trail, notes: machine.written }),
             Err(interruption) => Err(machine.refusal(interruption)),
         }
+    }
+
+    fn own_workflow(&self) -> Result<&Workflow, Refusal> {
+        let name = &self.run.workflow;
+        Ok(self.catalog.workflow(name).ok_or_else(|| Refusal::Denied(format!("there is no workflow `{name}`")))?)
     }
 
     fn after(&self, duration: Duration) -> i64 {

@@ -65,6 +65,7 @@ impl<E: Effects> Machine<'_, E> {
             }
             Kind::Command(_) => return Ok(Wait::new(Awaited::Command { secret: self.effects.secret()? })),
             Kind::Wait(event) => return Box::pin(self.await_event(event)).await,
+            Kind::Delegate(delegate) => return Box::pin(self.delegate(delegate)).await,
             _ => {}
         }
         let Some((gate, label)) = node.directive().and_then(|it| it.gate.as_ref()).zip(self.gate_label().await?) else {
@@ -150,8 +151,8 @@ impl<E: Effects> Machine<'_, E> {
                 Some("A person has decided".to_owned()),
                 (lock.tries_left() > 0).then_some(&*PIN),
             ),
-            (_, Kind::Wait(_)) if let Some((wait, event)) = wait.zip(event.as_ref()) => {
-                (events::waiting_task(&wait.awaited, event), None, None)
+            (_, Kind::Wait(_) | Kind::Delegate(_)) if let Some((wait, event)) = wait.zip(event.as_ref()) => {
+                (events::waiting_task(&wait.awaited, event, id), None, None)
             }
             (_, Kind::Command(_)) if let Some(Awaited::Command { secret }) = wait.map(|it| it.awaited.clone()) => {
                 (Box::pin(self.command_task(&secret)).await?, None, Some(&*CANNOT_RUN))

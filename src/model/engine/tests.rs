@@ -29,7 +29,7 @@ fn show(text: &str) -> Value {
 fn try_start(files: &[(&str, Value)], variables: Value, delivery: Delivery) -> Result<Sandbox, Refusal> {
     let catalog = Arc::new(Catalog::of(files));
     assert!(catalog.files().iter().all(|file| file.faults.is_empty()), "{:?}", catalog.files()[0].faults);
-    Sandbox::start(&catalog, "w", "run-1", variables.as_object().unwrap(), CapturedEffects::new(delivery))
+    Sandbox::start(&catalog, "w", "run-1", Cause::Start(variables.as_object().unwrap()), CapturedEffects::new(delivery))
 }
 
 fn start(workflow: Value) -> Sandbox {
@@ -417,7 +417,7 @@ proptest! {
         prop_assert!(errors.into_iter().all(|error| text.get(error.span).is_some()));
         let node = json!({"id": "x", "type": "agent-directive", "directive": format!("a{text}"), "expressions": [text], "connections": {"success": "end"}});
         let catalog = Arc::new(Catalog::of(&[("workflows/w.json", flow(json!({"said": {"default": [text]}}), json!([node])))]));
-        let mut run = Sandbox::start(&catalog, "w", "r", &Object::new(), CapturedEffects::new(Delivery::Delivered)).unwrap();
+        let mut run = Sandbox::start(&catalog, "w", "r", Cause::Start(&Object::new()), CapturedEffects::new(Delivery::Delivered)).unwrap();
         let _ = run.act(&Action::Answer(json!({})));
     }
 
@@ -429,7 +429,7 @@ proptest! {
         let catalog = Arc::new(Catalog::new(vec![Arc::new(File::read("workflows/w.json", Role::Workflow, Content::Bytes(&bytes)))]));
         let diagnostics = crate::model::check::run(&catalog, crate::model::workflow::config::Level::Advice);
         crate::model::check::format::text(&diagnostics, Some(&catalog), false);
-        let started = Sandbox::start(&catalog, "w", "r", &Object::new(), CapturedEffects::new(Delivery::Delivered));
+        let started = Sandbox::start(&catalog, "w", "r", Cause::Start(&Object::new()), CapturedEffects::new(Delivery::Delivered));
         prop_assert!(started.is_ok() || diagnostics.iter().any(|it| it.level == crate::model::workflow::config::Level::Error));
     }
 

@@ -11,6 +11,8 @@ use crate::model::workflow::schema::Mismatch;
 const PREVIEW: &str =
     "\nPreview: this commit was never deployed. The run notifies nobody, changes no real note, and is not counted.";
 
+const CHILD_ENDED: &str = "This was a child run, and its parent has the result already.";
+
 /// The lines that say which run a text is about.
 pub struct Header<'a> {
     pub id: &'a str,
@@ -22,7 +24,9 @@ pub struct Header<'a> {
     pub commit: Option<CommitId>,
     pub is_preview: bool,
     pub evidence: Evidence,
+    /// The run to return to afterwards.
     pub parent: Option<&'a str>,
+    pub is_child: bool,
     /// What the agent is to be reminded of at the end.
     pub follow_ups: Vec<&'a str>,
 }
@@ -58,6 +62,7 @@ impl Header<'_> {
                     let lines: String = self.follow_ups.iter().map(|text| format!("\n- {text}")).collect();
                     parts.push(format!("Reminders that were saved for now. They grant no permission:{lines}"));
                 }
+                parts.extend(self.is_child.then(|| CHILD_ENDED.to_owned()));
                 parts.extend(self.parent.map(|parent| {
                     format!("Return to the parent run {parent}: `session` with action `current_step` shows its step.")
                 }));

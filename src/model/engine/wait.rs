@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lock, Refusal, Seal, Sent};
+use super::{Delegation, Lock, Refusal, Seal, Sent};
 use crate::model::evidence::Observation;
 use crate::model::evidence::status::{self, Check, StatusQuery};
 use crate::model::words;
@@ -81,6 +81,7 @@ pub enum Awaited {
         name: String,
         senders: Vec<String>,
     },
+    Children(Box<Delegation>),
     /// Nothing but the deadline.
     Time,
 }
@@ -159,15 +160,24 @@ impl Wait {
         self.until.into_iter().chain(self.deadline).min()
     }
 
-    /// The status, signal or time that is being waited for, if one is.
+    /// The status, signal, children or time that is being waited for, if one is.
     pub fn event(&self) -> Option<String> {
         match &self.awaited {
             _ if self.is_over() => None,
             Awaited::Status { query, .. } => Some(query.to_string()),
             Awaited::Signal { name, senders } if senders.is_empty() => Some(format!("the signal `{name}`")),
             Awaited::Signal { name, senders } => Some(format!("the signal `{name}` from {}", senders.join(" or "))),
+            Awaited::Children(delegation) => Some(delegation.to_string()),
             Awaited::Time => Some("a timer".to_owned()),
             Awaited::Answer { .. } | Awaited::Decision { .. } | Awaited::Command { .. } => None,
+        }
+    }
+
+    /// The children that are being waited for, if any are.
+    pub fn delegation(&self) -> Option<&Delegation> {
+        match &self.awaited {
+            Awaited::Children(delegation) if !self.is_over() => Some(delegation),
+            _ => None,
         }
     }
 

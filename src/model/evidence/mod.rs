@@ -1,11 +1,13 @@
-//! What flowpin learns of a run's work without taking the agent's word: from a command, a forge or a signal.
+//! What flowpin learns of a run's work without taking the agent's word: from a command, a forge, a signal or other runs.
 
+pub mod children;
 pub mod command;
 pub mod signal;
 pub mod status;
 
 use serde::{Deserialize, Serialize};
 
+use self::children::{ChildResult, Joined};
 use self::command::Report;
 use self::signal::Signal;
 use self::status::Check;
@@ -23,13 +25,14 @@ pub enum Evidence {
     Confirmed,
 }
 
-/// What ends a wait for a command, a status or a signal, or any wait that has a deadline. This is a stored format.
+/// What ends a wait for a command, a status, a signal or children, or any wait that has a deadline. This is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Observation {
     Command(Box<Report>),
     Status(Vec<Check>),
     Signal(Signal),
+    Children(Vec<ChildResult>),
     Timeout,
 }
 
@@ -54,6 +57,8 @@ pub struct Concluded {
     /// The one that it took.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signal: Option<Signal>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub children: Option<Joined>,
 }
 
 impl Evidence {
@@ -76,14 +81,26 @@ impl Conclusion {
         if has_passed { Self::Passed } else { Self::Failed }
     }
 
-    /// The connection that a node takes on it.
-    pub fn connection(self) -> &'static str {
+    /// The connection that a node takes on it, where that isn't the node's ordinary way on.
+    pub fn connection(self) -> Option<&'static str> {
         match self {
-            Self::Passed => "passed",
-            Self::Failed => "failed",
-            Self::NotChecked => "error",
-            Self::TimedOut => "timeout",
+            Self::Passed => None,
+            Self::Failed => Some("failed"),
+            Self::NotChecked => Some("error"),
+            Self::TimedOut => Some("timeout"),
         }
+    }
+}
+
+impl Concluded {
+    pub fn new(node: String, conclusion: Conclusion, detail: String) -> Self {
+        Self { node, conclusion, detail, signal: None, children: None }
+    }
+
+    /// Whether it is a deadline's, or a no from someone other than the run's agent.
+    pub fn overrules_the_agent(&self) -> bool {
+        let is_of_others = self.signal.is_some() || self.children.as_ref().is_some_and(|it| it.is_independent);
+        self.conclusion == Conclusion::TimedOut || self.conclusion == Conclusion::Failed && is_of_others
     }
 }
 

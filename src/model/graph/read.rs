@@ -162,6 +162,8 @@ fn look(node: &workflow::Node) -> (Shape, &'static str) {
         Kind::Route if node.type_name == "expression" => (Shape::Expression, "expression"),
         Kind::Route => (Shape::Condition, "condition"),
         Kind::Subgraph(_) => (Shape::Subgraph, "subgraph"),
+        Kind::Delegate(delegate) if delegate.is_independent => (Shape::Subgraph, "delegate · independent"),
+        Kind::Delegate(_) => (Shape::Subgraph, "delegate"),
         Kind::Lock { .. } => (Shape::Lock, "lock"),
         Kind::Command(_) => (Shape::Check, "command"),
         Kind::Wait(Event::Status { .. }) => (Shape::Check, "wait · status"),
@@ -179,6 +181,10 @@ fn look(node: &workflow::Node) -> (Shape, &'static str) {
 fn detail(node: &workflow::Node) -> String {
     let parts: Vec<String> = match (&node.kind, node.routing.cases.as_slice()) {
         (Kind::Subgraph(subgraph), _) => vec![subgraph.child.inner.clone()],
+        (Kind::Delegate(delegate), _) => {
+            let each = delegate.each().map(|each| format!("each of {}", each.from));
+            std::iter::once(delegate.call.child.inner.clone()).chain(each).collect()
+        }
         (Kind::Command(command), _) => vec![command.source()],
         (Kind::Wait(event), _) => vec![event.subject(node.timeout)],
         (Kind::Lock { approvers, quorum: quorum @ 2.., .. }, _) if approvers.is_empty() => {

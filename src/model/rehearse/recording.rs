@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::sandbox::{CapturedEffects, Sandbox};
 use crate::model::decision::{Choice, Decision};
-use crate::model::engine::{Delivery, Note, Trail, check_start_policy};
+use crate::model::engine::{Cause, Delivery, Inputs, Note, Trail, check_start_policy};
 use crate::model::evidence::command::Report;
 use crate::model::evidence::signal::Signal;
 use crate::model::workflow::Catalog;
@@ -19,6 +19,8 @@ pub struct Recording {
     pub id: String,
     pub workflow: String,
     pub variables: Object,
+    /// Its variables came from a parent, and not from a caller.
+    pub is_child: bool,
     pub start: RecordedStep,
     pub steps: Vec<(Action, RecordedStep)>,
     pub completed: bool,
@@ -82,9 +84,12 @@ impl Recording {
         };
         let mut effects = CapturedEffects::new(Delivery::Delivered);
         self.start.prepare(&mut effects);
-        let allowed = catalog.workflow(&self.workflow).map_or(Ok(()), |it| check_start_policy(it, &self.variables));
+        let inputs = Inputs { variables: self.variables.clone(), sealed: Vec::new() };
+        let cause = if self.is_child { Cause::Claim(&inputs) } else { Cause::Start(&self.variables) };
+        let started = catalog.workflow(&self.workflow).filter(|_| !self.is_child);
+        let allowed = started.map_or(Ok(()), |it| check_start_policy(it, &self.variables));
         let mut sandbox = allowed
-            .and_then(|()| Sandbox::start(catalog, &self.workflow, &self.id, &self.variables, effects))
+            .and_then(|()| Sandbox::start(catalog, &self.workflow, &self.id, cause, effects))
             .map_err(|refusal| depart(DepartureKind::Rejected, 0, "start", refusal.to_string()))?;
         if let Some(detour) = self.start.detour(&sandbox) {
             return Err(depart(DepartureKind::Diverged, 0, "start", detour));
@@ -113,8 +118,13 @@ impl Recording {
             .flat_map(|recorded| &recorded.notes)
             .filter(|note| !note.deleted && !note.key.contains(&self.id))
         {
-            if !notes.iter().any(|known| known["key"] == note.key) {
-                notes.push(json!({"key": note.key, "value": note.value, "tags": note.tags}));
+            if !notes
+                .iter()
+                .any(|known| known["key"] == note.key && known["workflow"].as_str() == note.workflow.as_deref())
+            {
+                let mut given = json!({"key": note.key, "value": note.value, "tags": note.tags});
+                note.workflow.iter().for_each(|workflow| given["workflow"] = json!(workflow));
+                notes.push(given);
             }
         }
         if !notes.is_empty() {
@@ -148,6 +158,7 @@ impl Recording {
                 Action::Signal(Signal { name, by, failed, data }) => {
                     json!({"signal": name, "by": by, "failed": failed, "data": data})
                 }
+Action::Children(results) => json!({"children": results}),
                 Action::Timeout => json!({"timeout": true}),
             };
             if let Some(node) = recorded.trail.visited.last() {

@@ -7,20 +7,23 @@ use futures_util::FutureExt;
 
 use crate::model::decision::Decision;
 use crate::model::engine::{Advance, Cause, Context, Delivery, Effects, Identity, Input, Lock, Note, NoteFilter};
-use crate::model::engine::{Awaited, Wait};
+use crate::model::engine::{Awaited, Inputs, Offer, Wait};
 use crate::model::engine::{LockRequest, Notification, Outcome, OutputFile, Refusal, State, Trail, Unavailable};
+use crate::model::evidence::children::{ChildOutcome, ChildResult};
 use crate::model::evidence::command::{self, Fingerprint, Order, Report};
 use crate::model::evidence::{Observation, status};
 use crate::model::ids::CommitId;
-use crate::model::limits;
 use crate::model::workflow::Catalog;
+use crate::model::workflow::model::Ending;
 use crate::model::workflow::scenario::Action;
 use crate::model::workflow::value::Object;
-use crate::model::workflow::work::Meter;
+use crate::model::workflow::work::{self, Meter};
+use crate::model::{limits, words};
 
 /// Notes that stay in memory, and channels that send nothing and answer as they were told to.
 #[derive(Clone)]
 pub struct CapturedEffects {
+    /// By their addresses.
     pub notes: BTreeMap<String, Note>,
     /// What becomes of the next notifications, one each, and then of all the rest.
     pub deliveries: VecDeque<Delivery>,
@@ -42,7 +45,7 @@ impl CapturedEffects {
     }
 
     pub fn remember(&mut self, notes: &[Note]) {
-        self.notes.extend(notes.iter().map(|note| (note.key.clone(), note.clone())));
+        self.notes.extend(notes.iter().map(|note| (note.address(), note.clone())));
     }
 
     fn deliver(&mut self) -> Delivery {
@@ -51,20 +54,25 @@ impl CapturedEffects {
 }
 
 impl Effects for CapturedEffects {
-    async fn note(&mut self, key: &str) -> Result<Option<Note>, Unavailable> {
-        Ok(self.notes.get(key).cloned())
+    async fn note(&mut self, address: &str) -> Result<Option<Note>, Unavailable> {
+        Ok(self.notes.get(address).cloned())
     }
 
-    async fn note_as_of(&mut self, key: &str, version: u32) -> Result<Option<Note>, Unavailable> {
-        Ok(self.notes.get(key).filter(|note| note.version <= version).cloned())
+    async fn note_as_of(&mut self, address: &str, version: u32) -> Result<Option<Note>, Unavailable> {
+        Ok(self.notes.get(address).filter(|note| note.version <= version).cloned())
     }
 
     async fn notes(&mut self, filter: &NoteFilter) -> Result<Vec<Note>, Unavailable> {
         self.meter.afford(self.notes.len() * (4 + filter.key_parts.len()));
-        Ok(self.notes.values().filter(|note| !note.deleted && filter.matches(&note.key, &note.tags)).cloned().collect())
+        Ok(self
+            .notes
+            .values()
+            .filter(|note| !note.deleted && filter.matches(&note.address(), &note.tags))
+            .cloned()
+            .collect())
     }
 
-    async fn note_bytes(&mut self) -> Result<usize, Unavailable> {
+    async fn note_bytes(&mut self, _: Option<&str>) -> Result<usize, Unavailable> {
         Ok(0)
     }
 
@@ -82,6 +90,10 @@ impl Effects for CapturedEffects {
 
     fn secret(&mut self) -> Result<String, Unavailable> {
         Ok(String::new())
+    }
+
+    fn delegation_id(&mut self) -> String {
+        "child-".to_owned()
     }
 
     fn exec_url(&self, _: &str) -> String {
@@ -110,6 +122,8 @@ pub struct Sandbox {
     pub trail: Trail,
     /// The decline that has stopped the run.
     pub stopped: Option<Decision>,
+    /// The inputs of the children that were offered last.
+    pub offer: Option<Offer>,
 }
 
 /// [`CapturedEffects`] never make the engine wait, so the engine's futures are done when first polled.
@@ -117,31 +131,62 @@ fn without_waiting<T>(future: impl Future<Output = Result<T, Refusal>>) -> Resul
     future.now_or_never().unwrap_or_else(|| Err(Refusal::Unavailable(Unavailable("the engine waited".into()))))
 }
 
+fn context(catalog: &Arc<Catalog>, workflow: &str, id: &str, depth: usize) -> Context {
+    let workflow = catalog.workflow(workflow).map_or(workflow, |found| &found.name).to_owned();
+    let run =
+        Identity { id: id.to_owned(), workflow, url: format!("/runs/{id}"), depth, task_title: None, label: None };
+    Context { catalog: catalog.clone(), playbooks: catalog.clone(), run: Arc::new(run), now: 0 }
+}
+
+fn not_at(what: &str) -> Refusal {
+    Refusal::Denied(format!("the run is not at {what}"))
+}
+
 impl Sandbox {
+    /// `cause` is a start or a claim.
     pub fn start(
         catalog: &Arc<Catalog>,
         workflow: &str,
         id: &str,
-        variables: &Object,
+        cause: Cause<'_>,
         effects: CapturedEffects,
     ) -> Result<Self, Refusal> {
-        let workflow = catalog.workflow(workflow).map_or(workflow, |found| &found.name).to_owned();
-        let run = Arc::new(Identity {
-            id: id.to_owned(),
-            workflow,
-            url: format!("/runs/{id}"),
-            task_title: None,
-            label: None,
-        });
-        let context = Context { catalog: catalog.clone(), playbooks: catalog.clone(), run, now: 0 };
-        Self::start_in(context, variables, effects)
+        Self::start_in(context(catalog, workflow, id, 0), cause, effects)
     }
 
-    pub fn start_in(context: Context, variables: &Object, mut effects: CapturedEffects) -> Result<Self, Refusal> {
-        let Advance { state, outcome, trail, notes } =
-            without_waiting(context.advance(&State::default(), Cause::Start(variables), &mut effects))?;
+    pub fn start_in(context: Context, cause: Cause<'_>, mut effects: CapturedEffects) -> Result<Self, Refusal> {
+        let Advance { state, outcome, mut trail, notes } =
+            without_waiting(context.advance(&State::default(), cause, &mut effects))?;
         effects.remember(&notes);
-        Ok(Self { context, effects, state, outcome, trail, stopped: None })
+        Ok(Self { context, effects, state, outcome, offer: trail.offer.take(), trail, stopped: None })
+    }
+
+    /// Starts one of the children that the run waits for, with the notes as the run has them.
+    pub fn child(&self, position: usize) -> Result<Self, Refusal> {
+        let delegation = self.state.wait.as_ref().and_then(Wait::delegation);
+        let (delegation, offer) = delegation.zip(self.offer.as_ref()).ok_or_else(|| not_at("a delegate node"))?;
+        let own =
+            offer.own.get(position).ok_or_else(|| Refusal::Denied(format!("the run waits for only {delegation}")))?;
+        let notes = self.effects.notes.values().map(|note| 16 + work::to_scan(note.value.len()));
+        self.effects
+            .meter
+            .afford(notes.sum::<usize>() + offer.shared.variables.values().map(work::to_read).sum::<usize>());
+        let inputs: Inputs = offer.shared.clone().with(own.clone());
+        let (catalog, depth) = (&self.context.catalog, self.context.run.depth + 1);
+        let context = context(catalog, &delegation.workflow, &delegation.child(position), depth);
+        Self::start_in(context, Cause::Claim(&inputs), self.effects.clone())
+    }
+
+    /// What a parent would get from this run as it stands.
+    pub fn result(&self) -> ChildResult {
+        let (outcome, output) = match &self.outcome {
+            Outcome::Finished(Ending::Success, output) => (ChildOutcome::Success, output.clone()),
+            Outcome::Finished(Ending::Failure, output) => (ChildOutcome::Failure, output.clone()),
+            Outcome::Paused(_) if self.stopped.is_some() => (ChildOutcome::Stopped, Object::new()),
+            Outcome::Paused(_) => (ChildOutcome::Timeout, Object::new()),
+        };
+        let evidence = (outcome == ChildOutcome::Success).then(|| self.state.evidence());
+        ChildResult { output, evidence, execution_id: Some(self.context.run.id.as_str().into()), ..outcome.into() }
     }
 
     pub fn is_finished(&self) -> bool {
@@ -171,9 +216,10 @@ impl Sandbox {
             (self.state, self.stopped, self.trail) = (state, decline, Trail::default());
         } else if input.is_some() || state.is_released() {
             let cause = input.as_ref().map_or(Cause::Resume, Cause::Input);
-            let Advance { state, outcome, trail, notes } =
+            let Advance { state, outcome, mut trail, notes } =
                 without_waiting(self.context.advance(&state, cause, &mut self.effects))?;
             self.effects.remember(&notes);
+            self.offer = trail.offer.take();
             (self.state, self.outcome, self.trail) = (state, outcome, trail);
         } else {
             let (prompt, _) = without_waiting(self.context.show(&state, &mut self.effects))?;
@@ -185,7 +231,6 @@ impl Sandbox {
     /// The state with what the action brings from outside, before any node runs.
     fn changed_by(&mut self, action: &Action) -> Result<State, Refusal> {
         let mut state = self.state.clone();
-        let not_at = |what: &str| Refusal::Denied(format!("the run is not at {what}"));
         match (action, state.wait.as_mut()) {
             (Action::Answer(_) | Action::Teleport(_), _) => {}
             (Action::SetVariables(variables), _) => {
@@ -222,9 +267,27 @@ impl Sandbox {
                 *checks = query.pick(found);
                 *observed = status::conclusion(checks).map(|_| Observation::Status(checks.clone()));
             }
+            (
+                Action::Children(results),
+                Some(Wait { awaited: Awaited::Children(delegation), deadline, observed, .. }),
+            ) => {
+                if results.len() != delegation.children {
+                    let given = words::count(results.len(), "result");
+                    return Err(Refusal::Denied(format!("the run waits for {delegation}, and got {given}")));
+                }
+                let is_open = |result: &ChildResult| result.outcome == ChildOutcome::Timeout;
+                if let Some(open) = results.iter().position(is_open).filter(|_| deadline.is_none()) {
+                    return Err(Refusal::Denied(format!(
+                        "child {} has not ended, and the node has no `timeout`",
+                        open + 1
+                    )));
+                }
+                *observed = Some(Observation::Children(results.clone()));
+            }
             (Action::Timeout, Some(wait @ Wait { deadline: Some(_), .. })) => wait.expire(i64::MAX),
             (Action::Command(_), _) => return Err(not_at("a command")),
             (Action::Status(_), _) => return Err(not_at("a wait for a status")),
+            (Action::Children(_), _) => return Err(not_at("a delegate node")),
             (Action::Timeout, _) => return Err(not_at("a node with a `timeout` connection")),
         }
         Ok(state)

@@ -1,16 +1,17 @@
 //! Runs a scenario, and finds its first difference.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::coverage::Coverage;
 use super::sandbox::{CapturedEffects, Sandbox};
-use crate::model::engine::{Delivery, Draft, Outcome, Refusal, Trail};
+use crate::model::engine::{Cause, Delivery, Draft, Outcome, Refusal, Trail};
 use crate::model::workflow::Catalog;
 use crate::model::workflow::fault::Pointer;
 use crate::model::workflow::path::{Bindings, Path};
-use crate::model::workflow::scenario::{Channel, Expect, Scenario};
+use crate::model::workflow::scenario::{Action, Channel, Child, Expect, Given, Scenario, ScenarioStep, Script};
 use crate::model::workflow::value::{self, Found};
 use crate::model::workflow::work::{self, Meter};
 use crate::model::{limits, words};
@@ -57,13 +58,13 @@ pub fn start(catalog: &Arc<Catalog>, scenario: &Scenario, meter: &Meter) -> Resu
     });
     (effects.has_forge, effects.meter) = (scenario.has_forge, meter.clone());
     for (index, note) in scenario.notes.iter().enumerate() {
-        let draft =
+        let mut draft =
             Draft::from_json(note).map_err(|message| Difference { at: Pointer::to("/notes").index(index), message })?;
-        effects.notes.insert(draft.key.clone(), draft.after(None, 0));
+        draft.workflow = note["workflow"].as_str().map(Into::into);
+        effects.remember(&[draft.after(None, 0)]);
     }
-    Sandbox::start(catalog, &scenario.workflow, RUN_ID, &scenario.variables, effects).map_err(|refusal| Difference {
-        at: scenario.workflow.at.clone(),
-        message: format!("the run didn't start: {refusal}"),
+    Sandbox::start(catalog, &scenario.workflow, RUN_ID, Cause::Start(&scenario.variables), effects).map_err(|refusal| {
+        Difference { at: scenario.workflow.at.clone(), message: format!("the run didn't start: {refusal}") }
     })
 }
 
@@ -74,7 +75,7 @@ pub fn run(
     coverage: &mut Coverage,
     meter: &Meter,
 ) -> Result<(), Difference> {
-    let result = follow(catalog, scenario, coverage, meter);
+    let result = start(catalog, scenario, meter).and_then(|mut run| follow("", &scenario.script, &mut run, coverage));
     if !meter.is_exhausted() {
         return result;
     }
@@ -82,31 +83,27 @@ pub fn run(
     Err(Difference { at: scenario.workflow.at.clone(), message })
 }
 
-fn follow(
-    catalog: &Arc<Catalog>,
-    scenario: &Scenario,
-    coverage: &mut Coverage,
-    meter: &Meter,
-) -> Result<(), Difference> {
-    let mut sandbox = start(catalog, scenario, meter)?;
-    let mut whole = Seen::default();
-    let mut observe = |sandbox: &Sandbox| {
+/// `within` starts the name of each step, and says which child it is of.
+fn follow(within: &str, script: &Script, sandbox: &mut Sandbox, coverage: &mut Coverage) -> Result<(), Difference> {
+    let (meter, mut whole) = (sandbox.effects.meter.clone(), Seen::default());
+    let mut observe = |sandbox: &Sandbox, coverage: &mut Coverage| {
         let mut step = Seen::default();
         step.add(&sandbox.trail);
         whole.add(&sandbox.trail);
         coverage.add(sandbox);
         step
     };
-    compare("the start", &scenario.start, &sandbox, &observe(&sandbox))?;
-    for (index, step) in scenario.steps.iter().enumerate() {
+    compare(&format!("{within}the start"), &script.start, sandbox, &observe(sandbox, coverage))?;
+    for (index, step) in script.steps.iter().enumerate() {
         let recent: usize =
             sandbox.state.frames.iter().map(|frame| frame.variables.recent() + work::to_scan(frame.node.len())).sum();
         if !meter.afford(STEP + recent) {
             break;
         }
-        let name = format!("step {} (at `{}`)", index + 1, sandbox.state.node());
-        let seen = match sandbox.act(&step.action) {
-            Ok(()) => observe(&sandbox),
+        let name = format!("{within}step {} (at `{}`)", index + 1, sandbox.state.node());
+        let action = action_of(&name, step, sandbox, coverage)?;
+        let seen = match sandbox.act(&action) {
+            Ok(()) => observe(sandbox, coverage),
             Err(refusal) if step.expect.rejected => {
                 // It may have measured every variable that it was about to replace.
                 meter.afford(sandbox.state.bytes() / 8);
@@ -117,9 +114,39 @@ fn follow(
                 return Err(Difference { at: step.at.clone(), message: format!("{name} {verb}: {refusal}") });
             }
         };
-        compare(&name, &step.expect, &sandbox, &seen)?;
+        compare(&name, &step.expect, sandbox, &seen)?;
     }
-    compare("the run", &scenario.end, &sandbox, &whole)
+    compare(&format!("{within}the run"), &script.end, sandbox, &whole)
+}
+
+/// What a step does to the run. Children that have steps of their own are run first, one after another.
+pub fn action_of<'s>(
+    name: &str,
+    step: &'s ScenarioStep,
+    sandbox: &mut Sandbox,
+    coverage: &mut Coverage,
+) -> Result<Cow<'s, Action>, Difference> {
+    let children = match &step.given {
+        Given::Action(action) => return Ok(Cow::Borrowed(action)),
+        Given::Children(children) => children,
+    };
+    let mut results = Vec::new();
+    for (position, child) in children.iter().enumerate() {
+        results.push(match child {
+            Child::Result(result) => result.clone(),
+            Child::Script(script) => {
+                let name = format!("{name}, child {}", position + 1);
+                let mut run = sandbox.child(position).map_err(|refusal| Difference {
+                    at: step.at.key("children").index(position),
+                    message: format!("{name} didn't start: {refusal}"),
+                })?;
+                follow(&format!("{name}, "), script, &mut run, coverage)?;
+                sandbox.effects.notes = std::mem::take(&mut run.effects.notes);
+                run.result()
+            }
+        });
+    }
+    Ok(Cow::Owned(Action::Children(results)))
 }
 
 struct RunValues<'a>(Value, &'a Meter);

@@ -139,6 +139,9 @@ impl Run {
                 let title = bounded("a title", &words::one_line(title), limits::RUN_NOTE_CHARS)?;
                 (self.task_title.replace(title.clone()).as_ref() != Some(&title)).then_some(EventKind::Titled { title })
             }
+            Annotation::Parent(_) if self.childhood.is_some() => {
+                return Err(Error::refused("a child run keeps the parent that has delegated to it"));
+            }
             Annotation::Parent(parent) => (std::mem::replace(&mut self.parent, parent.clone()) != *parent)
                 .then(|| EventKind::ParentSet { parent: parent.clone() }),
             Annotation::Answered => self.set_question(None).map(|_| EventKind::QuestionAnswered),

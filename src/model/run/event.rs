@@ -85,7 +85,7 @@ pub enum EventKind {
     Signalled {
         signal: Signal,
     },
-    /// The run has moved on from one of those three, or from a deadline.
+    /// The run has moved on from one of those three, from its children, or from a deadline.
     Resumed,
     /// The agent has been given a task that someone else had brought the run to.
     Fetched,
@@ -162,6 +162,10 @@ pub enum EventKind {
     Assigned {
         from: String,
         to: String,
+    },
+    /// A child whose agent had gone silent has got another.
+    Claimed {
+        from: String,
     },
     Stopped {
         reason: Option<String>,
@@ -285,6 +289,7 @@ impl Event {
             }
             EventKind::Rewound { to, reason } => (format!("rewound to {} (#{to})", self.node), reason.clone()),
             EventKind::Assigned { from, to } => (format!("handed from {from} to {to}"), None),
+            EventKind::Claimed { from } => ("claimed".to_owned(), Some(format!("{from} had gone silent"))),
             EventKind::Stopped { reason } => ("stopped".to_owned(), reason.clone()),
         };
         format!("{what}{}{}", self.credit(), detail.map(|detail| format!(": {detail}")).unwrap_or_default())

@@ -2,6 +2,7 @@
 
 mod annotations;
 mod changes;
+mod children;
 mod commands;
 pub mod conversation;
 mod event;
@@ -11,6 +12,8 @@ pub mod rewind;
 mod standing;
 mod steering;
 
+use super::access::Caller;
+use super::workflow::Workflow;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -18,6 +21,7 @@ use serde_json::Value;
 
 pub use self::annotations::{Annotation, Expected, FollowUp, FollowUpStatus, Revisions};
 pub use self::changes::{StateChange, StateLog};
+pub use self::children::{ChildStanding, ChildSummary, Childhood, Claim};
 pub use self::commands::{LastReport, url_is_void};
 pub use self::event::{Event, EventKind, LockMention, RejectedField};
 pub use self::report::{HistoryEntry, LockSummary, RunSummary};
@@ -87,6 +91,9 @@ pub struct Run {
     pub label: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<RunId>,
+    /// Set where that parent has delegated to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub childhood: Option<Childhood>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task_title: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -127,6 +134,45 @@ pub struct Arm {
 impl Run {
     pub const NOT_STORED: i64 = -1;
 
+    /// One that is yet to take its first step.
+    pub fn new(id: RunId, owner: &Caller, workflow: &Workflow, version: String, commit: CommitId, now: i64) -> Self {
+        Self {
+            id,
+            owner: owner.name.clone(),
+            former_owners: Vec::new(),
+            client: owner.client.clone(),
+            conversation: None,
+            about: None,
+            workflow: workflow.name.clone(),
+            version,
+            commit,
+            live_playbooks: false,
+            preview: false,
+            channel: None,
+            arm: None,
+            abandon_after: workflow.policy.abandon_after,
+            status: RunStatus::Running,
+            has_failed: false,
+            seq: Self::NOT_STORED,
+            attempt: String::new(),
+            advances: 0,
+            log: StateLog::default(),
+            label: None,
+            parent: None,
+            childhood: None,
+            task_title: None,
+            follow_ups: Vec::new(),
+            created_at: now,
+            updated_at: 0,
+            stopped: None,
+            requests: 0,
+            last_decision: None,
+            last_report: None,
+            rewinds: Vec::new(),
+            state: State::default(),
+        }
+    }
+
     pub fn is_running(&self) -> bool {
         self.status == RunStatus::Running
     }
@@ -161,15 +207,8 @@ impl Run {
 
     /// Takes note of what it is about, unless it has already.
     pub fn learn_about(&mut self, fields: &Object) {
-        let words = |(name, value): (&String, &Value)| {
-            let text = value
-                .as_str()
-                .map_or_else(|| words::clip(&value.to_string(), ABOUT_CHARS), |it| words::clip(it, ABOUT_CHARS));
-            format!("{name}: {text}")
-        };
-        if self.about.is_none() && !fields.is_empty() {
-            let all: Vec<String> = fields.iter().take(ABOUT_FIELDS).map(words).collect();
-            self.about = Some(words::clip(&words::one_line(&all.join(", ")), ABOUT_CHARS));
+        if self.about.is_none() {
+            self.about = about(fields);
         }
     }
 
@@ -183,7 +222,7 @@ impl Run {
         self.state.wait.as_ref()?.request_to_person()
     }
 
-    /// The status, signal or time that it waits for, if it does.
+    /// The status, signal, children or time that it waits for, if it does.
     pub fn awaited_event(&self) -> Option<String> {
         self.state.wait.as_ref()?.event()
     }
@@ -223,7 +262,8 @@ impl Run {
             commit: Some(self.commit),
             is_preview: self.preview,
             evidence: self.state.evidence(),
-            parent: self.parent.as_deref(),
+            parent: self.parent.as_deref().filter(|_| self.childhood.is_none()),
+            is_child: self.childhood.is_some(),
             follow_ups: self
                 .follow_ups
                 .iter()
@@ -232,6 +272,18 @@ impl Run {
                 .collect(),
         }
     }
+}
+
+/// The start of some fields, which tells one run from another.
+pub fn about(fields: &Object) -> Option<String> {
+    let words = |(name, value): (&String, &Value)| {
+        let text = value
+            .as_str()
+            .map_or_else(|| words::clip(&value.to_string(), ABOUT_CHARS), |it| words::clip(it, ABOUT_CHARS));
+        format!("{name}: {text}")
+    };
+    let all: Vec<String> = fields.iter().take(ABOUT_FIELDS).map(words).collect();
+    (!all.is_empty()).then(|| words::clip(&words::one_line(&all.join(", ")), ABOUT_CHARS))
 }
 
 /// An attempt id starts with the number of the event that issued it, so that its reply is found without a search.

@@ -43,7 +43,7 @@ pub struct RunSummary {
     pub preview: bool,
     /// The reason of a closed lock, the agent's question, or the label of a human gate.
     pub waiting_for: Option<String>,
-    /// The status, signal or timer of the `wait` node that it stands at.
+    /// The status, signal or timer of the `wait` node that it stands at, or the children of a `delegate` node.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub awaited_event: Option<String>,
     /// When the `timeout` of the node that it stands at is over.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Event, EventKind, Run, RunStatus};
 use crate::model::error::{Code, Error, Next, Result};
+use crate::model::evidence::Concluded;
 use crate::model::ids::NodeRef;
 use crate::model::words;
 use crate::model::workflow::Catalog;
@@ -34,9 +35,14 @@ impl Run {
 
     /// A rewind leaves the run's owner, annotations, signals and commit as they are.
     pub fn has_undone(&self, event: &Event) -> bool {
-        use EventKind::{Assigned, Migrated, NoteUpdated, ParentSet, ReminderSaved, Rewound, Signalled, Titled};
-        let is_lasting = matches!(event.kind, Assigned { .. } | Migrated { .. } | Rewound { .. } | Signalled { .. })
-            || matches!(event.kind, NoteUpdated { .. } | Titled { .. } | ParentSet { .. } | ReminderSaved { .. });
+        use EventKind::{
+            Assigned, Claimed, Migrated, NoteUpdated, ParentSet, ReminderSaved, Rewound, Signalled, Titled,
+        };
+        let is_lasting =
+            matches!(
+                event.kind,
+                Assigned { .. } | Claimed { .. } | Migrated { .. } | Rewound { .. } | Signalled { .. }
+            ) || matches!(event.kind, NoteUpdated { .. } | Titled { .. } | ParentSet { .. } | ReminderSaved { .. });
         !is_lasting && self.is_within_a_rewind(event.seq)
     }
 
@@ -97,8 +103,10 @@ impl Run {
         if self.state.is_released() {
             return refused("the run has yet to move on from what it waited for, which an agent can't rewind out of");
         }
-        if undone.iter().any(|event| event.trail.was_overruled()) {
-            return refused("this would undo a timeout or a failed signal, which an agent can't do");
+        if undone.iter().flat_map(|event| &event.trail.conclusions).any(Concluded::overrules_the_agent) {
+            return refused(
+                "this would undo a timeout, a failed signal or a failed independent child, which an agent can't do",
+            );
         }
         if self.state.wait.as_ref().is_some_and(|wait| wait.deadline.is_some()) {
             return refused("the run has a deadline here, which an agent can't put off");

@@ -74,14 +74,19 @@ impl Run {
         }
     }
 
-    /// Whose notes its steps save. A run keeps its first owner's when it changes hands, and a preview has its own.
-    pub fn saves_notes_as(&self) -> String {
-        if self.preview { preview_notes(&self.id) } else { self.first_owner().to_owned() }
+    /// Under whose name its steps save a workflow's notes, or else its own. A preview has a name of its own for both.
+    pub fn saves_notes_as(&self, workflow: Option<&str>) -> String {
+        if self.preview { preview_notes(&self.id) } else { self.real_note_owner(workflow) }
     }
 
     /// Whose notes its steps read, in this order.
-    pub fn reads_notes_of(&self) -> Vec<String> {
-        self.preview.then(|| self.saves_notes_as()).into_iter().chain([self.first_owner().to_owned()]).collect()
+    pub fn reads_notes_of(&self, workflow: Option<&str>) -> Vec<String> {
+        self.preview.then(|| preview_notes(&self.id)).into_iter().chain([self.real_note_owner(workflow)]).collect()
+    }
+
+    /// A run keeps its first owner's notes when it changes hands.
+    fn real_note_owner(&self, workflow: Option<&str>) -> String {
+        workflow.map_or_else(|| self.first_owner().to_owned(), |name| format!("workflow {name}"))
     }
 
     pub fn first_owner(&self) -> &str {
@@ -195,6 +200,7 @@ impl Run {
             self.former_owners.push(from.clone());
         }
         self.conversation = None;
+        self.childhood.iter_mut().for_each(|it| (it.claim.key, it.claim.patience) = (None, None));
         for wait in self.state.wait.iter_mut() {
             (wait.is_unseen, wait.has_user_spoken, wait.has_held_a_stop) = (true, false, false);
         }

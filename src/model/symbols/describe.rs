@@ -44,6 +44,7 @@ fn of_node(node: &Node) -> Vec<String> {
     let work = match &node.kind {
         Kind::Directive(directive) => directive.task.source().to_owned(),
         Kind::Subgraph(call) => format!("Runs `{}`", call.child.inner),
+        Kind::Delegate(delegate) => format!("Delegates to `{}`", delegate.call.child.inner),
         Kind::Lock { reason, .. } => reason.source().to_owned(),
         Kind::Command(command) => format!("Runs `{}`", command.source()),
         Kind::Wait(event) => format!("Waits for {}", event.subject(node.timeout)),

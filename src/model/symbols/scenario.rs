@@ -9,9 +9,9 @@ use super::scope::Scope;
 use super::workflow::{keys_at, strings_at};
 use super::{Holder, Symbol, Usage};
 use crate::model::ids::NodeRef;
-use crate::model::rehearse;
+use crate::model::rehearse::{self, Coverage, Sandbox};
 use crate::model::workflow::fault::Pointer;
-use crate::model::workflow::scenario::{Action, Scenario};
+use crate::model::workflow::scenario::{Action, Child, Given, Scenario, Script};
 use crate::model::workflow::{Catalog, Workflow};
 
 pub fn collect(catalog: &Catalog, scenario: &Scenario, found: &mut Collector<'_>) {
@@ -20,29 +20,69 @@ pub fn collect(catalog: &Catalog, scenario: &Scenario, found: &mut Collector<'_>
     let holder = Holder::Value(scenario.workflow.at.clone());
     found.add(Symbol::Workflow(tested.name.clone()), Usage::Reads, &holder, 0..scenario.workflow.len());
 
-    let variables = |found: &mut Collector<'_>, of: &Workflow, at: Pointer| {
-        for (holder, name) in keys_at(document, at) {
-            found.name(Symbol::Variable(of.name.clone(), name.to_owned()), Usage::Reads, holder);
+    variables(document, Pointer::to("/variables"), tested, found);
+    // Where there are other workflows, only running the scenario shows whose step an answer is for.
+    let start = || rehearse::scenario::start(&Arc::new(catalog.clone()), scenario, &rehearse::scenario::meter()).ok();
+    let run = if tested.calls.is_empty() { None } else { start() };
+    Walk { catalog, document, found }.script(tested, &scenario.script, run);
+}
+
+fn variables(document: &Value, at: Pointer, of: &Workflow, found: &mut Collector<'_>) {
+    for (holder, name) in keys_at(document, at) {
+        found.name(Symbol::Variable(of.name.clone(), name.to_owned()), Usage::Reads, holder);
+    }
+}
+
+struct Walk<'w, 'a> {
+    catalog: &'w Catalog,
+    document: &'w Value,
+    found: &'w mut Collector<'a>,
+}
+
+impl Walk<'_, '_> {
+    fn script(&mut self, tested: &Workflow, script: &Script, mut run: Option<Sandbox>) {
+        let (catalog, document) = (self.catalog, self.document);
+        for step in &script.steps {
+            let frames = run.iter().flat_map(|run| &run.state.frames);
+            let stack: Vec<&Workflow> =
+                frames.filter_map(|frame| Some(&**catalog.workflow(&frame.workflow)?)).collect();
+            let innermost = stack.last().copied().unwrap_or(tested);
+            variables(document, step.at.key("input"), innermost, self.found);
+            variables(document, step.at.key("set"), innermost, self.found);
+            match (&step.given, &run) {
+                (Given::Action(Action::Teleport(id)), _) => {
+                    let owner = stack.iter().copied().rfind(|it| it.node(id).is_some_and(|node| node.is_teleport()));
+                    let symbol = Symbol::Node(owner.unwrap_or(innermost).name.clone(), id.clone());
+                    self.found.name(symbol, Usage::Reads, Holder::Value(step.at.key("teleportTo")));
+                }
+                (Given::Children(children), Some(run)) => self.children(children, &step.at.key("children"), run),
+                _ => {}
+            }
+            // A step that is refused leaves the run where it was, and the scenario may expect just that.
+            if let Some(run) = &mut run
+                && let Ok(action) = rehearse::scenario::action_of("", step, run, &mut Coverage::default())
+            {
+                let _ = run.act(&action);
+            }
         }
-    };
-    variables(found, tested, Pointer::to("/variables"));
-    let stacks = stacks(catalog, tested, scenario);
-    let outermost = vec![&**tested];
-    for (index, step) in scenario.steps.iter().enumerate() {
-        let stack = stacks.get(index).unwrap_or(&outermost);
-        let innermost = stack.last().copied().unwrap_or(tested);
-        variables(found, innermost, step.at.key("input"));
-        variables(found, innermost, step.at.key("set"));
-        if let Action::Teleport(id) = &step.action {
-            let owner = stack.iter().copied().rfind(|it| it.node(id).is_some_and(|node| node.is_teleport()));
-            let symbol = Symbol::Node(owner.unwrap_or(innermost).name.clone(), id.clone());
-            found.name(symbol, Usage::Reads, Holder::Value(step.at.key("teleportTo")));
+        let scope = Scope::new(tested);
+        for expect in script.steps.iter().map(|step| &step.expect).chain([&script.start, &script.end]) {
+            // One that isn't given has the place of what would hold it.
+            if ["start", "expect"].contains(&expect.at.segments().last().unwrap_or_default().as_str()) {
+                expectation(catalog, &scope, document, &expect.at, self.found);
+            }
         }
     }
-    let scope = Scope::new(tested);
-    let of_steps = scenario.steps.iter().map(|step| step.at.key("expect"));
-    for at in of_steps.chain(["/start", "/expect"].map(Pointer::to)) {
-        expectation(catalog, &scope, document, &at, found);
+
+    fn children(&mut self, children: &[Child], at: &Pointer, parent: &Sandbox) {
+        let delegation = parent.state.wait.as_ref().and_then(|wait| wait.delegation());
+        let Some(workflow) = delegation.and_then(|it| self.catalog.workflow(&it.workflow)) else { return };
+        for (position, child) in children.iter().enumerate() {
+            match child {
+                Child::Script(script) => self.script(workflow, script, parent.child(position).ok()),
+                Child::Result(_) => variables(self.document, at.index(position).key("output"), workflow, self.found),
+            }
+        }
     }
 }
 
@@ -57,24 +97,4 @@ fn expectation(catalog: &Catalog, scope: &Scope<'_>, document: &Value, at: &Poin
     for (holder, path) in keys_at(document, at.key("variables")) {
         found.path(Reading::of(scope, &holder, path), 0);
     }
-}
-
-/// The workflows that the run is in before each step, outermost first. Where there are subgraphs, only running the
-/// scenario shows whose step an answer is for.
-fn stacks<'c>(catalog: &'c Catalog, tested: &Workflow, scenario: &Scenario) -> Vec<Vec<&'c Workflow>> {
-    if tested.calls.is_empty() {
-        return Vec::new();
-    }
-    let shared = Arc::new(catalog.clone());
-    let Ok(mut sandbox) = rehearse::scenario::start(&shared, scenario, &rehearse::scenario::meter()) else {
-        return Vec::new();
-    };
-    let mut stacks = Vec::new();
-    for step in &scenario.steps {
-        let frames = sandbox.state.frames.iter().filter_map(|frame| catalog.workflow(&frame.workflow));
-        stacks.push(frames.map(|workflow| &**workflow).collect());
-        // A step that is refused leaves the run where it was, and the scenario may expect just that.
-        let _ = sandbox.act(&step.action);
-    }
-    stacks
 }

@@ -7,7 +7,7 @@ use super::scope::Scope;
 use super::{Holder, Symbol, Usage};
 use crate::model::workflow::expression::{Expr, Statement};
 use crate::model::workflow::fault::{Located, Pointer};
-use crate::model::workflow::model::Subgraph;
+use crate::model::workflow::model::{Call, Mapping};
 use crate::model::workflow::schema::moira;
 use crate::model::workflow::template::Template;
 use crate::model::workflow::value::{entries, items};
@@ -145,7 +145,8 @@ impl<'w> Walk<'w, '_> {
                     self.found.name(self.scope.variable(from), Usage::Reads, Holder::Value(from.at.clone()));
                 }
             }
-            Kind::Subgraph(call) => self.subgraph(call),
+            Kind::Subgraph(call) => self.call(call, None),
+            Kind::Delegate(delegate) => self.call(&delegate.call, delegate.each()),
             _ => {}
         }
     }
@@ -213,7 +214,7 @@ impl<'w> Walk<'w, '_> {
         examples.chain([at.key("default")]).for_each(|it| self.fields(node, keys_at(document, it), Usage::Reads));
     }
 
-    fn subgraph(&mut self, call: &Subgraph) {
+    fn call(&mut self, call: &Call, each: Option<&Mapping>) {
         let child = self.catalog.workflow(&call.child).map(|child| Scope::new(child));
         if let Some(child) = &child {
             let holder = Holder::Value(call.child.at.clone());
@@ -222,13 +223,14 @@ impl<'w> Walk<'w, '_> {
         let (parent, child) = (Some(self.scope), child.as_ref());
         for (mappings, from, to) in [(&call.inputs, parent, child), (&call.outputs, child, parent)] {
             for at in mappings.iter().map(|mapping| &mapping.at) {
-                let source = at.segments().last().unwrap_or_default();
-                let target = value_at(self.document(), at).as_str().unwrap_or_default();
-                let sides = [
-                    (from, Holder::Key(at.clone()), source.as_str(), Usage::Reads),
-                    (to, Holder::Value(at.clone()), target, Usage::Sets),
-                ];
-                for (scope, holder, text, usage) in sides {
+                let key = at.segments().last().unwrap_or_default();
+                let value = value_at(self.document(), at).as_str().unwrap_or_default();
+                let mut texts = [(Holder::Key(at.clone()), key.as_str()), (Holder::Value(at.clone()), value)];
+                if each.is_some_and(|each| each.at == *at) {
+                    texts.reverse();
+                }
+                for ((holder, text), (scope, usage)) in texts.into_iter().zip([(from, Usage::Reads), (to, Usage::Sets)])
+                {
                     let Some(scope) = scope else { continue };
                     self.found.path(Reading { usage, ..Reading::of(scope, &holder, text) }, 0);
                 }

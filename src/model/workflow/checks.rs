@@ -78,7 +78,23 @@ impl Event {
 }
 
 /// The keys of a node that say what it checks.
-const TERMS: [&str; 6] = ["run", "unchanged", "outputSchema", "status", "signal", "senders"];
+const TERMS: [&str; 11] = [
+    "run",
+    "unchanged",
+    "outputSchema",
+    "status",
+    "signal",
+    "senders",
+    "graphId",
+    "each",
+    "inputMapping",
+    "workers",
+    "independent",
+];
+
+fn is_check(node: &Node) -> bool {
+    node.evidence().is_some() || node.delegate().is_some_and(|delegate| delegate.is_independent)
+}
 
 /// Each check of one version and of its subgraphs, with its workflow and with the same two in the other version.
 fn twins<'a>(
@@ -90,7 +106,7 @@ fn twins<'a>(
         (&**child, theirs.values().find(|it| child.names.iter().any(|name| it.answers_to(name))).map(|it| &***it))
     });
     std::iter::once((workflow, Some(other.1))).chain(children).flat_map(|(ours, theirs)| {
-        let checks: Vec<&Node> = ours.nodes.iter().filter(|node| node.evidence().is_some()).collect();
+        let checks: Vec<&Node> = ours.nodes.iter().filter(|node| is_check(node)).collect();
         let pairing = theirs.filter(|_| !checks.is_empty()).map(|theirs| Pairing::new(ours, theirs));
         checks.into_iter().map(move |node| {
             ((ours, node), pairing.as_ref().and_then(|it| Some((it.after, it.after.node(it.new_id(&node.id))?))))
@@ -124,5 +140,18 @@ pub fn with_other_senders<'a>(
             (takes_others && !named.is_empty()).then_some(node)
         }
         _ => None,
+    })
+}
+
+/// An independent delegate node of the standard version that the other lacks, or leaves to further workers.
+pub fn less_independent<'a>(
+    standard: (&'a Catalog, &'a Workflow),
+    other: (&'a Catalog, &'a Workflow),
+) -> Option<&'a Node> {
+    twins(standard, other).find_map(|((_, node), twin)| {
+        let named = &node.delegate()?.workers;
+        let theirs = twin.and_then(|(_, twin)| twin.delegate());
+        let is_kept = theirs.is_some_and(|it| it.is_independent && it.workers.iter().all(|name| named.contains(name)));
+        (!is_kept).then_some(node)
     })
 }

@@ -57,7 +57,7 @@ pub struct Workflow {
     pub authored: IndexMap<String, Text>,
     /// The playbooks that its own texts name.
     pub playbooks: BTreeSet<String>,
-    /// The `graphId` of each subgraph node.
+    /// The `graphId` of each subgraph and delegate node.
     pub calls: BTreeSet<String>,
     pub(super) digest: OnceLock<String>,
     pub(super) defined: OnceLock<BTreeSet<String>>,
@@ -90,6 +90,8 @@ pub struct Node {
     pub routing: Routing,
     /// How long a run waits here before it takes the connection `timeout`.
     pub timeout: Option<Duration>,
+    /// For a note node with `scope: workflow`.
+    pub has_workflow_notes: bool,
     /// The [weight](super::weight) of its source.
     pub weight: usize,
     /// Every template of the node, for analysis.
@@ -129,7 +131,8 @@ pub enum Kind {
     Directive(Box<Directive>),
     /// A `condition` or an `expression`, which is all [`Routing`].
     Route,
-    Subgraph(Subgraph),
+    Subgraph(Call),
+    Delegate(Box<Delegate>),
     Lock {
         reason: Text,
         /// The names of the only tokens that may decide. Empty for any that may approve.
@@ -188,11 +191,24 @@ pub struct HumanGate {
     pub remind_after: Option<Duration>,
 }
 
+/// Which other workflow a node runs, and what passes between the two.
 #[derive(Debug)]
-pub struct Subgraph {
+pub struct Call {
     pub child: Located<String>,
     pub inputs: Vec<Mapping>,
     pub outputs: Vec<Mapping>,
+}
+
+#[derive(Debug)]
+pub struct Delegate {
+    /// It has no outputs. With `has_each`, its last input is the entry of `each`, and comes from the whole list.
+    pub call: Call,
+    pub has_each: bool,
+    /// How many children may be open at a time.
+    pub limit: Option<usize>,
+    /// The tokens that may claim a child, besides the parent's owner.
+    pub workers: Vec<String>,
+    pub is_independent: bool,
 }
 
 #[derive(Debug)]
@@ -249,6 +265,17 @@ pub struct FileSpec {
     pub from: Option<Located<String>>,
 }
 
+impl Delegate {
+    pub fn each(&self) -> Option<&Mapping> {
+        self.call.inputs.last().filter(|_| self.has_each)
+    }
+
+    /// Its `inputMapping`.
+    pub fn shared_inputs(&self) -> &[Mapping] {
+        self.call.inputs.split_last().filter(|_| self.has_each).map_or(&self.call.inputs, |(_, others)| others)
+    }
+}
+
 impl Policy {
     /// Why a variable can't be set from outside while a run is at a node, if it can't.
     pub fn against_writing(&self, name: &str, node: &str) -> Option<String> {
@@ -298,11 +325,9 @@ impl Workflow {
         self.authored.get(text).map_or_else(|| Template::parse(text).0, |parsed| parsed.inner.clone())
     }
 
-    pub fn subgraphs(&self) -> impl Iterator<Item = (&Node, &Subgraph)> {
-        self.nodes.iter().filter_map(|node| match &node.kind {
-            Kind::Subgraph(subgraph) => Some((node, subgraph)),
-            _ => None,
-        })
+    /// Its subgraph and delegate nodes.
+    pub fn calling_nodes(&self) -> impl Iterator<Item = (&Node, &Call)> {
+        self.nodes.iter().filter_map(|node| Some((node, node.call()?)))
     }
 
     pub fn answers_to(&self, name: &str) -> bool {
@@ -414,6 +439,26 @@ impl Node {
         }
     }
 
+    pub fn call(&self) -> Option<&Call> {
+        match &self.kind {
+            Kind::Subgraph(call) => Some(call),
+            Kind::Delegate(delegate) => Some(&delegate.call),
+            _ => None,
+        }
+    }
+
+    pub fn delegate(&self) -> Option<&Delegate> {
+        match &self.kind {
+            Kind::Delegate(delegate) => Some(delegate),
+            _ => None,
+        }
+    }
+
+    /// Whether a run may leave it by `success` without any run of its child, which is so for an empty list.
+    pub fn may_skip_its_child(&self) -> bool {
+        self.delegate().is_some_and(|delegate| delegate.has_each)
+    }
+
     pub fn is_wait(&self) -> bool {
         matches!(self.kind, Kind::Wait(_))
     }
@@ -429,7 +474,7 @@ impl Node {
 
     /// Whether flowpin names its fields. Those stay under its id, and don't become globals.
     pub fn has_own_results(&self) -> bool {
-        matches!(self.kind, Kind::Lock { .. } | Kind::Command(_) | Kind::Wait(_))
+        matches!(self.kind, Kind::Lock { .. } | Kind::Command(_) | Kind::Wait(_) | Kind::Delegate(_))
     }
 
     pub fn pauses(&self) -> bool {
@@ -440,7 +485,7 @@ impl Node {
     pub fn other_ways(&self) -> impl Iterator<Item = &'static str> + Clone {
         let ways = [
             ("declined", self.is_lock()),
-            ("failed", self.evidence().is_some()),
+            ("failed", self.evidence().is_some() || self.delegate().is_some()),
             ("timeout", self.timeout.is_some() && self.routing.otherwise != "timeout"),
         ];
         ways.into_iter().filter(|(_, has_it)| *has_it).map(|(key, _)| key)
@@ -480,6 +525,7 @@ impl Node {
             Kind::WriteNote { .. } | Kind::WriteNotes { .. } => Some("writeNoteError"),
             Kind::UpsertNote { .. } => Some("upsertNoteError"),
             Kind::Subgraph(_) => Some("subgraphError"),
+            Kind::Delegate(_) => Some("delegateError"),
             Kind::Materialize { .. } => Some("materializeError"),
             Kind::Command(_) => Some("commandError"),
             Kind::Wait(Event::Status { .. }) => Some("statusError"),
@@ -496,6 +542,7 @@ impl Node {
             }
             Kind::Command(command) => command.fields().into_iter().map(|name| (name, true)).collect(),
             Kind::Wait(event) => event.fields().into_iter().map(|name| (name, true)).collect(),
+            Kind::Delegate(_) => vec![("results", true)],
             Kind::ReadNote { output, .. } => vec![(output, true)],
             Kind::WriteNote { .. } | Kind::WriteNotes { .. } => vec![("writeNoteResults", true)],
             Kind::UpsertNote { output, .. } => {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::budget::Size;
 use super::file::{Body, File, Role, name_by_path};
-use super::model::Subgraph;
+use super::model::Call;
 use super::names;
 use super::template::{Meant, Template};
 
@@ -31,7 +31,7 @@ pub struct Outline {
     pub handovers: Vec<Handover>,
 }
 
-/// What one subgraph node does with the variables of its child.
+/// What one subgraph or delegate node does with the variables of its child.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Handover {
     pub child: String,
@@ -41,7 +41,7 @@ pub struct Handover {
 }
 
 impl Handover {
-    fn of(Subgraph { child, inputs, outputs }: &Subgraph) -> Self {
+    fn of(Call { child, inputs, outputs }: &Call) -> Self {
         Self {
             child: child.inner.clone(),
             sets: inputs.iter().map(|input| input.to.root.clone()).collect(),
@@ -68,7 +68,7 @@ impl Outline {
                 is_internal: workflow.policy.is_internal,
                 calls: workflow.calls.iter().cloned().collect(),
                 playbooks: workflow.playbooks.iter().cloned().collect(),
-                handovers: workflow.subgraphs().map(|(_, call)| Handover::of(call)).collect(),
+                handovers: workflow.calling_nodes().map(|(_, call)| Handover::of(call)).collect(),
                 spaced_playbooks: workflow.texts().flat_map(|text| spaced_playbooks(text)).collect(),
                 ..Self::default()
             },

@@ -9,6 +9,7 @@ use super::parse::fields::{Faults, Fields};
 use super::value::{Object, entries};
 use crate::model::decision::{Choice, Decision};
 use crate::model::evidence::Evidence;
+use crate::model::evidence::children::{ChildOutcome, ChildResult};
 use crate::model::evidence::command::Report;
 use crate::model::evidence::signal::Signal;
 use crate::model::evidence::status::{Check, CheckState};
@@ -20,12 +21,19 @@ pub struct Scenario {
     pub document: Value,
     pub workflow: Located<String>,
     pub variables: Object,
-    /// Notes that exist before the run, as the format has them in a batch: `{key, value, tags?}`.
+    /// Notes that exist before the run, as the format has them in a batch: `{key, value, tags?}`. One with
+    /// `workflow` is that workflow's.
     pub notes: Vec<Value>,
     /// What becomes of every notification.
     pub channel: Channel,
     /// Without one, a wait for a status fails.
     pub has_forge: bool,
+    pub script: Script,
+}
+
+/// What happens in one run: the scenario's own, or a child's.
+#[derive(Debug)]
+pub struct Script {
     /// Expected of the first step, before any answer.
     pub start: Expect,
     pub steps: Vec<ScenarioStep>,
@@ -43,8 +51,21 @@ pub enum Channel {
 #[derive(Debug)]
 pub struct ScenarioStep {
     pub at: Pointer,
-    pub action: Action,
+    pub given: Given,
     pub expect: Expect,
+}
+
+#[derive(Debug)]
+pub enum Given {
+    Action(Action),
+    /// Those of the delegate node that the run stands at, in order.
+    Children(Vec<Child>),
+}
+
+#[derive(Debug)]
+pub enum Child {
+    Result(ChildResult),
+    Script(Box<Script>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +80,8 @@ pub enum Action {
     /// The forge has these checks.
     Status(Vec<Check>),
     Signal(Signal),
+    /// The children have ended.
+    Children(Vec<ChildResult>),
     /// The open wait's deadline passes.
     Timeout,
 }
@@ -95,9 +118,7 @@ impl Scenario {
             notes: top.objects("notes").into_iter().map(|note| note.value.clone()).collect(),
             channel: top.choice("channel", &channels).unwrap_or(Channel::Delivers),
             has_forge: top.get("forge").is_none() || top.flag("forge"),
-            start: expect(&top, "start"),
-            steps: top.objects("steps").iter().map(step).collect(),
-            end: expect(&top, "expect"),
+            script: script(&top),
         };
         top.accept(&["$schema", "description"]);
         // A misspelt expectation would pass without testing anything, so here an unknown key is an error.
@@ -110,7 +131,33 @@ fn object(fields: &Fields<'_>, key: &'static str) -> Object {
     fields.typed(key, "an object", Value::as_object).cloned().unwrap_or_default()
 }
 
+fn script(fields: &Fields<'_>) -> Script {
+    let steps = fields.objects("steps").iter().map(step).collect();
+    Script { start: expect(fields, "start"), steps, end: expect(fields, "expect") }
+}
+
+fn child(fields: &Fields<'_>) -> Child {
+    let child = if fields.get("steps").is_some() {
+        Child::Script(Box::new(script(fields)))
+    } else {
+        let text = |key| fields.string(key).map(str::to_owned);
+        Child::Result(ChildResult {
+            outcome: fields.choice("outcome", &ChildOutcome::NAMES).unwrap_or(ChildOutcome::Success),
+            output: object(fields, "output"),
+            execution_id: text("executionId").map(Into::into),
+            by: text("by"),
+            evidence: fields.choice("evidence", &Evidence::NAMES),
+            branch: text("branch"),
+            reason: text("reason"),
+        })
+    };
+    fields.finish_as(Flaw::Shape);
+    child
+}
+
 fn step(fields: &Fields<'_>) -> ScenarioStep {
+    let children =
+        fields.get("children").map(|_| Given::Children(fields.objects("children").iter().map(child).collect()));
     let mut actions = [
         fields.get("input").cloned().map(Action::Answer),
         fields.string("teleportTo").map(|id| Action::Teleport(id.to_owned())),
@@ -123,13 +170,15 @@ fn step(fields: &Fields<'_>) -> ScenarioStep {
         fields.flag("timeout").then_some(Action::Timeout),
     ]
     .into_iter()
-    .flatten();
-    let action = actions.next().unwrap_or(Action::Answer(Value::Null));
+    .flatten()
+    .map(Given::Action)
+    .chain(children);
+    let given = actions.next().unwrap_or(Given::Action(Action::Answer(Value::Null)));
     if actions.next().is_some() {
-        let message = "a step takes only one of `input`, `teleportTo`, `approve`, `decline`, `set`, `command`, `status`, `signal` and `timeout`";
+        let message = "a step takes only one of `input`, `teleportTo`, `approve`, `decline`, `set`, `command`, `status`, `signal`, `children` and `timeout`";
         fields.faults.add(Flaw::Shape, &fields.at, message, "make it two steps");
     }
-    let step = ScenarioStep { at: fields.at.clone(), action, expect: expect(fields, "expect") };
+    let step = ScenarioStep { at: fields.at.clone(), given, expect: expect(fields, "expect") };
     fields.finish_as(Flaw::Shape);
     step
 }

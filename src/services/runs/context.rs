@@ -41,6 +41,7 @@ impl Runs {
             id: run.id.to_string(),
             workflow: workflow.to_owned(),
             url: self.url(&run.id),
+            depth: run.depth(),
             task_title: run.task_title.clone(),
             label: run.label.clone(),
         };

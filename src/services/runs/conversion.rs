@@ -4,6 +4,7 @@
 
 use super::Runs;
 use crate::adapters::threads::heavy;
+use crate::model::engine::Cause;
 use crate::model::engine::{Context, Delivery};
 use crate::model::error::{Error, Result};
 use crate::model::ids::RunId;
@@ -107,7 +108,7 @@ fn repeat(
     let mut effects = CapturedEffects::new(Delivery::Delivered);
     step.prepare(&mut effects);
     let taken = match from {
-        None => Sandbox::start_in(context, variables, effects),
+        None => Sandbox::start_in(context, Cause::Start(variables), effects),
         Some((earlier, action)) => {
             let state = fit::renamed(earlier.state.clone(), &context.catalog);
             let mut sandbox = Sandbox { context, effects, state, ..earlier.clone() };

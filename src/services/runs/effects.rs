@@ -7,7 +7,7 @@ use super::Runs;
 use crate::adapters::store::{Lease, Leased};
 use crate::adapters::system;
 use crate::model::engine::{
-    Delivery, Effects, Lock, LockRequest, Note, NoteFilter, NoteRead, Notification, OutputFile, Unavailable,
+    Delegation, Delivery, Effects, Lock, LockRequest, Note, NoteFilter, NoteRead, Notification, OutputFile, Unavailable,
 };
 use crate::model::error::{Error, Result};
 use crate::model::evidence::Concluded;
@@ -29,8 +29,9 @@ pub struct Outbox {
     pub reads: BTreeSet<NoteRead>,
     /// The last computation lacked a lease for a notification, and from there on only pretended to send.
     pub has_pretended: bool,
-    /// So a notification may say what was read, and that has to stay true until the commit.
-    pub sends_after_reading_notes: bool,
+    /// The owners of the notes that were read before a notification. It may say what was read, and that has to stay true
+    /// until the commit.
+    pub quoted_owners: BTreeSet<String>,
 }
 
 impl Outbox {
@@ -101,9 +102,9 @@ impl<'a> RealEffects<'a> {
         }
         if self.runs.channels.can_send(notification) {
             let outbox = &mut *self.outbox;
-            outbox.sends_after_reading_notes |= !outbox.reads.is_empty();
-            let holds_notes = self.leases.iter().any(|lease| matches!(lease.on, Leased::Notes(_)));
-            outbox.has_pretended |= self.leases.is_empty() || outbox.sends_after_reading_notes && !holds_notes;
+            outbox.quoted_owners.extend(outbox.reads.iter().map(|read| self.run.saves_notes_as(read.workflow())));
+            let is_held = |owner: &String| self.leases.iter().any(|lease| lease.on == Leased::Notes(owner.clone()));
+            outbox.has_pretended |= self.leases.is_empty() || !outbox.quoted_owners.iter().all(is_held);
         }
         if self.outbox.has_pretended {
             return None;
@@ -119,23 +120,24 @@ impl<'a> RealEffects<'a> {
 type Effect<T> = std::result::Result<T, Unavailable>;
 
 impl Effects for RealEffects<'_> {
-    async fn note(&mut self, key: &str) -> Effect<Option<Note>> {
-        let saved = self.runs.store.note(&self.run.saves_notes_as(), key).await.map_err(Error::from)?;
+    async fn note(&mut self, address: &str) -> Effect<Option<Note>> {
+        let owner = self.run.saves_notes_as(Note::workflow_in(address));
+        let saved = self.runs.store.note(&owner, address).await.map_err(Error::from)?;
         let version = saved.as_ref().map_or(0, |note| note.version);
-        self.outbox.reads.insert(NoteRead::Key { key: key.to_owned(), version });
-        if saved.is_none() && self.run.preview { self.note_as_of(key, u32::MAX).await } else { Ok(saved) }
+        self.outbox.reads.insert(NoteRead::Key { address: address.to_owned(), version });
+        if saved.is_none() && self.run.preview { self.note_as_of(address, u32::MAX).await } else { Ok(saved) }
     }
 
-    async fn note_as_of(&mut self, key: &str, version: u32) -> Effect<Option<Note>> {
-        Ok(self.runs.note_as_of(self.run, key, version).await?)
+    async fn note_as_of(&mut self, address: &str, version: u32) -> Effect<Option<Note>> {
+        Ok(self.runs.note_as_of(self.run, address, version).await?)
     }
 
     async fn notes(&mut self, filter: &NoteFilter) -> Effect<Vec<Note>> {
-        let (store, owner) = (&self.runs.store, self.run.saves_notes_as());
+        let (store, owner) = (&self.runs.store, self.run.saves_notes_as(filter.workflow.as_deref()));
         let matching_versions = store.matching_note_versions(&owner, filter).await.map_err(Error::from)?;
         self.outbox.reads.insert(NoteRead::Search { filter: filter.clone(), matching_versions });
         let mut keys = BTreeSet::new();
-        for owner in self.run.reads_notes_of() {
+        for owner in self.run.reads_notes_of(filter.workflow.as_deref()) {
             keys.extend(store.note_keys(&owner, filter).await.map_err(Error::from)?);
         }
         let mut notes = Vec::new();
@@ -152,8 +154,8 @@ impl Effects for RealEffects<'_> {
         Ok(notes)
     }
 
-    async fn note_bytes(&mut self) -> Effect<usize> {
-        Ok(self.runs.store.note_bytes(&self.run.saves_notes_as()).await.map_err(Error::from)?)
+    async fn note_bytes(&mut self, workflow: Option<&str>) -> Effect<usize> {
+        Ok(self.runs.store.note_bytes(&self.run.saves_notes_as(workflow)).await.map_err(Error::from)?)
     }
 
     async fn notify(&mut self, notification: &Notification) -> Effect<Delivery> {
@@ -199,6 +201,11 @@ impl Effects for RealEffects<'_> {
 
     fn secret(&mut self) -> Effect<String> {
         Ok(system::secret()?)
+    }
+
+    fn delegation_id(&mut self) -> String {
+        let id = system::run_id();
+        id[..id.len() - Delegation::POSITION_DIGITS].to_owned()
     }
 
     /// Over stdio there is no server, and the URL names the repository.

@@ -1,5 +1,6 @@
 //! What the operations on runs share: loading a run, and making a change to it durable and happen once.
 
+mod children;
 mod context;
 mod conversion;
 mod decisions;

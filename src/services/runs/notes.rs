@@ -1,7 +1,5 @@
 //! Notes, outside any step.
 
-use std::collections::BTreeSet;
-
 use super::Runs;
 use crate::adapters::store::{Leased, NoteChange, OutdatedNote};
 use crate::model::engine::Note;
@@ -10,9 +8,9 @@ use crate::model::run::Run;
 
 impl Runs {
     /// The newest version up to this one that the run sees.
-    pub async fn note_as_of(&self, run: &Run, key: &str, version: u32) -> Result<Option<Note>> {
-        for owner in run.reads_notes_of() {
-            if let Some(note) = self.store.note_versions(&owner, key, version, 1).await?.pop() {
+    pub async fn note_as_of(&self, run: &Run, address: &str, version: u32) -> Result<Option<Note>> {
+        for owner in run.reads_notes_of(Note::workflow_in(address)) {
+            if let Some(note) = self.store.note_versions(&owner, address, version, 1).await?.pop() {
                 return Ok(Some(note));
             }
         }
@@ -43,8 +41,8 @@ impl Runs {
             let note = next(self.store.note(owner, key).await?)?;
             note.ensure_fits(self.store.note_bytes(owner).await?)
                 .map_err(|why| Error::refused(why).code(Code::OverLimit))?;
-            let change = NoteChange { reads: &BTreeSet::new(), writes: std::slice::from_ref(&note) };
-            if self.store.change_notes(owner, &change).await? {
+            let change = NoteChange { owner: owner.to_owned(), reads: Vec::new(), writes: vec![&note] };
+            if self.store.change_notes(&change).await? {
                 return Ok(note);
             }
             self.store.wait_for_others(&Leased::Notes(owner.to_owned()), &[]).await?;

@@ -11,7 +11,7 @@ use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use crate::adapters::threads::blocking;
-use crate::model::engine::{Cause, Input};
+use crate::model::engine::{Cause, Input, Inputs};
 use crate::model::run::Run;
 use crate::model::workflow::value;
 
@@ -37,7 +37,9 @@ impl Pace {
     /// Runs the engine's `work`, which has no cause where it only shows a task. Waiting for an effect doesn't count.
     pub async fn compute<T>(&self, run: &Run, cause: Option<Cause<'_>>, work: impl Future<Output = T>) -> T {
         let (input_bytes, teleport) = match cause {
-            Some(Cause::Start(variables)) => (variables.values().map(value::size).sum(), None),
+            Some(Cause::Start(variables) | Cause::Claim(Inputs { variables, .. })) => {
+                (variables.values().map(value::size).sum(), None)
+            }
             Some(Cause::Input(Input::Answer(answer))) => (value::size(answer), None),
             Some(Cause::Input(Input::Teleport(node))) => (node.len(), Some(node)),
             Some(Cause::Lock(_) | Cause::Resume | Cause::Rewind(_)) => (usize::MAX, None),

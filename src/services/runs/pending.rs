@@ -7,6 +7,7 @@ use crate::model::engine::{Advance, Note, Outcome, Sent, Trail};
 use crate::model::error::Result;
 use crate::model::run::{self, Event, EventKind, Run, RunStatus};
 use crate::model::workflow::model::Ending;
+use crate::model::workflow::value::Object;
 use crate::model::{limits, words};
 
 /// How much of a task's text its event keeps apart, for lists of events.
@@ -18,6 +19,8 @@ pub struct PendingEvent {
     pub event: Event,
     pub(super) notes: Vec<Note>,
     pub start_key: Option<StartKey>,
+    /// The `finalOutput`, where the event completes the run.
+    pub(super) output: Object,
 }
 
 /// What the agent is told of a step, besides its task.
@@ -50,10 +53,19 @@ impl PendingEvent {
             attempt: None,
             reply: None,
         };
-        Self { event, notes: Vec::new(), start_key: None }
+        Self { event, notes: Vec::new(), start_key: None, output: Object::new() }
     }
 
-    /// A step that the engine took, with its reply. It uses the current attempt id up, and issues the next.
+    /// One that uses the current attempt id up, and issues the next.
+    pub fn with_new_attempt(run: &mut Run, kind: EventKind, by: &str) -> Result<Self> {
+        let mut pending = Self::new(run, kind, by);
+        let used_attempt = std::mem::replace(&mut run.attempt, run::attempt_id(run.seq, &system::random::<6>()?));
+        run.advances += usize::from(!used_attempt.is_empty());
+        pending.event.attempt = (!used_attempt.is_empty()).then_some(used_attempt);
+        Ok(pending)
+    }
+
+    /// A step that the engine took, with its reply and a new attempt id.
     pub fn advanced(
         run: &mut Run,
         kind: EventKind,
@@ -63,10 +75,7 @@ impl PendingEvent {
         Telling { notice, aside, is_unseen }: Telling,
     ) -> Result<Self> {
         let left = std::mem::replace(&mut run.state, state).wait;
-        let mut event = Self::new(run, kind, by).event;
-        let used_attempt = std::mem::replace(&mut run.attempt, run::attempt_id(run.seq, &system::random::<6>()?));
-        run.advances += usize::from(!used_attempt.is_empty());
-        event.attempt = (!used_attempt.is_empty()).then_some(used_attempt);
+        let mut event = Self::with_new_attempt(run, kind, by)?.event;
         match &outcome {
             Outcome::Finished(..) => run.status = RunStatus::Completed,
             Outcome::Paused(prompt) => event.task = Some(words::clip(&prompt.task, TASK_CHARS)),
@@ -94,7 +103,8 @@ impl PendingEvent {
             wait.is_unseen = is_unseen;
         }
         event.trail = trail;
-        Ok(Self { event, notes, start_key: None })
+        let output = if let Outcome::Finished(_, output) = outcome { output } else { Object::new() };
+        Ok(Self { event, notes, start_key: None, output })
     }
 
     pub fn having_sent(mut self, sent: impl IntoIterator<Item = Sent>) -> Self {

@@ -19,6 +19,7 @@ impl Runs {
             id: run.id.to_string(),
             workflow: run.workflow.to_string(),
             variables: <_>::default(),
+            is_child: run.childhood.is_some(),
             start: RecordedStep::default(),
             steps: Vec::new(),
             completed: run.status == RunStatus::Completed,
@@ -47,6 +48,9 @@ impl Runs {
                     let mut conclusions = event.trail.conclusions.iter();
                     let action = match matches!(kind, EventKind::Resumed).then(|| conclusions.next()).flatten() {
                         Some(Concluded { signal: Some(signal), .. }) => Some(Action::Signal(signal.clone())),
+                        Some(Concluded { children: Some(joined), .. }) => {
+                            Some(Action::Children(joined.results.clone()))
+                        }
                         Some(Concluded { conclusion: Conclusion::TimedOut, .. }) => Some(Action::Timeout),
                         Some(_) => observed.take(),
                         None => action(event),
@@ -105,6 +109,7 @@ fn action(event: &Event) -> Option<Action> {
         | Migrated { .. }
         | Rewound { .. }
         | Assigned { .. }
+        | Claimed { .. }
         | Stopped { .. } => return None,
     })
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::Runs;
 use crate::adapters::system;
-use crate::model::access::{Caller, FLOWPIN};
+use crate::model::access::Caller;
 use crate::model::engine::{Awaited, Wait};
 use crate::model::error::{Error, Result};
 use crate::model::evidence::Observation;
@@ -29,8 +29,8 @@ impl Runs {
             // The daemon beside this process has the forge's token.
             None => return Ok(Some(pause(wait))),
         };
-        let daemon = Caller { name: FLOWPIN.to_owned(), ..Caller::local() };
-        let now = self.amend(&daemon, &run.id, |run| Ok(note(run, query, &found))).await?.run;
+
+        let now = self.amend(&Caller::flowpin(), &run.id, |run| Ok(note(run, query, &found))).await?.run;
         Ok(now.state.wait.as_ref().filter(|wait| !wait.is_over() && now.attempt == run.attempt).map(pause))
     }
 }

@@ -54,7 +54,11 @@ impl Change for Wake {
                 let sent = transition.notify(run, text).await?;
                 Some(PendingEvent::new(run, EventKind::Reminded, FLOWPIN).having_sent([sent]))
             }
-            Awaited::Command { .. } | Awaited::Status { .. } | Awaited::Signal { .. } | Awaited::Time => None,
+            Awaited::Command { .. }
+            | Awaited::Status { .. }
+            | Awaited::Signal { .. }
+            | Awaited::Children(_)
+            | Awaited::Time => None,
         };
         Ok(Computed { event, result: Ok(()) })
     }
@@ -81,8 +85,15 @@ impl Runs {
     }
 
     async fn wake_or_pause(self: Arc<Self>, id: RunId) {
-        // The forge is asked before a deadline is acted on, since its answer may have come while no daemon ran.
-        let next_look = async { self.look_at_status(&self.get(None, &id).await?).await }.await;
+        let next_look = async {
+            let run = self.get(None, &id).await?;
+            if let Some(childhood) = &run.childhood {
+                self.stop_orphans(&childhood.delegation).await?;
+            }
+            // The forge is asked before a deadline is acted on, since its answer may have come while no daemon ran.
+            self.look_at_status(&run).await
+        }
+        .await;
         let pause = match (self.wake(&id).await, next_look) {
             (true, Ok(pause)) => pause.unwrap_or_default(),
             _ => PAUSE_AFTER_FAILURE,

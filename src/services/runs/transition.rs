@@ -3,17 +3,20 @@
 //! The commit is held back if the run, or a note that was read, has changed since. A notification can't be taken back like
 //! that. So a computation that would send one only pretends to, and is repeated under leases that keep the others out.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Runs;
+use super::children::Aftermath;
 use super::context::StepContext;
 use super::effects::{Outbox, RealEffects};
 use super::pending::{Computed, PendingEvent};
 use crate::adapters::store::{Columns, Commit, Lease, Leased, NoteChange};
 use crate::adapters::system;
 use crate::model::access::Caller;
-use crate::model::engine::{Advance, Awaited, Cause, Effects, Notification, Refusal, Sent, State};
+use crate::model::engine::{Advance, Awaited, Cause, Effects, Note, Notification, Refusal, Sent, State};
 use crate::model::error::{Error, Result};
+use crate::model::evidence::children::ChildResult;
 use crate::model::ids::RunId;
 use crate::model::run::{EventKind, Run};
 
@@ -52,6 +55,7 @@ pub struct Transition<'a> {
     outbox: Outbox,
     /// The context of the last computation, and the event that the run was at.
     context: Option<(i64, Arc<StepContext>)>,
+    aftermath: Aftermath,
 }
 
 enum Source<'a> {
@@ -111,11 +115,21 @@ impl Runs {
         source: Source<'_>,
         change: &C,
     ) -> Result<Changed<C::Output>> {
-        let mut transition =
-            Transition { runs: self, caller, subject, leases: Vec::new(), outbox: Outbox::default(), context: None };
+        let mut transition = Transition {
+            runs: self,
+            caller,
+            subject,
+            leases: Vec::new(),
+            outbox: Outbox::default(),
+            context: None,
+            aftermath: Aftermath::default(),
+        };
         let result = transition.repeat(source, change).await;
         for lease in transition.leases {
             self.store.release(lease).await;
+        }
+        if transition.aftermath.concerns_others() {
+            self.see_to(transition.aftermath).await;
         }
         result
     }
@@ -145,7 +159,11 @@ impl Transition<'_> {
 
     async fn try_once<C: Change>(&mut self, mut run: Run, may_be_stale: bool, change: &C) -> Result<Try<C::Output>> {
         let columns = (run.seq != Run::NOT_STORED).then(|| Columns::from(&run));
-        let (state, notes) = (run.state.clone(), Leased::Notes(run.saves_notes_as()));
+        let (state, was_running) = (run.state.clone(), run.is_running());
+        let awaited = run.delegation().map(|delegation| delegation.id.clone());
+        if awaited.is_some() {
+            Box::pin(self.runs.join_children(&mut run)).await?;
+        }
         // Whatever comes after a deadline is too late, whether or not the timer has seen to it. Only a status gets a last look.
         if let Some(wait) = run.state.wait.as_mut().filter(|wait| !matches!(wait.awaited, Awaited::Status { .. })) {
             wait.expire(system::now());
@@ -153,7 +171,7 @@ impl Transition<'_> {
         self.outbox.begin_computation();
         let computed = change.compute(&mut run, self).await;
         if self.outbox.has_pretended {
-            self.take_leases(notes).await?;
+            self.take_leases().await?;
             return Ok(Try::Again);
         }
         let Computed { event, result } = computed.unwrap_or_else(|error| Computed { event: None, result: Err(error) });
@@ -161,26 +179,49 @@ impl Transition<'_> {
         if event.is_none() && may_be_stale {
             return Ok(Try::Again);
         }
-        if let Some(event) = event
-            && !self.commit(&mut run, columns, &state, &event).await?
-        {
-            // Someone else was first, or is still at it.
-            self.runs.store.wait_for_others(&self.subject, &self.leases).await?;
-            if !event.notes.is_empty() {
-                self.runs.store.wait_for_others(&notes, &self.leases).await?;
+        if let Some(pending) = event {
+            let ended = run.result(&pending.output).filter(|_| was_running);
+            if !self.commit(&mut run, columns, &state, &pending, ended.as_ref()).await? {
+                // Someone else was first, or is still at it.
+                let owners = pending.notes.iter().map(|note| run.saves_notes_as(note.workflow.as_deref()));
+                for leased in std::iter::once(self.subject.clone())
+                    .chain(BTreeSet::from_iter(owners).into_iter().map(Leased::Notes))
+                {
+                    self.runs.store.wait_for_others(&leased, &self.leases).await?;
+                }
+                return Ok(Try::Again);
             }
-            return Ok(Try::Again);
+            self.aftermath = Aftermath::of(&run, awaited, ended.is_some());
         }
         Ok(Try::Done(Box::new(Changed { run, output: result? })))
     }
 
     /// Always in this order, so that no two transitions wait for each other.
-    async fn take_leases(&mut self, notes: Leased) -> Result<()> {
-        let needed = [Some(self.subject.clone()), self.outbox.sends_after_reading_notes.then_some(notes)];
-        for on in needed.into_iter().flatten().skip(self.leases.len()) {
-            self.leases.push(self.runs.store.lease(&on).await?);
+    async fn take_leases(&mut self) -> Result<()> {
+        let notes = self.outbox.quoted_owners.iter().cloned().map(Leased::Notes);
+        let needed: Vec<Leased> = std::iter::once(self.subject.clone()).chain(notes).collect();
+        let in_order = self.leases.iter().zip(&needed).take_while(|(lease, on)| lease.on == **on).count();
+        for lease in self.leases.split_off(in_order) {
+            self.runs.store.release(lease).await;
+        }
+        for on in &needed[in_order..] {
+            self.leases.push(self.runs.store.lease(on).await?);
         }
         Ok(())
+    }
+
+    /// What the last computation has read and written, for each owner of notes.
+    fn note_changes<'n>(&'n self, run: &Run, written: &'n [Note]) -> Vec<NoteChange<'n>> {
+        let reads = || self.outbox.reads.iter().map(|read| (run.saves_notes_as(read.workflow()), read));
+        let writes = || written.iter().map(|note| (run.saves_notes_as(note.workflow.as_deref()), note));
+        let owners: BTreeSet<String> =
+            reads().map(|(owner, _)| owner).chain(writes().map(|(owner, _)| owner)).collect();
+        let change = |owner: String| NoteChange {
+            reads: reads().filter(|(whose, _)| *whose == owner).map(|(_, read)| read).collect(),
+            writes: writes().filter(|(whose, _)| *whose == owner).map(|(_, note)| note).collect(),
+            owner,
+        };
+        owners.into_iter().map(change).collect()
     }
 
     /// Gives `false` where it was held back.
@@ -190,15 +231,17 @@ impl Transition<'_> {
         before: Option<Columns>,
         state: &State,
         pending: &PendingEvent,
+        result: Option<&ChildResult>,
     ) -> Result<bool> {
-        let PendingEvent { event, notes, start_key } = pending;
+        let PendingEvent { event, notes, start_key, .. } = pending;
         let change = run.log.append(run.seq, state, &mut run.state, !event.trail.visited.is_empty());
         let commit = Commit {
             run,
             before,
             event,
             change: change.as_ref(),
-            notes: NoteChange { reads: &self.outbox.reads, writes: notes },
+            notes: self.note_changes(run, notes),
+            result,
             start_key: start_key.as_ref(),
             leases: &self.leases,
         };

@@ -30,7 +30,7 @@ async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
     Ok(Reply::from(match Action::of(call, slots)? {
         Action::List { tag, key_search, page } => {
             let paging @ Paging { limit, offset } = page.or_limit(50);
-            let filter = NoteFilter { tag, key_parts: key_search.into_iter().collect() };
+            let filter = NoteFilter { workflow: None, tag, key_parts: key_search.into_iter().collect() };
             let page = call.ask(ListNotes { filter, limit, offset }).await?;
             paging.of_page("notes", page.items.iter().map(brief), page.total)
         }

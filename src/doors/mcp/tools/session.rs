@@ -7,8 +7,8 @@ use crate::adapters::threads::heavy;
 use crate::model::engine::Question;
 use crate::model::run::{Annotation, Standing};
 use crate::services::api::{
-    GetCurrentStep, GetDeclaredVariables, GetRunDetails, GetRunFiles, GetRunHistory, GetRunProgress, ListRuns,
-    MigrateRuns, RewindRun, RunSelection, SetRunVariable, StopRun, UpdateRunNote,
+    ClaimChild, GetCurrentStep, GetDeclaredVariables, GetRunDetails, GetRunFiles, GetRunHistory, GetRunProgress,
+    ListRuns, MigrateRuns, RewindRun, RunSelection, SetRunVariable, StopRun, UpdateRunNote,
 };
 
 pub static TOOL: Definition = Definition {
@@ -66,6 +66,9 @@ actions! {
     UpdateReminder = writes("update-reminder") { reminder_id: String = "From reminders", reminder_text: String; run: Reminded }
     RemoveReminder = writes("remove-reminder") { reminder_id: String; run: Reminded }
     Materialize = reads("materialize", "the files that the task asks for") { ; execution_id: RunId, offset: Option<usize> }
+    Claim = writes("claim", "take a child run: the one named, or else the next") {
+        ; execution_id: Option<RunId>, parent_execution_id: Option<Parent>, idempotency_key: Option<String>
+    }
     Migrate = writes("migrate", "move to another commit, if the user asks") {
         to: Option<Pin> = "migrate: a version, commit or branch. rewind: a node, or a history seq",
         dry_run: bool = "Only say what would happen";
@@ -135,6 +138,10 @@ async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
             json!({"executionId": id, "variableName": name, "set": true, "contextRevision": revision})
         }
         Action::Materialize { execution_id, offset } => files(call, execution_id, offset.unwrap_or(0)).await?,
+        Action::Claim { execution_id: id, parent_execution_id, idempotency_key } => {
+            let parent = parent_execution_id.and_then(|parent| parent.0);
+            call.ask(ClaimChild { id, parent, idempotency_key, ..ClaimChild::default() }).await?.step.into()
+        }
         Action::Migrate { to, dry_run, execution_id } => {
             let migrate = MigrateRuns { id: Some(execution_id), workflow: None, to, dry_run };
             let migration = call.ask(migrate).await?.migrations.pop();

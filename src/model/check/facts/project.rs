@@ -7,7 +7,7 @@ use crate::model::words;
 use crate::model::workflow::file::{Role, stem};
 use crate::model::workflow::flow::graph::{Graph, can_teleport};
 use crate::model::workflow::outline::Handover;
-use crate::model::workflow::{Catalog, File, Inventory, Kind, Node, Workflow};
+use crate::model::workflow::{Catalog, File, Inventory, Node, Workflow};
 
 pub struct Project<'a> {
     /// The basis of the file that is being checked.
@@ -38,12 +38,9 @@ impl<'a> Project<'a> {
         words::suggest(name, self.all_files.outlines(role).map(|it| it.name.as_str()), otherwise)
     }
 
-    /// The workflow that a node runs, if it is a subgraph node and the workflow exists.
+    /// The workflow that a node runs, if it is a subgraph or delegate node and the workflow exists.
     pub fn child(&self, node: &Node) -> Option<&'a Workflow> {
-        match &node.kind {
-            Kind::Subgraph(subgraph) => self.catalog.workflow(&subgraph.child).map(|child| &**child),
-            _ => None,
-        }
+        self.catalog.workflow(&node.call()?.child).map(|child| &**child)
     }
 
     fn callers(&self, child: &Workflow) -> &[(&'a str, &'a Handover)] {
@@ -110,7 +107,7 @@ fn finishes(workflow: &Workflow, returns: impl Fn(&Node) -> bool) -> bool {
     let mut teleports = workflow.teleports.as_slice();
     let reached = Graph::flood(workflow.nodes.len(), workflow.start, |index| {
         let node = &workflow.nodes[index];
-        let returns = returns(node);
+        let returns = node.may_skip_its_child() || returns(node);
         let jumps = if can_teleport(node) { std::mem::take(&mut teleports) } else { &[] };
         let exits = node.exits().filter(move |(edge, _)| returns || edge.is_error()).map(|(_, to)| to);
         exits.chain(jumps.iter().copied())

@@ -25,7 +25,7 @@ pub static RULE: Rule = Rule {
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let Facts { project, workflow, .. } = *facts;
-    for (node, call) in workflow.subgraphs() {
+    for (node, call) in workflow.calling_nodes() {
         let Some(child) = project.child(node) else { continue };
         // A workflow that only calls an endless one is not at fault. Asking this first also spares the wider analysis.
         let leads_back = || {

@@ -39,7 +39,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
         for key in IDLE_CONNECTIONS.into_iter().filter(|key| node.edge(key).is_some() && !node.can_take(key)) {
             let hint = match (key, &node.kind) {
                 ("timeout", Kind::Command(_)) => "a command that runs out of time takes `error`",
-                ("timeout", Kind::Directive(_) | Kind::Lock { .. } | Kind::Wait(_)) => {
+                ("timeout", Kind::Directive(_) | Kind::Lock { .. } | Kind::Wait(_) | Kind::Delegate(_)) => {
                     "give the node a `timeout`, such as `1h`"
                 }
                 _ => BOUND_IT,

@@ -3,7 +3,7 @@ use super::prelude::*;
 pub static RULE: Rule = Rule {
     id: "ignored-prefix",
     level: Level::Warning,
-    summary: "A subgraph node names a workflow behind a prefix, and gets this repository's own.",
+    summary: "A subgraph or delegate node names a workflow behind a prefix, and gets this repository's own.",
     why: "A prefix is dropped, so that Moira's `moira/review` finds `review`. Any other reads as someone else's \
           workflow, and runs yours of that name instead. The child's `owner` and its folder are fine too.",
     bad: &[
@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
-    for (_, call) in facts.workflow.subgraphs() {
+    for (_, call) in facts.workflow.calling_nodes() {
         let Some((prefix, name)) = call.child.rsplit_once('/') else { continue };
         let Some(file) = facts.project.catalog.workflow_file(&call.child) else { continue };
         let is_its_own = |child: &Workflow| child.answers_to(&call.child) || child.document["owner"] == prefix;

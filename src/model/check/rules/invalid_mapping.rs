@@ -2,12 +2,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::prelude::*;
 use crate::model::check::facts::names::Lookup;
-use crate::model::workflow::model::Subgraph;
+use crate::model::workflow::model::Call;
 
 pub static RULE: Rule = Rule {
     id: "invalid-mapping",
     level: Level::Error,
-    summary: "A subgraph's mapping names something that the child doesn't have.",
+    summary: "The mapping of a subgraph or delegate node names something that the child doesn't have.",
     why: "`inputMapping` goes from a path of the parent to a name that the child declares or reads. `outputMapping` \
           goes from a path that the child defines to one of the parent. Anything else moves no value.",
     bad: &[
@@ -28,7 +28,7 @@ pub static RULE: Rule = Rule {
 
 fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     let mut children = HashMap::new();
-    for (node, call) in facts.workflow.subgraphs() {
+    for (node, call) in facts.workflow.calling_nodes() {
         let Some(child) = facts.project.child(node) else { continue };
         let child = children.entry(&child.name).or_insert_with(|| Facts::new(facts.project, child));
         inputs(call, child, out);
@@ -36,7 +36,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
     }
 }
 
-fn inputs(call: &Subgraph, child: &Facts<'_>, out: &mut Findings<'_>) {
+fn inputs(call: &Call, child: &Facts<'_>, out: &mut Findings<'_>) {
     let mut undeclared = call.inputs.iter().filter(|input| !child.names().is_global(&input.to.root)).peekable();
     if undeclared.peek().is_none() || child.reads().iter().any(|read| read.path.is_all_variables()) {
         return;
@@ -53,7 +53,7 @@ fn inputs(call: &Subgraph, child: &Facts<'_>, out: &mut Findings<'_>) {
     }
 }
 
-fn outputs(call: &Subgraph, child: &Facts<'_>, out: &mut Findings<'_>) {
+fn outputs(call: &Call, child: &Facts<'_>, out: &mut Findings<'_>) {
     let supplied: HashSet<&str> = call.inputs.iter().map(|input| input.to.root.as_str()).collect();
     for output in call.outputs.iter().filter(|output| !supplied.contains(output.from.root.as_str())) {
         let lookup = child.names().lookup(&output.from);

@@ -10,15 +10,15 @@ const CALL: ExamplePart = Nodes(
 pub static RULE: Rule = Rule {
     id: "missing-workflow",
     level: Level::Error,
-    summary: "A subgraph node or a scenario names a workflow that doesn't exist.",
-    why: "A subgraph always comes from the same commit as its caller, so it has to be in the repository.",
+    summary: "A subgraph node, a delegate node or a scenario names a workflow that doesn't exist.",
+    why: "A child always comes from the same commit as its caller, so it has to be in the repository.",
     bad: &[CALL],
     good: Rewrite(&[CALL, Other("workflows/audit.json", r#"{"id": "done", "type": "end"}"#)]),
     finders: &[Finder::File(find)],
 };
 
 fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
-    let called = file.workflow().into_iter().flat_map(|workflow| workflow.subgraphs()).map(|(_, call)| &call.child);
+    let called = file.workflow().into_iter().flat_map(|workflow| workflow.calling_nodes()).map(|(_, call)| &call.child);
     for name in called.chain(file.scenario().map(|scenario| &scenario.workflow)) {
         let is_missing = project.catalog.workflow(name).is_none() && !name.trim().is_empty();
         if is_missing && out.wants(&(&name.at).into()) && !project.is_named_by_unreadable(name) {

@@ -10,7 +10,7 @@ use crate::model::workflow::flow::reads;
 use crate::model::workflow::flow::routes::{Given, Reached, Routes};
 use crate::model::workflow::flow::unset::{self, Watched};
 use crate::model::workflow::flow::writes::Writes;
-use crate::model::workflow::model::{BUILT_IN_NAMES, Edge, Subgraph};
+use crate::model::workflow::model::{BUILT_IN_NAMES, Call, Edge};
 use crate::model::workflow::path::{Bindings, Path};
 use crate::model::workflow::value::{Found, Variable};
 use crate::model::workflow::{Catalog, Kind, Workflow};
@@ -215,15 +215,12 @@ fn is_built_in(path: &Path) -> bool {
     path.is_all_variables() || BUILT_IN_NAMES.contains(&path.root.as_str())
 }
 
-fn calls(workflow: &Workflow) -> impl Iterator<Item = (usize, &Subgraph)> {
-    workflow.nodes.iter().enumerate().filter_map(|(index, node)| match &node.kind {
-        Kind::Subgraph(call) => Some((index, call)),
-        _ => None,
-    })
+fn calls(workflow: &Workflow) -> impl Iterator<Item = (usize, &Call)> {
+    workflow.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node.call()?)))
 }
 
 /// The nodes of a subgraph that need a name which it doesn't set and this call doesn't pass, each with the name.
-fn unmapped_reads(catalog: &Catalog, child: &Workflow, call: &Subgraph) -> Vec<(usize, String)> {
+fn unmapped_reads(catalog: &Catalog, child: &Workflow, call: &Call) -> Vec<(usize, String)> {
     let Some(start) = child.start else { return Vec::new() };
     let frame = Frame::at(&child.name, &child.nodes[start].id);
     let fresh = Position { catalog, workflow: child, node: start, frame: &frame };

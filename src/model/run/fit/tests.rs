@@ -3,6 +3,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::model::engine::Cause;
 use crate::model::engine::Delivery;
 use crate::model::rehearse::{CapturedEffects, Sandbox};
 use crate::model::workflow::scenario::Action;
@@ -54,7 +55,9 @@ fn moving(old: &[(&str, String)], answers: &[Value], new: &[(&str, String)]) -> 
     for file in old.files().iter().chain(new.files()) {
         assert!(file.faults.is_empty(), "{:?}", file.faults);
     }
-    let mut run = Sandbox::start(&old, "w", "r", &Object::new(), CapturedEffects::new(Delivery::Delivered)).unwrap();
+    let mut run =
+        Sandbox::start(&old, "w", "r", Cause::Start(&Object::new()), CapturedEffects::new(Delivery::Delivered))
+            .unwrap();
     answers.iter().for_each(|answer| run.act(&Action::Answer(answer.clone())).unwrap());
     migrated(&run.state, Some(&old), &new).err().unwrap_or_default()
 }

@@ -12,7 +12,7 @@ use crate::model::workflow::expression::needs_braces;
 use crate::model::workflow::fault::Place;
 use crate::model::workflow::file::Role;
 use crate::model::workflow::path::{Hyphen, is_in_name};
-use crate::model::workflow::{Catalog, File, Kind, Workflow};
+use crate::model::workflow::{Catalog, File, Workflow};
 
 pub struct Completion {
     /// The bytes that an offer replaces: what has been typed of the name.
@@ -95,10 +95,7 @@ fn node_at(file: &File, text: &str, offset: usize) -> Option<usize> {
 fn in_workflow(catalog: &Catalog, workflow: &Workflow, cursor: &Cursor<'_>) -> Vec<Offer> {
     let node = cursor.node.filter(|_| cursor.keys.first() == Some(&"nodes"));
     let own = |moment: fn(usize) -> Moment| paths::at(catalog, workflow, node.map_or(Moment::Any, moment));
-    let child = node.and_then(|it| match &workflow.nodes[it].kind {
-        Kind::Subgraph(call) => catalog.workflow(&call.child),
-        _ => None,
-    });
+    let child = node.and_then(|it| catalog.workflow(&workflow.nodes[it].call()?.child));
     let of_child = || child.map(|child| paths::at(catalog, child, Moment::Any)).unwrap_or_default();
     match cursor.keys {
         _ if is_in_tag(cursor.lead) => own(Moment::Before),
@@ -118,7 +115,8 @@ fn in_workflow(catalog: &Catalog, workflow: &Workflow, cursor: &Cursor<'_>) -> V
             own(Moment::Before)
         }
         ["nodes", .., "when" | "condition" | "contextPath"] => own(Moment::After),
-        ["nodes", "inputMapping", _] | ["nodes", "outputMapping"] => of_child(),
+        ["nodes", "each", _] => own(Moment::Before),
+        ["nodes", "inputMapping", _] | ["nodes", "outputMapping" | "each"] => of_child(),
         ["nodes", "outputMapping", _] => registry(workflow),
         ["nodes", "inputSchema", "required"] => {
             let directive = node.and_then(|it| workflow.nodes[it].directive());

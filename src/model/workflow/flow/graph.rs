@@ -14,7 +14,7 @@ pub struct Graph {
 
 /// Whether the agent may jump to a teleport while the run is at this node.
 pub fn can_teleport(node: &Node) -> bool {
-    node.pauses() && !node.is_lock() && !node.is_wait()
+    node.pauses() && !node.is_lock() && !node.is_wait() && node.delegate().is_none()
 }
 
 /// The connections that a node must have.

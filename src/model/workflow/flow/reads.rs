@@ -35,7 +35,7 @@ pub enum Site<'a> {
     Expression(usize),
     Case,
     HumanGate,
-    /// An `inputMapping`, or the source of a batch of notes.
+    /// An `inputMapping`, an `each`, or the source of a batch of notes.
     Source,
     FinalOutput,
     /// A default, `initialData` or a string literal, with this text.
@@ -138,7 +138,9 @@ fn of_node<'a>(node: &'a Node, index: Option<usize>, reads: &mut Vec<Read<'a>>) 
         }
     }
     match &node.kind {
-        Kind::Subgraph(call) => reads.extend(call.inputs.iter().flat_map(|it| all(&it.from, Site::Source, &it.at))),
+        _ if let Some(call) = node.call() => {
+            reads.extend(call.inputs.iter().flat_map(|it| all(&it.from, Site::Source, &it.at)))
+        }
         Kind::WriteNotes { source } => reads.extend(all(source, Site::Source, &source.at)),
         Kind::End { output, .. } => reads.extend(output.iter().map(|Located { at, inner }| {
             let path = Path::parse(inner).unwrap_or_else(|| Path { root: inner.clone(), segments: Vec::new() });

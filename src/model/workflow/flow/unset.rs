@@ -45,7 +45,7 @@ impl Watched {
         if let Some(index) = workflow.position(root) {
             let (node, writer) = (&workflow.nodes[index], writers.entry(index).or_default());
             writer.on_error |= field.is_none_or(|field| is_stored_on_failure(node, field));
-            writer.on_timeout = matches!(node.kind, Kind::Wait(Event::Status { .. }));
+            writer.on_timeout = matches!(node.kind, Kind::Wait(Event::Status { .. }) | Kind::Delegate(_));
         }
         Self { writers }
     }

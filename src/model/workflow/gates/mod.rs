@@ -1,6 +1,6 @@
 //! What a workflow's locks guard, and the ways round them that an agent could take.
 //!
-//! A *gate* is a node that a run passes only with a person's approval: a lock, or a subgraph that can't succeed without one.
+//! A *gate* is a node that a run passes only with a person's approval: a lock, or a call of a workflow that can't succeed without one.
 
 mod origins;
 mod teleports;
@@ -55,12 +55,12 @@ impl<'a> Gates<'a> {
     }
 
     fn child(&self, node: &Node) -> Option<&'a Workflow> {
-        let Kind::Subgraph(subgraph) = &node.kind else { return None };
-        self.catalog.workflow(&subgraph.child).map(|child| &**child)
+        self.catalog.workflow(&node.call()?.child).map(|child| &**child)
     }
 
     fn is_gate(&self, node: &Node) -> bool {
-        node.is_lock() || self.child(node).is_some_and(|child| self.gated.contains(child.name.as_str()))
+        let child = self.child(node).filter(|_| !node.may_skip_its_child());
+        node.is_lock() || child.is_some_and(|child| self.gated.contains(child.name.as_str()))
     }
 
     fn gates_in(&self, workflow: &Workflow) -> Vec<usize> {

@@ -8,7 +8,7 @@ use crate::model::workflow::fault::Pointer;
 use crate::model::workflow::flow::graph::{Graph, can_teleport};
 use crate::model::workflow::flow::unset::Watched;
 use crate::model::workflow::flow::writes::{Writes, Written};
-use crate::model::workflow::model::{BUILT_IN_NAMES, Subgraph};
+use crate::model::workflow::model::{BUILT_IN_NAMES, Call};
 use crate::model::workflow::path::Path;
 use crate::model::workflow::{Kind, Node, Workflow};
 
@@ -133,7 +133,7 @@ impl<'a, 'g> Tracer<'a, 'g> {
     }
 
     /// Adds what bears on a name within the subgraph that gives it back, and gives the caller's paths that do.
-    fn trace_output(&mut self, node: &Node, call: &'a Subgraph, name: &str, found: &mut Origins<'a>) -> Vec<&'a Path> {
+    fn trace_output(&mut self, node: &Node, call: &'a Call, name: &str, found: &mut Origins<'a>) -> Vec<&'a Path> {
         let child = self.gates.child(node).filter(|_| self.depth < limits::SUBGRAPH_DEPTH && self.may_search());
         let Some(child) = child else { return Vec::new() };
         let mut inner =

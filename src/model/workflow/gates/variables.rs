@@ -74,7 +74,7 @@ impl<'a> Gates<'a> {
                 choices.terms.entry(&gate.id).or_default().insert(branch.term);
             }
         }
-        for (node, call) in workflow.subgraphs() {
+        for (node, call) in workflow.calling_nodes() {
             let deciding = self.child(node).and_then(|child| deciding.get(child.name.as_str()));
             let Some((index, deciding)) = workflow.position(&node.id).zip(deciding) else { continue };
             let inputs = call.inputs.iter().filter_map(|input| Some((input, deciding.get(input.to.root.as_str())?)));

@@ -1,5 +1,6 @@
 //! JSON to the typed model. Reading never stops at a fault: it reports all of them, and gives the best model it can.
 
+mod calls;
 mod checks;
 mod condition;
 pub mod fields;
@@ -66,10 +67,7 @@ fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
         authored(defaults.values().map(|(it, default)| (it.value_at(), &*default.value)).collect(), &nodes, faults);
     let texts = nodes.iter().flat_map(|node| &node.texts).chain(authored.values());
     let playbooks = texts.flat_map(|text| text.playbooks()).map(|(name, _)| names::playbook(name).to_owned()).collect();
-    let calls = nodes.iter().filter_map(|node| match &node.kind {
-        Kind::Subgraph(subgraph) => Some(subgraph.child.inner.clone()),
-        _ => None,
-    });
+    let calls = nodes.iter().filter_map(|node| Some(node.call()?.child.inner.clone()));
     let names = names(stem, top);
     let workflow = Workflow {
         name: names[0].as_str().into(),

@@ -11,14 +11,14 @@ use super::fields::Fields;
 use super::reader::Reader;
 use crate::model::workflow::condition::Condition;
 use crate::model::workflow::expression::Statement;
-use crate::model::workflow::fault::{Flaw, Located, Place, Pointer};
+use crate::model::workflow::fault::{Flaw, Located, Pointer};
 use crate::model::workflow::model::*;
-use crate::model::workflow::path::{Path, Segment, is_name};
+use crate::model::workflow::path::is_name;
 use crate::model::workflow::schema::Schema;
 use crate::model::workflow::value::{self, items};
 use crate::model::{limits, words};
 
-const TYPES: [&str; 16] = [
+const TYPES: [&str; 17] = [
     "start",
     "end",
     "agent-directive",
@@ -26,6 +26,7 @@ const TYPES: [&str; 16] = [
     "expression",
     "teleport",
     "subgraph",
+    "delegate",
     "lock",
     "command",
     "wait",
@@ -65,15 +66,17 @@ pub fn read(fields: &Fields<'_>, position: usize, registry: &IndexMap<String, Sc
     let reader = Reader { fields, registry, texts: RefCell::default() };
     let routing = reader.routing(type_name);
     let kind = reader.kind(type_name).unwrap_or(Kind::Invalid);
-    let has_deadline = matches!(kind, Kind::Directive(_) | Kind::Lock { .. } | Kind::Wait(_));
+    let has_deadline = matches!(kind, Kind::Directive(_) | Kind::Lock { .. } | Kind::Wait(_) | Kind::Delegate(_));
     let timeout = has_deadline.then(|| reader.timeout()).flatten();
+    let scopes = [("owner", false), ("workflow", true)];
+    let has_workflow_notes = type_name.ends_with("-note") && fields.choice("scope", &scopes).unwrap_or(false);
     let edges = fields.string_map("connections").into_iter();
     let edges = edges.map(|(key, to)| Edge { key: key.to_owned(), to: to.inner, target: None }).collect();
     fields.accept(&DISPLAY_KEYS);
     match kind {
         Kind::Invalid => {}
-        // With `approver` for `approvers`, a PIN would open a lock. The other two have such keys too.
-        Kind::Lock { .. } | Kind::Command(_) | Kind::Wait(_) => fields.finish_as(Flaw::Shape),
+        // With `approver` for `approvers`, a PIN would open a lock. The others have such keys too.
+        Kind::Lock { .. } | Kind::Command(_) | Kind::Wait(_) | Kind::Delegate(_) => fields.finish_as(Flaw::Shape),
         _ => fields.finish(),
     }
     let texts = reader.texts.into_inner();
@@ -86,6 +89,7 @@ pub fn read(fields: &Fields<'_>, position: usize, registry: &IndexMap<String, Sc
         edges,
         routing,
         timeout,
+        has_workflow_notes,
         weight,
         texts,
     })
@@ -94,14 +98,6 @@ pub fn read(fields: &Fields<'_>, position: usize, registry: &IndexMap<String, Sc
 impl Reader<'_> {
     fn tags(&self) -> Vec<Text> {
         self.fields.strings("tags").into_iter().map(|tag| self.template(tag)).collect()
-    }
-
-    fn path(&self, text: &str, place: impl Into<Place>) -> Option<Path> {
-        Path::parse(text).or_else(|| {
-            let hint = "write a bare path such as `node-id.field`, without braces";
-            self.fields.faults.add(Flaw::Shape, place, format!("`{text}` is not a path"), hint);
-            None
-        })
     }
 
     fn routing(&self, type_name: &str) -> Routing {
@@ -133,7 +129,7 @@ impl Reader<'_> {
             "lock" => plain("unlocked"),
             "wait" if fields.get("status").or(fields.get("signal")).is_none() => plain("timeout"),
             "command" | "wait" => plain("passed"),
-            "teleport" | "subgraph" | "materialize" => plain("success"),
+            "teleport" | "subgraph" | "delegate" | "materialize" => plain("success"),
             _ => plain("default"),
         }
     }
@@ -173,11 +169,8 @@ impl Reader<'_> {
             "condition" | "expression" => Kind::Route,
             "agent-directive" => self.directive(None, fields.object("humanGate").map(|gate| self.gate(&gate))),
             "teleport" => self.directive(Some(fields.string(fields.need("hint")).unwrap_or_default().to_owned()), None),
-            "subgraph" => {
-                let inputs = self.mapping("inputMapping");
-                let outputs = self.mapping("outputMapping");
-                Kind::Subgraph(Subgraph { child: fields.located(fields.need("graphId"))?, inputs, outputs })
-            }
+            "subgraph" => Kind::Subgraph(self.subgraph()?),
+            "delegate" => Kind::Delegate(Box::new(self.delegate()?)),
             "lock" => self.lock(),
             "command" => Kind::Command(Box::new(self.command())),
             "wait" => Kind::Wait(self.event()?),
@@ -252,8 +245,7 @@ impl Reader<'_> {
 
     fn lock(&self) -> Kind {
         let (fields, approvers) = (self.fields, self.tokens("approvers"));
-        let positive = |value: &Value| value::count(value).filter(|count| *count > 0);
-        let quorum = fields.typed("quorum", "a whole number from 1", positive).unwrap_or(1);
+        let quorum = self.positive("quorum").unwrap_or(1);
         if !approvers.is_empty() && quorum > approvers.len() {
             let message = format!("a quorum of {quorum} can't be met by {}", words::count(approvers.len(), "approver"));
             fields.wrong("quorum", message, "lower it, or name more `approvers`");
@@ -270,18 +262,6 @@ impl Reader<'_> {
         };
         fields.finish();
         gate
-    }
-
-    fn mapping(&self, key: &'static str) -> Vec<Mapping> {
-        let entry = |(from, to): (&str, Located<String>)| {
-            let (from, target) = self.path(from, Place::Key(to.at.clone())).zip(self.path(&to, &to.at))?;
-            if target.segments.iter().any(|segment| matches!(segment, Segment::Indexed { .. })) {
-                let message = format!("`{target}` can't be written to");
-                self.fields.faults.add(Flaw::Shape, &to.at, message, "name a variable, or a field of one");
-            }
-            Some(Mapping { at: to.at, from, to: target })
-        };
-        self.fields.string_map(self.fields.need(key)).into_iter().filter_map(entry).collect()
     }
 
     fn note_query(&self, key: &'static str, key_filters: &[&'static str]) -> NoteQuery {

@@ -6,11 +6,12 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::fields::Fields;
-use crate::model::workflow::fault::{Flaw, Located};
+use crate::model::workflow::fault::{Flaw, Located, Place};
 use crate::model::workflow::model::Text;
-use crate::model::workflow::names;
+use crate::model::workflow::path::Path;
 use crate::model::workflow::schema::Schema;
 use crate::model::workflow::template::Template;
+use crate::model::workflow::{names, value};
 
 const LONGEST_TIMEOUT: Duration = Duration::from_hours(3_653 * 24);
 
@@ -36,6 +37,18 @@ impl Reader<'_> {
     /// A required text. One that is missing has been reported, and stands as empty so that the node's other faults show.
     pub fn needed(&self, of: &Fields<'_>, key: &'static str) -> Text {
         self.text(of, of.need(key)).unwrap_or_else(|| Located { at: of.at.key(key), inner: Template::parse("").0 })
+    }
+
+    pub fn path(&self, text: &str, place: impl Into<Place>) -> Option<Path> {
+        Path::parse(text).or_else(|| {
+            let hint = "write a bare path such as `node-id.field`, without braces";
+            self.fields.faults.add(Flaw::Shape, place, format!("`{text}` is not a path"), hint);
+            None
+        })
+    }
+
+    pub fn positive(&self, key: &'static str) -> Option<usize> {
+        self.fields.typed(key, "a whole number from 1", |given| value::count(given).filter(|count| *count > 0))
     }
 
     /// An optional list of the names of tokens, each once.

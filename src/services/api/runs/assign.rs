@@ -29,6 +29,7 @@ impl Operation for AssignRun {
             let message = format!("no token named `{}` is in use that can take steps", words::clip(&self.to, 100));
             return Err(Error::not_found(message).hint(words::suggest_or_list(&self.to, owners())));
         }
+        ensure_children_stay_independent(app, &app.runs.find(caller, &self.id).await?, &self.to).await?;
         let hand_over = |run: &mut Run| {
             run.ensure_running()?;
             if run.owner == self.to {
@@ -37,5 +38,21 @@ impl Operation for AssignRun {
             Ok(Some(run.hand_over(&self.to, system::secret()?)))
         };
         Ok(RunSummary::from(&app.runs.amend(caller, &self.id, hand_over).await?.run))
+    }
+}
+
+/// No token gets both an independent child and its parent.
+async fn ensure_children_stay_independent(app: &App, run: &Run, to: &str) -> Result<()> {
+    if let Some((parent, childhood)) = run.parent.as_ref().zip(run.childhood.as_ref()) {
+        let parent = app.store.run(parent).await?;
+        let waiting = parent.filter(|it| it.delegation().is_some_and(|it| it.id == childhood.delegation));
+        waiting.map_or(Ok(()), |parent| parent.ensure_independent_of(to))?;
+    }
+    let Some(delegation) = run.delegation().filter(|it| it.is_independent) else { return Ok(()) };
+    let mut children = app.store.children(&run.id).await?.into_iter();
+    match children.find(|it| it.execution_id.starts_with(&delegation.id) && it.owner.as_deref() == Some(to)) {
+        Some(child) => Err(Error::refused(format!("`{to}` has this run's independent child {}", child.execution_id))
+            .hint("hand the run to another token, or wait until it has moved on")),
+        None => Ok(()),
     }
 }

@@ -1,7 +1,7 @@
 //! One run with its variables.
 
 use crate::model::engine::Question;
-use crate::model::run::{FollowUp, Revisions, Run, RunSummary};
+use crate::model::run::{ChildSummary, FollowUp, Revisions, Run, RunSummary};
 use crate::model::workflow::value::{self, Object};
 use crate::services::api::prelude::*;
 
@@ -23,6 +23,8 @@ pub struct RunDetails {
     pub task_title: String,
     pub awaiting_user: Option<Question>,
     pub reminders: Vec<FollowUp>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub children: Vec<ChildSummary>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,6 +58,7 @@ impl Operation for GetRunDetails {
             metadata_revisions: MetadataRevisions { annotations: run.revisions(), context: context_revision(&run) },
             task_title: context.task_title(&run.state),
             awaiting_user: run.question().cloned(),
+            children: app.store.children(&run.id).await?,
             reminders: run.follow_ups,
         })
     }

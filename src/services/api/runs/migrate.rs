@@ -72,6 +72,8 @@ impl MigrateRuns {
         let versions = Version::parse(&target.version).ok().zip(Version::parse(&run.version).ok());
         if target.is_preview() != run.preview {
             Some("turns a real run into a preview or back")
+        } else if run.childhood.is_some() {
+            Some("moves a child run off its parent's commit")
         } else if run.arm.as_ref().is_some_and(|arm| snapshot.rollouts().iter().any(|it| it.id == arm.rollout)) {
             Some("moves a run that counts in a canary's rollout")
         } else {
@@ -182,6 +184,9 @@ pub(super) fn migrated(
     }
     if state.closed_lock().is_some() {
         problems.push("the run is at a lock, and can move once it is past it".to_owned());
+    }
+    if state.wait.as_ref().is_some_and(|wait| wait.delegation().is_some()) {
+        problems.push("the run waits for children on its commit, and can move once they have ended".to_owned());
     }
     match fit::migrated(state, old, new) {
         Ok(state) if problems.is_empty() => Ok(state),

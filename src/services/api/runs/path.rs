@@ -40,7 +40,13 @@ impl Operation for GetRunPath {
         let run = app.runs.find(caller, &self.id).await?;
         let catalog = app.deploy.site.catalogs.workflow(run.commit, &run.workflow).await?;
         let Some(root) = catalog.workflow(&run.workflow) else { return Ok(None) };
-        let subgraphs = catalog.reach(root).workflows;
+        let mut subgraphs = catalog.reach(root).workflows;
+        // The child of a delegate node is a run of its own.
+        let nodes = subgraphs.values().copied().chain([root]).flat_map(|it| it.calling_nodes());
+        let called =
+            nodes.filter(|(node, _)| node.delegate().is_none()).filter_map(|(_, it)| catalog.workflow(&it.child));
+        let called: Vec<&str> = called.map(|it| it.name.as_str()).collect();
+        subgraphs.retain(|name, _| called.contains(name));
         let subgraph = self.subgraph.and_then(|name| subgraphs.get(name.as_str()).copied());
         let workflow = subgraph.unwrap_or(root).clone();
         let prefix = subgraph.map(|it| format!("{}/", it.name)).unwrap_or_default();

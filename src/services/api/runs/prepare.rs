@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::start::{StartRun, key_hash, new_run_id};
+use super::start::{StartRun, key_hash};
 use crate::adapters::{store, system};
 use crate::services::api::prelude::*;
 use crate::services::auth::grants::Grant;
@@ -31,7 +31,7 @@ impl Operation for PrepareRun {
     const WORK: Work = Work::Write;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Prepared> {
-        let (id, attempt) = (new_run_id(), uuid::Uuid::new_v4().to_string());
+        let (id, attempt) = (system::run_id(), uuid::Uuid::new_v4().to_string());
         let start = StartRun { idempotency_key: Some(idempotency_key(&attempt)), ..self.0 };
         start.admitted(app, caller, &id).await?;
         let grant = Grant::Start { caller: caller.clone(), run: id.clone(), request: serde_json::json!(start) };

@@ -102,6 +102,12 @@ impl Change for RewindRun {
         if self.seen_entries.is_some_and(|seen| seen != run.events()) {
             return Err(Error::refused("the run has moved on since this page was loaded").code(Code::StaleRevision));
         }
+        if run.childhood.is_some() && !run.is_running() {
+            let error = Error::refused("this child run has ended, and its parent has the result");
+            return Err(error
+                .code(Code::CannotRewind)
+                .hint("rewind the parent to its delegate node, which makes new children"));
+        }
         let conversion = runs.convert(&run.id).await;
         let events = runs.store.bare_events(&run.id, 0, run.seq).await?;
         let target = run.rewind_target(&events, self.to.trim())?;

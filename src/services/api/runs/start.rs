@@ -4,10 +4,10 @@ use serde_json::json;
 
 use crate::adapters::store::{RunFilter, StartKey, Store};
 use crate::adapters::system;
-use crate::model::engine::{self, Cause, State};
+use crate::model::engine::{self, Cause};
 use crate::model::limits;
 use crate::model::pin::WorkflowSpec;
-use crate::model::run::{EventKind, Run, RunStatus, StateLog};
+use crate::model::run::{EventKind, Run};
 use crate::model::workflow::checks::Event;
 use crate::model::workflow::value::{self, Object};
 use crate::model::workflow::{Kind, Node, Workflow};
@@ -38,20 +38,22 @@ impl Operation for StartRun {
     const WORK: Work = Work::Write;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<String> {
-        self.start_as(app, caller, new_run_id()).await
+        self.start_as(app, caller, system::run_id()).await
     }
-}
-
-/// Lists rely on ids that sort by time, and some workflows test an id against the pattern of a version 4 UUID. So this is
-/// a version 7 UUID with a 4 as its version.
-pub(super) fn new_run_id() -> RunId {
-    let by_time = uuid::Builder::from_bytes(uuid::Uuid::now_v7().into_bytes());
-    by_time.with_version(uuid::Version::Random).into_uuid().to_string().into()
 }
 
 /// Under which an `idempotencyKey` is stored.
 pub(super) fn key_hash(caller: &Caller, key: &str) -> String {
     value::digest(&json!([caller.name, key]))
+}
+
+pub(super) async fn ensure_room_for_a_run(app: &App, caller: &Caller) -> Result<()> {
+    if app.store.count_by_totals(&RunFilter::open_runs_of(&caller.name)).await? < limits::OPEN_RUNS {
+        return Ok(());
+    }
+    Err(Error::refused(format!("this token has {} open runs, which is the limit", limits::number(limits::OPEN_RUNS)))
+        .code(Code::OverLimit)
+        .hint("finish or stop some; an admin's `flowpin runs cancel --idle 7d` stops those that were left"))
 }
 
 impl StartRun {
@@ -66,14 +68,7 @@ impl StartRun {
                 .hint("leave `playbooks` out"));
         }
         engine::check_start_policy(&resolved.workflow, &self.variables)?;
-        if app.store.count_by_totals(&RunFilter::open_runs_of(&caller.name)).await? >= limits::OPEN_RUNS {
-            return Err(Error::refused(format!(
-                "this token has {} open runs, which is the limit",
-                limits::number(limits::OPEN_RUNS)
-            ))
-            .code(Code::OverLimit)
-            .hint("finish or stop some; an admin's `flowpin runs cancel --idle 7d` stops those that were left"));
-        }
+        ensure_room_for_a_run(app, caller).await?;
         if let Some(parent) = &self.parent {
             app.runs.find(caller, parent).await?;
         }
@@ -121,38 +116,13 @@ impl StartRun {
         let notice = [resolved.notice.clone(), lack_of_tokens(caller, &resolved)].into_iter().flatten();
         let notice = notice.reduce(|first, second| format!("{first}. Also, {second}"));
         let mut run = Run {
-            id,
-            owner: caller.name.clone(),
-            former_owners: Vec::new(),
-            client: caller.client.clone(),
-            conversation: None,
-            about: None,
-            workflow: resolved.workflow.name.clone(),
             preview: resolved.is_preview(),
-            abandon_after: resolved.workflow.policy.abandon_after,
-            version: resolved.version,
-            commit: resolved.commit,
             live_playbooks: self.live_playbooks.unwrap_or(spec.pin.is_none()),
             channel,
             arm,
-            status: RunStatus::Running,
-            has_failed: false,
-            seq: Run::NOT_STORED,
-            attempt: String::new(),
-            advances: 0,
-            log: StateLog::default(),
             label: self.note.as_deref().map(|note| words::clip(note, limits::RUN_NOTE_CHARS)),
             parent: self.parent.clone(),
-            task_title: None,
-            follow_ups: Vec::new(),
-            created_at: system::now(),
-            updated_at: 0,
-            stopped: None,
-            requests: 0,
-            last_decision: None,
-            last_report: None,
-            rewinds: Vec::new(),
-            state: State::default(),
+            ..Run::new(id, caller, &resolved.workflow, resolved.version, resolved.commit, system::now())
         };
         run.learn_about(&self.variables);
         let first_step = FirstStep { variables: &self.variables, notice, other_runs, key };
@@ -167,6 +137,7 @@ impl StartRun {
 fn lack_of_tokens(caller: &Caller, resolved: &Resolved) -> Option<String> {
     let needs_names = |node: &&Node| match &node.kind {
         Kind::Lock { approvers, quorum, .. } => !approvers.is_empty() || *quorum > 1,
+        Kind::Delegate(delegate) => delegate.is_independent,
         kind => matches!(kind, Kind::Wait(Event::Signal { .. })),
     };
     let node = caller.is_local().then(|| resolved.workflow.nodes.iter().find(needs_names))??;

@@ -69,6 +69,7 @@ impl Change for Step {
     async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<Taking>> {
         // An admin's agent still sees the run, and would otherwise go on beside the new owner's.
         run.ensure_not_handed_on_from(transition.caller)?;
+        run.ensure_child_is_held_by(transition.caller)?;
         if let Some(attempt) = self.attempt.as_ref().filter(|attempt| **attempt != run.attempt) {
             return Ok(Computed::unchanged(self.repeated(&transition.runs.store, run, attempt).await?));
         }
@@ -136,7 +137,10 @@ impl Step {
     async fn repeated(&self, store: &Store, run: &Run, attempt: &str) -> Result<Taking> {
         run.ensure_not_rewound_since(attempt)?;
         let event = match run::issuing_event(attempt) {
-            Some(issued) => store.event_of_attempt(&run.id, issued, attempt).await?,
+            Some(issued) => {
+                run.ensure_not_claimed_since(issued)?;
+                store.event_of_attempt(&run.id, issued, attempt).await?
+            }
             None => None,
         };
         let is_same = |first: &Input| match (first, &self.input) {

@@ -1,4 +1,4 @@
-//! Waits until a run no longer waits for a decision, a status, a signal or a timer, and at most for a while.
+//! Waits until a run no longer waits for a decision, a status, a signal, children or a timer, and at most for a while.
 
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
