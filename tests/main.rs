@@ -59,4 +59,5 @@ mod subfolders;
 mod support;
 mod teamwork;
 mod versions;
+mod working;
 mod yaml;

@@ -1,14 +1,15 @@
 //! Runs a program with a time limit, passes its output on, and keeps a part of that.
 
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::PathBuf;
 use std::pin::pin;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::processes::{Group, Watchman};
 use crate::model::limits;
@@ -32,16 +33,32 @@ pub struct Ran {
     pub out: Option<Vec<u8>>,
 }
 
+/// Where a program runs.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub folder: PathBuf,
+    /// Each is set, or else taken out of what the program inherits.
+    pub variables: Vec<(&'static str, Option<OsString>)>,
+}
+
 /// Dropping the future ends the program and its children.
 pub async fn run(
     words: &[String],
-    folder: &Path,
+    input: Option<&str>,
+    Surroundings { folder, variables }: &Surroundings,
     limit: Duration,
     show: impl Fn(Stream, &[u8]),
 ) -> std::io::Result<Ran> {
     let (program, arguments) = words.split_first().ok_or(std::io::ErrorKind::NotFound)?;
     let mut command = tokio::process::Command::new(program);
-    command.args(arguments).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
+    command.args(arguments).current_dir(folder).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+    for (name, value) in variables {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
     let began = Instant::now();
     let mut child = command.process_group(0).spawn()?;
     let (group, streams) = (Group::led_by(&child), (child.stdout.take(), child.stderr.take()));
@@ -56,11 +73,19 @@ pub async fn run(
         out.iter_mut().filter(|_| stream == Stream::Out).for_each(|out| out.extend(bytes));
         out.take_if(|out| out.len() > limits::ANSWER_BYTES);
     };
+    let feed = child.stdin.take().zip(input);
+    let feeding = async {
+        if let Some((mut stdin, input)) = feed {
+            // A program need not read all of it.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+    };
     let ending = async {
         let status = group.within(limit, child.wait()).await.transpose();
         status.map(|status| (status, began.elapsed()))
     };
-    let reading = async { tokio::join!(read(streams.0, Stream::Out, &keep), read(streams.1, Stream::Error, &keep)) };
+    let reading =
+        async { tokio::join!(feeding, read(streams.0, Stream::Out, &keep), read(streams.1, Stream::Error, &keep)) };
     let (status, took) = {
         let (mut ending, mut reading) = (pin!(ending), pin!(reading));
         tokio::select! {

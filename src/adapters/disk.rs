@@ -52,6 +52,18 @@ pub fn remove_drafts<'a>(files: impl IntoIterator<Item = &'a PathBuf>) {
     }
 }
 
+/// Writes a file below a folder, and follows no link on the way there.
+pub fn write_within(folder: &Path, relative: &Path, text: &str) -> Result<()> {
+    if let Some(link) =
+        relative.ancestors().filter(|part| part.file_name().is_some()).find(|part| folder.join(part).is_symlink())
+    {
+        return Err(Error::refused(format!("`{}` is a link, and nothing is written through one", link.display())));
+    }
+    let path = folder.join(relative);
+    let write = || path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, text));
+    write().map_err(Error::io("write", &path))
+}
+
 /// Makes a file that doesn't exist yet, in one move.
 pub fn create(path: &Path, bytes: &[u8], permissions: Permissions) -> Result<()> {
     let write = || draft(path, bytes, permissions)?.persist_noclobber(path).map(drop).map_err(|error| error.error);

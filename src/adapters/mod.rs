@@ -3,6 +3,7 @@
 pub mod command;
 pub mod conversations;
 pub mod delivery;
+pub mod desk;
 pub mod disk;
 pub mod forge;
 pub mod git;

@@ -71,6 +71,33 @@ fn descendants(ancestor: u32) -> Vec<u32> {
     system.processes().keys().filter(descends).map(|pid| pid.as_u32()).collect()
 }
 
+/// Ends each process that has inherited this `NAME=value`, also one that has left its group and its parent.
+pub async fn end_those_marked(mark: &str) {
+    let signal_all = |signal| {
+        let Ok(mut system) = System::new() else { return 0 };
+        let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+        let marked = system.processes().values().filter(|process| process.environ().iter().any(|it| it == mark));
+        let ids = marked.filter_map(|process| unix::Pid::from_raw(process.pid().as_u32().try_into().ok()?));
+        ids.filter(|id| unix::kill_process(*id, signal).is_ok()).count()
+    };
+    let deadline = tokio::time::Instant::now() + TIME_TO_END;
+    let mut left = signal_all(Signal::TERM);
+    while left > 0 && tokio::time::Instant::now() < deadline {
+        tokio::time::sleep(TIME_TO_END / 20).await;
+        left = signal_all(Signal::CONT);
+    }
+    if left > 0 {
+        signal_all(Signal::KILL);
+    }
+}
+
+/// Keeps other processes of the same user from reading this one's environment and memory, where the system can.
+pub fn keep_to_itself() {
+    #[cfg(target_os = "linux")]
+    let _ = unix::set_dumpable_behavior(unix::DumpableBehavior::NotDumpable);
+}
+
 fn look_at(pid: Pid, system: &mut System) -> Option<&Process> {
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, ProcessRefreshKind::nothing());
     system.process(pid).filter(|process| process.status() != ProcessStatus::Zombie)
@@ -143,7 +170,7 @@ impl Watchman {
 
         // Its input ends when this process does.
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", r#"read -r _ || kill -s KILL -- "-$0""#, &group.to_string()]).process_group(0);
+        shell.args(["-c", r#"read -r _ || kill -s KILL -- "-$0""#, &group.to_string()]).process_group(0).env_clear();
         shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
     }
 

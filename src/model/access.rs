@@ -7,6 +7,15 @@ pub use super::scope::Scope;
 
 /// Where commands, clients and hooks find the token that they send to a daemon.
 pub const TOKEN_VARIABLE: &str = "FLOWPIN_TOKEN";
+/// The variables that hold flowpin's secrets. A worker keeps them from all that it starts.
+pub const SECRET_VARIABLES: [&str; 6] = [
+    TOKEN_VARIABLE,
+    "FLOWPIN_DATABASE",
+    "FLOWPIN_FORGE_TOKEN",
+    "FLOWPIN_NOTIFY_URL",
+    "FLOWPIN_TELEGRAM_TOKEN",
+    "FLOWPIN_WEBHOOK_SECRET",
+];
 /// The name of whoever calls without a token: on the command line, over stdio, or before any token exists.
 pub const LOCAL: &str = "local";
 /// The name under which a history has what the daemon did by itself.

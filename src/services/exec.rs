@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::adapters::command::{self as program, Stream};
+use crate::adapters::command::{self as program, Stream, Surroundings};
 use crate::adapters::git::WorkTree;
 use crate::model::error::{Error, Result};
 use crate::model::evidence::command::{self, Fingerprint, Order, Report, Word};
@@ -13,14 +13,14 @@ use crate::model::{engine, glob};
 
 /// Where a command runs. Outside git, the folder stands for the work tree.
 struct Workplace<'a> {
-    folder: &'a Path,
+    surroundings: &'a Surroundings,
     work_tree: Option<WorkTree>,
 }
 
 /// Whatever keeps the command from saying something about the work becomes the report's `problem`.
-pub async fn carry_out(order: &Order, folder: &Path, show: impl Fn(Stream, &[u8])) -> Report {
+pub async fn carry_out(order: &Order, surroundings: &Surroundings, show: impl Fn(Stream, &[u8])) -> Report {
     let mut report = Report::default();
-    let place = Workplace { folder, work_tree: WorkTree::around(folder) };
+    let place = Workplace { surroundings, work_tree: WorkTree::around(&surroundings.folder) };
     if let Err(error) = place.run(order, &mut report, &show).await {
         report.problem = Some(error.one_line());
     }
@@ -32,7 +32,7 @@ impl Workplace<'_> {
         if let Some(state) = self.work_tree.as_ref().map(WorkTree::state).transpose()? {
             (report.commit, report.tree, report.uncommitted) = (state.commit, Some(state.tree), state.has_uncommitted);
         }
-        let within = self.work_tree.as_ref().and_then(|it| self.folder.strip_prefix(&it.top).ok());
+        let within = self.work_tree.as_ref().and_then(|it| self.surroundings.folder.strip_prefix(&it.top).ok());
         report.folder = within.map(|path| Path::new(".").join(path).components().as_path().display().to_string());
         // What the command itself writes among these files, such as a cache, counts on neither side.
         if let Some(earlier) = &order.unchanged {
@@ -40,7 +40,7 @@ impl Workplace<'_> {
                 Fingerprint::new(earlier.paths.clone(), &self.hashes(&earlier.paths)?).changed_since(earlier);
         }
         let words = command::texts(&order.words);
-        let ran = program::run(&words, self.folder, order.timeout, show).await.map_err(|error| {
+        let ran = program::run(&words, None, self.surroundings, order.timeout, show).await.map_err(|error| {
             Error::invalid(format!("`{}` can't be started: {error}", words.first().map_or("", String::as_str)))
         })?;
         report.seconds = ran.took.as_millis() as f64 / 1_000.0;
@@ -73,7 +73,7 @@ impl Workplace<'_> {
     }
 
     fn hashes(&self, patterns: &[String]) -> Result<BTreeMap<String, String>> {
-        let top = self.work_tree.as_ref().map_or(self.folder, |it| &it.top);
+        let top = self.work_tree.as_ref().map_or(&self.surroundings.folder, |it| &it.top);
         let walked = || {
             walkdir::WalkDir::new(top)
                 .into_iter()

@@ -25,3 +25,4 @@ mod settings;
 mod state_file;
 mod supervisor;
 mod teller;
+pub mod worker;

@@ -1,6 +1,7 @@
 //! The repository: objects and refs through gix, and what gix can't do through the git program.
 
 mod checkout;
+mod child_tree;
 mod error;
 mod merge;
 mod program;
@@ -23,6 +24,7 @@ pub use gix::ObjectId as Oid;
 use parking_lot::RwLock;
 
 pub use self::checkout::uncommitted;
+pub use self::child_tree::ChildTree;
 use self::error::failed;
 pub use self::error::{Error, Result};
 pub use self::program::{Git, log_complaints, redact};

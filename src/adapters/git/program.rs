@@ -70,6 +70,11 @@ impl Git {
         self
     }
 
+    pub fn without_env(mut self, name: &str) -> Self {
+        self.command.env_remove(name);
+        self
+    }
+
     pub fn author(self, author: &Author) -> Self {
         ["AUTHOR", "COMMITTER"].iter().fold(self, |git, role| {
             git.env(&format!("GIT_{role}_NAME"), &author.name).env(&format!("GIT_{role}_EMAIL"), &author.email)

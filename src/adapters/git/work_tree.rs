@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::{Git, Result, failed};
+use crate::model::access::SECRET_VARIABLES;
 use crate::model::ids::CommitId;
 
 pub struct WorkTree {
@@ -22,12 +23,17 @@ pub struct WorkTreeState {
     pub has_uncommitted: bool,
 }
 
+/// An agent works there, and may have had git run a program of its own, such as a filter.
+pub(super) fn git_in(folder: &Path) -> Git {
+    SECRET_VARIABLES.into_iter().fold(Git::inside(folder), Git::without_env)
+}
+
 impl WorkTree {
     /// Nothing outside a work tree.
     pub fn around(folder: &Path) -> Option<Self> {
         let asked =
             ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-path", "index", "--git-path", "objects"];
-        let paths = Git::inside(folder).args(asked).bytes().ok()?;
+        let paths = git_in(folder).args(asked).bytes().ok()?;
         let mut paths = paths.split(|byte| *byte == b'\n').map(|path| PathBuf::from(OsStr::from_bytes(path)));
         Some(Self { top: paths.next()?, index: paths.next()?, objects: paths.next()? })
     }
@@ -35,7 +41,7 @@ impl WorkTree {
     /// From its top, all that git tracks or would add. Some of them may be deleted.
     pub fn files(&self) -> Result<Vec<PathBuf>> {
         let listed =
-            Git::inside(&self.top).args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).bytes()?;
+            git_in(&self.top).args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).bytes()?;
         let paths = listed.split(|byte| *byte == 0).filter(|path| !path.is_empty());
         Ok(paths.map(|path| PathBuf::from(OsStr::from_bytes(path))).collect())
     }
@@ -46,7 +52,7 @@ impl WorkTree {
         let index = scratch.path().join("index");
         self.copy_index(&index).map_err(failed(|| "copy git's index".to_owned()))?;
         let git = || {
-            Git::inside(&self.top)
+            git_in(&self.top)
                 .env("GIT_INDEX_FILE", &index)
                 .env("GIT_OBJECT_DIRECTORY", scratch.path())
                 .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", &self.objects)
@@ -58,13 +64,13 @@ impl WorkTree {
         let update = ["update-index", "--info-only", "--add", "--remove", "--replace", "-z", "--stdin"];
         git().args(update).input(&changed).bytes()?;
         let tree = git().args(["write-tree", "--missing-ok"]).text()?;
-        let head = Git::inside(&self.top).args(["rev-parse", "HEAD", "HEAD^{tree}"]).text().unwrap_or_default();
+        let head = git_in(&self.top).args(["rev-parse", "HEAD", "HEAD^{tree}"]).text().unwrap_or_default();
         let (commit, its_tree) = head.split_once('\n').unwrap_or_default();
         Ok(WorkTreeState { commit: CommitId::parse(commit), has_uncommitted: tree != its_tree, tree })
     }
 
     /// Git trusts the entries that are older than the index, so the copy has to be as old.
-    fn copy_index(&self, to: &Path) -> std::io::Result<()> {
+    pub(super) fn copy_index(&self, to: &Path) -> std::io::Result<()> {
         if !self.index.exists() {
             return Ok(());
         }

@@ -1,10 +1,10 @@
 //! `agent-hook`: what the hooks of an agent's client run. Whatever goes wrong here, the agent goes on.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::environment::state_folder;
 use super::place::{DEFAULT_SERVER, ask_server};
 use super::prelude::*;
 use crate::adapters::conversations::{Conversation, Flag};
@@ -59,12 +59,6 @@ pub async fn command(place: &Place, Options { client }: Options) -> Answer {
 fn is_stray(client: Client, input: &Value) -> bool {
     let is_from_copilot = variable("COPILOT_CLI").is_some() && input.get("timestamp").is_some();
     client == Client::Claude && (is_from_copilot || input.get("cursor_version").is_some())
-}
-
-fn state_folder() -> PathBuf {
-    let in_home = || Some(std::env::home_dir()?.join(".local/state"));
-    let named = variable("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    named.or_else(in_home).unwrap_or_else(std::env::temp_dir)
 }
 
 impl Hook<'_> {

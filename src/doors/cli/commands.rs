@@ -5,7 +5,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::prelude::*;
 use super::{
     agent_hook, audit, checking, connect, convert, deciding, deploys, editing, exec, hook, init, proposals, rename,
-    review, runs, serve, signal, stats, status, store, terminal, tokens,
+    review, runs, serve, signal, stats, status, store, terminal, tokens, work,
 };
 use crate::adapters::git::Repo;
 use crate::doors::lsp;
@@ -40,6 +40,9 @@ pub enum Command {
     /// Run the command of a run's open task, report the result, and print the next task
     #[command(after_help = "Exit codes: 0 passed, 1 failed, 2 could not check or could not report.")]
     Exec(exec::Exec),
+    /// Take a run to its end with a headless agent. Without a workflow, keep claiming child runs
+    #[command(after_help = "Exit codes: 0 the run succeeded, 1 it failed, 2 it was stopped or is still open.")]
+    Work(work::Options),
     /// Check the work tree, a commit, or files
     Check(checking::Check),
     /// Say why a rule exists, with a bad and a good example
@@ -116,7 +119,7 @@ impl Command {
         use Command::*;
         matches!(self, Diff(_) | Replay(_) | Status(_) | Log(_) | Rollback(_) | Promote(_) | Stats(_))
             || matches!(self, Proposals(_) | Runs(_) | Approve(_) | Decline(_) | Signal(_) | Audit(_) | Token(_))
-            || matches!(self, Connect(_) | AgentHook(_))
+            || matches!(self, Connect(_) | AgentHook(_) | Work(_))
     }
 
     pub async fn run(self, place: &Place) -> Answer {
@@ -129,6 +132,7 @@ impl Command {
             Self::AgentHook(options) => agent_hook::command(place, options).await,
             Self::Run(options) => terminal::run(place, options).await,
             Self::Exec(options) => exec::command(place, options).await,
+            Self::Work(options) => work::command(place, options).await,
             Self::Check(options) => checking::check(place, &options).await,
             Self::Explain(options) => checking::explain(options),
             Self::Test(options) => checking::test(place, &options),

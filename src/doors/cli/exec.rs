@@ -7,7 +7,7 @@ use url::Url;
 use super::environment::stop_signal;
 use super::place::exchange;
 use super::prelude::*;
-use crate::adapters::command::Stream;
+use crate::adapters::command::{Stream, Surroundings};
 use crate::adapters::{system, web};
 use crate::model::error::{Code, ErrorKind};
 use crate::model::evidence::Conclusion;
@@ -38,11 +38,7 @@ enum Source {
 }
 
 pub async fn command(place: &Place, options: Exec) -> Answer {
-    // The exit code 1 is for a command that failed, and for nothing else.
-    execute(place, options).await.map_err(|mut error| {
-        error.kind = ErrorKind::Unavailable;
-        error
-    })
+    execute(place, options).await.map_err(output::never_a_no)
 }
 
 async fn execute(place: &Place, Exec { url, words }: Exec) -> Answer {
@@ -69,7 +65,7 @@ async fn execute(place: &Place, Exec { url, words }: Exec) -> Answer {
 pub async fn run_here(order: &Order) -> Result<Report> {
     let folder = std::env::current_dir().map_err(Error::io("find", "the current folder".as_ref()))?;
     let show = |stream: Stream, bytes: &[u8]| output::pass_on(bytes, stream == Stream::Error);
-    until_stopped(carry_out(order, &folder, show)).await
+    until_stopped(carry_out(order, &Surroundings { folder, variables: Vec::new() }, show)).await
 }
 
 async fn until_stopped<T>(work: impl Future<Output = T>) -> Result<T> {
@@ -121,7 +117,7 @@ impl Source {
 
     async fn order(&self) -> Result<Order> {
         match self {
-            Self::Daemon(url) => exchange(client()?.get(url.clone()).timeout(REQUEST_TIMEOUT), UNREACHABLE).await,
+            Self::Daemon(url) => exchange(client(url)?.get(url.clone()).timeout(REQUEST_TIMEOUT), UNREACHABLE).await,
             Self::Repository(place, key) => place.call(GetOrder(key.clone())).await,
         }
     }
@@ -129,7 +125,7 @@ impl Source {
     async fn report(&self, execution: &Execution) -> Result<Reported> {
         match self {
             Self::Daemon(url) => {
-                exchange(client()?.post(url.clone()).timeout(REQUEST_TIMEOUT).json(execution), UNREACHABLE).await
+                exchange(client(url)?.post(url.clone()).timeout(REQUEST_TIMEOUT).json(execution), UNREACHABLE).await
             }
             Self::Repository(place, key) => place.call(ReportCommand(key.clone(), execution.clone())).await,
         }
@@ -138,6 +134,6 @@ impl Source {
 
 const UNREACHABLE: &str = "run the line again once the daemon is back; a sandbox has to let it reach the URL";
 
-fn client() -> Result<reqwest::Client> {
-    web::client().map_err(Error::unavailable)
+fn client(url: &Url) -> Result<reqwest::Client> {
+    web::client_for(url.as_str()).map_err(Error::unavailable)
 }

@@ -13,6 +13,12 @@ use crate::model::workflow::Catalog;
 /// Whether the answer is yes.
 pub type Answer = Result<bool>;
 
+/// For a command whose exit code 1 means that the work has failed, and nothing else.
+pub fn never_a_no(mut error: Error) -> Error {
+    error.kind = crate::model::error::ErrorKind::Unavailable;
+    error
+}
+
 #[derive(clap::Args, Clone, Copy)]
 pub struct Output {
     /// How to report

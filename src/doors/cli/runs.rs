@@ -282,6 +282,7 @@ fn print_entry(HistoryEntry { event, time, undone, .. }: &HistoryEntry) {
     let variables = variables.into_iter().flatten().map(|(name, value)| format!("{name} = {value}"));
     let conclusions = trail.conclusions.iter().map(ToString::to_string);
     for remark in variables
+        .chain(event.usage.iter().map(ToString::to_string))
         .chain(conclusions)
         .chain(sent)
         .chain(gaps)

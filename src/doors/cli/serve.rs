@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use tokio::net::TcpListener;
 
-use super::environment::stop_signal;
+use super::environment::{channels, stop_signal};
 use super::prelude::*;
-use crate::adapters::delivery::{Channels, Telegram};
 use crate::adapters::forge::{self, ForgeSettings};
 use crate::adapters::{hooks, open_files};
 use crate::doors::http::{self, Hosts, connections, is_loopback};
@@ -102,15 +101,6 @@ fn addresses(options: &Serve, address: SocketAddr) -> Result<(String, Hosts)> {
     // What is no host can't be in a request either.
     let others = options.allowed_host.iter().filter_map(|host| host.parse().ok()).collect();
     Ok((public_url, Hosts { public_url: parsed, others, any_address: !address.ip().is_loopback() }))
-}
-
-fn channels() -> Channels {
-    let telegram = variable("FLOWPIN_TELEGRAM_TOKEN").map(|token| Telegram {
-        api: variable("FLOWPIN_TELEGRAM_URL").unwrap_or_else(|| "https://api.telegram.org".to_owned()),
-        token: token.trim().to_owned(),
-        chat: variable("FLOWPIN_TELEGRAM_CHAT"),
-    });
-    Channels::new(telegram, variable("FLOWPIN_NOTIFY_URL"))
 }
 
 pub async fn http(place: &Place, options: Serve) -> Answer {

@@ -1,10 +1,12 @@
 //! `stats`.
 
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
 
 use super::prelude::*;
 use crate::doors::times::moment;
-use crate::model::figures::{ByClient, NodeFigures, VersionFigures};
+use crate::model::figures::{ByClient, NodeFigures, UsageFigures, VersionFigures};
 use crate::services::api::{GetStats, Stats};
 
 /// A large workflow's quiet nodes would bury the others.
@@ -60,6 +62,10 @@ fn print(Stats { id, versions, comparison, by_client }: &Stats) {
     if let Some(comparison) = comparison {
         output::line(format!("\n{}", comparison.summary));
     }
+    if versions.iter().any(|it| it.usage.is_some()) {
+        output::line("\nWhat workers have used:");
+        table(versions.iter().filter_map(|it| Some(usage_row(("version", &it.version), it.usage.as_ref()?))));
+    }
     let is_shown =
         |it: &&VersionFigures| comparison.as_ref().is_none_or(|both| [&both.from, &both.to].contains(&&it.version));
     for figures in versions.iter().filter(is_shown).filter(|figures| !figures.nodes.is_empty()) {
@@ -67,6 +73,12 @@ fn print(Stats { id, versions, comparison, by_client }: &Stats) {
         table(figures.nodes.iter().take(LISTED_NODES).map(node_row));
         if let Some(more @ 1..) = figures.nodes.len().checked_sub(LISTED_NODES) {
             output::line(format!("and {}, which `--format json` lists", words::count(more, "more node")));
+        }
+        if figures.usage.is_some() {
+            let mut costly: Vec<_> = figures.nodes.iter().filter_map(|it| Some((&it.id, it.usage.as_ref()?))).collect();
+            costly.sort_by_key(|(_, usage)| Reverse(usage.total.tokens()));
+            output::line(format!("\n{id} {}, the nodes with most tokens first:", figures.version));
+            table(costly.into_iter().take(LISTED_NODES).map(|(node, usage)| usage_row(("node", node), usage)));
         }
     }
 }
@@ -114,5 +126,19 @@ fn node_row(it: &NodeFigures) -> [(&'static str, String); 13] {
         ("failed", count(it.failed)),
         ("idle", count(it.idle)),
         ("rejected for", fields.collect::<Vec<_>>().join(", ")),
+    ]
+}
+
+fn usage_row(
+    (heading, name): (&'static str, &str),
+    UsageFigures { total, models }: &UsageFigures,
+) -> [(&'static str, String); 6] {
+    [
+        (heading, name.to_owned()),
+        ("tokens in", total.input_tokens.to_string()),
+        ("cached", total.cached_tokens.to_string()),
+        ("tokens out", total.output_tokens.to_string()),
+        ("cost", total.cost.map_or("-".to_owned(), |cost| format!("${cost:.4}"))),
+        ("models", words::listed(models.keys(), 3)),
     ]
 }

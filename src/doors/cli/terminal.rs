@@ -17,6 +17,7 @@ use crate::model::evidence::status::{Check, CheckState};
 use crate::model::rehearse::{CapturedEffects, Sandbox};
 use crate::model::workflow::config::Level;
 use crate::model::workflow::scenario::Action;
+use crate::model::workflow::value::Object;
 
 const RUN_ID: &str = "terminal";
 const HELP: &str = "Answer with JSON, where an empty line is {}. Or type `teleport ID`, `approve`, `decline REASON`, `files` or `quit`. \
@@ -48,8 +49,7 @@ pub async fn run(place: &Place, Run { workflow, variables }: Run) -> Answer {
             return Err(Error::refused(format!("`{}` doesn't pass the check", workflow.name)).with_diagnostics(errors));
         }
     }
-    let variables = serde_json::from_str(variables.as_deref().unwrap_or("{}"))
-        .map_err(|error| Error::invalid(format!("`--variables` must be a JSON object: {error}")))?;
+    let variables = starting_variables(variables.as_deref())?;
     let mut sandbox = Sandbox::start(
         &catalog,
         &workflow.name,
@@ -115,6 +115,11 @@ pub async fn run(place: &Place, Run { workflow, variables }: Run) -> Answer {
         }
     }
     Ok(true)
+}
+
+pub fn starting_variables(given: Option<&str>) -> Result<Object> {
+    serde_json::from_str(given.unwrap_or("{}"))
+        .map_err(|error| Error::invalid(format!("`--variables` must be a JSON object: {error}")))
 }
 
 /// What `passed` or `failed` stands for, where the run is at a command, a status, a signal or a delegate node.

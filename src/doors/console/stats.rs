@@ -29,7 +29,7 @@ pub async fn show(user: SignedIn, Path(id): Path<String>, Query(request): Query<
         json!({
             "version": version, "runs": runs, "succeeded": succeeded, "failed": failed, "stopped": stopped, "open": open,
             "abandoned": abandoned, "claimed": evidence.claimed, "checked": evidence.checked, "confirmed": evidence.confirmed,
-            "success": success, "steps": steps, "time": time,
+            "success": success, "steps": steps, "time": time, "usage": figures.usage,
         })
     };
     let mut data = json!({"id": id, "versions": versions.iter().map(row).collect::<Vec<_>>(), "request": request});

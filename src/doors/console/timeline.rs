@@ -50,6 +50,7 @@ pub fn entry(entry: &HistoryEntry, asked: Option<&str>) -> Value {
         "undone": entry.undone,
         "isRewindTarget": entry.is_rewind_target,
         "value": value,
+        "usage": event.usage.as_ref().map(ToString::to_string),
         "conclusions": trail.conclusions,
         "errors": kind.faults(),
         "warnings": trail.failures.iter().cloned().chain(gaps).chain(trail.fallback_notices()).collect::<Vec<_>>(),

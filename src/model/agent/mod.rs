@@ -1,7 +1,10 @@
-//! The programs that agents run in: their names, what their hooks report and are told, and their settings.
+//! The programs that agents run in: their names, what their hooks report and are told, their settings, and how
+//! a worker drives them.
 //!
 //! What a hook means for a run is in [`run::conversation`](super::run::conversation).
 
+pub mod briefing;
+pub mod headless;
 mod payload;
 mod reply;
 pub mod setup;

@@ -109,7 +109,9 @@ pub enum Outcome {
     Finished(Ending, Object),
 }
 
-#[derive(Clone, Debug)]
+/// Its JSON is public.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Prompt {
     pub task: String,
     pub criteria: Option<String>,
@@ -374,6 +376,10 @@ impl Context {
     pub fn asked_fields(&self, state: &State) -> impl Iterator<Item = &str> {
         let directive = self.node(state).and_then(Node::directive);
         directive.into_iter().flat_map(|directive| directive.schema.properties()).map(|(name, _)| name.as_str())
+    }
+
+    pub fn hands_out_files(&self, state: &State) -> bool {
+        self.node(state).is_some_and(|node| matches!(node.kind, Kind::Materialize { .. }))
     }
 
     /// Whether the run is at a lock node that has no `declined` connection.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::bindings::JustAnswered;
@@ -28,7 +28,7 @@ static PIN: LazyLock<Schema> = LazyLock::new(|| {
 });
 
 /// A file that a `materialize` node hands out.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OutputFile {
     /// Relative to the agent's working folder.
     pub path: String,

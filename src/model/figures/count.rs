@@ -57,6 +57,7 @@ impl RunCount {
         }
         self.events = event.seq + 1;
         self.at = event.at;
+        event.usage.iter().for_each(|usage| self.past.node(&here).add_usage(usage));
         for Concluded { node, conclusion, .. } in &event.trail.conclusions {
             match conclusion {
                 Conclusion::Failed => self.past.node(node).counts.add(Measure::Failures, 1),

@@ -8,11 +8,13 @@ mod count;
 mod intervals;
 mod report;
 mod tally;
+mod usage;
 
 pub use self::clients::ByClient;
 pub use self::count::{Bucket, RunCount};
 pub use self::report::{NodeFigures, SideBySide, VersionFigures};
 pub use self::tally::Tally;
+pub use self::usage::UsageFigures;
 
 pub const HOUR_MILLIS: i64 = 3_600_000;
 pub const DAY_MILLIS: i64 = 24 * HOUR_MILLIS;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::intervals::{Estimate, Spread};
 use super::tally::{Measure, NodeTally, Tally};
-use super::{DAY_MILLIS, HOUR_MILLIS};
+use super::{DAY_MILLIS, HOUR_MILLIS, UsageFigures};
 use crate::model::graph::{Picture, Usage};
 use crate::model::words;
 
@@ -37,6 +37,8 @@ pub struct VersionFigures {
     /// Of the runs that reached an end.
     pub steps: Option<Spread>,
     pub seconds: Option<Spread>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<UsageFigures>,
     /// Those with the most trouble first.
     pub nodes: Vec<NodeFigures>,
 }
@@ -72,6 +74,8 @@ pub struct NodeFigures {
     pub idle: i64,
     /// How often runs went on to each node.
     pub next: BTreeMap<String, i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<UsageFigures>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -120,6 +124,7 @@ impl VersionFigures {
             success_rate: Estimate::share(succeeded, succeeded + failed + stopped + abandoned),
             steps: Spread::of(&tally.steps, 1.0),
             seconds: Spread::of(&tally.millis, 1_000.0),
+            usage: UsageFigures::of(tally.nodes.values()),
             nodes,
         }
     }
@@ -178,6 +183,7 @@ impl NodeFigures {
             open: node.open.total(),
             idle: node.open.0.range(..(now - DAY_MILLIS) / HOUR_MILLIS).map(|(_, runs)| runs).sum(),
             next: node.next.0.clone(),
+            usage: UsageFigures::of([node]),
         }
     }
 

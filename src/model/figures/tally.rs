@@ -42,6 +42,9 @@ pub struct NodeTally {
     /// The open runs that stand here, by the hour of their last event.
     #[serde(skip_serializing_if = "Counts::is_empty")]
     pub open: Counts<i64>,
+    /// The models that workers have reported, each with its number of answers.
+    #[serde(skip_serializing_if = "Counts::is_empty")]
+    pub models: Counts<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -63,6 +66,11 @@ pub enum Measure {
     Failed,
     /// From each event of a run that stood here to its next.
     Millis,
+    InputTokens,
+    CachedTokens,
+    OutputTokens,
+    /// Millionths of a US dollar.
+    Cost,
 }
 
 impl<K: Ord + Clone> Counts<K> {
@@ -85,7 +93,7 @@ impl<K: Ord + Clone> Counts<K> {
         };
     }
 
-    fn merge(&mut self, other: &Self, sign: i64) {
+    pub(super) fn merge(&mut self, other: &Self, sign: i64) {
         other.0.iter().for_each(|(key, count)| self.add(key.clone(), sign * count));
     }
 }
@@ -119,6 +127,7 @@ impl Tally {
             ours.fields.merge(&theirs.fields, sign);
             ours.next.merge(&theirs.next, sign);
             ours.open.merge(&theirs.open, sign);
+            ours.models.merge(&theirs.models, sign);
             if *ours == NodeTally::default() {
                 self.nodes.remove(id);
             }

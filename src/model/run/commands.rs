@@ -29,11 +29,16 @@ pub fn url_is_void() -> Error {
 }
 
 impl Run {
-    pub fn ensure_awaits_command(&self, given: &str) -> Result<()> {
-        match self.state.wait.as_ref().filter(|wait| !wait.is_over()).map(|wait| &wait.awaited) {
-            Some(Awaited::Command { secret }) if is_same(secret, given) => Ok(()),
-            _ => Err(url_is_void()),
+    /// That of the open command, if there is one.
+    pub fn command_secret(&self) -> Option<&str> {
+        match &self.state.wait.as_ref().filter(|wait| !wait.is_over())?.awaited {
+            Awaited::Command { secret } => Some(secret),
+            _ => None,
         }
+    }
+
+    pub fn ensure_awaits_command(&self, given: &str) -> Result<()> {
+        if self.command_secret().is_some_and(|secret| is_same(secret, given)) { Ok(()) } else { Err(url_is_void()) }
     }
 
     /// What a report came to, if the run has taken it already.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::conversation::GateAnswer;
-use super::{FollowUp, FollowUpStatus};
+use super::{FollowUp, FollowUpStatus, Usage};
 use crate::model::decision::Decision;
 use crate::model::engine::{Input, Lock, Question, Trail};
 use crate::model::evidence::command::{self, Report, Word};
@@ -32,6 +32,9 @@ pub struct Event {
     /// For a step at a `humanGate`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate: Option<GateAnswer>,
+    /// What a worker's agent has used up for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
     /// Where the run stands afterwards.
     pub node: String,
     /// The start of the task that the agent was given.

@@ -11,7 +11,9 @@ mod report;
 pub mod rewind;
 mod standing;
 mod steering;
+mod usage;
 
+pub use self::usage::Usage;
 use super::access::Caller;
 use super::workflow::Workflow;
 use std::time::Duration;
@@ -109,6 +111,9 @@ pub struct Run {
     pub last_decision: Option<DecidedLock>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_report: Option<LastReport>,
+    /// The key of what a worker has handed in last, so that its usage counts once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_hand_in: Option<String>,
     /// Oldest first, without those that a later one has undone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rewinds: Vec<Rewind>,
@@ -168,6 +173,7 @@ impl Run {
             requests: 0,
             last_decision: None,
             last_report: None,
+            last_hand_in: None,
             rewinds: Vec::new(),
             state: State::default(),
         }

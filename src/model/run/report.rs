@@ -143,6 +143,15 @@ impl From<&Run> for RunSummary {
 }
 
 impl RunSummary {
+    /// How it stands, in a few words.
+    pub fn verdict(&self) -> String {
+        match (&self.stopped, self.evidence) {
+            (Some(stop), _) => format!("stopped, because {stop}"),
+            (None, Some(evidence)) => format!("succeeded ({evidence})"),
+            (None, None) => self.standing.name().to_owned(),
+        }
+    }
+
     pub fn closed_lock(&self) -> Option<&LockSummary> {
         self.lock.as_ref().filter(|lock| lock.decision.is_none())
     }

@@ -14,6 +14,7 @@ mod proposals;
 mod repository;
 mod runs;
 mod tokens;
+mod work;
 
 pub use self::audit::*;
 pub use self::catalog::*;
@@ -26,6 +27,7 @@ pub use self::proposals::*;
 pub use self::repository::*;
 pub use self::runs::*;
 pub use self::tokens::*;
+pub use self::work::*;
 pub use super::app::{Needs, Overrides};
 pub use super::authoring::{Closed, Committed};
 pub use super::deploy::{Push, Resolved};

@@ -7,7 +7,8 @@ use super::Runs;
 use crate::adapters::store::{Lease, Leased};
 use crate::adapters::system;
 use crate::model::engine::{
-    Delegation, Delivery, Effects, Lock, LockRequest, Note, NoteFilter, NoteRead, Notification, OutputFile, Unavailable,
+    Delegation, Delivery, Effects, Lock, LockRequest, Note, NoteFilter, NoteRead, Notification, OutputFile, Prompt,
+    Unavailable,
 };
 use crate::model::error::{Error, Result};
 use crate::model::evidence::Concluded;
@@ -60,6 +61,12 @@ impl Runs {
         run.ensure_running()?;
         let engine = self.step_context(run).await?.engine;
         Ok(engine.files(&run.state, &mut RealEffects::new(self, run, &mut Outbox::default(), &[])).await?)
+    }
+
+    /// The task that the run stands at, in parts.
+    pub async fn prompt(&self, run: &Run) -> Result<Prompt> {
+        let engine = self.step_context(run).await?.engine;
+        Ok(engine.show(&run.state, &mut RealEffects::new(self, run, &mut Outbox::default(), &[])).await?.0)
     }
 
     /// What the command node that the run stands at asks for.

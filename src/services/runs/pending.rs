@@ -45,6 +45,7 @@ impl PendingEvent {
             by: by.to_owned(),
             entered_by: None,
             gate: None,
+            usage: None,
             node: run.state.node(),
             task: None,
             trail: Trail::default(),

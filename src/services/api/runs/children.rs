@@ -3,7 +3,7 @@
 use crate::model::run::ChildSummary;
 use crate::services::api::prelude::*;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ListChildren {
     pub id: RunId,
 }

@@ -14,7 +14,7 @@ use crate::services::api::prelude::*;
 use crate::services::deploy::keep;
 use crate::services::runs::{Change, Computed, FetchOpenTask, PendingEvent, Telling, Transition};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ClaimChild {
     /// A child. Without one, the next that is free.

@@ -43,7 +43,7 @@ impl Operation for StartRun {
 }
 
 /// Under which an `idempotencyKey` is stored.
-pub(super) fn key_hash(caller: &Caller, key: &str) -> String {
+pub(in crate::services::api) fn key_hash(caller: &Caller, key: &str) -> String {
     value::digest(&json!([caller.name, key]))
 }
 

@@ -38,7 +38,11 @@ impl Operation for StopRun {
 }
 
 impl StopRun {
-    pub(super) fn stop(run: &mut Run, caller: &Caller, reason: Option<String>) -> Result<Option<EventKind>> {
+    pub(in crate::services::api) fn stop(
+        run: &mut Run,
+        caller: &Caller,
+        reason: Option<String>,
+    ) -> Result<Option<EventKind>> {
         run.ensure_running()?;
         run.stop(Stop { by: caller.name.clone(), reason: reason.clone(), declined: false });
         Ok(Some(EventKind::Stopped { reason }))
