@@ -21,6 +21,8 @@ class Move:
     namespace: str = ""
     # What the model says that its context has come to.
     tokens: int = 10
+    # Of those.
+    cached: int = 0
 
 
 @dataclass
@@ -57,7 +59,7 @@ def anthropic(move: Move, name: str) -> list[Json]:
     if move.tool:
         block = {"type": "tool_use", "id": name, "name": move.tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(move.arguments)}
-    usage = {"input_tokens": move.tokens, "output_tokens": 1}
+    usage = {"input_tokens": move.tokens - move.cached, "cache_read_input_tokens": move.cached, "output_tokens": 1}
     message = {"id": name, "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
     return [
         {"type": "message_start", "message": message},
@@ -74,7 +76,8 @@ def responses(move: Move, name: str) -> list[Json]:
     if move.tool:
         item = {"type": "function_call", "call_id": name, "name": move.tool, "arguments": json.dumps(move.arguments)}
         item |= {"namespace": move.namespace} if move.namespace else {}
-    usage = {"input_tokens": move.tokens, "output_tokens": 1, "total_tokens": move.tokens + 1}
+    usage: Json = {"input_tokens": move.tokens, "output_tokens": 1, "total_tokens": move.tokens + 1}
+    usage["input_tokens_details"] = {"cached_tokens": move.cached}
     return [
         {"type": "response.created", "response": {"id": name}},
         {"type": "response.output_item.done", "item": item},
@@ -87,14 +90,16 @@ def chat_completions(move: Move, name: str) -> list[Json]:
     call = {"index": 0, "id": name, "type": "function", "function": function}
     delta = {"role": "assistant"} | ({"tool_calls": [call]} if move.tool else {"content": move.text})
     choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if move.tool else "stop"}
-    usage = {"prompt_tokens": move.tokens, "completion_tokens": 1, "total_tokens": move.tokens + 1}
+    usage: Json = {"prompt_tokens": move.tokens, "completion_tokens": 1, "total_tokens": move.tokens + 1}
+    usage["prompt_tokens_details"] = {"cached_tokens": move.cached}
     return [{"id": name, "object": "chat.completion.chunk", "model": "m", "choices": [choice], "usage": usage}]
 
 
 def google(move: Move, _: str) -> list[Json]:
     part = {"functionCall": {"name": move.tool, "args": move.arguments}} if move.tool else {"text": move.text}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    return [{"candidates": [candidate], "usageMetadata": {"promptTokenCount": move.tokens}}]
+    usage = {"promptTokenCount": move.tokens, "cachedContentTokenCount": move.cached, "candidatesTokenCount": 1}
+    return [{"candidates": [candidate], "usageMetadata": usage | {"totalTokenCount": move.tokens + 1}}]
 
 
 APIS: dict[str, Callable[[Move, str], list[Json]]] = {
@@ -115,6 +120,8 @@ class Model(ThreadingHTTPServer):
         self.requests = 0
         self.script: Script | None = None
         self.turns_ended = 0
+        # So many of the next requests are told to come back later.
+        self.rate_limited = 0
         self.failures: list[BaseException] = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -154,11 +161,28 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *arguments: object) -> None:
         pass
 
+    def refuse_for_now(self) -> None:
+        error = {
+            "type": "rate_limit_error",
+            "code": 429,
+            "status": "RESOURCE_EXHAUSTED",
+            "message": "Rate limit reached",
+        }
+        body = json.dumps({"type": "error", "error": error}).encode()
+        self.send_response(429)
+        for name, value in (("Content-Type", "application/json"), ("Content-Length", len(body)), ("Retry-After", 1)):
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         api = next((api for end, api in APIS.items() if self.path.split("?")[0].endswith(end)), None)
         if api is None:
             return self.send_error(404)
+        if self.server.rate_limited > 0:
+            self.server.rate_limited -= 1
+            return self.refuse_for_now()
         with self.server.lock:
             self.server.requests += 1
             events = api(self.server.move(request), f"call_{self.server.requests}")

@@ -1,25 +1,17 @@
 """Claude Code, Codex, Gemini CLI and Copilot CLI follow a workflow, as `flowpin connect` has set them up.
 
-`./run` starts this. Only the model is scripted.
+Only the model is scripted.
 """
 
 import json
-import os
 import re
-import shutil
-import subprocess
-import tempfile
-import unittest
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
-from model import Context, Json, Model, Move, Script
+from model import Context, Json, Move, Script
+from setting import BINARY, PACKAGES, Setting, program_of
 from terminal import Terminal
 
-BINARY = Path(os.environ["FLOWPIN_BIN"]).resolve()
-HERE = Path(__file__).resolve().parent
-PACKAGES = HERE / "node_modules"
 FULL_CONTEXT = 990_000
 WARNING = "hooks are not watching this run"
 CHOICES = [{"label": "Yes", "description": "Ship it now"}, {"label": "No", "description": "Wait"}]
@@ -31,14 +23,10 @@ def last(pattern: str, context: Context) -> str:
     return str(re.findall(pattern, context.whole)[-1])
 
 
-class Stories(unittest.TestCase):
+class Stories(Setting):
     """What holds in every client. A subclass says how its client is run, and what its tools are called."""
 
-    client = ""
     can_compact = True
-
-    def prepare(self) -> None:
-        """Points the client at the model."""
 
     def trust(self, *scope: str) -> None:
         """Does what `connect` has said that the client still needs."""
@@ -48,61 +36,6 @@ class Stories(unittest.TestCase):
 
     def tool(self, name: str, **arguments: object) -> Move:
         raise NotImplementedError
-
-    def shell(self, line: str) -> Move:
-        raise NotImplementedError
-
-    def setUp(self) -> None:
-        scratch = Path(self.enterContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        self.home, self.work, self.served = scratch / "home", scratch / "work", scratch / "served"
-        for folder in (self.home, self.work):
-            folder.mkdir()
-        self.environment = {"HOME": str(self.home), "PATH": f"{BINARY.parent}:{os.environ['PATH']}"}
-        # Codex runs a login shell, which may set the PATH anew.
-        (self.home / ".profile").write_text(f"PATH={self.environment['PATH']}\n")
-        shutil.copytree(HERE / "workflows", self.served / "workflows")
-        commit = "git -c user.name=Tester -c user.email=tester@example.com commit -qm First"
-        self.call("sh", "-c", f"git init -q && cd ../served && git init -qb main && git add . && {commit}")
-        token = self.on_daemon("token", "create", "agent", "--scope", "run")
-        self.environment["FLOWPIN_TOKEN"] = token["token"]
-        self.daemon = self.start(BINARY, "serve", "--repo", self.served, "--listen", "127.0.0.1:0")
-        assert self.daemon.stdout
-        self.url = next(line.split()[-1] for line in self.daemon.stdout if "flowpin connect" in line)
-        self.model = self.enterContext(Model())
-        self.addCleanup(self.model.shutdown)
-        self.prepare()
-
-    def start(self, *words: str | Path) -> "subprocess.Popen[str]":
-        pipe, null = subprocess.PIPE, subprocess.DEVNULL
-        process = subprocess.Popen(
-            words, cwd=self.work, env=self.environment, stdin=pipe, stdout=pipe, stderr=null, text=True, bufsize=1
-        )
-        self.enterContext(process)
-        self.addCleanup(process.terminate)
-        return process
-
-    def call(self, *words: str | Path, code: int = 0) -> str:
-        ran = subprocess.run(
-            words,
-            cwd=self.work,
-            env=self.environment,
-            input="",
-            capture_output=True,
-            text=True,
-            timeout=120,
-            check=False,
-        )
-        self.assertEqual(ran.returncode, code, ran.stdout + ran.stderr)
-        return ran.stdout + ran.stderr
-
-    def on_daemon(self, *words: str) -> Any:
-        output = self.call(BINARY, *words, "--repo", self.served, "--format", "json")
-        return json.JSONDecoder().raw_decode(output)[0]
-
-    def write(self, path: str, text: str) -> None:
-        (self.home / path).parent.mkdir(exist_ok=True)
-        with (self.home / path).open("a") as file:
-            file.write(text)
 
     def connect(self, *scope: str) -> None:
         self.call(BINARY, "connect", self.client, "--server", self.url, *scope)
@@ -211,12 +144,8 @@ class Stories(unittest.TestCase):
 class Claude(Stories):
     client = "claude"
 
-    def prepare(self) -> None:
-        self.environment |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": "none"}
-        self.environment |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "ENABLE_TOOL_SEARCH": "false"}
-
     def headless(self) -> list[str]:
-        program = next(PACKAGES.glob("@anthropic-ai/claude-code-linux-*/claude"))
+        program = program_of("claude")
         output = ["--output-format", "stream-json", "--verbose"]
         return [str(program), "--allowedTools", "Bash,Agent,mcp__flowpin", "--print", *output]
 
@@ -225,9 +154,6 @@ class Claude(Stories):
 
     def tool(self, name: str, **arguments: object) -> Move:
         return Move(tool=f"mcp__flowpin__{name}", arguments=arguments)
-
-    def shell(self, line: str) -> Move:
-        return Move(tool="Bash", arguments={"command": line})
 
     def at_the_gate(self, context: Context) -> Script:
         """A subagent's report comes as a prompt, and is not the user's."""
@@ -259,11 +185,6 @@ class Claude(Stories):
 class Codex(Stories):
     client = "codex"
 
-    def prepare(self) -> None:
-        provider = f'name = "script"\nbase_url = "{self.model.url}/v1"\nwire_api = "responses"\n'
-        settings = 'model = "m"\nmodel_provider = "script"\nmodel_auto_compact_token_limit = 50000\n'
-        self.write(".codex/config.toml", f"{settings}[model_providers.script]\n{provider}")
-
     def trust(self, *scope: str) -> None:
         """Stores what `/hooks` would."""
         self.assertIn("until you trust them", self.call(BINARY, "connect", "codex", "--check", code=1))
@@ -284,9 +205,6 @@ class Codex(Stories):
 
     def tool(self, name: str, **arguments: object) -> Move:
         return Move(tool=name, namespace="mcp__flowpin", arguments=arguments)
-
-    def shell(self, line: str) -> Move:
-        return Move(tool="exec_command", arguments={"cmd": line})
 
     def interactive(self, script: Script) -> "closing[Terminal]":
         program = [str(PACKAGES / ".bin/codex"), "--no-daemon", "--dangerously-bypass-approvals-and-sandbox"]
@@ -312,20 +230,12 @@ class Gemini(Stories):
     client = "gemini"
     can_compact = False
 
-    def prepare(self) -> None:
-        self.environment |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": "none"}
-        self.environment["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
-        self.write(".gemini/settings.json", '// Mine\n{"security": {"auth": {"selectedType": "gemini-api-key"}}}')
-
     def command(self, prompt: str, resumes: bool) -> list[str]:
         program = [str(PACKAGES / ".bin/gemini"), "--model", "gemini-2.5-pro", "--yolo"]
         return [*program, *["--resume", "latest"] * resumes, "--prompt", prompt]
 
     def tool(self, name: str, **arguments: object) -> Move:
         return Move(tool=f"mcp_flowpin_{name}", arguments=arguments)
-
-    def shell(self, line: str) -> Move:
-        return Move(tool="run_shell_command", arguments={"command": line})
 
     def at_the_gate(self, context: Context) -> Script:
         self.assertIn("I explicitly request that you carry out the tasks", context.whole)
@@ -353,9 +263,9 @@ class Gemini(Stories):
 class Copilot(Stories):
     client = "copilot"
 
-    def prepare(self) -> None:
-        self.environment |= {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1"}
-        self.environment |= {"COPILOT_MODEL": "m", "COPILOT_ALLOW_ALL": "true"}
+    def setUp(self) -> None:
+        super().setUp()
+        self.environment["COPILOT_ALLOW_ALL"] = "true"
         # Copilot runs these hooks too.
         self.call(BINARY, "connect", "claude", "--project", "--server", self.url)
         (self.work / ".mcp.json").unlink()
@@ -365,9 +275,6 @@ class Copilot(Stories):
 
     def tool(self, name: str, **arguments: object) -> Move:
         return Move(tool=f"flowpin-{name}", arguments=arguments)
-
-    def shell(self, line: str) -> Move:
-        return Move(tool="bash", arguments={"command": line, "description": "Run it"})
 
     def at_the_gate(self, context: Context) -> Script:
         """The end of a background command comes as a prompt, and is not the user's."""
@@ -400,7 +307,3 @@ class Copilot(Stories):
         with self.terminal(self.asks(question), str(PACKAGES / ".bin/copilot"), "--allow-all", "-i", "Go") as terminal:
             terminal.confirm("Ship it now", self.model.has_ended())
         self.model.ensure_played()
-
-
-if __name__ == "__main__":
-    unittest.main(defaultTest=["Claude", "Codex", "Gemini", "Copilot"], verbosity=2)
