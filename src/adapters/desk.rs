@@ -11,6 +11,7 @@ use super::disk;
 use crate::model::error::{Error, Result};
 use crate::model::ids::RunId;
 
+const DESKS: &str = "flowpin/work";
 const JOURNAL: &str = "journal.json";
 
 pub struct Desk {
@@ -18,16 +19,27 @@ pub struct Desk {
     _lock: File,
 }
 
+/// A worker can go on without it, so one that can't be read counts as empty.
+fn read_journal<T: DeserializeOwned + Default>(folder: &Path) -> T {
+    std::fs::read(folder.join(JOURNAL)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
 impl Desk {
     /// The id comes from a daemon, and so is not trusted to be a plain name.
     fn folder_of(state_folder: &Path, run: &RunId) -> PathBuf {
-        state_folder.join("flowpin/work").join(run.replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
+        state_folder.join(DESKS).join(run.replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
     }
 
-    /// Whether a worker has left one for the run, and no other has taken it since.
-    pub fn is_deserted(state_folder: &Path, run: &RunId) -> bool {
-        Self::folder_of(state_folder, run).join(JOURNAL).exists()
-            && Self::take(state_folder, run).is_ok_and(|desk| desk.is_some())
+    /// Those that workers have left, that no other has taken since, and whose journal is one that is meant.
+    pub fn deserted<T: DeserializeOwned + Default>(
+        state_folder: &Path,
+        is_meant: impl Fn(&T) -> bool,
+    ) -> Vec<(RunId, Self)> {
+        let entries = state_folder.join(DESKS).read_dir().into_iter().flatten().flatten();
+        let runs = entries
+            .filter(|entry| is_meant(&read_journal(&entry.path())))
+            .map(|it| RunId::from(&*it.file_name().to_string_lossy()));
+        runs.filter_map(|run| Some((run.clone(), Self::take(state_folder, &run).ok()??))).collect()
     }
 
     /// Nothing while another process has it.
@@ -49,9 +61,8 @@ impl Desk {
         self.folder.join(name)
     }
 
-    /// A worker can go on without it, so one that can't be read counts as empty.
     pub fn journal<T: DeserializeOwned + Default>(&self) -> T {
-        std::fs::read(self.path(JOURNAL)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+        read_journal(&self.folder)
     }
 
     pub fn write_journal(&self, journal: &impl Serialize) -> Result<()> {

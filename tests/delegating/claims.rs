@@ -31,6 +31,13 @@ fn a_claim_that_is_sent_again_with_its_key_takes_no_second_child() {
     delegate(&client, json!([1, 2]));
     let send = || client.call("session", json!({"action": "claim", "idempotencyKey": "mine"}));
     assert_eq!(send().says("Do 1"), send());
+    let other = delegate(&client, json!([3]));
+    client
+        .call("session", json!({"action": "claim", "parentExecutionId": other.id(), "idempotencyKey": "mine"}))
+        .refuses("key-reused");
+    client
+        .session("history", &Reply { text: format!("Process ID: {}", listed_children(&other)[0]), failed: false })
+        .refuses("once it is claimed");
 }
 
 #[test]
@@ -136,5 +143,35 @@ fn a_release_without_the_independent_child_is_closed() {
     let daemon = repo.serve();
     daemon.client().start("w").says("1.0.0");
     repo.put("w", &parent(json!({"workers": ["reviewer"], "independent": true}))).commit();
-    daemon.client().start("w@1.0.0").refuses("lacks the independent child of `parts`");
+    daemon.client().start("w@1.0.0").refuses("lacks the independent child `parts`");
+}
+
+#[test]
+fn an_independent_child_is_guarded_as_a_lock_is() {
+    let review = json!({"id": "review", "type": "delegate", "graphId": "part", "inputMapping": {"target": "task"},
+        "workers": ["reviewer"], "independent": true, "connections": {"success": "ship", "failed": "write"}});
+    let reviewed = |nodes: &[Value]| {
+        let whole = flow(&[nodes, &[ask("write", "Write"), review.clone(), ask("ship", "Ship {{target}}")]].concat());
+        let registry = json!({"target": {"type": "string", "default": "good"}, "skip": {"type": "boolean"}});
+        with(
+            with(whole, "/variableRegistry", registry),
+            "/runtimePolicy",
+            json!({"externalVariableWrites": {"target": {}}}),
+        )
+    };
+    let part = with(part(), "/nodes/1/directive", json!("Review {{task}}"));
+    let jump = json!({"id": "jump", "type": "teleport", "hint": "Hurry", "directive": "Go", "connections": {"success": "ship"}});
+    let route = json!({"id": "route", "type": "condition", "condition": "skip == true", "connections": {"true": "ship", "false": "write"}});
+    for (node, rule) in [(jump, "teleport-skips-lock"), (route, "caller-skips-lock")] {
+        project(&reviewed(&[node]), &part).flowpin("check").exits(1).says(rule).says("the independent child `review`");
+    }
+
+    let repo = project(&reviewed(&[]), &part);
+    let daemon = repo.serve();
+    let [author, reviewer] = ["author", "reviewer"].map(|name| client_of(&repo, &daemon, name, "run"));
+    let run = author.answer(&author.start("w"), json!({}));
+    reviewer.answer(&claim(&reviewer).says("Review good"), json!({})).completes();
+    let change =
+        json!({"action": "set-variable", "executionId": run.id(), "variableName": "target", "variableValue": "other"});
+    author.call("session", change).refuses("an independent child has passed it");
 }

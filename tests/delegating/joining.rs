@@ -56,9 +56,9 @@ fn a_timeout_stops_the_open_children_and_keeps_the_results_so_far() {
     let waiting = delegate(&client, json!([1, 2, 3]));
     client.answer(&claim(&client), json!({"said": "in time"})).completes();
     let late = claim(&client);
-    client.session("current_step", &waiting);
-    eventually("the deadline", || standings(&client, &waiting) == ["succeeded", "stopped", "stopped"]);
+    std::thread::sleep(std::time::Duration::from_secs(3));
     client.answer(&late, json!({"said": "late"})).refuses("its parent no longer waits for it");
+    eventually("the timer", || standings(&client, &waiting) == ["succeeded", "stopped", "stopped"]);
     client.session("current_step", &waiting).says("Triage [success in time][timeout ][timeout ]");
 }
 

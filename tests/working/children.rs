@@ -53,18 +53,63 @@ fn with_jobs_each_child_has_a_worktree_and_its_changes_are_kept_on_a_branch() {
     assert_eq!(repo.git("worktree list").ok().stdout.lines().count(), 1);
 }
 
+/// Ends a worker in the middle of two children, and gives the option that resumes its run.
+fn interrupt(repo: &Repo, options: &str, signal: Signal) -> String {
+    planner(repo, "1, 2, 3", r#"echo half >> done; touch "$SCRATCH/began-$task"; exec sleep 600"#);
+    let running = Running::start(&mut worker(repo, &format!("w --jobs 2 {options}")));
+    eventually("both children", || ["began-1", "began-2"].iter().all(|name| repo.beside(name).path.exists()));
+    running.signal(signal);
+    running.end();
+    planner(repo, "", "echo whole >> done");
+    format!("--resume {}", id_of(&only_run(repo, "w")))
+}
+
+fn done_on_branches(repo: &Repo) -> Vec<String> {
+    assert_eq!(repo.git("worktree list").ok().stdout.lines().count(), 1);
+    let branches = repo.git("for-each-ref --format=%(refname) refs/heads/flowpin").ok().stdout;
+    branches.lines().map(|branch| repo.git(&format!("show {branch}:done")).ok().stdout.replace('\n', " ")).collect()
+}
+
 #[test]
 fn a_resumed_parent_goes_on_with_the_children_that_it_had_begun() {
-    let repo = project(&parent(json!({})), &part());
-    planner(&repo, "1, 2", r#"echo half >> done; touch "$SCRATCH/began-$task"; exec sleep 600"#);
-    let running = Running::start(&mut worker(&repo, "w --jobs 2"));
-    eventually("both children", || ["began-1", "began-2"].iter().all(|name| repo.beside(name).path.exists()));
-    drop(running);
-    planner(&repo, "", "echo whole >> done");
-    work(&repo, &format!("--resume {}", id_of(&only_run(&repo, "w")))).ok();
-    for result in results(&repo) {
-        assert_eq!(repo.git(&format!("show {}:done", result["branch"].as_str().unwrap())).ok().stdout, "half\nwhole\n");
+    for (signal, options) in [(Signal::KILL, ""), (Signal::TERM, "--jobs 4")] {
+        let repo = project(&parent(json!({})), &part());
+        work(&repo, &format!("{} {options}", interrupt(&repo, "", signal))).ok();
+        assert_eq!(done_on_branches(&repo), ["half whole ", "half whole ", "whole "]);
     }
+}
+
+#[test]
+fn resuming_a_parent_that_has_ended_keeps_and_clears_what_its_children_left() {
+    let repo = project(&parent(json!({})), &part());
+    let resume = interrupt(&repo, "", Signal::KILL);
+    repo.flowpin(&resume.replace("--resume", "runs cancel")).ok();
+    work(&repo, &resume).exits(2);
+    assert_eq!(done_on_branches(&repo), ["half ", "half "]);
+    assert_eq!(repo.beside("state/flowpin/work").path.read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_worker_that_takes_a_child_over_works_in_its_own_repository() {
+    let repo = project(&parent(json!({})), &part());
+    let daemon = repo.serve();
+    let server = format!("--server {}", daemon.url);
+    interrupt(&repo, &server, Signal::TERM);
+    let other = repo.clone_of(repo.text(), "other");
+    work(&other, &format!("--jobs 2 --until-idle {server}")).ok();
+    assert_eq!([done_on_branches(&repo), done_on_branches(&other)], [vec!["half "; 2], vec!["whole "; 3]]);
+}
+
+#[test]
+fn what_no_branch_could_hold_is_refused_or_left_where_it_is() {
+    let repo = project(&parent(json!({})), &part());
+    repo.write(".gitignore", "out/\n").write("out/file", "").commit();
+    planner(&repo, "1", "git init -q lib; echo mine > lib/file; echo whole > done");
+    run(worker(&repo, "w --jobs 1").current_dir(repo.path.join("out"))).exits(2).says("git ignores");
+    let ran = work(&repo, "w --jobs 1").ok().says("lib/` is a repository of its own");
+    let lib = ran.stderr.split('`').find(|part| part.ends_with("lib/")).unwrap();
+    assert_eq!(std::fs::read_to_string(format!("{lib}file")).unwrap(), "mine\n");
+    assert_eq!(repo.git(&format!("show {}:done", results(&repo)[0]["branch"].as_str().unwrap())).line(), "whole");
 }
 
 #[test]

@@ -4,10 +4,15 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::work_tree::git_in;
 use super::{Author, Git, Result, WorkTree, failed};
 
-#[derive(Clone)]
+/// In each worktree, the commit that it has last put on the branch or taken from it.
+const KEPT: &str = "refs/worktree/flowpin-kept";
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ChildTree {
     /// The top of the work tree that it was made from.
     origin: PathBuf,
@@ -34,7 +39,10 @@ fn snapshot(tree: &WorkTree, message: &str) -> Result<String> {
     let index = scratch.path().join("index");
     tree.copy_index(&index).map_err(failed(|| "copy git's index".to_owned()))?;
     let on_copy = || git(&tree.top).env("GIT_INDEX_FILE", &index).config("core.splitIndex", "false");
-    on_copy().args(["add", "--all"]).bytes()?;
+    // Git would refuse a new repository within this one, or else take only the hash of its commit.
+    let others = git(&tree.top).args(["ls-files", "-z", "--others", "--exclude-standard"]).text()?;
+    let inner = others.split('\0').filter(|path| path.ends_with('/')).map(|path| format!(":(exclude,literal){path}"));
+    on_copy().without_env("GIT_LITERAL_PATHSPECS").args(["add", "--all", "--", "."]).args(inner).bytes()?;
     let files = on_copy().args(["write-tree"]).text()?;
     let head = git(&tree.top).args(["rev-parse", "HEAD", "HEAD^{tree}"]).text()?;
     match head.split_once('\n') {
@@ -44,21 +52,29 @@ fn snapshot(tree: &WorkTree, message: &str) -> Result<String> {
 }
 
 impl ChildTree {
+    /// Why the changes that children make in this folder could not be kept, if they couldn't.
+    pub fn obstacle(folder: &Path) -> Option<&'static str> {
+        if WorkTree::around(folder).is_none() || git(folder).args(["rev-parse", "--verify", "HEAD"]).bytes().is_err() {
+            return Some("has no commit to make one from");
+        }
+        let is_ignored =
+            git(folder).without_env("GIT_LITERAL_PATHSPECS").args(["check-ignore", "--quiet", "."]).bytes().is_ok();
+        is_ignored.then_some("is one that git ignores, so their changes would be lost")
+    }
+
     /// Takes the worktree at `top` as it is. Or else it makes one there: from the branch if that exists, or from the files
     /// around `folder` as they are now.
     pub fn open(folder: &Path, top: PathBuf, branch: String) -> Result<Self> {
         let origin = work_tree_around(folder)?;
         let within = folder.strip_prefix(&origin.top).unwrap_or(Path::new(""));
         let tree = Self { origin: origin.top.clone(), folder: top.join(within), top, branch };
-        let kept = git(&tree.origin).args(["rev-parse", "--verify", "--quiet", &tree.reference()]).text();
-        // The branch is made last, so a worktree without it may be half there.
-        if kept.is_err() || !tree.top.join(".git").exists() {
+        if !tree.is_current() {
             let start =
-                kept.or_else(|_| snapshot(&origin, "Keep the changes that the parent run has not committed"))?;
+                tree.tip().or_else(|_| snapshot(&origin, "Keep the changes that the parent run has not committed"))?;
             let _ = std::fs::remove_dir_all(&tree.top);
             let add = ["worktree", "add", "--quiet", "--force", "--force", "--detach"];
             git(&tree.origin).args(add).args([tree.top.as_os_str(), start.as_ref()]).bytes()?;
-            git(&tree.origin).args(["update-ref", &tree.reference(), &start]).bytes()?;
+            tree.move_branch(&start)?;
         }
         std::fs::create_dir_all(&tree.folder).map_err(failed(|| format!("make `{}`", tree.folder.display())))?;
         Ok(tree)
@@ -68,14 +84,39 @@ impl ChildTree {
         format!("refs/heads/{}", self.branch)
     }
 
-    /// Has the branch hold the files as they are now.
-    pub fn keep(&self) -> Result<()> {
-        let commit = snapshot(&work_tree_around(&self.top)?, "Keep the changes of a child run")?;
-        git(&self.origin).args(["update-ref", &self.reference(), &commit]).bytes().map(drop)
+    fn tip(&self) -> Result<String> {
+        git(&self.origin).args(["rev-parse", "--verify", &self.reference()]).text()
     }
 
-    /// The branch stays.
+    /// It isn't if a kill has left it half made, or if another worker has carried the child on since.
+    fn is_current(&self) -> bool {
+        let kept = || git(&self.top).args(["rev-parse", "--verify", KEPT]).text();
+        self.top.join(".git").exists() && matches!((self.tip(), kept()), (Ok(tip), Ok(kept)) if tip == kept)
+    }
+
+    fn move_branch(&self, commit: &str) -> Result<()> {
+        let updates = format!("update {} {commit}\nupdate {KEPT} {commit}\n", self.reference());
+        git(&self.top).args(["update-ref", "--stdin"]).input(updates.as_bytes()).bytes().map(drop)
+    }
+
+    /// Has the branch hold the files as they are now.
+    pub fn keep(&self) -> Result<()> {
+        self.move_branch(&snapshot(&work_tree_around(&self.top)?, "Keep the changes of a child run")?)
+    }
+
+    /// Keeps its last changes, and removes it. It refuses where that would lose something.
     pub fn remove(&self) -> Result<()> {
+        if !self.top.exists() {
+            return Ok(());
+        }
+        if self.is_current() {
+            self.keep()?;
+        }
+        let mut paths = work_tree_around(&self.top)?.files()?.into_iter().map(|path| self.top.join(path));
+        if let Some(inner) = paths.find(|path| path.join(".git").exists()) {
+            let why = format!("`{}` is a repository of its own, which the branch doesn't hold", inner.display());
+            return Err(failed(|| "remove the worktree".to_owned())(why));
+        }
         git(&self.origin).args(["worktree", "remove", "--force", "--force"]).args([&self.top]).bytes().map(drop)
     }
 }

@@ -105,10 +105,12 @@ impl Store {
 
     /// In the order of the items. A child that had not ended by the deadline has run out of time.
     pub async fn results(&self, parent: &RunId, delegation: &Delegation, deadline: i64) -> Result<Vec<ChildResult>> {
-        let select = "SELECT run, COALESCE(CASE WHEN ended_at <= ?3 THEN result END, 'null') FROM children \
+        let select = "SELECT run, COALESCE(CASE WHEN ended_at <= ?3 THEN result END, 'null'), COALESCE(owner, '') \
+                      FROM children LEFT JOIN runs ON id = run \
                       WHERE parent = ?1 AND delegation = ?2 ORDER BY run";
         let read = |row: &Row| {
-            let late = ChildResult { execution_id: Some(row.text(0)?.into()), ..ChildOutcome::Timeout.into() };
+            let by = Some(row.text(2)?.to_owned()).filter(|owner| !owner.is_empty());
+            let late = ChildResult { execution_id: Some(row.text(0)?.into()), by, ..ChildOutcome::Timeout.into() };
             Ok(row.json::<Option<ChildResult>>(1)?.unwrap_or(late))
         };
         self.database.scan(sql!(select, parent, &delegation.id, deadline)).await?.iter().map(read).collect()

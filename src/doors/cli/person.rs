@@ -23,13 +23,13 @@ impl Person {
         let mut lines = self.0.lock().await;
         // What was typed before the question is no answer to it.
         let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
-        if faults.is_empty() {
-            output::aside(format!(
-                "\n{heading}\n\n{}\n\nThis is for you to answer. Ctrl-D leaves the run waiting.",
-                prompt.task
-            ));
-        } else {
-            output::aside(format!("That was not accepted: {}", faults.join("; ")));
+        // Another question may have come between a wrong answer and this.
+        output::aside(format!(
+            "\n{heading}\n\n{}\n\nThis is for you to answer. Ctrl-D leaves the run waiting.",
+            prompt.task
+        ));
+        if !faults.is_empty() {
+            output::aside(format!("Your last answer to it was not accepted: {}", faults.join("; ")));
         }
         let schema: Value = prompt.schema.as_deref().and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
         let mut answer = Object::new();

@@ -15,7 +15,6 @@ use crate::doors::wording::Reader;
 use crate::model::access::Caller;
 use crate::model::agent::headless::Headless;
 use crate::model::engine::Prompt;
-use crate::model::error::ErrorKind;
 use crate::model::ids::RunId;
 use crate::model::run::RunSummary;
 use crate::model::workflow::model::Ending;
@@ -154,7 +153,10 @@ async fn work(place: &Place, options: Options) -> Answer {
     match (ended, run) {
         (Ok(Some(finish)), _) => report(&finish, options.output),
         (Ok(None), _) => Ok(true),
-        (Err(error), Some(run)) if error.kind != ErrorKind::NotFound => {
+        (Err(error), Some(run)) if options.resume.is_none() => {
+            if options.output.format == Format::Json {
+                output::json(&serde_json::json!({"executionId": run, "error": Reader::Terminal.json(&error)}));
+            }
             let first = Reader::Terminal.hint(&error).map(|hint| format!("{hint}. ")).unwrap_or_default();
             Err(error.hint(format!("{first}To carry on, pass `--resume {run}` in place of the workflow")))
         }

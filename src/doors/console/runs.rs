@@ -74,7 +74,7 @@ pub struct Window {
 pub async fn show(user: SignedIn, Path(id): Path<RunId>, Query(window): Query<Window>) -> Shown<Response> {
     // Everything is cut at this total, which is read first: a step taken meanwhile is left whole to the next poll.
     let FoundRun { summary, events: total } = user.call(FindRun(id.clone())).await?;
-    let children = user.call(ListChildren { id: id.clone() }).await?.children;
+    let children = user.call(ListChildren(id.clone())).await?;
     // What children do makes no entry in their parent's history.
     if window.seen == Some(total) && !children.iter().any(|child| child.standing.is_open()) {
         return Ok(StatusCode::NO_CONTENT.into_response());

@@ -31,7 +31,6 @@ pub fn routes() -> Router<Arc<Server>> {
         .merge(route::<api::ListRuns>())
         .merge(route::<api::ShowRun>())
         .merge(route::<api::GetRunHistory>())
-        .merge(route::<api::ListChildren>())
         .merge(route::<api::ClaimChild>())
         .merge(route::<api::BeginWork>())
         .merge(route::<api::GetTask>())

@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Seal;
 use super::effects::Effects;
 use super::machine::{Interruption, Machine, Next};
 use super::wait::{Awaited, Wait};
 use crate::model::evidence::children::{ChildResult, Joined};
-use crate::model::evidence::{Concluded, Observation};
+use crate::model::evidence::{Concluded, Conclusion, Observation};
 use crate::model::ids::{RunId, WorkflowId};
 use crate::model::workflow::model::{Delegate, Mapping};
 use crate::model::workflow::value::{self, Object};
@@ -71,7 +72,9 @@ impl Delegation {
         }
         let workers = words::listed(&self.workers, 10);
         let how = if self.is_independent {
-            format!("Neither you nor your subagents may claim them. They are for {workers}, so tell the user that.")
+            format!(
+                "Neither you nor your subagents may claim them. Tell the user that they need another token, of {workers}."
+            )
         } else {
             let limit = (self.limit < self.children).then(|| format!(", at most {} at a time", self.limit));
             let others = (!self.workers.is_empty()).then(|| format!(" {workers} may claim them too."));
@@ -160,8 +163,13 @@ impl<'a, E: Effects> Machine<'a, E> {
     }
 
     pub fn join(&mut self, results: Vec<ChildResult>) -> Result<Next, Interruption> {
-        let is_independent = self.here()?.1.delegate().is_some_and(|delegate| delegate.is_independent);
-        let (stored, joined) = (json!({"results": results}), Joined { results, is_independent });
+        let (_, node) = self.here()?;
+        let (stored, joined) = (json!({"results": results}), Joined { results, is_independent: node.is_independent() });
+        // What was reviewed is what has passed.
+        if let Some(call) = node.call().filter(|_| joined.is_independent && joined.conclusion() == Conclusion::Passed) {
+            let variables = call.inputs.iter().map(|input| input.from.root.clone()).collect();
+            self.seal(Seal { variables, ..Seal::default() })?;
+        }
         self.spend(work::to_read(&stored))?;
         let concluded = Concluded::new(self.state.node(), joined.conclusion(), joined.summary());
         self.conclude(Concluded { children: Some(joined), ..concluded }, stored)

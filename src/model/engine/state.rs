@@ -89,7 +89,8 @@ impl Frame {
 
     /// Why a variable can't be set from outside just now, if it can't.
     pub fn against_writing(&self, workflow: &Workflow, name: &str) -> Option<String> {
-        let approved = || "a person has approved a request that showed it".to_owned();
+        let approved =
+            || "a person has approved a request that showed it, or an independent child has passed it".to_owned();
         self.seal.variables.contains(name).then(approved).or_else(|| workflow.policy.against_writing(name, &self.node))
     }
 }

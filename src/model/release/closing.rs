@@ -31,10 +31,7 @@ pub fn why_closed(
         return Some("it starts by itself, and the workflow is internal".to_owned());
     }
     let wait = || checks::with_other_senders(deployed, release);
-    let review = || checks::less_independent(deployed, release);
-    lacking_lock(deployed, release)
-        .or_else(|| Some(format!("others may send the signal of `{}`", wait()?.id)))
-        .or_else(|| Some(format!("it lacks the independent child of `{}`, or others may claim that", review()?.id)))
+    lacking_lock(deployed, release).or_else(|| Some(format!("others may send the signal of `{}`", wait()?.id)))
 }
 
 /// The workflow and its subgraphs, as far as they have an `oldestVersion`.

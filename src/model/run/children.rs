@@ -27,6 +27,9 @@ pub struct Childhood {
     pub depth: usize,
     /// Its share of [`limits::RESULTS_BYTES`].
     most_output_bytes: usize,
+    /// When its parent stops waiting.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<i64>,
     pub claim: Claim,
     /// Where a worker keeps its changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -90,6 +93,7 @@ impl Childhood {
             delegation: delegation.id.clone(),
             depth: parent.depth() + 1,
             most_output_bytes: limits::RESULTS_BYTES / delegation.children.max(1),
+            deadline: parent.state.wait.as_ref().and_then(|wait| wait.deadline),
             claim,
             branch: None,
         }
@@ -118,8 +122,14 @@ impl Run {
     pub fn ensure_children_may_go_to(&self, caller: &Caller, is_named: bool) -> Result<()> {
         self.ensure_independent_of(&caller.name)?;
         if !self.claimants().contains(&caller.name.as_str()) {
-            let message = format!("only {} may claim these children", words::listed(self.claimants(), 10));
-            return Err(not_a_worker(message).hint("use the token of one of them"));
+            return Err(match &self.claimants()[..] {
+                [] => not_a_worker(
+                    "each of the node's `workers` has owned the parent, so nobody may claim its children".into(),
+                )
+                .hint("stop the run, and start it with another token"),
+                names => not_a_worker(format!("only {} may claim these children", words::listed(names, 10)))
+                    .hint("use the token of one of them"),
+            });
         }
         if caller.name == self.owner {
             return Ok(());

@@ -93,7 +93,7 @@ const TERMS: [&str; 11] = [
 ];
 
 fn is_check(node: &Node) -> bool {
-    node.evidence().is_some() || node.delegate().is_some_and(|delegate| delegate.is_independent)
+    node.evidence().is_some() || node.is_independent()
 }
 
 /// Each check of one version and of its subgraphs, with its workflow and with the same two in the other version.
@@ -140,18 +140,5 @@ pub fn with_other_senders<'a>(
             (takes_others && !named.is_empty()).then_some(node)
         }
         _ => None,
-    })
-}
-
-/// An independent delegate node of the standard version that the other lacks, or leaves to further workers.
-pub fn less_independent<'a>(
-    standard: (&'a Catalog, &'a Workflow),
-    other: (&'a Catalog, &'a Workflow),
-) -> Option<&'a Node> {
-    twins(standard, other).find_map(|((_, node), twin)| {
-        let named = &node.delegate()?.workers;
-        let theirs = twin.and_then(|(_, twin)| twin.delegate());
-        let is_kept = theirs.is_some_and(|it| it.is_independent && it.workers.iter().all(|name| named.contains(name)));
-        (!is_kept).then_some(node)
     })
 }

@@ -454,6 +454,20 @@ impl Node {
         }
     }
 
+    pub fn is_independent(&self) -> bool {
+        self.delegate().is_some_and(|delegate| delegate.is_independent)
+    }
+
+    /// Whether a run passes it only on the word of someone other than its own agent.
+    pub fn asks_another(&self) -> bool {
+        self.is_lock() || self.is_independent()
+    }
+
+    /// Its name where it stands in a run's way, as in ``lock `ship` ``.
+    pub fn as_gate(&self) -> String {
+        format!("{} `{}`", if self.is_independent() { "independent child" } else { "lock" }, self.id)
+    }
+
     /// Whether a run may leave it by `success` without any run of its child, which is so for an empty list.
     pub fn may_skip_its_child(&self) -> bool {
         self.delegate().is_some_and(|delegate| delegate.has_each)

@@ -6,9 +6,10 @@
 use futures_util::future::BoxFuture;
 
 use super::Runs;
+use crate::adapters::store::{Availability, Offered};
 use crate::adapters::system;
 use crate::model::access::Caller;
-use crate::model::error::Result;
+use crate::model::error::{Code, Error, Next, Result};
 use crate::model::evidence::Observation;
 use crate::model::ids::RunId;
 use crate::model::run::{EventKind, Run, Stop};
@@ -40,6 +41,17 @@ impl Aftermath {
 }
 
 impl Runs {
+    /// Whoever sees the parent has seen the id in its list, and is told why there is no such run.
+    pub(super) async fn ensure_no_unclaimed_child(&self, viewer: &Caller, id: &RunId) -> Result<()> {
+        let is_unclaimed = |it: &Offered| matches!(it.availability, Availability::Unclaimed | Availability::AtLimit);
+        let Some(Offered { parent, .. }) = self.store.offered(id).await?.filter(is_unclaimed) else { return Ok(()) };
+        if !self.store.run(&parent).await?.is_some_and(|parent| parent.is_visible_to(viewer)) {
+            return Ok(());
+        }
+        let message = format!("{id} is a child of run {parent}, and becomes a run once it is claimed");
+        Err(Error::not_found(message).code(Code::RunNotFound).next(Next::ShowRun(parent)))
+    }
+
     /// Ends a wait for children if they have all ended, or if its time is over.
     pub(super) async fn join_children(&self, run: &mut Run) -> Result<()> {
         let Some(wait) = run.state.wait.as_mut() else { return Ok(()) };

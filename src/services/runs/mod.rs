@@ -115,7 +115,8 @@ impl Runs {
         match (self.store.run(id).await?, viewer) {
             (Some(run), Some(viewer)) if !run.is_visible_to(viewer) => run.ensure_not_handed_on_from(viewer)?,
             (Some(run), _) => return Ok(run),
-            (None, _) => {}
+            (None, Some(viewer)) => Box::pin(self.ensure_no_unclaimed_child(viewer, id)).await?,
+            (None, None) => {}
         }
         let error = Error::not_found(format!("there is no run `{}`", words::clip(id, 100)));
         Err(error.code(Code::RunNotFound).next(Next::ListRuns))

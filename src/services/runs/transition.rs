@@ -281,6 +281,10 @@ impl Transition<'_> {
         context: &StepContext,
         cause: Cause<'_>,
     ) -> std::result::Result<Advance, Refusal> {
+        // The timer may have yet to stop it.
+        if run.childhood.as_ref().and_then(|it| it.deadline).is_some_and(|deadline| deadline <= system::now()) {
+            return Err(Refusal::Denied("the deadline has passed, and its parent no longer waits for it".to_owned()));
+        }
         let pace = &self.runs.pace;
         pace.compute(run, Some(cause), context.engine.advance(&run.state, cause, &mut self.effects(run))).await
     }

@@ -118,7 +118,10 @@ impl<H: Host> Worker<H> {
                 self.host.tell(Some(&task.run), &format!("its conversation is gone, so a new one begins: {shown}"));
                 job.note(|journal| (journal.conversation, journal.counted) = (None, Usage::default()))?;
             } else {
-                return Err(Halt::Broken(Error::unavailable(format!("the agent has failed: {shown}"))));
+                return Err(Halt::Broken(Error::unavailable(format!(
+                    "the agent has failed at `{}` of run {}: {shown}",
+                    task.run.current_node_id, job.id
+                ))));
             }
         }
     }

@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
 use super::budget::Budget;
-use super::job::Job;
+use super::job::{Job, Journal};
 use super::{Halt, Host, POLL, Worker};
 use crate::adapters::desk::Desk;
 use crate::adapters::system;
@@ -15,7 +15,7 @@ use crate::model::error::{Code, Error, Result};
 use crate::model::ids::RunId;
 use crate::model::run::RunSummary;
 use crate::model::words;
-use crate::services::api::{ClaimChild, Heartbeat, ListChildren, Task};
+use crate::services::api::{ClaimChild, Heartbeat, Task};
 
 /// After so long without a sign of life, a worker's child is offered again.
 const PATIENCE: Duration = Duration::from_mins(1);
@@ -64,9 +64,8 @@ impl<H: Host> Worker<H> {
         }
         self.host.tell(Some(&task.run), &format!("working on {awaited}"));
         // Those that a worker has left on this machine need not go silent first.
-        let children = self.ask(ListChildren { id: job.id.clone() }).await?.children.into_iter();
-        let own = children.filter(|it| it.standing.is_open() && it.owner.as_ref() == Some(&task.run.owner));
-        let begun = own.map(|it| it.execution_id).filter(|id| Desk::is_deserted(&self.setup.state_folder, id));
+        let is_ours = |journal: &Journal| journal.ancestors.last() == Some(&job.id);
+        let begun = Desk::deserted(&self.setup.state_folder, is_ours).into_iter().map(|(id, _)| id);
         let left = self.work_on_children(Some(&parent), begun.collect(), false).await?;
         left.into_iter().next().map_or(Ok(()), |(_, error)| Err(Halt::Leave(error)))
     }
@@ -84,16 +83,25 @@ impl<H: Host> Worker<H> {
         until_idle: bool,
     ) -> Result<Vec<(RunId, Error)>, Halt> {
         let folder = parent.map_or(&self.setup.folder, |parent| &parent.job.folder);
-        let (mut at_work, mut left) = (FuturesUnordered::new(), Vec::<(RunId, Error)>::new());
+        let (mut at_work, mut taken, mut left) = (FuturesUnordered::new(), Vec::new(), Vec::<(RunId, Error)>::new());
         loop {
             let (next, mut ended) = match at_work.len() < self.setup.jobs.unwrap_or(1) {
                 false => (Ok(None), Vec::new()),
                 true if !begun.is_empty() => (Ok(begun.pop()), Vec::new()),
                 // Those at work need their heartbeats while the daemon is asked.
-                true => beside(self.claim(parent, &left), &mut at_work).await,
+                true => {
+                    beside(
+                        self.claim(parent, left.iter().map(|(id, _)| id).chain(&taken).cloned().collect()),
+                        &mut at_work,
+                    )
+                    .await
+                }
             };
             match next? {
-                Some(id) => at_work.push(self.work_on_child(id, folder, parent.map(|parent| parent.budget))),
+                Some(id) => {
+                    taken.push(id.clone());
+                    at_work.push(self.work_on_child(id, folder, parent.map(|parent| parent.budget)));
+                }
                 None if !ended.is_empty() => {}
                 None if !at_work.is_empty() => {
                     ended.extend(tokio::time::timeout(POLL, at_work.next()).await.ok().flatten())
@@ -106,11 +114,13 @@ impl<H: Host> Worker<H> {
                 },
             }
             for (id, outcome) in ended {
+                taken.retain(|other| *other != id);
                 match outcome {
                     Ok(run) => self.host.tell(Some(&run), &run.verdict()),
                     Err(Halt::Leave(error)) => {
                         self.host.tell(None, &format!("leaving {id}: {}", error.one_line()));
-                        left.extend((error.code != Code::RunReassigned).then_some((id, error)));
+                        let is_gone = [Code::RunReassigned, Code::RunNotFound].contains(&error.code);
+                        left.extend((!is_gone).then_some((id, error)));
                         left.drain(..left.len().saturating_sub(MOST_LEFT));
                     }
                     Err(halt) => return Err(halt),
@@ -119,14 +129,13 @@ impl<H: Host> Worker<H> {
         }
     }
 
-    async fn claim(&self, parent: Option<&Parent<'_>>, left: &[(RunId, Error)]) -> Result<Option<RunId>> {
-        let own: Vec<RunId> = self.open.borrow().keys().cloned().collect();
+    async fn claim(&self, parent: Option<&Parent<'_>>, except: Vec<RunId>) -> Result<Option<RunId>> {
         let claim = ClaimChild {
             id: None,
             parent: parent.map(|parent| parent.job.id.clone()),
             idempotency_key: Some(system::secret()?),
             patience_seconds: Some(PATIENCE.as_secs()),
-            except: left.iter().map(|(id, _)| id.clone()).chain(own).collect(),
+            except,
             client: self.setup.agent.client().map(str::to_owned),
         };
         match self.ask(claim).await {
@@ -144,7 +153,7 @@ impl<H: Host> Worker<H> {
         budget: Option<&Budget>,
     ) -> (RunId, Result<RunSummary, Halt>) {
         let outcome = async {
-            let job = self.take_up(&id, folder, None).await?;
+            let job = self.take_up(&id, Some(folder), None).await?;
             let Some(budget) = budget else { return Ok(self.within_a_budget(&job).await?.run) };
             let ended = self.follow(&job, budget).await;
             // The parent is about to be stopped for its budget, and until then no other worker is to take the child.

@@ -16,14 +16,18 @@ use crate::model::access::SECRET_VARIABLES;
 use crate::model::error::{Error, Result};
 use crate::model::ids::RunId;
 use crate::model::run::{RunStatus, Usage};
-use crate::services::api::{Acceptance, GetTask, HandIn, Handed, Task};
+use crate::services::api::{Acceptance, GetTask, HandIn, Handed, Heartbeat, Task};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Journal {
     /// Where the work is done. For a child with a worktree, that is the folder which the worktree is made from.
     pub folder: Option<PathBuf>,
-    pub has_worktree: bool,
+    /// The runs of this worker that it is a child of, at any depth.
+    pub ancestors: Vec<RunId>,
+    /// Whether children get worktrees: the run itself if it is one, and its own.
+    pub uses_worktrees: bool,
+    pub tree: Option<ChildTree>,
     pub request: Option<String>,
     /// The client's name, and its id for the conversation.
     pub conversation: Option<(String, String)>,
@@ -39,8 +43,6 @@ pub(super) struct Journal {
 
 pub(super) struct Job {
     pub id: RunId,
-    /// The runs of this worker that it is a child of, at any depth.
-    pub ancestors: Vec<RunId>,
     pub folder: PathBuf,
     pub desk: Desk,
     pub journal: RefCell<Journal>,
@@ -48,7 +50,6 @@ pub(super) struct Job {
     /// Whether its conversation is one that an earlier process has left, and that may be gone.
     pub has_old_conversation: Cell<bool>,
     pub claim: Option<i64>,
-    tree: Option<ChildTree>,
 }
 
 /// Git may take long in a large repository, and other runs need their heartbeats meanwhile.
@@ -67,7 +68,7 @@ impl Journal {
 
 impl Job {
     pub fn is_within(&self, other: &Self) -> bool {
-        self.id == other.id || self.ancestors.contains(&other.id)
+        self.id == other.id || self.journal.borrow().ancestors.contains(&other.id)
     }
 
     pub fn note<T>(&self, change: impl FnOnce(&mut Journal) -> T) -> Result<T> {
@@ -76,55 +77,65 @@ impl Job {
         self.desk.write_journal(&*journal).map(|()| changed)
     }
 
-    /// Gives the branch that now has its changes, if it has a worktree.
-    async fn keep_changes(&self) -> Result<Option<String>> {
-        let Some(tree) = self.tree.clone() else { return Ok(None) };
-        aside(move || tree.keep().map(|()| Some(tree.branch))).await
-    }
-
-    /// For a run that has ended.
-    pub async fn clear(&self) -> Result<()> {
-        if let Some(tree) = self.tree.clone() {
-            aside(move || tree.keep().and_then(|()| tree.remove())).await?;
-        }
-        self.desk.clear();
-        Ok(())
+    async fn keep_changes(&self) -> Result<()> {
+        let Some(tree) = self.journal.borrow().tree.clone() else { return Ok(()) };
+        aside(move || tree.keep()).await
     }
 }
 
+async fn remove_worktree(journal: Journal) -> Result<()> {
+    let Some(tree) = journal.tree else { return Ok(()) };
+    aside(move || tree.remove()).await
+}
+
 impl<H: Host> Worker<H> {
-    /// A run that a worker has begun on this machine goes on where it did, whichever `folder` is given now.
-    pub(super) async fn take_up(&self, id: &RunId, folder: &Path, request: Option<&str>) -> Result<Rc<Job>> {
+    /// For a run that has ended.
+    pub(super) async fn clear(&self, desk: &Desk) {
+        match remove_worktree(desk.journal()).await {
+            Ok(()) => desk.clear(),
+            Err(error) => self.host.tell(None, &error.message),
+        }
+    }
+
+    /// Without a `folder`, the run goes on where a worker on this machine has begun it, or else in the worker's own.
+    pub(super) async fn take_up(&self, id: &RunId, folder: Option<&Path>, request: Option<&str>) -> Result<Rc<Job>> {
         let Task { run, claim, .. } = self.ask(GetTask { id: id.clone(), claim: None }).await?;
         let id = run.execution_id;
-        let desk = Desk::take(&self.setup.state_folder, &id)?
-            .ok_or_else(|| Error::refused(format!("another worker on this machine is at work on run {id}")))?;
+        let desk = Desk::take(&self.setup.state_folder, &id)?.ok_or_else(|| {
+            Error::refused(format!("another worker on this machine is at work on run {id}"))
+                .hint("leave it to that one, or end it first")
+        })?;
         let mut journal: Journal = desk.journal();
-        if journal.folder.as_ref().is_none_or(|earlier| !earlier.is_dir()) {
-            (journal.folder, journal.has_worktree) =
-                (Some(folder.to_owned()), claim.is_some() && self.setup.jobs.is_some());
+        let is_begun_here = |earlier: &PathBuf| earlier.is_dir() && folder.is_none_or(|folder| folder == earlier);
+        if journal.folder.as_ref().is_some_and(is_begun_here) {
+            // A child that was let go of is on offer until then.
+            self.ask(Heartbeat { id: id.clone(), claim, is_leaving: false }).await?;
+        } else {
+            remove_worktree(journal).await?;
+            journal = Journal { folder: Some(folder.unwrap_or(&self.setup.folder).to_owned()), ..Journal::default() };
         }
+        if let Some(parent) = run.parent_execution_id.and_then(|parent| self.open.borrow().get(&parent).cloned()) {
+            let theirs = parent.journal.borrow();
+            journal.ancestors = theirs.ancestors.iter().chain([&parent.id]).cloned().collect();
+            journal.uses_worktrees |= theirs.uses_worktrees;
+        }
+        journal.uses_worktrees |= self.setup.jobs.is_some();
         journal.request = request.map(str::to_owned).or(journal.request).or(run.note);
-        desk.write_journal(&journal)?;
 
-        let mut folder = journal.folder.clone().unwrap_or_default();
-        let mut tree = None;
-        if journal.has_worktree {
-            let (top, branch) = (desk.path("tree"), format!("flowpin/{id}"));
-            let opened = aside(move || ChildTree::open(&folder, top, branch)).await?;
-            (folder, tree) = (opened.folder.clone(), Some(opened));
+        let origin = journal.folder.clone().unwrap_or_default();
+        if journal.uses_worktrees && claim.is_some() {
+            let (origin, top, branch) = (origin.clone(), desk.path("tree"), format!("flowpin/{id}"));
+            journal.tree = Some(aside(move || ChildTree::open(&origin, top, branch)).await?);
         }
-        let parent = run.parent_execution_id.and_then(|parent| self.open.borrow().get(&parent).cloned());
+        desk.write_journal(&journal)?;
         let job = Rc::new(Job {
-            ancestors: parent.iter().flat_map(|it| it.ancestors.iter().chain([&it.id])).cloned().collect(),
+            folder: journal.tree.as_ref().map_or(origin, |tree| tree.folder.clone()),
             has_ended: Cell::new(false),
             has_old_conversation: Cell::new(journal.conversation.is_some()),
             journal: RefCell::new(journal),
             id,
-            folder,
             desk,
             claim,
-            tree,
         });
         self.open.borrow_mut().insert(job.id.clone(), job.clone());
         Ok(job)
@@ -147,10 +158,10 @@ impl<H: Host> Worker<H> {
 
     /// The work is in the journal before it is sent, so that a kill has no task done twice.
     pub(super) async fn hand_in(&self, job: &Job, attempt: &str, work: Handed) -> Result<Acceptance, Halt> {
-        let (branch, idempotency_key) = (job.keep_changes().await?, system::secret()?);
-        let (id, attempt) = (job.id.clone(), attempt.to_owned());
+        let (id, attempt, idempotency_key) = (job.id.clone(), attempt.to_owned(), system::secret()?);
         job.note(|journal| {
             let usage = Some(std::mem::take(&mut journal.unsent)).filter(|usage| !usage.is_empty());
+            let branch = journal.tree.as_ref().map(|tree| tree.branch.clone());
             journal.pending = Some(HandIn { id, attempt, claim: job.claim, idempotency_key, work, usage, branch });
         })?;
         Ok(self.send_pending(job).await?.unwrap_or(Acceptance::Overtaken))
@@ -158,6 +169,10 @@ impl<H: Host> Worker<H> {
 
     pub(super) async fn send_pending(&self, job: &Job) -> Result<Option<Acceptance>, Halt> {
         let Some(pending) = job.journal.borrow().pending.clone() else { return Ok(None) };
+        // The branch has the changes before any result names it.
+        job.keep_changes()
+            .await
+            .map_err(|error| Halt::Broken(error.hint(format!("repair the worktree at `{}`", job.folder.display()))))?;
         let sent = self.ask(pending.clone()).await.map_err(Halt::from);
         if !matches!(sent, Err(Halt::Broken(_))) {
             let is_stored = matches!(sent, Ok(Acceptance::Taken | Acceptance::Rejected(_)));

@@ -19,9 +19,10 @@ use tokio::sync::Semaphore;
 pub use self::agent::Agent;
 use self::budget::Budget;
 pub use self::budget::Limits;
-use self::job::Job;
+use self::job::{Job, Journal};
 use super::api::{BeginWork, Duty, Handed, Heartbeat, Remote};
-use crate::adapters::git::WorkTree;
+use crate::adapters::desk::Desk;
+use crate::adapters::git::ChildTree;
 use crate::adapters::{processes, system};
 use crate::model::engine::Prompt;
 use crate::model::error::{Error, ErrorKind, Result};
@@ -116,13 +117,9 @@ pub struct Worker<H> {
 
 impl<H: Host> Worker<H> {
     pub fn new(host: H, setup: Setup) -> Result<Self> {
-        let has_commit =
-            || WorkTree::around(&setup.folder).is_some_and(|it| it.state().is_ok_and(|it| it.commit.is_some()));
-        if setup.jobs.is_some() && !has_commit() {
-            return Err(Error::invalid(
-                "`--jobs` gives each child a git worktree, and this folder has no commit to make one from",
-            )
-            .hint("run it in a repository, or leave `--jobs` out"));
+        if let Some(why) = setup.jobs.and_then(|_| ChildTree::obstacle(&setup.folder)) {
+            return Err(Error::invalid(format!("`--jobs` gives each child a git worktree, and this folder {why}"))
+                .hint("run it among a repository's own files, or leave `--jobs` out"));
         }
         processes::keep_to_itself();
         let seats = Semaphore::new(setup.jobs.unwrap_or(1));
@@ -146,7 +143,7 @@ impl<H: Host> Worker<H> {
 
     /// Takes a run of the caller's from where it stands to its end. After an error it is still open.
     pub async fn finish(&self, run: &RunId, request: Option<&str>) -> Result<Finish> {
-        let job = self.take_up(run, &self.setup.folder, request).await?;
+        let job = self.take_up(run, None, request).await?;
         Ok(self.within_a_budget(&job).await?)
     }
 
@@ -177,14 +174,19 @@ impl<H: Host> Worker<H> {
         let mut jobs: Vec<Rc<Job>> =
             self.open.borrow_mut().extract_if(|_, job| is_meant(job)).map(|(_, job)| job).collect();
         // A child's worktree is made from its parent's.
-        jobs.sort_by_key(|job| std::cmp::Reverse(job.ancestors.len()));
+        jobs.sort_by_key(|job| std::cmp::Reverse(job.journal.borrow().ancestors.len()));
         for job in jobs {
             let has_ended = job.has_ended.get() || {
                 let leave = self.host.call(Heartbeat { id: job.id.clone(), claim: job.claim, is_leaving: true });
                 matches!(tokio::time::timeout(BRIEFLY, leave).await, Ok(Ok(pulse)) if pulse.attempt.is_none())
             };
-            if has_ended && let Err(error) = job.clear().await {
-                self.host.tell(None, &format!("the worktree of {} stays: {}", job.id, error.message));
+            if has_ended {
+                // Its children have ended with it, also those that an earlier worker has left.
+                let mut left = Desk::deserted(&self.setup.state_folder, |it: &Journal| it.ancestors.contains(&job.id));
+                left.sort_by_key(|(_, desk)| std::cmp::Reverse(desk.journal::<Journal>().ancestors.len()));
+                for desk in left.iter().map(|(_, desk)| desk).chain([&job.desk]) {
+                    self.clear(desk).await;
+                }
             }
         }
     }

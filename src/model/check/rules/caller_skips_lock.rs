@@ -4,7 +4,7 @@ use crate::model::workflow::gates::{Fork, Setter};
 pub static RULE: Rule = Rule {
     id: "caller-skips-lock",
     level: Level::Error,
-    summary: "A variable that the agent may set unasked decides whether a run passes a lock.",
+    summary: "A variable that the agent may set unasked decides whether a run passes a lock or an independent child.",
     why: "The agent can choose the value that leads round the lock: with `start`, `set-variable`, a teleport or a note. \
           That includes a value that reaches the test by way of an expression, a branch or a subgraph. Give the \
           variable a default, and keep it out of `runtimePolicy`. Where the choice really is the agent's, say so in \
@@ -32,7 +32,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
             Setter::Note => ("a note that the agent saves", "test a value that doesn't come from a note"),
         };
         let hint = format!("{hint}; if this is meant, add `metadata: {{allow: [{}]}}` to the node", RULE.id);
-        out.add(at, format!("{who} can set `{variable}`, and so get round the lock `{}`", gate.id), hint);
+        out.add(at, format!("{who} can set `{variable}`, and so get round the {}", gate.as_gate()), hint);
     }
 }
 

@@ -57,6 +57,7 @@ mod read_before_write;
 mod reference_without_address;
 mod repeated_text;
 mod reserved_output;
+mod review_of_nothing;
 mod rules_in_outside_file;
 mod scenario_failed;
 mod side_effect_without_evidence;
@@ -147,6 +148,7 @@ pub static RULES: &[&Rule] = &[
     &spaced_tag::RULE,
     &gate_in_autonomous_mode::RULE,
     &optional_field_decides::RULE,
+    &review_of_nothing::RULE,
     &ignored_prefix::RULE,
     &agent_chooses_command::RULE,
     &unused_variable::RULE,

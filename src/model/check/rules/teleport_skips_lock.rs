@@ -7,7 +7,7 @@ pub static RULE: Rule = Rule {
     level: Level::Error,
     summary: "A teleport joins the graph behind a lock.",
     why: "The agent may jump to a teleport from any task, also before anyone has approved. So it gets to what the lock \
-          guards unasked. The same goes for a subgraph with a lock on its way to success. Where that is meant, say \
+          guards unasked. The same goes for an independent child, and for a subgraph with a lock on its way to success. Where that is meant, say \
           so in the teleport's `metadata.allow`.",
     bad: &[Nodes(NODES)],
     good: Fix(r#"{"success": "ship"}"#, r#"{"success": "gate"}"#),
@@ -34,7 +34,7 @@ fn find(facts: &Facts<'_>, out: &mut Findings<'_>) {
                 "lead that teleport back to before the lock, or to an end with `outcome: failure`",
             ),
             None => (
-                format!("the teleport `{teleport}` leads to `{next}` without passing the lock `{}`", gate.id),
+                format!("the teleport `{teleport}` leads to `{next}` without passing the {}", gate.as_gate()),
                 "lead it to the lock or before it; if this is meant, add `metadata: {allow: [teleport-skips-lock]}`",
             ),
         };

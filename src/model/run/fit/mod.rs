@@ -15,7 +15,7 @@ use crate::model::workflow::path::Path;
 use crate::model::workflow::value::same;
 use crate::model::workflow::{Catalog, Kind, Workflow, checks};
 
-/// Whether the workflow, or a subgraph that it runs, has a `lock` node.
+/// Whether the workflow, or a subgraph that it runs, has a `lock` node or an independent child.
 pub fn has_lock(catalog: &Catalog, name: &str) -> bool {
     catalog.workflow(name).is_some_and(|workflow| Gates::of(catalog, workflow).is_some())
 }

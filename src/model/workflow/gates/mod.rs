@@ -1,6 +1,7 @@
 //! What a workflow's locks guard, and the ways round them that an agent could take.
 //!
-//! A *gate* is a node that a run passes only with a person's approval: a lock, or a call of a workflow that can't succeed without one.
+//! A *gate* is a node that a run passes only with another's approval: a lock, an independent delegate node, or a call
+//! of a workflow that can't succeed without one.
 
 mod origins;
 mod teleports;
@@ -31,11 +32,11 @@ pub struct Gates<'a> {
 }
 
 impl<'a> Gates<'a> {
-    /// Nothing where neither it nor a subgraph has a lock.
+    /// Nothing where neither it nor a subgraph has a lock or an independent child.
     pub fn of(catalog: &'a Catalog, workflow: &'a Workflow) -> Option<Self> {
         let subgraphs = catalog.reach(workflow).workflows.into_values().map(|child| &**child);
         let workflows: Vec<&Workflow> = std::iter::once(workflow).chain(subgraphs).collect();
-        if !workflows.iter().any(|it| it.nodes.iter().any(Node::is_lock)) {
+        if !workflows.iter().any(|it| it.nodes.iter().any(Node::asks_another)) {
             return None;
         }
         let gated = workflows.iter().map(|it| it.name.as_str()).collect();
@@ -60,7 +61,7 @@ impl<'a> Gates<'a> {
 
     fn is_gate(&self, node: &Node) -> bool {
         let child = self.child(node).filter(|_| !node.may_skip_its_child());
-        node.is_lock() || child.is_some_and(|child| self.gated.contains(child.name.as_str()))
+        node.asks_another() || child.is_some_and(|child| self.gated.contains(child.name.as_str()))
     }
 
     fn gates_in(&self, workflow: &Workflow) -> Vec<usize> {
@@ -78,8 +79,16 @@ fn is_success(node: &Node) -> bool {
     matches!(node.kind, Kind::End { ending: Ending::Success, .. })
 }
 
-/// Whether this lock may open on approvals that wouldn't open the standard one.
+/// Whether this gate may open on approvals that wouldn't open the standard one.
 fn is_wider(lock: &Node, standard: &Node) -> bool {
+    if let Some(named) = standard.delegate().filter(|it| it.is_independent) {
+        return !lock
+            .delegate()
+            .is_some_and(|it| it.is_independent && it.workers.iter().all(|name| named.workers.contains(name)));
+    }
+    if lock.is_independent() {
+        return standard.is_lock();
+    }
     let (Kind::Lock { approvers, quorum, .. }, Kind::Lock { approvers: named, quorum: needed, .. }) =
         (&lock.kind, &standard.kind)
     else {

@@ -87,7 +87,7 @@ impl<'a> Gates<'a> {
     /// The locks, and the subgraphs that are `asking`.
     fn possible_gates(&self, workflow: &Workflow, asking: &HashSet<&str>) -> Vec<usize> {
         let may_ask =
-            |node: &Node| node.is_lock() || self.child(node).is_some_and(|it| asking.contains(it.name.as_str()));
+            |node: &Node| node.asks_another() || self.child(node).is_some_and(|it| asking.contains(it.name.as_str()));
         (0..workflow.nodes.len()).filter(|it| may_ask(&workflow.nodes[*it])).take(MOST_GATES).collect()
     }
 

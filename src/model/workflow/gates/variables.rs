@@ -68,7 +68,7 @@ impl<'a> Gates<'a> {
         for index in self.gates_in(workflow) {
             let gate = &nodes[index];
             let is_as_strict =
-                |other: usize| nodes[other].is_lock() && gate.is_lock() && !is_wider(&nodes[other], gate);
+                |other: usize| nodes[other].asks_another() && gate.asks_another() && !is_wider(&nodes[other], gate);
             for branch in tracer.branches(index, &self.guarded(workflow, &tracer.graph, index), is_as_strict) {
                 reads.extend(branch.reads.into_iter().map(|(at, path)| (branch.node, at, path, gate)));
                 choices.terms.entry(&gate.id).or_default().insert(branch.term);

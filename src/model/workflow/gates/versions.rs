@@ -9,7 +9,7 @@ pub fn lacking_lock(standard: (&Catalog, &Workflow), other: (&Catalog, &Workflow
     let ours = Gates::of(standard.0, standard.1)?;
     let theirs = Gates::of(other.0, other.1);
     ours.workflows.iter().enumerate().find_map(|(index, workflow)| {
-        let locks = || workflow.nodes.iter().filter(|node| node.is_lock());
+        let locks = || workflow.nodes.iter().filter(|node| node.asks_another());
         let gate = locks().next().or_else(|| workflow.nodes.iter().find(|node| ours.is_gate(node)));
         let is_twin = |it: &&&Workflow| workflow.names.iter().any(|name| it.answers_to(name));
         let twin = theirs.as_ref().and_then(|theirs| {
@@ -32,7 +32,7 @@ fn weaker_gate(ours: &Gates<'_>, theirs: &Gates<'_>, pairing: &Pairing<'_>) -> O
             return Some(lacks(gate));
         };
         if is_wider(&twin.nodes[same], gate) {
-            return Some(format!("fewer or others may approve its lock `{}`", gate.id));
+            return Some(format!("fewer or others may approve its {}", gate.as_gate()));
         }
         // A timeout may lead to what the lock guards, and then a shorter one lets a run get there sooner.
         let (own, theirs) = (gate.timeout, twin.nodes[same].timeout);
@@ -41,7 +41,7 @@ fn weaker_gate(ours: &Gates<'_>, theirs: &Gates<'_>, pairing: &Pairing<'_>) -> O
         let (next, escaped) = (next_after(twin, same), reach_without(twin, escape, |it| it == same));
         let is_open = |(at, node): (usize, &Node)| next[at] && escaped[at] && (is_task(node) || is_success(node));
         if twin.nodes.iter().enumerate().any(is_open) {
-            return Some(format!("its lock `{}` gives way sooner", gate.id));
+            return Some(format!("its {} gives way sooner", gate.as_gate()));
         }
         let open = reach_without(workflow, workflow.start, |it| it == index);
         let open_in_twin = reach_without(twin, twin.start, |it| it == same);
@@ -54,12 +54,15 @@ fn weaker_gate(ours: &Gates<'_>, theirs: &Gates<'_>, pairing: &Pairing<'_>) -> O
         let is_rewritten = |node: &&Node| is_task(node) && workflow.node(pairing.new_id(&node.id)).is_none();
         let node = guarded().find(|node| in_twin(node).is_some_and(|it| open_in_twin[it]));
         let node = node.or_else(|| in_their(true).find(is_rewritten).filter(|_| guards_fewer))?;
-        Some(format!("it gets to `{}` without the lock `{}`", node.id, gate.id))
+        Some(format!("it gets to `{}` without the {}", node.id, gate.as_gate()))
     })
 }
 
 fn lacks(gate: &Node) -> String {
-    format!("it lacks the {} `{}`", if gate.is_lock() { "lock" } else { "approval in the subgraph" }, gate.id)
+    match gate.asks_another() {
+        true => format!("it lacks the {}", gate.as_gate()),
+        false => format!("it lacks the approval in the subgraph `{}`", gate.id),
+    }
 }
 
 /// A teleport, a variable or a condition that leads round a gate in their version, and not in ours.
@@ -70,12 +73,12 @@ fn way_round<'a>(ours: &Gates<'a>, theirs: &Gates<'a>, pairing: &Pairing<'a>) ->
     let known = ours.shortcuts_in(workflow);
     let is_new = |id| known.iter().all(|it| it.node.id != pairing.new_id(id));
     if let Some(it) = theirs.shortcuts_in(twin).iter().find(|it| is_kept(it.gate) && is_new(&it.node.id)) {
-        return Some(format!("its teleport `{}` leads round the lock `{}`", it.teleport.id, it.gate.id));
+        return Some(format!("its teleport `{}` leads round the {}", it.teleport.id, it.gate.as_gate()));
     }
     let (known, choices) = (ours.choices_in(workflow), theirs.choices_in(twin));
     let is_new = |variable| known.forks.iter().all(|it| it.variable != variable);
     if let Some(fork) = choices.forks.iter().find(|fork| is_kept(fork.gate) && is_new(fork.variable)) {
-        return Some(format!("its variable `{}` leads round the lock `{}`", fork.variable, fork.gate.id));
+        return Some(format!("its variable `{}` leads round the {}", fork.variable, fork.gate.as_gate()));
     }
     let mut terms = choices.terms.iter().map(|(gate, terms)| (pairing.new_id(gate), terms));
     let (gate, _) = terms.find(|(gate, terms)| known.terms.get(gate).is_some_and(|ours| ours != *terms))?;

@@ -70,7 +70,14 @@ impl Operation for ClaimChild {
         // An earlier call with the same key may have been first, also one that was under way beside this.
         match (taken, &claimer.claim.key) {
             (Err(error), Some(key)) if error.kind == ErrorKind::Refused => {
-                claimer.open_task(app.store.claimed_with(key).await?.ok_or(error)?).await
+                let Some(held) = app.store.claimed_with(key).await? else { return Err(error) };
+                let parent = app.runs.find(caller, &held).await?.parent;
+                if [&self.id, &self.parent].into_iter().flatten().any(|id| *id != held && Some(id) != parent.as_ref()) {
+                    return Err(Error::refused(format!("this idempotencyKey has claimed another child, {held}"))
+                        .code(Code::KeyReused)
+                        .hint("use a new key for a new child"));
+                }
+                claimer.open_task(held).await
             }
             (taken, _) => taken,
         }

@@ -137,7 +137,6 @@ impl StartRun {
 fn lack_of_tokens(caller: &Caller, resolved: &Resolved) -> Option<String> {
     let needs_names = |node: &&Node| match &node.kind {
         Kind::Lock { approvers, quorum, .. } => !approvers.is_empty() || *quorum > 1,
-        Kind::Delegate(delegate) => delegate.is_independent,
         kind => matches!(kind, Kind::Wait(Event::Signal { .. })),
     };
     let node = caller.is_local().then(|| resolved.workflow.nodes.iter().find(needs_names))??;
