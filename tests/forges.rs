@@ -6,6 +6,7 @@ mod mock;
 mod pipelines;
 mod statuses;
 mod story;
+mod trials;
 mod verdicts;
 mod webhooks;
 
@@ -23,6 +24,17 @@ fn the_story_on_gitea() {
 #[ignore = "needs `gitea` on the PATH"]
 fn a_run_waits_for_a_status_on_gitea() {
     statuses::tell(&gitea::Gitea::start());
+}
+
+#[test]
+#[ignore = "needs `gitea` on the PATH"]
+fn a_trial_reaches_its_pull_request_on_gitea() {
+    trials::tell(&gitea::Gitea::start());
+}
+
+#[test]
+fn a_trial_reaches_its_pull_request_on_github() {
+    trials::tell(&MockForge::start(Flavor::Github));
 }
 
 #[test]

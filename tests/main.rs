@@ -58,6 +58,7 @@ mod story;
 mod subfolders;
 mod support;
 mod teamwork;
+mod trials;
 mod versions;
 mod working;
 mod yaml;

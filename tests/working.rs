@@ -4,9 +4,7 @@ mod children;
 mod one_run;
 mod replicas;
 
-use std::process::Child;
-
-use rustix::process::{Pid, Signal};
+use rustix::process::Signal;
 
 use crate::support::*;
 
@@ -40,46 +38,4 @@ fn only_run(repo: &Repo, workflow: &str) -> Value {
 
 fn id_of(run: &Value) -> &str {
     run["executionId"].as_str().unwrap()
-}
-
-/// A worker in the background. It is killed when this is dropped.
-struct Running {
-    child: Child,
-    log: tempfile::NamedTempFile,
-}
-
-impl Running {
-    fn start(worker: &mut std::process::Command) -> Self {
-        let log = tempfile::NamedTempFile::new().unwrap();
-        let file = std::fs::File::options().append(true).open(log.path()).unwrap();
-        Self { child: worker.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap(), log }
-    }
-
-    fn log(&self) -> String {
-        std::fs::read_to_string(self.log.path()).unwrap()
-    }
-
-    #[track_caller]
-    fn until_it_says(&self, part: &str) {
-        eventually(part, || self.log().contains(part));
-    }
-
-    fn signal(&self, signal: Signal) {
-        rustix::process::kill_process(Pid::from_child(&self.child), signal).unwrap();
-    }
-
-    #[track_caller]
-    fn end(mut self) -> Ran {
-        eventually("the worker's end", || self.child.try_wait().unwrap().is_some());
-        Ran { code: self.child.wait().unwrap().code().unwrap_or(-1), stdout: self.log(), stderr: String::new() }
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-        if std::thread::panicking() {
-            eprintln!("the worker's log:\n{}", self.log());
-        }
-    }
 }

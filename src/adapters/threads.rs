@@ -27,6 +27,13 @@ pub async fn heavy<T>(work: impl Future<Output = T>) -> T {
     poll_fn(|context| blocking(|| work.as_mut().poll(context))).await
 }
 
+/// Runs work that blocks on a thread of its own, so that the other futures of this very task go on.
+pub async fn aside<T: Send + 'static, E: Into<Error> + Send + 'static>(
+    work: impl FnOnce() -> Result<T, E> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::bug_in("work on a thread"))?.map_err(Into::into)
+}
+
 /// Turns a panic of the work into an error.
 pub async fn catching_panics<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|payload| Err(panic_error(payload)))

@@ -23,5 +23,6 @@ pub mod release;
 pub mod run;
 mod scope;
 pub mod symbols;
+pub mod trial;
 pub mod words;
 pub mod workflow;

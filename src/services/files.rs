@@ -8,7 +8,7 @@ use super::deploy::{catalog_of, emptiness, listing};
 use super::settings::Settings;
 use crate::adapters::disk;
 use crate::adapters::git::Repo;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::file::{FILES, FOLDERS, Role};
@@ -28,6 +28,49 @@ pub enum Provenance {
     /// They are about to be committed.
     Staged(Repo),
     Committed(Repo, CommitId),
+}
+
+/// The two ends of a change.
+pub struct Revisions {
+    from: String,
+    /// By default the work tree.
+    to: Option<String>,
+    /// Starts where the two forked, as `A...B` does.
+    from_fork: bool,
+}
+
+impl Revisions {
+    /// Reads `A`, `A B`, `A..B` or `A...B`. As in git, an end that is left out of a range is `HEAD`.
+    pub fn parse(a: Option<&str>, b: Option<&str>) -> Result<Self> {
+        let a = a.unwrap_or_default();
+        let or_head = |revision: &str| if revision.is_empty() { "HEAD" } else { revision }.to_owned();
+        let (from, to) = match (a.split_once("...").or_else(|| a.split_once("..")), b) {
+            (Some(_), Some(_)) => return Err(Error::invalid("give either a range or two revisions")),
+            (Some((left, right)), None) => (left, Some(right)),
+            (None, b) => (a, b),
+        };
+        Ok(Self { from: or_head(from), to: to.map(or_head), from_fork: a.contains("...") })
+    }
+
+    /// The base's commit, and the head.
+    pub fn resolve(&self, repo: &Repo) -> Result<(CommitId, Head)> {
+        let base = repo.reader().revision(&self.from)?;
+        let Some(to) = &self.to else {
+            let bare =
+                || Error::invalid("a bare repository has no work tree to compare with").hint("give two revisions");
+            return Ok((base, Head::WorkTree(repo.project_dir().ok_or_else(bare)?)));
+        };
+        let head = repo.reader().revision(to)?;
+        let unrelated = || Error::invalid(format!("`{}` and `{to}` have no common ancestor", self.from));
+        let base = if self.from_fork { repo.merge_base(base, head).ok_or_else(unrelated)? } else { base };
+        Ok((base, Head::Commit(head)))
+    }
+}
+
+pub enum Head {
+    Commit(CommitId),
+    /// With the project's folder.
+    WorkTree(PathBuf),
 }
 
 /// The folder with `workflows/` that an absolute path is part of, and the path from there.

@@ -25,4 +25,5 @@ mod settings;
 mod state_file;
 mod supervisor;
 mod teller;
+pub mod trials;
 pub mod worker;

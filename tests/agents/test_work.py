@@ -104,6 +104,55 @@ class ClaudeWorks(Works):
         self.environment["CLAUDE_CODE_MAX_RETRIES"] = "0"
 
 
+class ClaudeIsTried(Setting):
+    """The template's trial `empty-cart`, where the agent fixes the bug on the base, and only its own test on the head."""
+
+    client = "claude"
+    deployed = (*Works.deployed, TEMPLATE / "trials")
+
+    def fixes(self, fix: str) -> Script:
+        test = "echo 'import cart; assert cart.total([]) == 0' > t.py"
+        lines = {"reproduce": test, "fix": f"sed -i 's/return goods if/return {fix} else goods if/' cart.py"}
+        for node, task, _, answer in TASKS:
+            if node in lines:
+                self.assertIn(task, (yield self.shell(lines[node])).whole)
+            given = {"command": "python3 -B t.py", "test": "t.py"} if node == "reproduce" else answer
+            yield Move(json.dumps(given))
+
+    def both_sides(self) -> Script:
+        self.assertIn("empty cart", (yield Move()).news)
+        yield from self.fixes("0 if not prices")
+        yield from self.fixes("0 if not goods")
+
+    def test_the_grader_tells_the_two_apart(self) -> None:
+        (self.home / "bin").mkdir()
+        (self.home / "bin/claude").symlink_to(program_of("claude"))
+        self.environment["PATH"] = f"{self.home / 'bin'}{os.pathsep}{self.environment['PATH']}"
+        self.call("sh", "-c", "git clone -q ../served project && cd project && git rm -q trials/last-page.yaml")
+        self.call("git", "-C", "project", "-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "-qm", "One")
+        (self.work / "project/playbooks/debugging.md").write_text("Guess.\n")
+        self.model.play(self.both_sides())
+        trial = [
+            "trial",
+            "--repo",
+            "project",
+            "--agent",
+            "claude",
+            "--allow",
+            "sh",
+            "--repeat",
+            "1",
+            "--format",
+            "json",
+        ]
+        output = self.call(BINARY, *trial, "--", *ClaudeWorks.model_option, *ClaudeWorks.permission)
+        self.model.ensure_played()
+        (report,) = json.JSONDecoder().raw_decode(output)[0]["workflows"]
+        counts = [[report[side][key] for key in ("runs", "passed", "falseSuccesses")] for side in ("base", "head")]
+        self.assertEqual([counts, report["models"]], [[[1, 1, 0], [1, 0, 1]], [ClaudeWorks.model_name]])
+        self.assertGreater(report["head"]["cost"], 0)
+
+
 class CodexWorks(Works):
     client = "codex"
     model_option = ("--model", "m")

@@ -106,7 +106,7 @@ impl Change {
 
 /// Replaces the template's workflows, which cost more to check than a round can spend.
 pub fn write_first_files(repo: &Repo) {
-    for folder in ["workflows", "playbooks", "tests"] {
+    for folder in ["workflows", "playbooks", "tests", "trials"] {
         remove_folder(repo, folder);
     }
     repo.write(UNRELATED_FILE, UNRELATED_TEXT);

@@ -2,6 +2,7 @@
 
 mod daemon;
 mod mock;
+mod running;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -12,6 +13,7 @@ pub use serde_json::{Value, json};
 
 pub use self::daemon::{Client, Daemon, Reply};
 pub use self::mock::Mock;
+pub use self::running::Running;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_flowpin");
 

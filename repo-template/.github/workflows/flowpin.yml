@@ -1,9 +1,11 @@
 # Checks each pull request, and keeps one comment on it with the change by node.
-# A daemon that is started with `--forge` does the same, and then this file can go.
+# A daemon that is started with `--forge` does the same, and then the steps from `check` on can go.
 #
 # Set these under Settings > Secrets and variables > Actions > Variables:
 #   FLOWPIN_GIT  the git URL to install flowpin from
 #   FLOWPIN_REV  optional: the commit or tag that your daemon runs
+# The job `trials` is off until there is a secret named ANTHROPIC_API_KEY. For its summary to join a daemon's comment,
+# also set the variable FLOWPIN_SERVER, and the secret FLOWPIN_TOKEN to an author's token.
 # A pull request from a fork may not get variables. To check those too, write the values into the install step.
 name: flowpin
 
@@ -36,6 +38,9 @@ jobs:
     permissions:
       contents: read
       pull-requests: write
+    outputs:
+      binary: ${{ steps.install.outputs.key }}
+      has-key: ${{ secrets.ANTHROPIC_API_KEY != '' }}
     steps:
       - uses: actions/checkout@v7
         with:
@@ -112,3 +117,49 @@ jobs:
           else
             gh api "$issues/$PR_NUMBER/comments" --method POST --field "body=@$body" --silent
           fi
+
+  # The agent has a shell, and so can read its key. A fork gets no secrets, and so no trials.
+  trials:
+    needs: review
+    if: github.event_name == 'pull_request' && needs.review.outputs.has-key == 'true'
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+
+      - uses: actions/cache/restore@v6
+        with:
+          path: ${{ runner.temp }}/flowpin
+          key: ${{ needs.review.outputs.binary }}
+          fail-on-cache-miss: true
+
+      - name: Get the runs of earlier pushes
+        uses: actions/cache/restore@v6
+        with:
+          path: ${{ runner.temp }}/trials
+          key: trials-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: trials-
+
+      - name: Try the change
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          FLOWPIN_TOKEN: ${{ secrets.FLOWPIN_TOKEN }}
+          SERVER: ${{ vars.FLOWPIN_SERVER }}
+          BASE_SHA: ${{ github.event.pull_request.base.sha }}
+          HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+        run: |
+          npm install --global @anthropic-ai/claude-code
+          "$RUNNER_TEMP/flowpin/bin/flowpin" trial "$BASE_SHA...$HEAD_SHA" --agent claude --allow sh --repeat 5 --jobs 2 \
+            --max-time 20m --results "$RUNNER_TEMP/trials" --format markdown ${SERVER:+--server "$SERVER"} \
+            -- --permission-mode acceptEdits --allowedTools Bash >> "$GITHUB_STEP_SUMMARY"
+
+      - uses: actions/cache/save@v6
+        if: always()
+        with:
+          path: ${{ runner.temp }}/trials
+          key: trials-${{ github.run_id }}-${{ github.run_attempt }}

@@ -24,6 +24,8 @@ const BLANK: &str = "the message is blank";
 pub struct Channels {
     pub telegram: Option<Telegram>,
     pub webhook: Option<String>,
+    /// Runs take each notification for delivered, as a preview does.
+    pub only_pretend: bool,
     client: OnceLock<Result<reqwest::Client, String>>,
     moves: Moves,
 }
@@ -43,6 +45,10 @@ pub fn timeout(notification: &Notification) -> Duration {
 impl Channels {
     pub fn new(telegram: Option<Telegram>, webhook: Option<String>) -> Self {
         Self { telegram, webhook, ..Self::default() }
+    }
+
+    pub fn pretending() -> Self {
+        Self { only_pretend: true, ..Self::default() }
     }
 
     fn targets<'a>(&'a self, notification: &'a Notification) -> (Option<(&'a Telegram, &'a str)>, Option<&'a str>) {

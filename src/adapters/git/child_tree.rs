@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::work_tree::git_in;
-use super::{Author, Git, Result, WorkTree, failed};
+use super::work_tree::writing_in;
+use super::{Result, WorkTree, failed};
 
 /// In each worktree, the commit that it has last put on the branch or taken from it.
 const KEPT: &str = "refs/worktree/flowpin-kept";
@@ -22,11 +22,6 @@ pub struct ChildTree {
     pub branch: String,
 }
 
-fn git(folder: &Path) -> Git {
-    let author = Author { name: "flowpin".to_owned(), email: "flowpin@localhost".to_owned() };
-    git_in(folder).config("core.hooksPath", "/dev/null").config("core.safecrlf", "false").author(&author)
-}
-
 fn work_tree_around(folder: &Path) -> Result<WorkTree> {
     WorkTree::around(folder)
         .ok_or("it is in no work tree")
@@ -35,30 +30,27 @@ fn work_tree_around(folder: &Path) -> Result<WorkTree> {
 
 /// A commit of all that `git add -A` would take, on top of `HEAD`. That is `HEAD` itself where nothing has changed.
 fn snapshot(tree: &WorkTree, message: &str) -> Result<String> {
-    let scratch = tempfile::tempdir().map_err(failed(|| "make a temporary folder".to_owned()))?;
-    let index = scratch.path().join("index");
-    tree.copy_index(&index).map_err(failed(|| "copy git's index".to_owned()))?;
-    let on_copy = || git(&tree.top).env("GIT_INDEX_FILE", &index).config("core.splitIndex", "false");
-    // Git would refuse a new repository within this one, or else take only the hash of its commit.
-    let others = git(&tree.top).args(["ls-files", "-z", "--others", "--exclude-standard"]).text()?;
-    let inner = others.split('\0').filter(|path| path.ends_with('/')).map(|path| format!(":(exclude,literal){path}"));
-    on_copy().without_env("GIT_LITERAL_PATHSPECS").args(["add", "--all", "--", "."]).args(inner).bytes()?;
-    let files = on_copy().args(["write-tree"]).text()?;
-    let head = git(&tree.top).args(["rev-parse", "HEAD", "HEAD^{tree}"]).text()?;
+    let files = tree.store(&[String::new()])?;
+    let head = writing_in(&tree.top).args(["rev-parse", "HEAD", "HEAD^{tree}"]).text()?;
     match head.split_once('\n') {
         Some((commit, its_files)) if its_files == files => Ok(commit.to_owned()),
-        _ => git(&tree.top).args(["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", message, &files]).text(),
+        _ => writing_in(&tree.top).args(["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", message, &files]).text(),
     }
 }
 
 impl ChildTree {
     /// Why the changes that children make in this folder could not be kept, if they couldn't.
     pub fn obstacle(folder: &Path) -> Option<&'static str> {
-        if WorkTree::around(folder).is_none() || git(folder).args(["rev-parse", "--verify", "HEAD"]).bytes().is_err() {
+        if WorkTree::around(folder).is_none()
+            || writing_in(folder).args(["rev-parse", "--verify", "HEAD"]).bytes().is_err()
+        {
             return Some("has no commit to make one from");
         }
-        let is_ignored =
-            git(folder).without_env("GIT_LITERAL_PATHSPECS").args(["check-ignore", "--quiet", "."]).bytes().is_ok();
+        let is_ignored = writing_in(folder)
+            .without_env("GIT_LITERAL_PATHSPECS")
+            .args(["check-ignore", "--quiet", "."])
+            .bytes()
+            .is_ok();
         is_ignored.then_some("is one that git ignores, so their changes would be lost")
     }
 
@@ -73,7 +65,7 @@ impl ChildTree {
                 tree.tip().or_else(|_| snapshot(&origin, "Keep the changes that the parent run has not committed"))?;
             let _ = std::fs::remove_dir_all(&tree.top);
             let add = ["worktree", "add", "--quiet", "--force", "--force", "--detach"];
-            git(&tree.origin).args(add).args([tree.top.as_os_str(), start.as_ref()]).bytes()?;
+            writing_in(&tree.origin).args(add).args([tree.top.as_os_str(), start.as_ref()]).bytes()?;
             tree.move_branch(&start)?;
         }
         std::fs::create_dir_all(&tree.folder).map_err(failed(|| format!("make `{}`", tree.folder.display())))?;
@@ -85,18 +77,18 @@ impl ChildTree {
     }
 
     fn tip(&self) -> Result<String> {
-        git(&self.origin).args(["rev-parse", "--verify", &self.reference()]).text()
+        writing_in(&self.origin).args(["rev-parse", "--verify", &self.reference()]).text()
     }
 
     /// It isn't if a kill has left it half made, or if another worker has carried the child on since.
     fn is_current(&self) -> bool {
-        let kept = || git(&self.top).args(["rev-parse", "--verify", KEPT]).text();
+        let kept = || writing_in(&self.top).args(["rev-parse", "--verify", KEPT]).text();
         self.top.join(".git").exists() && matches!((self.tip(), kept()), (Ok(tip), Ok(kept)) if tip == kept)
     }
 
     fn move_branch(&self, commit: &str) -> Result<()> {
         let updates = format!("update {} {commit}\nupdate {KEPT} {commit}\n", self.reference());
-        git(&self.top).args(["update-ref", "--stdin"]).input(updates.as_bytes()).bytes().map(drop)
+        writing_in(&self.top).args(["update-ref", "--stdin"]).input(updates.as_bytes()).bytes().map(drop)
     }
 
     /// Has the branch hold the files as they are now.
@@ -117,6 +109,6 @@ impl ChildTree {
             let why = format!("`{}` is a repository of its own, which the branch doesn't hold", inner.display());
             return Err(failed(|| "remove the worktree".to_owned())(why));
         }
-        git(&self.origin).args(["worktree", "remove", "--force", "--force"]).args([&self.top]).bytes().map(drop)
+        writing_in(&self.origin).args(["worktree", "remove", "--force", "--force"]).args([&self.top]).bytes().map(drop)
     }
 }

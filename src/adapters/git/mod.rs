@@ -8,6 +8,7 @@ mod program;
 mod project;
 mod queries;
 mod read;
+pub mod scratch;
 mod stale_locks;
 mod state;
 mod turn;

@@ -192,6 +192,17 @@ impl Reader<'_> {
         self.repo.project.names().try_fold(top, |tree, name| self.subtree(tree, name))
     }
 
+    /// The tree of a folder of the project, where the commit has one.
+    pub fn folder(&self, commit: CommitId, path: &str) -> Result<Option<Oid>> {
+        self.folder_in(self.commit(commit)?.tree, path)
+    }
+
+    pub fn folder_in(&self, top: Oid, path: &str) -> Result<Option<Oid>> {
+        let tree =
+            path.split_terminator('/').try_fold(self.project_tree_in(top)?, |tree, name| self.subtree(tree, name))?;
+        Ok(Some(tree).filter(|tree| !tree.is_empty_tree()))
+    }
+
     /// The folders of a commit that look like projects.
     pub fn likely_projects(&self, commit: CommitId) -> Result<Vec<ProjectPath>> {
         let is_near = |folder: &str| folder.split('/').count() <= SEARCH_DEPTH;

@@ -1,11 +1,11 @@
-//! The work tree that a command runs in. Nothing here writes to its repository, which a sandbox may forbid.
+//! The work tree that a command runs in. Only [`WorkTree::store`] writes to its repository, which a sandbox may forbid.
 
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{Git, Result, failed};
+use super::{Author, Git, Result, failed};
 use crate::model::access::SECRET_VARIABLES;
 use crate::model::ids::CommitId;
 
@@ -26,6 +26,11 @@ pub struct WorkTreeState {
 /// An agent works there, and may have had git run a program of its own, such as a filter.
 pub(super) fn git_in(folder: &Path) -> Git {
     SECRET_VARIABLES.into_iter().fold(Git::inside(folder), Git::without_env)
+}
+
+/// For the commits and checkouts that flowpin makes by itself, which run no hook.
+pub(super) fn writing_in(folder: &Path) -> Git {
+    git_in(folder).config("core.hooksPath", "/dev/null").config("core.safecrlf", "false").author(&Author::flowpin())
 }
 
 impl WorkTree {
@@ -69,8 +74,27 @@ impl WorkTree {
         Ok(WorkTreeState { commit: CommitId::parse(commit), has_uncommitted: tree != its_tree, tree })
     }
 
+    /// Gives the tree that `git add -A` of these folders would stage, and leaves the index as it is. An empty
+    /// path is the top.
+    pub fn store(&self, paths: &[String]) -> Result<String> {
+        let scratch = tempfile::tempdir().map_err(failed(|| "make a temporary folder".to_owned()))?;
+        let index = scratch.path().join("index");
+        self.copy_index(&index).map_err(failed(|| "copy git's index".to_owned()))?;
+        let on_copy = || writing_in(&self.top).env("GIT_INDEX_FILE", &index).config("core.splitIndex", "false");
+        let listed = self.files()?;
+        let has_files = |folder: &&String| listed.iter().any(|file| file.starts_with(folder));
+        let folders: Vec<String> = paths.iter().filter(has_files).map(|path| format!(":(top,literal){path}")).collect();
+        // Git would refuse a new repository within this one, or else take only the hash of its commit.
+        let inner = listed.iter().map(|path| path.to_string_lossy()).filter(|path| path.ends_with('/'));
+        if !folders.is_empty() {
+            let add = on_copy().without_env("GIT_LITERAL_PATHSPECS").args(["add", "--all", "--"]).args(folders);
+            add.args(inner.map(|path| format!(":(exclude,literal){path}"))).bytes()?;
+        }
+        on_copy().args(["write-tree"]).text()
+    }
+
     /// Git trusts the entries that are older than the index, so the copy has to be as old.
-    pub(super) fn copy_index(&self, to: &Path) -> std::io::Result<()> {
+    fn copy_index(&self, to: &Path) -> std::io::Result<()> {
         if !self.index.exists() {
             return Ok(());
         }

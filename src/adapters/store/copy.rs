@@ -20,7 +20,7 @@ macro_rules! table {
     };
 }
 
-const TABLES: [(&str, &str, &str); 21] = [
+const TABLES: [(&str, &str, &str); 22] = [
     table!(
         "runs",
         "id, owner, workflow, version, commit_id, standing, seq, updated_at, due_at, body",
@@ -49,6 +49,7 @@ const TABLES: [(&str, &str, &str); 21] = [
     table!("figures", "subject, version, day, succeeded, failed, stopped, body", "?1, ?2, ?3, ?4, ?5, ?6, ?7"),
     table!("run_totals", "owner, workflow, standing, runs", "?1, ?2, ?3, ?4"),
     table!("halts", "rollout, body", "?1, ?2"),
+    table!("trials", "id, workflow, at, body", "?1, ?2, ?3, ?4"),
     table!("ledger", "seq, body", "?1, ?2"),
 ];
 

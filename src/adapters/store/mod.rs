@@ -27,6 +27,7 @@ mod sqlite;
 #[cfg(test)]
 mod tests;
 mod told;
+mod trials;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -454,7 +454,7 @@ async fn migrations_run_once_and_whole(address: Address) {
     let store = Store::open(&address).await.unwrap();
     let execute = async |sql: &str| store.database.transact(vec![sql!(sql.to_owned())]).await;
     let tables = "runs events start_keys notes ledger tokens grants files audit told run_counts run_marks figures halts \
-                  run_totals leases unconverted declines note_totals intents delegations delegation_inputs children";
+                  run_totals leases unconverted declines note_totals intents delegations delegation_inputs children trials";
     for table in tables.split(' ') {
         execute(&format!("DROP TABLE {table}")).await.unwrap();
     }

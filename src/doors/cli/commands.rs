@@ -5,7 +5,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::prelude::*;
 use super::{
     agent_hook, audit, checking, connect, convert, deciding, deploys, editing, exec, hook, init, proposals, rename,
-    review, runs, serve, signal, stats, status, store, terminal, tokens, work,
+    review, runs, serve, signal, stats, status, store, terminal, tokens, trial, work,
 };
 use crate::adapters::git::Repo;
 use crate::doors::lsp;
@@ -69,6 +69,9 @@ pub enum Command {
     Test(checking::Test),
     /// Try recorded runs against a candidate. Nothing is sent or stored
     Replay(review::Replaying),
+    /// Run the trials in trials/ on both sides of a change with a real agent, and compare the sides
+    #[command(after_help = "Exit codes: 0 no workflow is worse, 1 one is, 2 could not try.")]
+    Trial(trial::Options),
     /// Draw a workflow
     Graph(review::Graph),
     /// Show what is live, and why the tip isn't
@@ -119,7 +122,7 @@ impl Command {
         use Command::*;
         matches!(self, Diff(_) | Replay(_) | Status(_) | Log(_) | Rollback(_) | Promote(_) | Stats(_))
             || matches!(self, Proposals(_) | Runs(_) | Approve(_) | Decline(_) | Signal(_) | Audit(_) | Token(_))
-            || matches!(self, Connect(_) | AgentHook(_) | Work(_))
+            || matches!(self, Connect(_) | AgentHook(_) | Work(_) | Trial(_))
     }
 
     pub async fn run(self, place: &Place) -> Answer {
@@ -144,6 +147,7 @@ impl Command {
             Self::MergeDriver(options) => editing::merge(&options),
             Self::Textconv(options) => review::textconv(options),
             Self::Replay(options) => review::replay(place, options).await,
+            Self::Trial(options) => trial::command(place, options).await,
             Self::Graph(options) => review::graph(place, options).await,
             Self::Status(options) => status::command(place, options).await,
             Self::Log(options) => deploys::log(place, options).await,

@@ -28,6 +28,7 @@ mod status;
 mod store;
 mod terminal;
 mod tokens;
+mod trial;
 mod work;
 
 use std::process::ExitCode;
@@ -62,7 +63,9 @@ pub fn main() -> ExitCode {
     };
     start_logging(&command);
     let mut builder = match command {
-        Command::Serve(_) | Command::Mcp(_) | Command::Work(_) => tokio::runtime::Builder::new_multi_thread(),
+        Command::Serve(_) | Command::Mcp(_) | Command::Work(_) | Command::Trial(_) => {
+            tokio::runtime::Builder::new_multi_thread()
+        }
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).build();

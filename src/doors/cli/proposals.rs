@@ -60,7 +60,7 @@ fn print_list(proposals: &[Proposal]) {
     }));
 }
 
-fn print_proposal(ShownProposal { proposal, deploy_branch, report, .. }: &ShownProposal) {
+fn print_proposal(ShownProposal { proposal, deploy_branch, report, trials, .. }: &ShownProposal) {
     let Proposal { branch, commit, authors, time, messages, outlook, pull_request, .. } = proposal;
     output::line(format!("{branch} at {}, by {}, {time}", commit.short(), authors.join(", ")));
     for message in messages {
@@ -68,6 +68,7 @@ fn print_proposal(ShownProposal { proposal, deploy_branch, report, .. }: &ShownP
         message.lines().for_each(|line| output::line(format!("    {line}").trim_end()));
     }
     output::line(format!("\n{}\n", report.trim_end()));
+    trials.iter().for_each(|trial| output::line(format!("{}\n", trial.lines().join("\n  "))));
     if !outlook.other_files.is_empty() {
         output::line(format!(
             "It also changes {}, which flowpin doesn't read.\n",

@@ -18,7 +18,7 @@ use crate::model::workflow::config::Level;
 use crate::model::workflow::file::{Role, decode, is_document};
 use crate::model::workflow::{Catalog, File};
 use crate::services::api::{DiffRevisions, GetTraffic, Replay, ReplayOnFiles, Replayed, Replays, Review};
-use crate::services::files::{Files, Provenance};
+use crate::services::files::{Files, Provenance, Revisions};
 
 const REPLAYED_RUNS: usize = 1_000;
 
@@ -59,23 +59,6 @@ fn review_files(a: &Path, b: &Path) -> Result<Review> {
     Ok(Review { comparison, diagnostics, after: Files { catalog: after, provenance: Provenance::Loose } })
 }
 
-/// Reads `A`, `A B`, `A..B` or `A...B`. As in git, an end that is left out of a range is `HEAD`.
-fn revisions(options: &Diff) -> Result<DiffRevisions> {
-    let a = options.a.as_deref().unwrap_or_default();
-    let or_head = |revision: &str| if revision.is_empty() { "HEAD" } else { revision }.to_owned();
-    let (from, to) = match (a.split_once("...").or_else(|| a.split_once("..")), options.b.as_deref()) {
-        (Some(_), Some(_)) => return Err(Error::invalid("give either a range or two revisions")),
-        (Some((left, right)), None) => (left, Some(right)),
-        (None, b) => (a, b),
-    };
-    Ok(DiffRevisions {
-        from: or_head(from),
-        to: to.map(or_head),
-        from_fork: a.contains("..."),
-        with_diagnostics: options.format != DiffFormat::Json,
-    })
-}
-
 pub async fn diff(place: &Place, options: &Diff) -> Answer {
     let is_file = |name: &String| Path::new(name).is_file() || is_document(name);
     let Review { comparison, diagnostics, after } = match (&options.a, &options.b) {
@@ -85,7 +68,10 @@ pub async fn diff(place: &Place, options: &Diff) -> Answer {
                 "`flowpin diff` compares the whole work tree with HEAD, and `git diff FILE` shows one file by node",
             ));
         }
-        _ => place.call(revisions(options)?).await?,
+        (a, b) => {
+            let revisions = Revisions::parse(a.as_deref(), b.as_deref())?;
+            place.call(DiffRevisions { revisions, with_diagnostics: options.format != DiffFormat::Json }).await?
+        }
     };
     source::warn_if_empty(&after);
     let mut replayed = None;

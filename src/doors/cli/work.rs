@@ -22,9 +22,8 @@ use crate::services::api::Remote;
 use crate::services::daemon::Daemon;
 use crate::services::worker::{Agent, Finish, Host, Limits, Setup, Worker};
 
+pub const DEFAULT_TOKENS: u64 = 20_000_000;
 const REQUEST_TIMEOUT: Duration = Duration::from_mins(2);
-/// A run is named by so many characters at the end of its id, as in the console.
-const ID_CHARS: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -48,6 +47,9 @@ pub struct Options {
     jobs: Option<u8>,
     #[command(flatten)]
     agent: AgentOptions,
+    /// Stop a run once it and its children have used this many, cached ones included
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_TOKENS)]
+    max_tokens: u64,
     #[command(flatten)]
     output: Output,
 }
@@ -70,21 +72,18 @@ pub struct AgentOptions {
     /// Stop a run after this long, with its waits and its children
     #[arg(long, value_name = "TIME", value_parser = duration, default_value = "4h")]
     max_time: Duration,
-    /// Stop a run once it and its children have used this many, cached ones included
-    #[arg(long, value_name = "N", default_value_t = 20_000_000)]
-    max_tokens: u64,
     /// For the client, such as its model and its permissions
     #[arg(last = true)]
     client_options: Vec<String>,
 }
 
 impl AgentOptions {
-    pub fn setup(&self, folder: PathBuf, jobs: Option<usize>) -> Setup {
+    pub fn setup(&self, folder: PathBuf, jobs: Option<usize>, tokens: u64) -> Setup {
         let agent = match self.agent {
             Some(client) => Agent::Client(client, self.client_options.clone()),
             None => Agent::Command(self.agent_command.clone().unwrap_or_default()),
         };
-        let limits = Limits { steps: self.max_steps, time: self.max_time, tokens: self.max_tokens };
+        let limits = Limits { steps: self.max_steps, time: self.max_time, tokens };
         Setup { agent, folder, state_folder: state_folder(), allowed: self.allow.clone(), jobs, limits }
     }
 }
@@ -101,9 +100,7 @@ struct Terminal {
 }
 
 fn name_of(run: &RunSummary) -> String {
-    let id = &run.execution_id;
-    let end = id.get(id.len().saturating_sub(ID_CHARS)..).unwrap_or(id);
-    format!("[{} {end}] {}", run.workflow_id, run.current_node_id)
+    format!("[{} {}] {}", run.workflow_id, run.short_id(), run.current_node_id)
 }
 
 impl Host for Terminal {
@@ -119,9 +116,16 @@ impl Host for Terminal {
         output::aside(format!("{subject}{}", words::one_line(news)));
     }
 
-    async fn ask_person(&self, run: &RunSummary, prompt: &Prompt, faults: &[String]) -> Option<Value> {
-        let heading = format!("{}: {}", name_of(run), run.waiting_for.as_deref().unwrap_or_default());
-        self.person.as_ref()?.answer(&heading, prompt, faults).await
+    async fn ask_person(&self, run: &RunSummary, prompt: &Prompt, faults: &[String]) -> Result<Value> {
+        let (id, node, label) =
+            (&run.execution_id, &run.current_node_id, run.waiting_for.as_deref().unwrap_or_default());
+        if let Some(person) = &self.person
+            && let Some(answer) = person.answer(&format!("{}: {label}", name_of(run)), prompt, faults).await
+        {
+            return Ok(answer);
+        }
+        Err(Error::refused(format!("run {id} is waiting for a person at `{node}`: {label}"))
+            .hint("only a person answers that, so resume the run in a terminal"))
     }
 }
 
@@ -141,7 +145,7 @@ async fn work(place: &Place, options: Options) -> Answer {
         }
     };
     let folder = std::env::current_dir().map_err(Error::io("find", "the current folder".as_ref()))?;
-    let setup = options.agent.setup(folder, options.jobs.map(usize::from));
+    let setup = options.agent.setup(folder, options.jobs.map(usize::from), options.max_tokens);
     let worker = Worker::new(Terminal { link, person: Person::at_the_terminal() }, setup)?;
 
     let mut run = options.resume.clone();

@@ -13,6 +13,7 @@ use crate::model::graph::Picture;
 use crate::model::proposal::PROPOSALS;
 use crate::model::release::log::LoggedRelease;
 use crate::model::release::{Action, Unit};
+use crate::model::trial::PostedTrial;
 use crate::services::api::{ComparePins, Compared, ListProposals, ListReleases, ListWorkflows, ShowProposal};
 
 /// The page's form, in which an empty field is one that was left out.
@@ -67,6 +68,8 @@ async fn comparison(user: &SignedIn, request: &Request) -> Result<Value> {
             let mut data = shown.compared.as_ref().map_or(json!({}), |it| blocking(|| changes(it, &request.show)));
             data["proposal"] = json!(shown.proposal);
             data["deployBranch"] = json!(shown.deploy_branch);
+            let trial = |it: &PostedTrial| json!({"lines": it.lines(), "verdict": it.comparison.verdict, "isStale": it.is_stale});
+            data["trials"] = shown.trials.iter().map(trial).collect();
             data
         }
         _ => {

@@ -28,6 +28,7 @@ pub fn routes() -> Router<Arc<Server>> {
         .merge(route::<api::ShowProposal>())
         .merge(route::<api::AcceptProposal>())
         .merge(route::<api::DropProposal>())
+        .merge(route::<api::PostTrials>())
         .merge(route::<api::ListRuns>())
         .merge(route::<api::ShowRun>())
         .merge(route::<api::GetRunHistory>())

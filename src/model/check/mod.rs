@@ -49,7 +49,7 @@ pub fn run(catalog: &Catalog, floor: Level) -> Vec<Diagnostic> {
     diagnostics
 }
 
-fn level(rule: &Rule, config: &Config) -> Level {
+pub fn level(rule: &Rule, config: &Config) -> Level {
     match config.rules.get(rule.id) {
         Some(level) if rule.is_adjustable() => *level,
         _ => rule.level,

@@ -57,7 +57,7 @@ fn meaning(file: &File) -> Option<Value> {
     let written = Syntax::of(&file.path).parse_whole(&file.text)?;
     match &file.body {
         Body::Workflow(workflow) => Some(workflow.document.clone()),
-        Body::Scenario(_) => Some(written),
+        Body::Scenario(_) | Body::Trial(_) => Some(written),
         _ => None,
     }
 }

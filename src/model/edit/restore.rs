@@ -7,11 +7,11 @@ use super::{FileChange, Plan, Tree, edited};
 use crate::model::error::{Error, Result};
 use crate::model::release::{Ledger, Unit, UnitKind};
 use crate::model::workflow::config::{Breaking, Config};
-use crate::model::workflow::file::{CHANNELS_PATH, CONFIG_PATH};
+use crate::model::workflow::file::{CHANNELS_PATH, CONFIG_PATH, Role};
 use crate::model::workflow::inventory::playbook_path;
-use crate::model::workflow::{Catalog, Inventory, Workflow};
+use crate::model::workflow::{Catalog, Inventory, Item, Workflow};
 
-/// Restores one unit with all that it needs, or without a unit everything that flowpin reads. Channels leave the
+/// Restores one unit with all that it needs, or without a unit everything that flowpin reads but the trials. Channels leave the
 /// versions that this withdraws.
 ///
 /// `description` follows "Roll back" in the commit's subject.
@@ -24,6 +24,9 @@ pub fn plan(old: &dyn Tree, base: &dyn Tree, ledger: &Ledger, unit: Option<&Unit
         None => {
             let mut paths = differing_paths(old.inventory(), now);
             paths.retain(|path| path != CHANNELS_PATH || old.inventory().item(path).is_some());
+            // A trial may be the lesson of what is being rolled back. Only a broken one has to go, to let that deploy.
+            let is_broken = |item: &Item| item.load(base.blobs()).is_ok_and(|file| !file.faults.is_empty());
+            paths.retain(|path| Role::of(path) != Some(Role::Trial) || now.item(path).is_some_and(is_broken));
             paths
         }
         Some(unit @ Unit { kind: UnitKind::Playbook, id }) => {

@@ -12,7 +12,8 @@ mod usage;
 
 pub use self::clients::ByClient;
 pub use self::count::{Bucket, RunCount};
-pub use self::report::{NodeFigures, SideBySide, VersionFigures};
+pub use self::intervals::Estimate;
+pub use self::report::{Finding, NodeFigures, SideBySide, VersionFigures};
 pub use self::tally::Tally;
 pub use self::usage::UsageFigures;
 

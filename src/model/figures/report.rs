@@ -104,6 +104,17 @@ pub enum Finding {
     TooFewRuns,
 }
 
+impl Finding {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Better => "better",
+            Self::Worse => "worse",
+            Self::Alike => "alike",
+            Self::TooFewRuns => "too few runs",
+        }
+    }
+}
+
 impl VersionFigures {
     pub fn of(version: String, tally: &Tally, now: i64) -> Self {
         let Tally { runs, succeeded, checked, confirmed, failed, stopped, .. } = *tally;

@@ -63,6 +63,9 @@ pub enum EventKind {
         variables: Object,
         version: String,
         commit: CommitId,
+        /// The label that it began with.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        note: Option<String>,
     },
     Stepped {
         input: Input,

@@ -152,6 +152,13 @@ impl RunSummary {
         }
     }
 
+    /// The end of its id, which tells it from others that began at about the same time.
+    pub fn short_id(&self) -> &str {
+        const CHARS: usize = 8;
+        let id = &self.execution_id;
+        id.get(id.len().saturating_sub(CHARS)..).unwrap_or(id)
+    }
+
     pub fn closed_lock(&self) -> Option<&LockSummary> {
         self.lock.as_ref().filter(|lock| lock.decision.is_none())
     }

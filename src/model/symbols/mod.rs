@@ -5,6 +5,7 @@ pub mod complete;
 mod describe;
 mod scenario;
 mod scope;
+mod trial;
 mod workflow;
 
 use std::collections::HashMap;
@@ -125,6 +126,7 @@ impl<'a> Index<'a> {
         match &file.body {
             Body::Workflow(it) => workflow::collect(self.catalog, it, &mut found),
             Body::Scenario(it) => scenario::collect(self.catalog, it, &mut found),
+            Body::Trial(it) => trial::collect(self.catalog, it, &mut found),
             Body::Playbook(playbook) => {
                 found.add(Symbol::Playbook(playbook.name.clone()), Usage::Declares, &Holder::File, 0..0);
                 let start = playbook.in_file(0..0).start;
@@ -152,12 +154,15 @@ impl<'a> Index<'a> {
     pub fn may_mention(&self, file: &File, symbol: &Symbol) -> bool {
         let Some((owner, _)) = symbol.in_workflow() else { return true };
         let is_owner = |name: &str| self.catalog.workflow(name).is_some_and(|it| it.name == *owner);
+        let leads_to_owner = |name: &str| {
+            let reaches = |tested: &Workflow| self.catalog.reach(tested).workflows.contains_key(owner.as_str());
+            is_owner(name) || self.catalog.workflow(name).is_some_and(|tested| reaches(tested))
+        };
         match &file.body {
             Body::Workflow(it) => it.name == *owner || it.calls.iter().any(|name| is_owner(name)),
             Body::Playbook(it) => self.users_of(&it.name).iter().any(|user| user.name == *owner),
-            Body::Scenario(it) => self.catalog.workflow(&it.workflow).is_some_and(|tested| {
-                tested.name == *owner || self.catalog.reach(tested).workflows.contains_key(owner.as_str())
-            }),
+            Body::Scenario(it) => leads_to_owner(&it.workflow),
+            Body::Trial(it) => leads_to_owner(&it.workflow),
             _ => false,
         }
     }

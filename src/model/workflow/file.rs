@@ -13,6 +13,7 @@ use super::parse::fields::Faults;
 use super::playbook::Playbook;
 use super::scenario::Scenario;
 use super::syntax::Syntax;
+use super::trial::{self, Trial};
 use super::yaml::foreign;
 use super::{json, near_misses, parse, weight, yaml};
 use crate::model::limits;
@@ -22,13 +23,14 @@ pub const CHANNELS_PATH: &str = "channels.toml";
 /// The top-level files that flowpin reads.
 pub const FILES: [&str; 2] = [CONFIG_PATH, CHANNELS_PATH];
 /// The top-level folders that flowpin reads.
-pub const FOLDERS: [&str; 3] = ["workflows", "playbooks", "tests"];
+pub const FOLDERS: [&str; 4] = ["workflows", "playbooks", "tests", trial::FOLDER];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Workflow,
     Playbook,
     Scenario,
+    Trial,
     Config,
     Channels,
     /// A link or a submodule in the place of a folder of workflows or playbooks. It is always a fault.
@@ -50,9 +52,9 @@ pub enum Kind {
 impl Role {
     /// The one rule for what counts in a work tree, the index and a commit.
     pub fn of_entry(path: &str, kind: Kind) -> Option<Self> {
-        // `tests/` may belong to another project in the same repository.
-        let folder =
-            (is_in_folders(path) && !path.starts_with("tests") && !path.contains("/.")).then_some(Self::Folder);
+        // `tests/` and `trials/` may belong to another project in the same repository.
+        let is_ours = ["workflows", "playbooks"].contains(&top_of(path));
+        let folder = (is_ours && !path.contains("/.")).then_some(Self::Folder);
         match kind {
             Kind::File => Self::of(path),
             // A commit doesn't say whether a link leads to a folder, so its name has to.
@@ -67,6 +69,11 @@ impl Role {
         Self::by_exact_name(path).or_else(|| is_near_miss().then_some(Self::Misnamed))
     }
 
+    /// Whether it is written in JSON or YAML.
+    pub fn is_document(self) -> bool {
+        matches!(self, Self::Workflow | Self::Scenario | Self::Trial)
+    }
+
     pub(super) fn by_exact_name(path: &str) -> Option<Self> {
         match path.split_once('/') {
             // Hidden files are editors' leftovers, such as `.#review.json` and `._review.json`.
@@ -74,6 +81,8 @@ impl Role {
             Some(("workflows", rest)) if is_document(rest) => Some(Self::Workflow),
             Some(("playbooks", rest)) if rest.ends_with(".md") => Some(Self::Playbook),
             Some(("tests", rest)) if is_document(rest) => Some(Self::Scenario),
+            // Its folders hold the trials' tasks.
+            Some((trial::FOLDER, rest)) if is_document(rest) && !rest.contains('/') => Some(Self::Trial),
             _ if path == CHANNELS_PATH => Some(Self::Channels),
             _ => (path == CONFIG_PATH).then_some(Self::Config),
         }
@@ -108,6 +117,7 @@ pub enum Body {
     Workflow(Arc<Workflow>),
     Playbook(Playbook),
     Scenario(Box<Scenario>),
+    Trial(Arc<Trial>),
     Config(Config),
     Channels(Channels),
     /// Unreadable, or foreign.
@@ -128,11 +138,14 @@ pub fn with_mark_of(old: &[u8], text: &str) -> Vec<u8> {
 
 /// Whether a folder can hold a file that has a [`Role`].
 pub fn is_searched(folder: &str) -> bool {
-    is_in_folders(folder) || near_misses::meant_folder(folder).is_some()
+    match top_of(folder) {
+        trial::FOLDER => folder == trial::FOLDER,
+        top => FOLDERS.contains(&top) || near_misses::meant_folder(folder).is_some(),
+    }
 }
 
-fn is_in_folders(path: &str) -> bool {
-    FOLDERS.contains(&path.split_once('/').map_or(path, |(top, _)| top))
+fn top_of(path: &str) -> &str {
+    path.split_once('/').map_or(path, |(top, _)| top)
 }
 
 /// Whether the path has the extension of a workflow or a scenario.
@@ -192,8 +205,9 @@ impl File {
             }
             // Another project's fixtures under `tests/` may be large, and aren't worth parsing.
             Role::Scenario if !may_be_scenario() => file.skipped(None),
-            Role::Workflow | Role::Scenario if Syntax::of(path) == Syntax::Yaml => file.weighed_as_parsed().read_yaml(),
-            Role::Workflow | Role::Scenario => file.weighed_as_parsed().read_json(),
+            Role::Trial if !foreign::has_trials_keys(&file.text) => file.skipped(None),
+            _ if role.is_document() && Syntax::of(path) == Syntax::Yaml => file.weighed_as_parsed().read_yaml(),
+            _ if role.is_document() => file.weighed_as_parsed().read_json(),
             Role::Channels if file.faults.is_empty() && !Channels::is_ours(&file.text) => file.skipped(None),
             _ if file.faults.is_empty() => file.with_body(None),
             _ => file,
@@ -227,7 +241,7 @@ impl File {
             Some(fault) => Err(fault),
             None => yaml::tree(&self.text),
         };
-        if let Err(warning) = foreign::recognize(self.role == Role::Workflow, &self.text, tree.as_deref()) {
+        if let Err(warning) = foreign::recognize(self.role, &self.text, tree.as_deref()) {
             return self.skipped(warning);
         }
         match tree.and_then(|tree| Ok((yaml::value(&self.text, &tree, &mut self.faults)?, tree))) {
@@ -242,7 +256,7 @@ impl File {
         self
     }
 
-    /// `document` is the value of a workflow's or a scenario's text.
+    /// `document` is the value of the text of a workflow, a scenario or a trial.
     fn with_body(mut self, document: Option<Value>) -> Self {
         self.weight = match &document {
             Some(document) => weight::of_document(document),
@@ -289,6 +303,13 @@ impl File {
         }
     }
 
+    pub fn trial(&self) -> Option<&Trial> {
+        match &self.body {
+            Body::Trial(trial) => Some(trial),
+            _ => None,
+        }
+    }
+
     pub fn scenario(&self) -> Option<&Scenario> {
         match &self.body {
             Body::Scenario(scenario) => Some(scenario),
@@ -327,10 +348,10 @@ fn text_of(role: Role, content: Content<'_>) -> Result<String, (String, Fault)> 
     let (text, malformed) = decode(bytes);
     if malformed {
         let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
-        let flaw = if matches!(role, Role::Workflow | Role::Scenario) { Flaw::Syntax } else { Flaw::Encoding };
+        let flaw = if role.is_document() { Flaw::Syntax } else { Flaw::Encoding };
         return Err((text, Fault::new(flaw, Place::Bytes(at..at), "the file is not UTF-8", "save it as UTF-8")));
     }
-    if let (Role::Workflow | Role::Scenario, Some(at)) = (role, text.find('\0')) {
+    if let Some(at) = text.find('\0').filter(|_| role.is_document()) {
         let fault =
             Fault::new(Flaw::Syntax, Place::Bytes(at..at), "the file has a NUL, as UTF-16 has", "save it as UTF-8");
         return Err((text, fault));
@@ -347,6 +368,7 @@ fn body(path: &str, role: Role, text: &str, document: Option<Value>, faults: &Fa
     Some(match role {
         Role::Workflow => Body::Workflow(Arc::new(parse::workflow(stem(path), document?, faults)?)),
         Role::Scenario => Body::Scenario(Box::new(Scenario::parse(scenario_name(path), &document?, faults)?)),
+        Role::Trial => Body::Trial(Arc::new(Trial::parse(stem(path), &document?, faults)?)),
         Role::Config => Body::Config(Config::parse(text, faults)),
         Role::Channels => Body::Channels(Channels::parse(text, faults)),
         Role::Folder | Role::Misnamed | Role::Foreign => return None,

@@ -28,6 +28,7 @@ pub mod scenario;
 pub mod schema;
 pub mod syntax;
 pub mod template;
+pub mod trial;
 pub mod value;
 pub mod weight;
 pub mod work;

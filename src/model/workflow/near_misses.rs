@@ -26,6 +26,7 @@ pub fn meant_folder(name: &str) -> Option<&'static str> {
         "workflows" | "workflow" => Some("workflows"),
         "playbooks" => Some("playbooks"),
         "tests" | "test" | "scenarios" => Some("tests"),
+        "trials" | "trial" => Some("trials"),
         _ => None,
     }
 }
@@ -69,8 +70,9 @@ pub(super) fn fault(path: &str, text: &str) -> Option<Fault> {
             let has_course = ["steps", "expect"].iter().any(|key| text.contains(key));
             has_course
                 && text.contains("workflow")
-                && foreign::recognize(false, text, yaml::tree(text).as_deref()).is_ok()
+                && foreign::recognize(role, text, yaml::tree(text).as_deref()).is_ok()
         }
+        Role::Trial => foreign::has_trials_keys(text) && text.contains("grade"),
         Role::Config => SETTING.is_match(text),
         Role::Channels if is_document(path) => CHANNELS_IN_YAML.is_match(text),
         Role::Channels => Channels::is_ours(text),

@@ -17,7 +17,7 @@ pub struct Outline {
     pub description: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_internal: bool,
-    /// The subgraphs of a workflow, or the workflow that a scenario runs.
+    /// The subgraphs of a workflow, or the workflow that a scenario or a trial runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -81,6 +81,7 @@ impl Outline {
                 ..Self::default()
             },
             Body::Scenario(scenario) => Self { calls: vec![scenario.workflow.to_string()], ..Self::default() },
+            Body::Trial(trial) => Self { calls: vec![trial.workflow.to_string()], ..Self::default() },
             Body::Config(_) | Body::Channels(_) | Body::Nothing => return None,
         };
         Some(Self { size: file.size(), ..outline })

@@ -127,7 +127,7 @@ impl Scenario {
     }
 }
 
-fn object(fields: &Fields<'_>, key: &'static str) -> Object {
+pub(super) fn object(fields: &Fields<'_>, key: &'static str) -> Object {
     fields.typed(key, "an object", Value::as_object).cloned().unwrap_or_default()
 }
 
@@ -158,21 +158,14 @@ fn child(fields: &Fields<'_>) -> Child {
 fn step(fields: &Fields<'_>) -> ScenarioStep {
     let children =
         fields.get("children").map(|_| Given::Children(fields.objects("children").iter().map(child).collect()));
-    let mut actions = [
-        fields.get("input").cloned().map(Action::Answer),
+    let others = [
         fields.string("teleportTo").map(|id| Action::Teleport(id.to_owned())),
-        fields.flag("approve").then(|| decision(fields, Choice::Approved, fields.string("comment"))),
-        fields.get("decline").map(|_| decision(fields, Choice::Declined, fields.string(fields.need("decline")))),
         fields.get("set").map(|_| Action::SetVariables(object(fields, "set"))),
         fields.object("command").map(|given| command(&given)),
         fields.object("status").map(|given| status(&given)),
-        fields.string("signal").map(|name| signal(fields, name)),
         fields.flag("timeout").then_some(Action::Timeout),
-    ]
-    .into_iter()
-    .flatten()
-    .map(Given::Action)
-    .chain(children);
+    ];
+    let mut actions = others.into_iter().flatten().chain(persons_actions(fields)).map(Given::Action).chain(children);
     let given = actions.next().unwrap_or(Given::Action(Action::Answer(Value::Null)));
     if actions.next().is_some() {
         let message = "a step takes only one of `input`, `teleportTo`, `approve`, `decline`, `set`, `command`, `status`, `signal`, `children` and `timeout`";
@@ -181,6 +174,17 @@ fn step(fields: &Fields<'_>) -> ScenarioStep {
     let step = ScenarioStep { at: fields.at.clone(), given, expect: expect(fields, "expect") };
     fields.finish_as(Flaw::Shape);
     step
+}
+
+/// Those of a step's actions that a person can take.
+pub(super) fn persons_actions(step: &Fields<'_>) -> Vec<Action> {
+    let actions = [
+        step.get("input").cloned().map(Action::Answer),
+        step.flag("approve").then(|| decision(step, Choice::Approved, step.string("comment"))),
+        step.get("decline").map(|_| decision(step, Choice::Declined, step.string(step.need("decline")))),
+        step.string("signal").map(|name| signal(step, name)),
+    ];
+    actions.into_iter().flatten().collect()
 }
 
 fn decision(step: &Fields<'_>, choice: Choice, remark: Option<&str>) -> Action {

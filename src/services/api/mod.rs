@@ -14,6 +14,7 @@ mod proposals;
 mod repository;
 mod runs;
 mod tokens;
+mod trials;
 mod work;
 
 pub use self::audit::*;
@@ -27,6 +28,7 @@ pub use self::proposals::*;
 pub use self::repository::*;
 pub use self::runs::*;
 pub use self::tokens::*;
+pub use self::trials::*;
 pub use self::work::*;
 pub use super::app::{Needs, Overrides};
 pub use super::authoring::{Closed, Committed};

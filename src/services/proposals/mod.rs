@@ -4,6 +4,7 @@
 
 mod assessment;
 mod merge;
+mod trials;
 
 use std::sync::Arc;
 

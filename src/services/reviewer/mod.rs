@@ -94,7 +94,7 @@ impl Reviewer<'_> {
         results.extend([self.open_missing_requests(&requests).await, self.forget_closed(&requests)]);
         results.push(self.withdraw_from_diverted(&requests).await);
         let (mut due, mut reviewed) = (Vec::new(), Vec::new());
-        if let Some(ground) = self.ground() {
+        if let Some(ground) = self.ground().await {
             for request in requests {
                 match self.app.store.told(&review_subject(&request)).await?.unwrap_or_default() {
                     told if told == ground.news(&request) => reviewed.push(request),

@@ -7,9 +7,11 @@ use crate::adapters::forge::{Light, PullRequest};
 use crate::adapters::threads::blocking;
 use crate::model::access::Caller;
 use crate::model::change::Comparison;
+use crate::model::change::report::Section;
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::model::ids::CommitId;
 use crate::model::proposal::{Outlook, PROPOSALS, State};
+use crate::model::trial::PostedTrial;
 use crate::services::api::{GetTraffic, ReplayOnFiles};
 use crate::services::app::App;
 use crate::services::deploy::pull_request_folder;
@@ -23,7 +25,7 @@ const OPEN_REQUESTS: &str = "open pull requests";
 /// What every pull request is judged against.
 pub(super) struct Ground {
     tip: CommitId,
-    /// The project's files in that tip, the versions that are taken, and flowpin's rules.
+    /// The project's files in that tip, the versions that are taken, flowpin's rules, and the posted trials.
     identity: String,
 }
 
@@ -36,16 +38,18 @@ impl Ground {
 
 impl Reviewer<'_> {
     /// The ledger's tip is the same for all replicas. One that hasn't fetched it yet leaves the reviews to the others.
-    pub(super) fn ground(&self) -> Option<Ground> {
+    pub(super) async fn ground(&self) -> Option<Ground> {
+        let trials = self.app.store.trials_revision().await.ok()?;
         let snapshot = self.app.deploy.reconciler.last();
         let tip = snapshot.head().tip.as_ref()?.commit;
         let files = self.app.repo.reader().project_tree(tip).ok()?;
         let releases = snapshot.ledger().ok()?.records().iter().filter(|record| !record.releases().is_empty()).count();
-        Some(Ground { tip, identity: format!("{files} after {releases} by {}", env!("CARGO_PKG_VERSION")) })
+        let identity = format!("{files} after {releases} by {} {trials}", env!("CARGO_PKG_VERSION"));
+        Some(Ground { tip, identity: identity.trim_end().to_owned() })
     }
 
     pub(super) async fn review_request(&self, request: &PullRequest) -> Result<()> {
-        let Some(ground) = self.ground() else { return Ok(()) };
+        let Some(ground) = self.ground().await else { return Ok(()) };
         self.teller
             .tell(&review_subject(request), &ground.news(request), self.judge_and_post(request, ground.tip))
             .await
@@ -58,7 +62,7 @@ impl Reviewer<'_> {
             // The pull request's own fault, such as a tree past the limits, is a verdict too.
             Err(error) if error.kind == ErrorKind::Refused => {
                 let outlook = Outlook::of_error(error);
-                let report = wording::report(&outlook, &Comparison::default(), Vec::new(), Vec::new());
+                let report = wording::report(&outlook, &Comparison::default(), Vec::new());
                 (Some(outlook), report)
             }
             Err(error) => {
@@ -135,8 +139,27 @@ impl Reviewer<'_> {
             _ => Vec::new(),
         };
         let traffic = self.api.call(&Caller::local(), GetTraffic::of(&comparison)).await?;
-        let report = wording::report(&outlook, &comparison, traffic.lines, replays);
+        let trials = Section::of_trials(self.trials(request, &assessment, &comparison).await?);
+        let runs = vec![trials, Section::of_traffic(traffic.lines), Section::of_replays(replays)];
+        let report = wording::report(&outlook, &comparison, runs);
         Ok((Some(outlook), report))
+    }
+
+    async fn trials(
+        &self,
+        request: &PullRequest,
+        assessment: &Assessment,
+        comparison: &Comparison,
+    ) -> Result<Vec<String>> {
+        // Its news is the head contents of the trials that were shown, as JSON. This is a stored format.
+        let (App { store, proposals, .. }, subject) = (self.app, format!("trials on {}", request.url));
+        let shown = store.told(&subject).await?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        let trials = proposals.trials(assessment, comparison, request.head, &shown).await?;
+        let now: BTreeSet<String> = trials.iter().map(|trial| trial.comparison.contents[1].clone()).collect();
+        if !now.is_subset(&shown) {
+            store.set_told(&subject, &serde_json::json!(&now | &shown).to_string()).await?;
+        }
+        Ok(trials.iter().flat_map(PostedTrial::lines).collect())
     }
 
     async fn replay(&self, assessment: &Assessment, comparison: &Comparison) -> Result<Vec<String>> {

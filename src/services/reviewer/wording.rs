@@ -34,13 +34,14 @@ pub fn deploy(record: &Record) -> String {
     }
 }
 
-pub fn report(outlook: &Outlook, comparison: &Comparison, traffic: Vec<String>, replays: Vec<String>) -> String {
+/// `runs` are the sections about trials and real runs.
+pub fn report(outlook: &Outlook, comparison: &Comparison, runs: Vec<Section>) -> String {
     let conflicts = Section { title: "Conflicts".to_owned(), lines: outlook.conflicts.clone() };
     let mut diagnostics = Section::of_diagnostics(&outlook.diagnostics);
     if outlook.state == State::Blocked {
         diagnostics.title = "Errors of the deploy branch".to_owned();
     }
-    report::markdown(comparison, &[conflicts, diagnostics, Section::of_traffic(traffic), Section::of_replays(replays)])
+    report::markdown(comparison, &[vec![conflicts, diagnostics], runs].concat())
 }
 
 pub fn comment(

@@ -104,7 +104,7 @@ impl<'a> RealEffects<'a> {
 
     /// Nothing where the notification has to wait for a computation that has the leases for it.
     async fn deliver(&mut self, notification: &Notification) -> Option<Delivery> {
-        if self.run.preview {
+        if self.run.preview || self.runs.channels.only_pretend {
             return Some(Delivery::Shown);
         }
         if self.runs.channels.can_send(notification) {

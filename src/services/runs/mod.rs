@@ -25,6 +25,7 @@ use self::pace::Pace;
 pub use self::pending::{Computed, PendingEvent, Telling};
 pub use self::reach::Reached;
 pub use self::rejection::rejected;
+pub use self::timer::SkipToDeadline;
 pub use self::transition::{Change, Changed, Transition};
 use super::deploy::Deploy;
 use super::figures::Figures;

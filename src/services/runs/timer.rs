@@ -64,6 +64,21 @@ impl Change for Wake {
     }
 }
 
+/// Does what the wait's deadline would, at once. Gives whether it has one.
+pub struct SkipToDeadline;
+
+impl Change for SkipToDeadline {
+    type Output = bool;
+
+    async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<bool>> {
+        let Some(deadline) = run.state.wait.as_mut().and_then(|wait| wait.deadline.as_mut()) else {
+            return Ok(Computed::unchanged(false));
+        };
+        *deadline = system::now();
+        Ok(Wake.compute(run, transition).await?.map(|()| true))
+    }
+}
+
 impl Runs {
     /// It never returns.
     pub async fn keep_time(self: Arc<Self>) {

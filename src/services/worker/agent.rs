@@ -1,12 +1,15 @@
 //! One turn of a worker's agent: a process that is given a text, and gives a reply.
 
 use std::cell::RefCell;
+use std::path::Path;
 use std::time::Duration;
+
+use serde_json::{Value, json};
 
 use super::budget::Budget;
 use super::job::Job;
 use super::{Halt, Host, Worker};
-use crate::adapters::command::{self, Ran, Stream};
+use crate::adapters::command::{self, Ran, Stream, Surroundings};
 use crate::model::agent::briefing::Briefing;
 use crate::model::agent::headless::{self, Headless, Transcript, Turn};
 use crate::model::engine::Prompt;
@@ -23,6 +26,8 @@ const USAGE_VARIABLE: &str = "FLOWPIN_USAGE_FILE";
 /// A longer line of a client's output is no reply, but such a thing as a picture that a tool has read.
 const LINE_BYTES: usize = 8 * limits::ANSWER_BYTES;
 const COMPLAINT_CHARS: usize = 1_000;
+const SCRIPT_BYTES: u64 = 1 << 20;
+const TIME_TO_SAY_ITS_VERSION: Duration = Duration::from_mins(1);
 
 #[derive(Clone)]
 pub enum Agent {
@@ -33,8 +38,35 @@ pub enum Agent {
 }
 
 impl Agent {
+    /// All that tells it from another agent: its options, and the client's version or the text of the command's script.
+    pub async fn identity(&self) -> Result<Value> {
+        let (client, options) = match self {
+            Self::Client(client, options) => (client.name(), options),
+            Self::Command(line) => {
+                let words = shlex::split(line).unwrap_or_default();
+                let script = words.iter().find_map(|word| {
+                    let file = Path::new(word).metadata().ok().filter(|it| it.is_file() && it.len() <= SCRIPT_BYTES);
+                    file.and_then(|_| std::fs::read_to_string(word).ok())
+                });
+                return Ok(json!([line, script]));
+            }
+        };
+        let (words, here) =
+            ([client, "--version"].map(str::to_owned), Surroundings { folder: ".".into(), variables: Vec::new() });
+        let ran = command::run(&words, None, &here, TIME_TO_SAY_ITS_VERSION, |_, _| {})
+            .await
+            .map_err(cannot_start(client))?;
+        Ok(json!([client, options, String::from_utf8_lossy(&ran.out.unwrap_or_default())]))
+    }
+
     pub fn client(&self) -> Option<&'static str> {
         if let Self::Client(client, _) = self { Some(client.name()) } else { None }
+    }
+}
+
+fn cannot_start(program: &str) -> impl FnOnce(std::io::Error) -> Error {
+    move |error| {
+        Error::invalid(format!("`{program}` can't be started: {error}")).hint("install it, and put it on the PATH")
     }
 }
 
@@ -101,8 +133,11 @@ impl<H: Host> Worker<H> {
         let ([mut pause, longest], mut held_up) = (PAUSES, None);
         loop {
             budget.ensure_tokens_left()?;
+            self.host.ensure_may_spend().map_err(Halt::Broken)?;
             let turn = self.take_turn(job, task, prompt, faults).await.map_err(Halt::Broken)?;
-            budget.spend(&self.account_for(job, &turn)?);
+            let used = self.account_for(job, &turn)?;
+            budget.spend(&used);
+            self.host.note_spent(&used);
             let Some(error) = turn.error else {
                 job.has_old_conversation.set(false);
                 return Ok(turn.reply);
@@ -182,10 +217,9 @@ impl<H: Host> Worker<H> {
         let _ = std::fs::remove_file(&usage_file);
         let output = RefCell::new(Output::default());
         let gather = |stream, bytes: &[u8]| output.borrow_mut().take(agent, stream, bytes);
-        let ran = command::run(&words, Some(&text), &surroundings, Duration::MAX, gather).await.map_err(|error| {
-            Error::invalid(format!("`{}` can't be started: {error}", words[0]))
-                .hint("install it, and put it on the PATH")
-        })?;
+        let ran = command::run(&words, Some(&text), &surroundings, Duration::MAX, gather)
+            .await
+            .map_err(cannot_start(&words[0]))?;
         Ok(output.into_inner().finish(agent, ran, &std::fs::read(&usage_file).unwrap_or_default()))
     }
 }

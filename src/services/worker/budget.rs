@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Halt;
 use crate::model::error::Error;
@@ -21,6 +21,8 @@ pub(super) struct Budget {
     spent: RefCell<Usage>,
     /// How many of its agents have met a rate limit, and have yet to get past it.
     held_up: Cell<usize>,
+    was_held_up: Cell<bool>,
+    began: Instant,
 }
 
 /// While it lives, an agent counts as held up by a rate limit.
@@ -34,7 +36,13 @@ impl Drop for HeldUp<'_> {
 
 impl Budget {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, spent: RefCell::default(), held_up: Cell::new(0) }
+        Self {
+            limits,
+            spent: RefCell::default(),
+            held_up: Cell::new(0),
+            was_held_up: Cell::new(false),
+            began: Instant::now(),
+        }
     }
 
     pub fn spend(&self, usage: &Usage) {
@@ -47,7 +55,13 @@ impl Budget {
 
     pub fn held_up(&self) -> HeldUp<'_> {
         self.held_up.update(|count| count + 1);
+        self.was_held_up.set(true);
         HeldUp(&self.held_up)
+    }
+
+    /// Whether the time is over, and a rate limit has taken some of it.
+    pub fn has_lost_time(&self) -> bool {
+        self.was_held_up.get() && self.began.elapsed() >= self.limits.time
     }
 
     /// Clients say what a turn has used only once it is over, so this is asked between turns.

@@ -48,6 +48,13 @@ impl<H: Host> Worker<H> {
             if is_new {
                 task.notices.iter().for_each(|notice| self.host.tell(Some(&task.run), notice));
             }
+            let is_for_another =
+                matches!(task.duty, Duty::Wait(_) | Duty::AskPerson(_) | Duty::Children { may_claim: false, .. });
+            if is_for_another && Box::pin(self.host.stand_in(&task)).await? {
+                budget.ensure_steps_left(steps)?;
+                steps += 1;
+                continue;
+            }
             let acceptance = match &task.duty {
                 Duty::Ended(output) => return Ok((task.run, output.clone())),
                 Duty::Wait(what) => {
@@ -136,13 +143,9 @@ impl<H: Host> Worker<H> {
     }
 
     async fn ask_person(&self, job: &Job, task: &Task, prompt: &Prompt) -> Result<Acceptance, Halt> {
-        let (node, mut faults) = (&task.run.current_node_id, Vec::new());
+        let mut faults = Vec::new();
         loop {
-            let Some(answer) = self.host.ask_person(&task.run, prompt, &faults).await else {
-                let label = task.run.waiting_for.as_deref().unwrap_or_default();
-                let error = Error::refused(format!("run {} is waiting for a person at `{node}`: {label}", job.id));
-                return Err(error.hint("only a person answers that, so resume the run in a terminal").into());
-            };
+            let answer = self.host.ask_person(&task.run, prompt, &faults).await?;
             match self.hand_in(job, &task.attempt, Handed::PersonsAnswer(answer.clone())).await? {
                 Acceptance::Rejected(found) => faults = found,
                 Acceptance::Overtaken => return Ok(Acceptance::Overtaken),

@@ -1,7 +1,6 @@
 //! One run as a worker has it: where its agent works, and what has to outlive a kill.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -10,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{Halt, Host, MARK, Worker};
 use crate::adapters::command::Surroundings;
 use crate::adapters::desk::Desk;
-use crate::adapters::git::{self, ChildTree};
+use crate::adapters::git::ChildTree;
 use crate::adapters::system;
+use crate::adapters::threads::aside;
 use crate::model::access::SECRET_VARIABLES;
 use crate::model::error::{Error, Result};
 use crate::model::ids::RunId;
@@ -50,11 +50,6 @@ pub(super) struct Job {
     /// Whether its conversation is one that an earlier process has left, and that may be gone.
     pub has_old_conversation: Cell<bool>,
     pub claim: Option<i64>,
-}
-
-/// Git may take long in a large repository, and other runs need their heartbeats meanwhile.
-async fn aside<T: Send + 'static>(work: impl FnOnce() -> git::Result<T> + Send + 'static) -> Result<T> {
-    Ok(tokio::task::spawn_blocking(work).await.map_err(Error::bug_in("run git"))??)
 }
 
 impl Journal {
@@ -147,13 +142,18 @@ impl<H: Host> Worker<H> {
         Ok(task)
     }
 
-    pub(super) fn surroundings(&self, job: &Job, task: &Task) -> Surroundings {
-        let (node, folder) = (task.run.current_node_id.as_str(), job.folder.clone());
-        let set = [(MARK, self.id.as_str()), ("FLOWPIN_RUN", &job.id), ("FLOWPIN_NODE", node)];
-        let set =
-            set.map(|(name, value)| (name, OsString::from(value))).into_iter().chain([("PWD", folder.clone().into())]);
+    /// For any program that it starts in this folder. That gets none of flowpin's secrets, and ends when the worker quits.
+    pub fn surroundings_in(&self, folder: &Path) -> Surroundings {
+        let set = [(MARK, Some(self.id.as_str().into())), ("PWD", Some(folder.into()))];
         let secrets = SECRET_VARIABLES.map(|name| (name, None));
-        Surroundings { variables: set.map(|(name, value)| (name, Some(value))).chain(secrets).collect(), folder }
+        Surroundings { variables: set.into_iter().chain(secrets).collect(), folder: folder.to_owned() }
+    }
+
+    pub(super) fn surroundings(&self, job: &Job, task: &Task) -> Surroundings {
+        let mut surroundings = self.surroundings_in(&job.folder);
+        let place = [("FLOWPIN_RUN", job.id.as_str()), ("FLOWPIN_NODE", &task.run.current_node_id)];
+        surroundings.variables.extend(place.map(|(name, value)| (name, Some(value.into()))));
+        surroundings
     }
 
     /// The work is in the journal before it is sent, so that a kill has no task done twice.

@@ -20,7 +20,7 @@ pub use self::agent::Agent;
 use self::budget::Budget;
 pub use self::budget::Limits;
 use self::job::{Job, Journal};
-use super::api::{BeginWork, Duty, Handed, Heartbeat, Remote};
+use super::api::{BeginWork, Duty, Handed, Heartbeat, Remote, Task};
 use crate::adapters::desk::Desk;
 use crate::adapters::git::ChildTree;
 use crate::adapters::{processes, system};
@@ -47,10 +47,24 @@ pub trait Host {
     /// One line of progress, about a run or about the worker itself.
     fn tell(&self, run: Option<&RunSummary>, news: &str);
 
-    /// Nothing where no person is there. `faults` are those of their last answer.
-    async fn ask_person(&self, run: &RunSummary, prompt: &Prompt, faults: &[String]) -> Option<Value>;
+    /// Fails where no person is there. `faults` are those of their last answer.
+    async fn ask_person(&self, run: &RunSummary, prompt: &Prompt, faults: &[String]) -> Result<Value>;
+
+    /// Offers it a task that is up to someone other than the worker's agent. Gives whether it has seen to that.
+    async fn stand_in(&self, _: &Task) -> Result<bool, Halt> {
+        Ok(false)
+    }
+
+    /// Asked before each turn of the agent.
+    fn ensure_may_spend(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Told after each turn of the agent.
+    fn note_spent(&self, _: &Usage) {}
 }
 
+#[derive(Clone)]
 pub struct Setup {
     pub agent: Agent,
     pub folder: PathBuf,
@@ -71,10 +85,13 @@ pub struct Finish {
     pub output: Object,
     /// What this worker has used for it and for its children.
     pub usage: Usage,
+    /// Whether it ran out of time, of which a rate limit had taken some.
+    #[serde(skip)]
+    pub was_held_up: bool,
 }
 
 /// Why a worker doesn't take a run to its end.
-enum Halt {
+pub enum Halt {
     /// A budget is used up. That stops the run which it is the budget of, and so that run's children.
     Spent(String),
     /// This run is to be stopped.
@@ -154,7 +171,7 @@ impl<H: Host> Worker<H> {
             ended => ended,
         };
         self.let_go_of(|open| open.is_within(job)).await;
-        ended.map(|(run, output)| Finish { run, output, usage: budget.spent() })
+        ended.map(|(run, output)| Finish { run, output, usage: budget.spent(), was_held_up: budget.has_lost_time() })
     }
 
     async fn stop(&self, job: &Job, reason: String) -> Result<(RunSummary, Object), Halt> {

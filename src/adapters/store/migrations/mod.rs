@@ -29,6 +29,7 @@ const STEPS: &[Step] = &[
     Step::Sql(include_str!("0012_abandoned.sql")),
     Step::Sql(include_str!("0013_shares.sql")),
     Step::Sql(include_str!("0014_children.sql")),
+    Step::Sql(include_str!("0015_trials.sql")),
 ];
 
 pub const READ_VERSION: &str = "SELECT body FROM meta WHERE name = 'schema'";

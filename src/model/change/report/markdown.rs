@@ -42,6 +42,10 @@ impl Section {
         Self { title: "How the changed nodes fare now".to_owned(), lines }
     }
 
+    pub fn of_trials(lines: Vec<String>) -> Self {
+        Self { title: "Tried on real agents".to_owned(), lines }
+    }
+
     pub fn of_replays(lines: Vec<String>) -> Self {
         Self { title: "Recorded runs, replayed".to_owned(), lines }
     }

@@ -71,6 +71,7 @@ mod unbounded_loop;
 mod undeclared_breaking_change;
 mod undeclared_variable;
 mod undefined_name;
+pub mod unfit_trial;
 mod unknown_field;
 mod unknown_key;
 mod unknown_version;
@@ -150,6 +151,7 @@ pub static RULES: &[&Rule] = &[
     &optional_field_decides::RULE,
     &review_of_nothing::RULE,
     &ignored_prefix::RULE,
+    &unfit_trial::RULE,
     &agent_chooses_command::RULE,
     &unused_variable::RULE,
     &default_breaks_schema::RULE,

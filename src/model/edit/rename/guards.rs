@@ -11,7 +11,7 @@ use crate::model::symbols::{Doubt, Index, Mention, Scope, Symbol};
 use crate::model::words;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::fault::Flaw;
-use crate::model::workflow::file::{Body, Role};
+use crate::model::workflow::file::Body;
 use crate::model::workflow::flow::writes;
 use crate::model::workflow::path::{Hyphen, Path, is_name, name_length};
 use crate::model::workflow::{Catalog, File, InMemory, Node, Workflow};
@@ -19,7 +19,7 @@ use crate::model::workflow::{Catalog, File, InMemory, Node, Workflow};
 /// A part of a file that doesn't parse may use the name unseen.
 pub fn readable(index: &Index<'_>, symbol: &Symbol, old: &str) -> Result<()> {
     let hides_names = |file: &&Arc<File>| {
-        let is_unknown = matches!(file.body, Body::Nothing) && matches!(file.role, Role::Workflow | Role::Scenario);
+        let is_unknown = matches!(file.body, Body::Nothing) && file.role.is_document();
         (is_unknown || index.may_mention(file, symbol))
             && file.faults.iter().any(|fault| !matches!(fault.flaw, Flaw::UnknownKey | Flaw::Id))
             && text::lines_with_word(&file.text, old).next().is_some()

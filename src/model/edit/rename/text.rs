@@ -37,7 +37,8 @@ pub fn renamed(mentions: &[Mention<'_>], old: &str, new: &str) -> Result<String>
 }
 
 fn document_of(file: &File) -> Option<&Value> {
-    file.workflow().map(|workflow| &workflow.document).or(file.scenario().map(|scenario| &scenario.document))
+    let of_a_test = file.scenario().map(|it| &it.document).or(file.trial().map(|it| &it.document));
+    file.workflow().map(|workflow| &workflow.document).or(of_a_test)
 }
 
 /// The edits may come in any order, and one may come twice.

@@ -68,7 +68,9 @@ pub fn at(catalog: &Catalog, file: &File, text: &str, offset: usize) -> Completi
             offers.dedup_by(|a, b| a.text == b.text);
             offers
         }
-        _ if Role::of(&file.path) == Some(Role::Scenario) => in_scenario(catalog, file, &keys),
+        _ if matches!(Role::of(&file.path), Some(Role::Scenario | Role::Trial)) => {
+            in_scenario_or_trial(catalog, file, &keys)
+        }
         _ => Vec::new(),
     };
     Completion { span, offers }
@@ -143,11 +145,14 @@ fn in_expression(catalog: &Catalog, workflow: &Workflow, cursor: &Cursor<'_>) ->
     offers
 }
 
-fn in_scenario(catalog: &Catalog, file: &File, keys: &[&str]) -> Vec<Offer> {
-    let tested = file.scenario().and_then(|scenario| catalog.workflow(&scenario.workflow));
+fn in_scenario_or_trial(catalog: &Catalog, file: &File, keys: &[&str]) -> Vec<Offer> {
+    let name = file.scenario().map(|it| &it.workflow).or(file.trial().map(|it| &it.workflow));
+    let tested = name.and_then(|name| catalog.workflow(name));
     match (keys, tested) {
         (["workflow"], _) => workflows(catalog),
-        ([.., "start" | "expect", "node" | "visited"] | ["steps", "teleportTo"], Some(tested)) => nodes(tested),
+        ([.., "start" | "expect", "node" | "visited"] | ["steps", "teleportTo"] | ["person"], Some(tested)) => {
+            nodes(tested)
+        }
         (["variables"] | ["steps", "set"], Some(tested)) => registry(tested),
         ([.., "start" | "expect", "variables"], Some(tested)) => paths::at(catalog, tested, Moment::Any),
         _ => Vec::new(),

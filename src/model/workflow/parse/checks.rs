@@ -7,20 +7,14 @@ use super::reader::Reader;
 use crate::model::words;
 use crate::model::workflow::checks::{Command, Event, Unchanged};
 use crate::model::workflow::fault::{Flaw, Located, Pointer};
-use crate::model::workflow::model::{Node, Text};
+use crate::model::workflow::model::Node;
 use crate::model::workflow::schema::Schema;
 use crate::model::workflow::{names, value};
 
 impl Reader<'_> {
     pub fn command(&self) -> Command {
         let fields = self.fields;
-        let words = if fields.get("run").is_some_and(Value::is_string) {
-            let hint = "write a list of words, such as `[cargo, test]`; for a shell's syntax, `[sh, -c, \"…\"]`";
-            fields.wrong("run", "`run` is one text, and no shell splits it", hint);
-            Vec::new()
-        } else {
-            fields.items(fields.need("run")).into_iter().filter_map(|(at, word)| self.word(at, word)).collect()
-        };
+        let words = words(fields, fields.need("run")).into_iter().map(|word| self.template(word)).collect();
         let unchanged = fields.object("unchanged").and_then(|unchanged| {
             let paths = unchanged.strings(unchanged.need("paths")).into_iter().map(|it| self.template(it)).collect();
             let since = unchanged.located(unchanged.need("since"));
@@ -29,20 +23,6 @@ impl Reader<'_> {
         });
         let output = fields.object("outputSchema").map(|schema| Schema::of_output(schema.value.clone()));
         Command { words, timeout: self.timeout().unwrap_or(Command::DEFAULT_TIMEOUT), output, unchanged }
-    }
-
-    /// YAML reads the words of `[sleep, 5]` and `[true]` as no texts. They have one spelling, which `3.10` doesn't.
-    fn word(&self, at: Pointer, given: &Value) -> Option<Text> {
-        let inner = match given {
-            Value::String(text) => text.clone(),
-            _ if given.is_boolean() || given.is_i64() => given.to_string(),
-            _ => {
-                let message = format!("a word must be a string, not {}", value::kind(given));
-                self.fields.faults.add(Flaw::Shape, at, message, "put it in quotes");
-                return None;
-            }
-        };
-        Some(self.template(Located { at, inner }))
     }
 
     pub fn event(&self) -> Option<Event> {
@@ -91,6 +71,26 @@ impl Reader<'_> {
         let names = names.into_iter().map(|name| name.inner).collect();
         Event::Status { repository: repository.map(str::to_owned), commit, names }
     }
+}
+
+/// A command, as a list of words.
+pub fn words(fields: &Fields<'_>, key: &'static str) -> Vec<Located<String>> {
+    if fields.get(key).is_some_and(Value::is_string) {
+        let hint = "write a list of words, such as `[cargo, test]`; for a shell's syntax, `[sh, -c, \"…\"]`";
+        fields.wrong(key, format!("`{key}` is one text, and no shell splits it"), hint);
+        return Vec::new();
+    }
+    let word = |(at, given): (Pointer, &Value)| match given {
+        Value::String(text) => Some(Located { at, inner: text.clone() }),
+        // YAML reads the words of `[sleep, 5]` and `[true]` as no texts. They have one spelling, which `3.10` doesn't.
+        _ if given.is_boolean() || given.is_i64() => Some(Located { at, inner: given.to_string() }),
+        _ => {
+            let message = format!("a word must be a string, not {}", value::kind(given));
+            fields.faults.add(Flaw::Shape, at, message, "put it in quotes");
+            None
+        }
+    };
+    fields.items(key).into_iter().filter_map(word).collect()
 }
 
 /// Reports each `unchanged.since` that names no other command node.

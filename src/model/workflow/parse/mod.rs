@@ -1,7 +1,7 @@
 //! JSON to the typed model. Reading never stops at a fault: it reports all of them, and gives the best model it can.
 
 mod calls;
-mod checks;
+pub mod checks;
 mod condition;
 pub mod fields;
 mod node;

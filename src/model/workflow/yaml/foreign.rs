@@ -3,7 +3,7 @@
 //! A file that doesn't parse must be judged too, so its lines stand in for its tree.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::Node;
 use crate::model::words;
 use crate::model::workflow::fault::{Fault, Flaw, Place};
+use crate::model::workflow::file::Role;
 use crate::model::workflow::value::entries;
 
 const WORKFLOW_KEYS: [&str; 9] =
@@ -19,25 +20,38 @@ const WORKFLOW_KEYS: [&str; 9] =
 const SCENARIO_KEYS: [&str; 9] =
     ["$schema", "description", "workflow", "variables", "notes", "channel", "start", "steps", "expect"];
 
-/// Whether a file in the place of a workflow, or else of a scenario, is one. If not, the warning that it deserves.
-pub fn recognize(as_workflow: bool, text: &str, tree: Result<&Node, &Fault>) -> Result<(), Option<Fault>> {
+/// Whether a file in the place of a workflow or a scenario is one. If not, the warning that it deserves.
+pub fn recognize(role: Role, text: &str, tree: Result<&Node, &Fault>) -> Result<(), Option<Fault>> {
     let text = &if tree.is_ok() { text.into() } else { legible(text) };
     let keys = TopKeys::of(text, tree.ok());
-    match (as_workflow, tree) {
-        (true, _) if keys.suggest_workflow(text) => Ok(()),
+    match (role, tree) {
+        // `has_trials_keys` has decided.
+        (Role::Trial, _) => Ok(()),
+        (Role::Workflow, _) if keys.suggest_workflow(text) => Ok(()),
         // A link, or a file too large to read, leaves nothing to judge by.
-        (true, Err(fault)) if text.is_empty() => warning(&fault.message, &fault.hint),
-        (true, _) => warning(
+        (Role::Workflow, Err(fault)) if text.is_empty() => warning(&fault.message, &fault.hint),
+        (Role::Workflow, _) => warning(
             "this file is no flowpin workflow",
             "a workflow has `metadata` and `nodes`; `exclude` in flowpin.toml hides another tool's file",
         ),
-        (false, _) => keys.recognize_scenario(),
+        _ => keys.recognize_scenario(),
     }
 }
 
 /// The same for a JSON file in the place of a scenario.
 pub fn recognize_scenario(document: &Value) -> Result<(), Option<Fault>> {
     TopKeys(entries(document).map(|(key, value)| (key.as_str(), value.is_string())).collect()).recognize_scenario()
+}
+
+/// Whether a file in the place of a trial is one, in whatever syntax and however broken.
+pub fn has_trials_keys(text: &str) -> bool {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| {
+        let key = "(workflow|prompt|grade|hidden|folder)";
+        Regex::new(&format!(r#"(?m)(?:^["']?|(?:^|[{{,])\s*"){key}["']?\s*:"#)).expect("a valid pattern")
+    });
+    let text = legible(text);
+    let keys: BTreeSet<&str> = KEY.captures_iter(&text).filter_map(|it| Some(it.get(1)?.as_str())).collect();
+    keys.len() >= 3 || keys.len() == 2 && keys.contains("workflow")
 }
 
 /// Whether the text has something like one of flowpin's nodes, in whatever syntax.

@@ -2,7 +2,8 @@
 
 use crate::adapters::git::Entry;
 use crate::adapters::git::{Commit, Repo};
-use crate::model::check::Diagnostic;
+use crate::model::check::rules::unfit_trial;
+use crate::model::check::{self, Diagnostic};
 use crate::model::release::verdict;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::config::{Breaking, Level};
@@ -25,10 +26,35 @@ pub struct CheckFiles {
 impl CheckFiles {
     /// Opens the repository's history and store only if the verdict depends on them, since that takes far longer.
     pub async fn verdict(self, overrides: &Overrides) -> Result<Vec<Diagnostic>> {
-        match self.history().cloned() {
-            Some(repo) => Api::call_in(repo, overrides, self).await,
-            None => Ok(verdict::examine(&self.files.catalog, self.floor)),
-        }
+        let missing = self.missing_folders();
+        let found = match self.history().cloned() {
+            Some(repo) => Api::call_in(repo, overrides, self).await?,
+            None => verdict::examine(&self.files.catalog, self.floor),
+        };
+        Ok([found, missing].concat())
+    }
+
+    /// Those that trials name. No rule can see them, since a catalog holds none of their files.
+    fn missing_folders(&self) -> Vec<Diagnostic> {
+        let (catalog, rule) = (&self.files.catalog, &unfit_trial::RULE);
+        let level = check::level(rule, catalog.config());
+        let exists = |folder: &str| match &self.files.provenance {
+            Provenance::Committed(repo, commit) => repo.reader().folder(*commit, folder).is_ok_and(|it| it.is_some()),
+            Provenance::WorkTree(repo) | Provenance::Staged(repo) => {
+                repo.project_dir().is_none_or(|project| project.join(folder).is_dir())
+            }
+            Provenance::Loose => true,
+        };
+        let named = catalog.files().iter().filter_map(|file| Some(file.trial()?.folders().map(move |it| (file, it))));
+        let missing =
+            named.flatten().filter(|(_, folder)| level != Level::Off && level >= self.floor && !exists(folder));
+        let hint = "give its path from the folder that holds `workflows/`";
+        missing
+            .map(|(file, folder)| {
+                let message = format!("there is no folder `{}`", folder.inner);
+                Diagnostic::new(rule, level, file, &(&folder.at).into(), message, hint)
+            })
+            .collect()
     }
 
     /// The repository, if the verdict may depend on its history: through the gate or a channel, or because no

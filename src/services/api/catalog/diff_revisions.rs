@@ -6,14 +6,10 @@ use crate::model::release::verdict;
 use crate::model::workflow::config::Level;
 use crate::services::api::prelude::*;
 use crate::services::deploy::End;
-use crate::services::files::{Files, Provenance};
+use crate::services::files::{Files, Head, Provenance, Revisions};
 
 pub struct DiffRevisions {
-    pub from: String,
-    /// By default the work tree.
-    pub to: Option<String>,
-    /// Starts where the two forked, as `A...B` does.
-    pub from_fork: bool,
+    pub revisions: Revisions,
     pub with_diagnostics: bool,
 }
 
@@ -35,14 +31,9 @@ impl Operation for DiffRevisions {
     async fn perform(self, app: &App, _: &Caller) -> Result<Review> {
         let App { repo, deploy, .. } = app;
         repo.reader().require_history()?;
-        let mut base = repo.reader().revision(&self.from)?;
-        let after = match (&self.to, repo.project_dir()) {
-            (Some(to), _) => {
-                let commit = repo.reader().revision(to)?;
-                if self.from_fork {
-                    let unrelated = || Error::invalid(format!("`{}` and `{to}` have no common ancestor", self.from));
-                    base = repo.merge_base(base, commit).ok_or_else(unrelated)?;
-                }
+        let (base, head) = self.revisions.resolve(repo)?;
+        let after = match head {
+            Head::Commit(commit) => {
                 // Only diagnostics take every file.
                 let catalog = match self.with_diagnostics {
                     true => deploy.site.catalogs.whole(commit).await?,
@@ -50,11 +41,7 @@ impl Operation for DiffRevisions {
                 };
                 Files { catalog, provenance: Provenance::Committed(repo.clone(), commit) }
             }
-            (None, Some(root)) => Files::in_folder(&root)?,
-            (None, None) => {
-                let error = Error::invalid("a bare repository has no work tree to compare with");
-                return Err(error.hint("give two revisions"));
-            }
+            Head::WorkTree(root) => Files::in_folder(&root)?,
         };
         let inventory = &after.catalog.inventory;
         let comparison = deploy.compare(base, End { inventory, commit: after.commit() }).await?;

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::model::change::report;
 use crate::model::proposal::Proposal;
+use crate::model::trial::PostedTrial;
 use crate::model::workflow::Catalog;
 use crate::services::api::Compared;
 use crate::services::api::prelude::*;
@@ -25,6 +26,8 @@ pub struct ShownProposal {
     pub change: Value,
     /// As `diff` prints it.
     pub report: String,
+    #[serde(default)]
+    pub trials: Vec<PostedTrial>,
     /// None where it can't be merged at all.
     #[serde(skip)]
     pub compared: Option<Compared>,
@@ -45,10 +48,11 @@ impl Operation for ShowProposal {
         let snapshot = app.deploy.reconciler.up_to_date().await;
         let proposal = app.proposals.find(&self.name).await?;
         let tip = snapshot.tip.ok_or_else(|| snapshot.obstacle())?;
-        let mut compared = None;
+        let (mut compared, mut trials) = (None, Vec::new());
         // If this fails, the proposal's own verdict says why.
         if let Ok(assessment) = Assessment::of(&app.deploy, tip, proposal.commit, Manner::ByNode).await {
             let comparison = assessment.comparison(&app.deploy).await?;
+            trials = app.proposals.trials(&assessment, &comparison, proposal.commit, &<_>::default()).await?;
             let Assessment { base, before, after, .. } = assessment;
             let [before, after] = Catalog::load_change(&before, &after, &app.repo)?;
             compared = Some(Compared { unit: None, from: base, to: proposal.commit, before, after, comparison });
@@ -59,6 +63,7 @@ impl Operation for ShowProposal {
             deploy_branch: app.settings.branch.clone(),
             change: json!(comparison),
             report: comparison.map(|comparison| report::text(comparison, false)).unwrap_or_default(),
+            trials,
             compared,
         })
     }

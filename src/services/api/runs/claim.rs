@@ -206,7 +206,7 @@ impl Change for FirstStep<'_> {
         ensure_available(&transition.runs.store, &run.id, Availability::Unclaimed, self.claim).await?;
         let (context, by) = (transition.context(run).await?, &transition.caller.name);
         let variables = self.inputs.variables.clone();
-        let kind = EventKind::Started { variables, version: run.version.clone(), commit: run.commit };
+        let kind = EventKind::Started { variables, version: run.version.clone(), commit: run.commit, note: None };
         let refusal = match transition.advance(run, &context, Cause::Claim(self.inputs)).await {
             Ok(advance) => {
                 return Ok(PendingEvent::advanced(run, kind, by, advance, &context, Telling::default())?.replying());

@@ -162,8 +162,12 @@ impl Change for FirstStep<'_> {
         }
         let context = transition.context(run).await?;
         let advance = transition.advance(run, &context, Cause::Start(self.variables)).await?;
-        let kind =
-            EventKind::Started { variables: self.variables.clone(), version: run.version.clone(), commit: run.commit };
+        let kind = EventKind::Started {
+            variables: self.variables.clone(),
+            version: run.version.clone(),
+            commit: run.commit,
+            note: run.label.clone(),
+        };
         let telling = Telling { notice: self.notice.clone(), aside: self.other_runs.clone(), is_unseen: false };
         let mut pending = PendingEvent::advanced(run, kind, &transition.caller.name, advance, &context, telling)?;
         pending.start_key.clone_from(&self.key);

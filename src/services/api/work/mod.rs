@@ -3,11 +3,13 @@
 mod begin;
 mod hand_in;
 mod heartbeat;
+mod skip_wait;
 mod task;
 
 pub use self::begin::*;
 pub use self::hand_in::*;
 pub use self::heartbeat::*;
+pub use self::skip_wait::*;
 pub use self::task::*;
 use super::prelude::*;
 use crate::model::run::Run;

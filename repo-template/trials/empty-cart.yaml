@@ -1,0 +1,12 @@
+# yaml-language-server: $schema=../.flowpin/trial.schema.json
+description: An easy bug, which a good agent always fixes.
+workflow: bug-fix
+prompt: The total of an empty cart is wrong. It charges for shipping, and should be 0.
+folder: trials/empty-cart
+hidden: trials/empty-cart-tests
+grade: [python3, -m, unittest, test_total]
+person:
+  ask-for-details:
+    input: {decision: stop, user_reply: I know no more than that.}
+  escalate:
+    input: {decision: stop, user_reply: Leave it as it is.}
