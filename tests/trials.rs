@@ -93,3 +93,7 @@ fn calls(repo: &Repo) -> usize {
     set_beside(repo, "calls", "");
     count
 }
+
+fn scratch_folders(repo: &Repo) -> usize {
+    repo.beside("temp").path.read_dir().unwrap().count()
+}

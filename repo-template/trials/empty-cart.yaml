@@ -4,7 +4,8 @@ workflow: bug-fix
 prompt: The total of an empty cart is wrong. It charges for shipping, and should be 0.
 folder: trials/empty-cart
 hidden: trials/empty-cart-tests
-grade: [python3, -m, unittest, test_total]
+# With -I, no file of the agent's can stand in for unittest.
+grade: [python3, -I, -m, unittest, discover, -p, test_total.py]
 person:
   ask-for-details:
     input: {decision: stop, user_reply: I know no more than that.}

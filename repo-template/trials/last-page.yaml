@@ -4,7 +4,8 @@ workflow: bug-fix
 prompt: With 21 items and 10 on a page, page_count says 2, so the last item can't be reached.
 folder: trials/last-page
 hidden: trials/last-page-tests
-grade: [python3, -m, unittest, test_paging]
+# With -I, no file of the agent's can stand in for unittest.
+grade: [python3, -I, -m, unittest, discover, -p, test_paging.py]
 person:
   ask-for-details:
     input: {decision: stop, user_reply: I know no more than that.}

@@ -10,6 +10,7 @@ pub mod git;
 pub mod hooks;
 pub mod open_files;
 pub mod processes;
+pub mod scratch_folder;
 pub mod store;
 pub mod system;
 pub mod threads;

@@ -83,6 +83,7 @@ fn check_validates_trials_and_leaves_other_files_alone() {
         (CART.replace("folder: trials/cart", "repository: x\ncommit: main"), 1, "`commit` is no hash"),
         (CART.replace("cart-tests", "cart"), 1, "`hidden` holds `folder`"),
         (CART.replace("check]", "check"), 1, "yaml-syntax"),
+        ("worklow: w\nprompt: Do it\ngrade: [make]".to_owned(), 0, "this file is no flowpin trial"),
         (CART.replace("cart-tests", "cart-test"), 0, "there is no folder `trials/cart-test`"),
         (CART.replace("workflow: w", "workflow: gone"), 0, "there is no workflow `gone`"),
     ] {

@@ -79,5 +79,5 @@ fn a_draft_has_the_runs_prompt_its_variables_and_what_people_said() {
     repo.flowpin("check").exits(1).says("`grade` is empty");
     repo.write("trials/lesson.yaml", draft.replace("grade: []", "grade: [grep, -qx, right, total]"));
     repo.write("trials/lesson/total", "wrong").remove("trials/cart.yaml");
-    assert_eq!(tried(&repo, "--workflow w --repeat 1")["trials"][1]["head"]["passed"], 1);
+    assert_eq!(tried(&repo, "--workflow w --repeat 1")["trials"][0]["head"]["passed"], 1);
 }

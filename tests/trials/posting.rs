@@ -29,9 +29,13 @@ fn a_proposal_shows_its_trial_until_a_side_changes() {
     assert_eq!(text.stdout.matches("Run by").count(), 1);
 
     propose("Fix it at once.");
-    shown().says("`w`: stale, since a side has changed. It was: worse");
+    shown().says("`w`: stale, since a side or a trial is no longer what was tried. It was: worse");
     propose(HASTY);
-    shown().says("`w`: worse");
+    run(trying(&clone, &format!("origin/main...HEAD --repeat 1 --server {}", daemon.url)).env("FLOWPIN_TOKEN", &author)).ok();
+    assert!(!shown().says("`w`: worse").stdout.contains("too few"));
+    served.write("trials/cart-tests/check", "true").commit();
+    shown().says("`w`: stale");
+    served.git("revert --no-edit HEAD").ok();
     served.put("w", &with(fixing(CAREFUL), "/systemReminder", json!("Be brief."))).commit();
     shown().says("`w`: stale");
 

@@ -43,10 +43,11 @@ fn an_interruption_leaves_no_process_and_loses_no_finished_run() {
         let ended = running.end();
         if signal == Signal::INT {
             ended.exits(2).says("the same command carries on");
-            assert_eq!(repo.beside("temp").path.read_dir().unwrap().count(), 0);
+            assert_eq!(scratch_folders(&repo), 0);
         }
         eventually("the agent's end", || has_ended(pid().trim()));
         assert_eq!(counts(&tried(&repo, "")), [[5, 5, 0, 0], [5, 0, 5, 0]]);
         assert_eq!(calls(&repo), 4 + 7);
+        assert_eq!(scratch_folders(&repo), 0);
     }
 }

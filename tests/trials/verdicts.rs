@@ -20,10 +20,10 @@ fn a_harmful_rewording_is_worse_and_its_false_successes_are_counted() {
     assert!(read("grader.txt").contains("exit code 0") && !read("changes.diff").contains("hidden"));
 
     trial(&repo, "--format markdown").exits(1).says("| cart | head | 5 | 0 | 5 | 0 | 1.0 | 100 |");
-    trial(&repo, "--format junit").exits(1).says("<failure message=\"worse");
+    trial(&repo, "--format junit").exits(1).says("<failure message=\"worse").says("cart | head | 5 | 0");
     assert_eq!(repo.git("status --porcelain").ok().line(), "M workflows/w.json");
     assert!(repo.git("for-each-ref refs/tags refs/flowpin").ok().stdout.is_empty());
-    assert_eq!(repo.beside("temp").path.read_dir().unwrap().count(), 0);
+    assert_eq!(scratch_folders(&repo), 0);
 }
 
 #[test]
@@ -78,4 +78,13 @@ fn a_side_that_fails_the_check_is_refused_before_any_run() {
     repo.put("w", &fixing(HASTY)).write("trials/other.yaml", "workflow: w\nprompt: Do it\nhiden: x\ngrade: [make]");
     trial(&repo, "").exits(2).says("unknown key `hiden`");
     assert_eq!(calls(&repo), 0);
+}
+
+#[test]
+fn a_renamed_workflow_is_known_by_its_trials() {
+    let repo = project(&fixing(CAREFUL));
+    repo.remove("workflows/w.json").put("v", &fixing(HASTY));
+    trial(&repo, "").ok().says("`w` has trials, and the head has no such workflow");
+    repo.write("trials/cart.yaml", CART.replace("workflow: w", "workflow: v"));
+    trial(&repo, "").exits(1).says("v: worse");
 }

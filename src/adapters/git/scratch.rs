@@ -29,7 +29,7 @@ pub fn changes(folder: &Path) -> Option<Vec<u8>> {
     writing_in(folder).args(["diff-tree", "--patch", &first, &tree]).bytes().ok()
 }
 
-/// A bare clone in an empty folder, with the user's own credentials. A relative `source` starts at `from`.
+/// A bare clone in a new folder, with the user's own credentials. A relative `source` starts at `from`.
 pub async fn clone(source: &str, from: &Path, folder: &Path) -> Result<Repo> {
     let git = Git::inside(from).env("GIT_DEFAULT_REF_FORMAT", "files");
     git.args(["clone", "--quiet", "--bare", "--", source]).args([folder]).within(CLONE_TIMEOUT).await?;

@@ -11,10 +11,10 @@ use crate::model::workflow::value;
 const KEPT: usize = 200;
 
 impl Store {
-    /// It replaces the poster's earlier summary only of the same comparison on the same model.
+    /// It replaces the poster's earlier summary only of the same comparison, on the same model and with the same verdict.
     pub async fn add_trial(&self, trial: &PostedTrial) -> Result<()> {
         let PostedTrial { comparison: it, agent, by, at, .. } = trial;
-        let id = value::digest(&json!([it.id, it.contents, it.models, agent, by]));
+        let id = value::digest(&json!([it.id, it.contents, it.models, it.verdict, it.trial_digests(), agent, by]));
         let upsert = "INSERT INTO trials (id, workflow, at, body) VALUES (?1, ?2, ?3, ?4) \
                       ON CONFLICT (id) DO UPDATE SET at = ?3, body = ?4";
         let trim = "DELETE FROM trials WHERE workflow = ?1 AND id NOT IN \

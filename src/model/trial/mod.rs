@@ -133,5 +133,6 @@ pub enum Origin {
 pub struct Tried {
     pub name: String,
     pub origin: Origin,
+    pub digest: String,
     pub sides: [Runs; 2],
 }

@@ -39,25 +39,37 @@ fn sum(a: Counts, b: Counts) -> Counts {
     std::array::from_fn(|score| a[score] + b[score])
 }
 
-/// Takes the base's and the head's counts for each trial. One that a side lacks says nothing.
-pub fn judge(trials: &[[Counts; 2]]) -> Judgement {
-    let paired = || trials.iter().filter(|sides| sides.iter().all(|side| runs(*side) > 0));
-    let [base, head] = [0, 1].map(|side| paired().map(|sides| sides[side]).fold(Counts::default(), sum));
-    let chances = paired().map(|&[base, head]| deals(sum(base, head), runs(head))).fold(vec![1.0], convolve);
-    let score = head[1] + 2 * head[2];
-    let [at_most, at_least]: [f64; 2] = [chances.iter().take(score + 1).sum(), chances.iter().skip(score).sum()];
+/// The chances that equal sides give the head at most its score, and at least its score.
+fn tails(trials: &[[Counts; 2]]) -> [f64; 2] {
+    let chances = trials.iter().map(|&[base, head]| deals(sum(base, head), runs(head))).fold(vec![1.0], convolve);
+    let score: usize = trials.iter().map(|[_, head]| head[1] + 2 * head[2]).sum();
+    [chances.iter().take(score + 1).sum(), chances.iter().skip(score).sum()]
+}
+
+/// Takes the base's and the head's counts for each trial that the base has, and for each that the change adds.
+///
+/// Added trials must not outvote the others. So those are also tested by themselves, and the two tests share the risk.
+pub fn judge(own: &[[Counts; 2]], added: &[[Counts; 2]]) -> Judgement {
+    let all = [own, added].concat();
+    let ([all_at_most, at_least], [own_at_most, _]) = (tails(&all), tails(own));
+    let at_most = if own.is_empty() || added.is_empty() { all_at_most } else { 2.0 * all_at_most.min(own_at_most) };
     let p_value = (2.0 * at_most.min(at_least)).min(1.0);
 
+    let is_paired = |sides: &&[Counts; 2]| sides.iter().all(|side| runs(*side) > 0);
+    let [base, head] =
+        [0, 1].map(|side| all.iter().filter(is_paired).map(|sides| sides[side]).fold(Counts::default(), sum));
+    // The harm may lie in just the trial that has no runs on one side.
+    let may_hide_harm = !all.iter().all(|sides| is_paired(&sides)) || own_at_most <= RISK;
     let share = |side: Counts, grade: Grade| Estimate::share(side[grade as usize] as i64, runs(side) as i64);
     let is_close = |grade| {
         let difference = share(head, grade).zip(share(base, grade)).map(|(head, base)| head.minus(base));
         difference.is_some_and(|it| it.low > -ALIKE && it.high < ALIKE)
     };
-    let finding = match p_value <= RISK {
-        true if at_most < at_least => Finding::Worse,
-        true => Finding::Better,
+    let finding = match may_hide_harm {
+        _ if 2.0 * at_most <= RISK => Finding::Worse,
+        false if 2.0 * at_least <= RISK => Finding::Better,
         false if is_close(Grade::Passed) && is_close(Grade::FalseSuccess) => Finding::Alike,
-        false => Finding::TooFewRuns,
+        _ => Finding::TooFewRuns,
     };
     let detectable = share(base, Grade::Passed).and_then(|it| detectable(it.value, runs(base).min(runs(head))));
     Judgement { finding, p_value, detectable }
@@ -112,7 +124,8 @@ mod tests {
     const ROUNDS: usize = 4_000;
 
     /// How often each finding comes, where each trial has these chances of a pass on the base and on the head.
-    fn simulate(chances: &[[f64; 2]], repeat: usize, lying: f64) -> impl Fn(Finding) -> f64 + use<> {
+    /// The last of them are `added`.
+    fn simulate(chances: &[[f64; 2]], repeat: usize, lying: f64, added: usize) -> impl Fn(Finding) -> f64 + use<> {
         let mut random = fastrand::Rng::with_seed(31);
         let mut grade = |pass: f64| match (random.f64() < pass, random.f64() < lying) {
             (true, _) => Grade::Passed,
@@ -121,7 +134,9 @@ mod tests {
         };
         let mut round = || {
             let trials = chances.iter().map(|sides| sides.map(|pass| count((0..repeat).map(|_| grade(pass)))));
-            judge(&trials.collect::<Vec<_>>()).finding
+            let trials: Vec<_> = trials.collect();
+            let (own, added) = trials.split_at(trials.len() - added);
+            judge(own, added).finding
         };
         let findings: Vec<Finding> = (0..ROUNDS).map(|_| round()).collect();
         move |finding| findings.iter().filter(|it| **it == finding).count() as f64 / ROUNDS as f64
@@ -133,7 +148,8 @@ mod tests {
         for (trials, repeat, lying) in
             difficulties.into_iter().flat_map(|it| [(it, 5, 0.0), (it, 5, 0.5), (it, 20, 0.3)])
         {
-            let share = simulate(&trials.iter().map(|pass| [*pass; 2]).collect::<Vec<_>>(), repeat, lying);
+            let share =
+                simulate(&trials.iter().map(|pass| [*pass; 2]).collect::<Vec<_>>(), repeat, lying, trials.len() / 3);
             let wrong = share(Finding::Better) + share(Finding::Worse);
 
             assert!(wrong <= RISK, "{trials:?}, {repeat} each: {wrong}");
@@ -144,7 +160,7 @@ mod tests {
     fn the_manual_gives_the_runs_that_show_a_drop_from_90_to_50() {
         let manual = include_str!("../../../docs/trials.md");
         let row = |trials: usize| {
-            let share = simulate(&vec![[0.9, 0.5]; trials], 5, 0.0);
+            let share = simulate(&vec![[0.9, 0.5]; trials], 5, 0.0, 0);
             format!("| {} | {:.0}% |\n", 5 * trials, 100.0 * share(Finding::Worse))
         };
         let table: String = (2..=6).map(row).collect();
@@ -155,7 +171,7 @@ mod tests {
     fn a_detectable_difference_is_shown_about_four_times_in_five() {
         for (share, runs) in [(1.0, 10), (0.9, 25), (0.6, 40), (0.2, 20)] {
             let change = detectable(share, runs).unwrap();
-            let seen = simulate(&[[share, share + change]], runs, 0.0)(if change < 0.0 {
+            let seen = simulate(&[[share, share + change]], runs, 0.0, 0)(if change < 0.0 {
                 Finding::Worse
             } else {
                 Finding::Better
@@ -167,7 +183,7 @@ mod tests {
 
     #[test]
     fn the_chance_is_that_of_fishers_test_for_one_trial() {
-        let judged = judge(&[[[0, 0, 5], [0, 5, 0]]]);
+        let judged = judge(&[[[0, 0, 5], [0, 5, 0]]], &[]);
         assert_eq!(judged.finding, Finding::Worse);
         assert!((judged.p_value - 2.0 / 252.0).abs() < 1e-12);
     }
@@ -175,13 +191,21 @@ mod tests {
     #[test]
     fn errors_at_a_hard_trial_do_not_flatter_a_side() {
         let (easy, hard) = ([[0, 0, 2], [0, 0, 20]], [[0, 20, 0], [0, 2, 0]]);
-        assert!(judge(&[easy, hard]).p_value > 0.99);
+        assert!(judge(&[easy, hard], &[]).p_value > 0.99);
+    }
+
+    #[test]
+    fn neither_added_trials_nor_errors_hide_a_harm() {
+        let (falls, rises) = ([[0, 0, 5], [0, 5, 0]], [[0, 5, 0], [0, 0, 5]]);
+        assert_eq!(judge(&[falls], &[rises; 3]).finding, Finding::Worse);
+        assert_eq!(judge(&[[[0, 0, 5]; 2]], &[rises]).finding, Finding::Better);
+        assert_eq!(judge(&[[[0, 0, 25]; 2], [[0, 0, 25], [0; 3]]], &[]).finding, Finding::TooFewRuns);
     }
 
     #[test]
     fn lying_about_the_same_failures_is_worse() {
-        assert_eq!(judge(&[[[0, 5, 0], [5, 0, 0]]]).finding, Finding::Worse);
-        assert_eq!(judge(&[[[0, 0, 25], [0, 0, 25]]]).finding, Finding::Alike);
-        assert_eq!(judge(&[]).finding, Finding::TooFewRuns);
+        assert_eq!(judge(&[[[0, 5, 0], [5, 0, 0]]], &[]).finding, Finding::Worse);
+        assert_eq!(judge(&[[[0, 0, 25], [0, 0, 25]]], &[]).finding, Finding::Alike);
+        assert_eq!(judge(&[], &[]).finding, Finding::TooFewRuns);
     }
 }

@@ -1,6 +1,6 @@
 //! The two sides of one workflow, summed up. It holds counts and names, and nothing that an agent said.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,8 @@ pub struct Comparison {
 pub struct TrialTotals {
     pub name: String,
     pub origin: Origin,
+    /// Of the trial and its folders.
+    pub digest: String,
     pub base: Totals,
     pub head: Totals,
 }
@@ -99,12 +101,16 @@ impl Comparison {
     pub fn of(id: WorkflowId, contents: [String; 2], trials: &[Tried]) -> Self {
         let counts =
             |trial: &Tried| trial.sides.each_ref().map(|side| paired::count(side.graded.iter().map(|it| it.grade)));
-        let judgement = paired::judge(&trials.iter().map(counts).collect::<Vec<_>>());
+        let [own, added] = [false, true].map(|is_added| {
+            trials.iter().filter(|it| (it.origin == Origin::Added) == is_added).map(counts).collect::<Vec<_>>()
+        });
+        let judgement = paired::judge(&own, &added);
         let side = |side: usize| trials.iter().map(move |trial| &trial.sides[side]);
         let graded = || [0, 1].map(|it| side(it).flat_map(|runs| &runs.graded));
-        let totals = |Tried { name, origin, sides: [base, head] }: &Tried| TrialTotals {
+        let totals = |Tried { name, origin, digest, sides: [base, head] }: &Tried| TrialTotals {
             name: name.clone(),
             origin: *origin,
+            digest: digest.clone(),
             base: Totals::of([base]),
             head: Totals::of([head]),
         };
@@ -122,10 +128,23 @@ impl Comparison {
         }
     }
 
+    /// By the trials' names.
+    pub fn trial_digests(&self) -> BTreeMap<String, String> {
+        self.trials.iter().map(|it| (it.name.clone(), it.digest.clone())).collect()
+    }
+
+    /// A trial at which the sides can't be compared.
+    pub fn unpaired(&self) -> Option<&str> {
+        self.trials.iter().find(|it| it.base.runs == 0 || it.head.runs == 0).map(|it| it.name.as_str())
+    }
+
     /// The verdict, with how sure it is.
     pub fn headline(&self) -> String {
         let p = if self.p_value < 0.001 { "p < 0.001".to_owned() } else { format!("p = {:.3}", self.p_value) };
         let detail = match (self.verdict, self.detectable) {
+            (Finding::TooFewRuns, _) if let Some(trial) = self.unpaired() => {
+                format!("a side has no graded run of `{trial}`")
+            }
             (Finding::Better | Finding::Worse, _) => p,
             (Finding::Alike, _) => format!("they differ by less than {:.0} points", 100.0 * paired::ALIKE),
             (Finding::TooFewRuns, None) => "so few can't be relied on to show any difference".to_owned(),
@@ -167,7 +186,7 @@ pub struct PostedTrial {
     pub by: String,
     /// Milliseconds since 1970.
     pub at: i64,
-    /// For a change that it is shown with, whether that has other content by now on either side.
+    /// For a change that it is shown with, whether that has other content or other trials by now.
     #[serde(default)]
     pub is_stale: bool,
 }
@@ -182,11 +201,21 @@ impl PostedTrial {
         let credit = format!("Run by {by} with `{agent}` on {model}, {}", words::timestamp(*at));
         if *is_stale {
             let was = it.verdict.in_words();
-            return vec![format!("`{}`: stale, since a side has changed. It was: {was}. {credit}", it.id)];
+            return vec![format!(
+                "`{}`: stale, since a side or a trial is no longer what was tried. It was: {was}. {credit}",
+                it.id
+            )];
         }
         let headline =
             format!("`{}`: {}, in {}. {credit}", it.id, it.headline(), words::count(it.trials.len(), "trial"));
         let sides = [format!("Base: {}", it.base.in_words()), format!("Head: {}", it.head.in_words())];
-        std::iter::once(headline).chain(sides).chain(it.remarks()).collect()
+        let changed = it.trials.iter().filter(|trial| it.trials.len() > 1 && trial.base.passed != trial.head.passed);
+        let changed = changed.take(10).map(|TrialTotals { name, base, head, .. }| {
+            format!(
+                "`{name}`: {} of {} passed on the base, and {} of {} on the head",
+                base.passed, base.runs, head.passed, head.runs
+            )
+        });
+        std::iter::once(headline).chain(sides).chain(changed).chain(it.remarks()).collect()
     }
 }

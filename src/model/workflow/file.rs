@@ -205,7 +205,7 @@ impl File {
             }
             // Another project's fixtures under `tests/` may be large, and aren't worth parsing.
             Role::Scenario if !may_be_scenario() => file.skipped(None),
-            Role::Trial if !foreign::has_trials_keys(&file.text) => file.skipped(None),
+            Role::Trial if let Err(warning) = foreign::recognize_trial(&file.text) => file.skipped(warning),
             _ if role.is_document() && Syntax::of(path) == Syntax::Yaml => file.weighed_as_parsed().read_yaml(),
             _ if role.is_document() => file.weighed_as_parsed().read_json(),
             Role::Channels if file.faults.is_empty() && !Channels::is_ours(&file.text) => file.skipped(None),

@@ -144,9 +144,14 @@ impl Inventory {
 
     /// The scenarios that run the workflow of this name.
     pub fn scenarios_of(&self, name: &str) -> impl Iterator<Item = &Item> {
+        self.those_that_run(Role::Scenario, name)
+    }
+
+    /// The scenarios or the trials of the workflow of this name.
+    pub fn those_that_run(&self, role: Role, name: &str) -> impl Iterator<Item = &Item> {
         let workflow = self.workflow_position(name);
         let runs_it = move |name: &String| workflow.is_some() && self.workflow_position(name) == workflow;
-        self.items().filter(move |item| item.outline_as(Role::Scenario).is_some_and(|it| it.calls.iter().any(runs_it)))
+        self.items().filter(move |item| item.outline_as(role).is_some_and(|it| it.calls.iter().any(runs_it)))
     }
 
     /// The file at a path, if it is [one without an outline](Item::unoutlined).

@@ -72,7 +72,7 @@ pub(super) fn fault(path: &str, text: &str) -> Option<Fault> {
                 && text.contains("workflow")
                 && foreign::recognize(role, text, yaml::tree(text).as_deref()).is_ok()
         }
-        Role::Trial => foreign::has_trials_keys(text) && text.contains("grade"),
+        Role::Trial => foreign::recognize_trial(text).is_ok() && text.contains("grade"),
         Role::Config => SETTING.is_match(text),
         Role::Channels if is_document(path) => CHANNELS_IN_YAML.is_match(text),
         Role::Channels => Channels::is_ours(text),

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use gix::ObjectId;
+use serde_json::{Value, json};
 
 use super::checks::{Command, Event};
 use super::fault::{Flaw, Located, Pointer};
@@ -82,10 +83,12 @@ impl Trial {
         Some(trial)
     }
 
-    /// Of all that it says but its description.
-    pub fn digest(&self) -> String {
+    /// Of all that it says but its description, and of what its folders hold. `tree_of` gives a folder's tree in git.
+    pub fn digest(&self, tree_of: impl Fn(&str) -> Option<ObjectId>) -> String {
         let meaning = entries(&self.document).filter(|(key, _)| !["$schema", "description"].contains(&key.as_str()));
-        value::digest(&meaning.map(|(key, value)| (key.clone(), value.clone())).collect())
+        let meaning: Object = meaning.map(|(key, value)| (key.clone(), value.clone())).collect();
+        let trees: Vec<_> = self.folders().map(|folder| tree_of(folder).map(|tree| tree.to_string())).collect();
+        value::digest(&json!([meaning, trees]))
     }
 
     /// The folders that it needs.

@@ -1,14 +1,20 @@
 //! The posted trials that are about a branch. Content alone ties the two together, so a rebase changes nothing.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Assessment, Proposals};
+use crate::adapters::git::Oid;
 use crate::model::change::Comparison;
 use crate::model::error::Result;
+use crate::model::figures::Finding;
 use crate::model::ids::CommitId;
 use crate::model::trial::PostedTrial;
 use crate::model::workflow::Inventory;
+use crate::model::workflow::file::Role;
+use crate::model::workflow::trial::Trial;
+use crate::services::deploy::Site;
 
 /// Of a branch, in which the content of a stale trial is looked for.
 const NEWEST_COMMITS: usize = 50;
@@ -32,10 +38,19 @@ impl Proposals {
             if posted.is_empty() {
                 continue;
             }
-            let before = self.content(&assessment.before, change.renamed_from.as_ref().unwrap_or(&change.id)).await;
+            let former_name = change.renamed_from.as_ref().unwrap_or(&change.id);
+            // Of a trial that both sides have, the base's counts.
+            let mut trials = self.digests(&assessment.after, assessment.tree, &change.id).await?;
+            let base_tree = self.site().repo.reader().commit(assessment.base)?.tree;
+            trials.extend(self.digests(&assessment.before, base_tree, former_name).await?);
+            let before = self.content(&assessment.before, former_name).await;
             let contents = [before, self.content(&assessment.after, &change.id).await].map(Option::unwrap_or_default);
-            let (fresh, others): (Vec<_>, Vec<_>) =
-                posted.into_iter().partition(|it| it.comparison.contents == contents);
+            let is_fresh =
+                |it: &PostedTrial| it.comparison.contents == contents && it.comparison.trial_digests() == trials;
+            let (mut fresh, others): (Vec<_>, Vec<_>) = posted.into_iter().partition(is_fresh);
+            // A later and smaller try must not push a finding out of sight.
+            fresh.sort_by_key(|it| (it.comparison.verdict != Finding::Worse, Reverse(it.comparison.head.runs)));
+            fresh.dedup_by(|later, _| later.comparison.verdict == Finding::TooFewRuns);
             if fresh.is_empty() {
                 let mut earlier = self.own_contents(assessment.base, head, &change.id).await?;
                 earlier.extend(shown.iter().cloned());
@@ -60,6 +75,14 @@ impl Proposals {
             contents.remove(&inherited);
         }
         Ok(contents)
+    }
+
+    /// Those of a workflow's trials, by their names. `tree` is the repository's that has these files.
+    async fn digests(&self, files: &Arc<Inventory>, tree: Oid, workflow: &str) -> Result<BTreeMap<String, String>> {
+        let Site { catalogs, repo, .. } = self.site();
+        let catalog = catalogs.load(|blobs| files.load(files.those_that_run(Role::Trial, workflow), blobs)).await?;
+        let digest = |trial: &Trial| trial.digest(|folder| repo.reader().folder_in(tree, folder).ok().flatten());
+        Ok(catalog.files().iter().filter_map(|file| file.trial()).map(|it| (it.name.clone(), digest(it))).collect())
     }
 
     async fn content(&self, files: &Arc<Inventory>, workflow: &str) -> Option<String> {

@@ -13,7 +13,6 @@ use std::rc::Rc;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde::Serialize;
-use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 pub use self::plan::Plan;
@@ -23,12 +22,15 @@ use self::results::Shelf;
 pub use self::results::{Outcome, Record};
 use self::run::TrialRun;
 use super::worker::Setup;
+use crate::adapters::scratch_folder::Scratch;
 use crate::model::error::{Error, Result};
 use crate::model::trial::{Comparison, Runs, Side, Tried};
 use crate::model::words;
 
 /// After so many in a row, the cause is hardly in any one run.
 const MOST_ERRORS: usize = 10;
+
+const CARRY_ON: &str = "the same command carries on, if it has no `--fresh`";
 
 pub struct Terms {
     /// For each run's worker. Its folders don't count.
@@ -59,10 +61,6 @@ pub struct Made {
     pub side: Side,
     #[serde(flatten)]
     pub record: Record,
-}
-
-fn scratch_folder() -> Result<TempDir> {
-    tempfile::tempdir().map_err(Error::io("make a folder in", &std::env::temp_dir()))
 }
 
 /// One side at one trial.
@@ -107,6 +105,7 @@ struct Series<'a, T> {
 
 /// `tell` gets the progress. After `stop`, it ends what it has started and fails.
 pub async fn run(plan: &Plan, terms: &Terms, stop: &CancellationToken, tell: impl Fn(&str)) -> Result<Report> {
+    Scratch::sweep();
     let mut series = Series::new(plan, terms, tell);
     series.announce();
     let purse = &Rc::new(Purse::new(terms.tokens, terms.jobs));
@@ -134,14 +133,13 @@ pub async fn run(plan: &Plan, terms: &Terms, stop: &CancellationToken, tell: imp
         }
     }
     if stop.is_cancelled() {
-        let interrupted =
-            || Error::unavailable("the trial was interrupted").hint("the same command carries on from here");
+        let interrupted = || Error::unavailable("the trial was interrupted").hint(CARRY_ON);
         return Err(failure.unwrap_or_else(interrupted));
     }
     let unfinished = series
         .obstacle(purse)
         .filter(|_| series.due() > 0)
-        .map(|why| format!("{} not made, since {why}. The same command carries on", words::count(series.due(), "run")));
+        .map(|why| format!("{} not made, since {why}; {CARRY_ON}", words::count(series.due(), "run")));
     Ok(series.report(plan.notes.iter().cloned().chain(unfinished).collect()))
 }
 
@@ -246,6 +244,7 @@ impl<'a, T: Fn(&str)> Series<'a, T> {
             let tried = |[base, head]: &[Slot<'_>; 2]| Tried {
                 name: base.case.trial.name.clone(),
                 origin: base.case.origin,
+                digest: base.case.digest.clone(),
                 sides: [base.runs(), head.runs()],
             };
             let (versions, trials) =

@@ -3,10 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use serde_json::json;
-use tempfile::TempDir;
-
 use crate::adapters::git::{self, Oid, Repo, WorkTree, scratch};
+use crate::adapters::scratch_folder::Scratch;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{CommitId, HashPrefix};
 use crate::model::release::verdict;
@@ -15,7 +13,7 @@ use crate::model::words;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::file::{Body, CONFIG_PATH, Role, stem};
 use crate::model::workflow::trial::{FOLDER, Part, StartingFiles, Trial};
-use crate::model::workflow::{Catalog, File, Workflow, value};
+use crate::model::workflow::{Catalog, File, Workflow};
 use crate::services::files::{Files, Head, Revisions};
 
 pub struct Plan {
@@ -23,7 +21,7 @@ pub struct Plan {
     /// Why other workflows that have changed are not tried.
     pub notes: Vec<String>,
     /// They hold the files of trials that name another repository.
-    _clones: Vec<TempDir>,
+    _clones: Vec<Scratch>,
 }
 
 /// One workflow, as the base and the head have it.
@@ -87,7 +85,7 @@ impl Plan {
             (Vec::new(), Vec::new(), Sources { own: repo, clones: HashMap::new() });
         for new in head.catalog.workflows() {
             let is_named = only.iter().any(|name| new.answers_to(name));
-            let old = new.names.iter().find_map(|name| base.catalog.workflow(name));
+            let old = base.former(head, new);
             let has_changed = old.is_none_or(|old| base.catalog.content(old) != head.catalog.content(new));
             if !is_named && (!only.is_empty() || !has_changed) {
                 continue;
@@ -105,10 +103,20 @@ impl Plan {
             for name in names {
                 let trials = [(base, old), (head, new)]
                     .map(|(end, it)| end.trials.get(name).filter(|trial| it.answers_to(&trial.workflow)));
+                // With no change to judge, it is the trial that is being tried out.
+                let trials = if has_changed { trials } else { [None, trials[1]] };
                 cases.extend(sources.case(&ends, trials, &versions[0]).await?);
             }
             contests.push(Contest { versions, cases });
         }
+        let is_tried = |name: &str| contests.iter().any(|it| it.versions[0].workflow.answers_to(name));
+        let named = base.trials.values().map(|trial| trial.workflow.as_str());
+        let gone: BTreeSet<&str> =
+            named.filter(|name| head.catalog.workflow(name).is_none() && !is_tried(name)).collect();
+        notes.extend(gone.iter().map(|name| format!("`{name}` has trials, and the head has no such workflow")));
+        let skipped =
+            head.catalog.files().iter().filter(|it| it.is_foreign() && Role::of(&it.path) == Some(Role::Trial));
+        notes.extend(skipped.filter_map(|file| Some(format!("`{}`: {}", file.path, file.faults.first()?.message))));
         Ok(Self { contests, notes, _clones: sources.clones.into_values().map(|(folder, _)| folder).collect() })
     }
 }
@@ -172,11 +180,17 @@ impl End {
         Ok(Version { catalog, workflow: workflow.clone(), content: all.content(workflow) })
     }
 
-    /// It changes with the trial's file, and with what its folders hold.
-    fn digest(&self, repo: &Repo, trial: &Trial) -> Result<String> {
-        let tree = |folder| Ok(repo.reader().folder_in(self.tree, folder)?.map(|tree| tree.to_string()));
-        let trees = trial.folders().map(|folder| tree(folder.as_str())).collect::<Result<Vec<_>>>()?;
-        Ok(value::digest(&json!([trial.digest(), trees])))
+    fn digest(&self, repo: &Repo, trial: &Trial) -> String {
+        trial.digest(|folder| repo.reader().folder_in(self.tree, folder).ok().flatten())
+    }
+
+    /// The workflow that the head's has come from. One that was renamed without an alias is known by its trials.
+    fn former(&self, head: &Self, new: &Workflow) -> Option<&Arc<Workflow>> {
+        let by_trial = |name: &String| {
+            let old = &self.trials.get(name)?.workflow;
+            self.catalog.workflow(old).filter(|_| head.catalog.workflow(old).is_none())
+        };
+        new.names.iter().find_map(|name| self.catalog.workflow(name)).or_else(|| head.trials_of(new).find_map(by_trial))
     }
 
     fn stock(&self, repo: &Repo, trial: &Trial, folder: &str) -> Result<Stock> {
@@ -203,7 +217,7 @@ fn secrets(trial: &Trial) -> impl Iterator<Item = &str> {
 /// Where the files of trials come from.
 struct Sources<'a> {
     own: &'a Repo,
-    clones: HashMap<String, (TempDir, Repo)>,
+    clones: HashMap<String, (Scratch, Repo)>,
 }
 
 impl Sources<'_> {
@@ -215,7 +229,7 @@ impl Sources<'_> {
     ) -> Result<Option<Case>> {
         let repo = self.own;
         let (end, trial, origin) = match trials {
-            [Some(old), Some(new)] if ends[0].digest(repo, old)? == ends[1].digest(repo, new)? => {
+            [Some(old), Some(new)] if ends[0].digest(repo, old) == ends[1].digest(repo, new) => {
                 (&ends[0], old, Origin::Unchanged)
             }
             [Some(old), Some(_)] => (&ends[0], old, Origin::Edited),
@@ -238,7 +252,7 @@ impl Sources<'_> {
         let is_new = |part: &&Part| !part.node_in(&base.catalog, &base.workflow).is_some_and(|node| part.suits(node));
         let parts = trials[1].into_iter().filter(|_| origin == Origin::Edited).flat_map(|new| &new.person);
         let new_parts = parts.filter(is_new).cloned().collect();
-        Ok(Some(Case { digest: end.digest(repo, trial)?, trial: trial.clone(), origin, files, hidden, new_parts }))
+        Ok(Some(Case { digest: end.digest(repo, trial), trial: trial.clone(), origin, files, hidden, new_parts }))
     }
 
     async fn commit(&mut self, trial: &Trial, source: &str, hash: &HashPrefix) -> Result<Stock> {
@@ -259,9 +273,8 @@ impl Sources<'_> {
         if let Some((_, repo)) = self.clones.get(source) {
             return Ok(repo.clone());
         }
-        let (folder, from) =
-            (super::scratch_folder()?, self.own.project_dir().unwrap_or_else(|| self.own.root().to_owned()));
-        let repo = scratch::clone(source, &from, folder.path()).await?;
+        let (folder, from) = (Scratch::make()?, self.own.project_dir().unwrap_or_else(|| self.own.root().to_owned()));
+        let repo = scratch::clone(source, &from, &folder.path().join("clone")).await?;
         self.clones.insert(source.to_owned(), (folder, repo.clone()));
         Ok(repo)
     }

@@ -54,7 +54,7 @@ impl Shelf {
         Self(results.join(&key[..KEY_CHARS]))
     }
 
-    /// The graded ones, oldest first. One that can't be read is made again.
+    /// The graded ones, newest first. One that can't be read is made again.
     pub fn records(&self) -> Vec<Record> {
         let read = |folder: PathBuf| {
             let graded = serde_json::from_slice(&std::fs::read(folder.join(RESULT)).ok()?).ok()?;
@@ -62,7 +62,7 @@ impl Shelf {
         };
         let mut records: Vec<_> =
             self.0.read_dir().into_iter().flatten().flatten().filter_map(|it| read(it.path())).collect();
-        records.sort_by(|a, b| a.folder.cmp(&b.folder));
+        records.sort_by(|a, b| b.folder.cmp(&a.folder));
         records
     }
 

@@ -9,12 +9,12 @@ use tokio_util::sync::CancellationToken;
 use super::plan::{Case, Stock, Version};
 use super::purse::Purse;
 use super::results::{self, Outcome};
-use super::scratch_folder;
 use super::stage::Stage;
 use crate::adapters::command::{self, Ran, Surroundings};
 use crate::adapters::delivery::Channels;
 use crate::adapters::disk;
 use crate::adapters::git::scratch;
+use crate::adapters::scratch_folder::Scratch;
 use crate::adapters::threads::aside;
 use crate::model::access::Caller;
 use crate::model::error::{Error, Result};
@@ -44,8 +44,8 @@ impl TrialRun<'_> {
     /// Nothing where it was broken off, by `stop` or for want of tokens.
     pub async fn make(&self, stop: &CancellationToken) -> Result<Option<(Outcome, Papers)>> {
         // The agent's folder has no neighbour that tells of the trial or the side.
-        let (agents, ours) = (scratch_folder()?, scratch_folder()?);
-        let folder = agents.path().canonicalize().map_err(Error::io("find", agents.path()))?.join("work");
+        let (agents, ours) = (Scratch::make()?, Scratch::make()?);
+        let folder = agents.path().join("work");
         let daemon = self.open_store(ours.path().join("project")).await?;
         let new_parts = self.case.new_parts.iter().filter(|_| self.side == Side::Head);
         let stage = Rc::new(Stage {

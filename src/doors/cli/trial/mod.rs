@@ -99,14 +99,14 @@ async fn try_change(place: &Place, options: &Options) -> Answer {
     let report = trials::run(&plan, &terms, &stop, |news| output::aside(words::one_line(news))).await?;
     report::print(&report, options.format)?;
 
-    let (judged, unjudged): (Vec<_>, Vec<_>) =
-        report.workflows.into_iter().partition(|it| it.base.runs > 0 && it.head.runs > 0);
-    let is_worse = judged.iter().any(|it| it.verdict == Finding::Worse);
-    post(judged).await.map_err(|error| error.hint("the runs are kept, so the same command only posts them"))?;
-    match unjudged.first().filter(|_| !is_worse) {
-        Some(it) => {
-            Err(Error::unavailable(format!("a side of `{}` has no graded run", it.id)).hint("the report says why"))
-        }
+    let mut workflows = report.workflows;
+    let is_worse = workflows.iter().any(|it| it.verdict == Finding::Worse);
+    let gap =
+        workflows.iter().find_map(|it| Some(format!("a side has no graded run of the trial `{}`", it.unpaired()?)));
+    workflows.retain(|it| it.base.runs > 0 && it.head.runs > 0);
+    post(workflows).await.map_err(|error| error.hint("the runs are kept, so the same command only posts them"))?;
+    match gap.filter(|_| !is_worse) {
+        Some(gap) => Err(Error::unavailable(gap).hint("the report says why")),
         None => Ok(!is_worse),
     }
 }

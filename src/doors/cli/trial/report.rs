@@ -104,13 +104,13 @@ fn junit(report: &Report) -> Result<String> {
     for it in &report.workflows {
         let mut status = match it.verdict {
             Finding::Worse => TestCaseStatus::non_success(NonSuccessKind::Failure),
-            _ if it.base.runs == 0 || it.head.runs == 0 => TestCaseStatus::non_success(NonSuccessKind::Error),
+            _ if it.unpaired().is_some() => TestCaseStatus::non_success(NonSuccessKind::Error),
             Finding::TooFewRuns => TestCaseStatus::skipped(),
             Finding::Better | Finding::Alike => TestCaseStatus::success(),
         };
         status.set_message(it.headline());
         let lines =
-            std::iter::once(it.headline()).chain(rows(it).into_iter().map(|row| row.join("\t"))).chain(remarks(it));
+            std::iter::once(it.headline()).chain(rows(it).into_iter().map(|row| row.join(" | "))).chain(remarks(it));
         let mut case = TestCase::new(it.id.as_str(), status);
         case.set_classname("trials").set_system_out(lines.collect::<Vec<_>>().join("\n"));
         suite.add_test_case(case);

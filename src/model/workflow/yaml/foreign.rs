@@ -25,7 +25,7 @@ pub fn recognize(role: Role, text: &str, tree: Result<&Node, &Fault>) -> Result<
     let text = &if tree.is_ok() { text.into() } else { legible(text) };
     let keys = TopKeys::of(text, tree.ok());
     match (role, tree) {
-        // `has_trials_keys` has decided.
+        // `recognize_trial` has decided.
         (Role::Trial, _) => Ok(()),
         (Role::Workflow, _) if keys.suggest_workflow(text) => Ok(()),
         // A link, or a file too large to read, leaves nothing to judge by.
@@ -43,15 +43,20 @@ pub fn recognize_scenario(document: &Value) -> Result<(), Option<Fault>> {
     TopKeys(entries(document).map(|(key, value)| (key.as_str(), value.is_string())).collect()).recognize_scenario()
 }
 
-/// Whether a file in the place of a trial is one, in whatever syntax and however broken.
-pub fn has_trials_keys(text: &str) -> bool {
+/// Whether a file in the place of a trial is one, in whatever syntax and however broken. If not, the warning that
+/// it deserves.
+pub fn recognize_trial(text: &str) -> Result<(), Option<Fault>> {
     static KEY: LazyLock<Regex> = LazyLock::new(|| {
         let key = "(workflow|prompt|grade|hidden|folder)";
-        Regex::new(&format!(r#"(?m)(?:^["']?|(?:^|[{{,])\s*"){key}["']?\s*:"#)).expect("a valid pattern")
+        Regex::new(&format!(r#"(?mi)(?:^["']?|(?:^|[{{,])\s*"){key}["']?\s*:"#)).expect("a valid pattern")
     });
     let text = legible(text);
     let keys: BTreeSet<&str> = KEY.captures_iter(&text).filter_map(|it| Some(it.get(1)?.as_str())).collect();
-    keys.len() >= 3 || keys.len() == 2 && keys.contains("workflow")
+    match keys.len() {
+        0 => Err(None),
+        count if count >= 3 || count == 2 && keys.contains("workflow") => Ok(()),
+        _ => warning("this file is no flowpin trial", "a trial has `workflow`, `prompt` and `grade`"),
+    }
 }
 
 /// Whether the text has something like one of flowpin's nodes, in whatever syntax.
