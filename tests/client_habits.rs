@@ -83,7 +83,7 @@ fn calls() -> Vec<(&'static str, Value)> {
         "update-task-title": {"taskTitle": "T"}, "set-parent": {"parentExecutionId": "none"}, "await-user": {"question": "Q?"},
         "add-reminder": {"reminderText": "r"}, "update-reminder": {"reminderId": "reminder-1", "reminderText": "s"},
         "reminders": {}, "remove-reminder": {"reminderId": "reminder-1"}, "materialize": {}, "migrate": {"dryRun": true},
-        "claim": {}, "rewind": {"to": "one", "dryRun": true},
+        "claim": {}, "skill": {"skill": "s", "path": "SKILL.md"}, "rewind": {"to": "one", "dryRun": true},
     });
     let manage = json!({
         "create": {"workflow": saying("b"), "overwrite": true, "dryRun": true}, "edit": {"changes": {"metadata": {"name": "N"}}},

@@ -197,6 +197,45 @@ fn definition_and_references_cross_files() {
 }
 
 #[test]
+fn skills_and_imported_names_are_completed_and_followed() {
+    let folder = workspace();
+    let source = folder.beside("source");
+    crate::imports::publish(&source, "", "first");
+    source.git("init -qb main").ok();
+    source.commit();
+    folder.git("init -qb main").ok();
+    run(command(BINARY, &folder.path.join("team")).args([
+        "import",
+        "add",
+        source.text(),
+        "review",
+        "--as",
+        "platform",
+    ]))
+    .ok();
+    crate::skills::add_skill(&folder, "team/skills/ours", "first");
+    let mut editor = Editor::start(&folder);
+    let tag = |tag: &str| changed("{{playbook:repairs}}", tag);
+    let calling = |id: &str| flow(&[call(id)]).to_string();
+
+    let skills = labels(&mut editor, FIX, &tag("{{skill:‸"));
+    assert!(["@platform/tidy", "ours", "ours/scripts/check.sh"].iter().all(|it| skills.contains(&it.to_string())));
+    assert!(labels(&mut editor, FIX, &tag("{{playbook:@pl‸")).contains(&"@platform/tone".to_owned()));
+    assert!(labels(&mut editor, CALLER, &calling("pl‸")).contains(&"platform/review".to_owned()));
+    let theirs = "team/imports/platform/workflows/review.json";
+    for (path, marked, place) in [
+        (FIX, tag("{{skill:o‸urs}}"), "team/skills/ours/SKILL.md"),
+        (FIX, tag("{{skill:@platform/ti‸dy}}"), "team/imports/platform/skills/tidy/SKILL.md"),
+        (FIX, tag("{{playbook:@platform/to‸ne}}"), "team/imports/platform/playbooks/tone.md"),
+        (CALLER, calling("platform/rev‸iew"), theirs),
+        (theirs, folder.read(theirs).replace(":tone", ":to‸ne"), "team/imports/platform/playbooks/tone.md"),
+    ] {
+        let found = editor.ask("definition", path, &marked, json!({})).unwrap();
+        assert_eq!(editor.places(&found), [format!("{place}:1 ")]);
+    }
+}
+
+#[test]
 fn renaming_edits_open_and_closed_files_or_says_why_not() {
     let mut editor = Editor::start(&workspace());
     let marked = format!("# Not saved yet\r\n{}", changed("{{goal}}", "{{g‸oal}}"));

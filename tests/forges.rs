@@ -2,6 +2,7 @@
 
 mod gitea;
 mod gitlab;
+mod imports;
 mod mock;
 mod pipelines;
 mod statuses;

@@ -27,6 +27,7 @@ mod foreign_playbooks;
 mod forges;
 mod gates;
 mod git_setups;
+mod imports;
 mod layers;
 mod limits;
 mod live_playbooks;
@@ -52,6 +53,7 @@ mod shares;
 mod silent_clients;
 #[cfg(target_os = "linux")]
 mod simulation;
+mod skills;
 mod steering;
 mod store_faults;
 mod story;

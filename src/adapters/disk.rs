@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::fs::Permissions;
 use std::io::{Read, Write};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,9 +13,12 @@ use tempfile::NamedTempFile;
 use super::git::{Entry, Repo};
 use crate::model::error::{Error, Result};
 use crate::model::limits;
+use crate::model::output_file::OutputFile;
 use crate::model::workflow::File;
 use crate::model::workflow::budget::Tally;
+use crate::model::workflow::bundle::Bundle;
 use crate::model::workflow::file::{Content, Kind, Role, is_searched, with_mark_of};
+use crate::model::workflow::model::unsafe_path;
 
 /// How the name of a [`draft`] starts.
 const DRAFT: &str = ".flowpin-draft-";
@@ -53,15 +58,51 @@ pub fn remove_drafts<'a>(files: impl IntoIterator<Item = &'a PathBuf>) {
 }
 
 /// Writes a file below a folder, and follows no link on the way there.
-pub fn write_within(folder: &Path, relative: &Path, text: &str) -> Result<()> {
-    if let Some(link) =
-        relative.ancestors().filter(|part| part.file_name().is_some()).find(|part| folder.join(part).is_symlink())
-    {
+pub fn write_within(folder: &Path, file: &OutputFile) -> Result<()> {
+    if let Some(why) = unsafe_path(&file.path) {
+        return Err(Error::refused(format!("the path `{}` {why}", file.path)));
+    }
+    let mut parts = Path::new(&file.path).ancestors().filter(|part| part.file_name().is_some());
+    if let Some(link) = parts.find(|part| folder.join(part).is_symlink()) {
         return Err(Error::refused(format!("`{}` is a link, and nothing is written through one", link.display())));
     }
-    let path = folder.join(relative);
-    let write = || path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, text));
+    let path = folder.join(&file.path);
+    let write = || {
+        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        std::fs::write(&path, &file.content)?;
+        let mode = path.metadata()?.permissions().mode();
+        // Whoever may read it may run it.
+        if file.is_executable {
+            std::fs::set_permissions(&path, Permissions::from_mode(mode | (mode & 0o444) >> 2))
+        } else {
+            Ok(())
+        }
+    };
     write().map_err(Error::io("write", &path))
+}
+
+/// Writes a file of a catalog at a path below a folder, or all the files of a skill.
+pub fn write_copy(folder: &Path, path: &str, file: &File) -> Result<()> {
+    let Some(skill) = file.skill() else {
+        return write_within(folder, &OutputFile::of_text(path.to_owned(), &file.text));
+    };
+    skill.files.iter().try_for_each(|it| write_within(folder, &it.under(path)))
+}
+
+/// Removes a file or a folder below a folder, and the folders that this leaves empty. It follows no link.
+pub fn remove_within(folder: &Path, relative: &str) -> Result<()> {
+    let parents = || {
+        Path::new(relative).ancestors().skip(1).filter(|part| part.file_name().is_some()).map(|part| folder.join(part))
+    };
+    if unsafe_path(relative).is_some() || parents().any(|parent| parent.is_symlink()) {
+        return Err(Error::refused(format!("`{relative}` leads out of `{}`", folder.display())));
+    }
+    let path = folder.join(relative);
+    let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
+    if metadata.is_dir() { std::fs::remove_dir_all(&path) } else { std::fs::remove_file(&path) }
+        .map_err(Error::io("remove", &path))?;
+    parents().map(std::fs::remove_dir).take_while(|removed| removed.is_ok()).for_each(drop);
+    Ok(())
 }
 
 /// Makes a file that doesn't exist yet, in one move.
@@ -95,14 +136,16 @@ pub fn file(path: &Path, name: &str, role: Role) -> Result<Arc<File>> {
 }
 
 /// The files of a folder that holds `workflows/`. Where it is the work tree of `repo`, they are as a commit has them.
-pub fn folder(root: &Path, repo: Option<&Repo>) -> Result<Vec<Arc<File>>> {
-    let found = entries(root, repo)?;
+/// It also gives the paths of the folders that may be skills, which it leaves unread.
+pub fn folder(root: &Path, repo: Option<&Repo>) -> Result<(Vec<Arc<File>>, Vec<String>)> {
+    let (skills, found): (Vec<_>, Vec<_>) =
+        entries(root, repo)?.into_iter().partition(|entry| entry.kind == Kind::Folder);
     let names: Vec<&str> = found.iter().map(|entry| entry.name.as_str()).collect();
     let in_lfs = repo.map(|repo| repo.in_lfs(&names)).transpose()?.unwrap_or_default();
     let read = |Found { path, name, kind, role }: &Found| {
         let content = match kind {
             Kind::File if in_lfs.contains(name) => Content::InLfs,
-            Kind::File => return file(path, name, *role),
+            Kind::File | Kind::Folder => return file(path, name, *role),
             Kind::Link => Content::Link,
             Kind::Submodule => Content::Submodule,
         };
@@ -114,7 +157,40 @@ pub fn folder(root: &Path, repo: Option<&Repo>) -> Result<Vec<Arc<File>>> {
         let file = read(entry)?;
         kept.push(tally.add(file.size())?.then_some(file));
     }
-    found.iter().zip(kept).map(|(entry, file)| file.map_or_else(|| read(entry), Ok)).collect()
+    let files = found.iter().zip(kept).map(|(entry, file)| file.map_or_else(|| read(entry), Ok));
+    Ok((files.collect::<Result<_>>()?, skills.into_iter().map(|entry| entry.name).collect()))
+}
+
+/// A skill as a commit would have it, or nothing where it is past the limits.
+pub fn bundle(root: &Path, folder: &str, repo: Option<&Repo>) -> Result<Option<Vec<u8>>> {
+    let top = root.join(folder);
+    let paths: Vec<String> = match repo {
+        Some(repo) => repo.unignored(folder)?.into_iter().collect(),
+        None => {
+            let files = walkdir::WalkDir::new(&top).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+            files
+                .filter_map(|entry| Some(entry.path().strip_prefix(&top).ok()?.to_string_lossy().into_owned()))
+                .collect()
+        }
+    };
+    let found: Vec<_> =
+        paths.into_iter().filter_map(|path| Some((top.join(&path).symlink_metadata().ok()?, path))).collect();
+    if !Bundle::has_room_for(found.iter().map(|(metadata, _)| metadata.len().try_into().unwrap_or(usize::MAX))) {
+        return Ok(None);
+    }
+    let member = |(metadata, path): (std::fs::Metadata, String)| {
+        let whole = top.join(&path);
+        let (kind, content) = match metadata.file_type() {
+            kind if kind.is_file() => (Kind::File, read(&whole)?),
+            kind if kind.is_symlink() => {
+                (Kind::Link, whole.read_link().map_err(Error::io("read", &whole))?.into_os_string().into_vec())
+            }
+            _ => (Kind::Submodule, Vec::new()),
+        };
+        let is_executable = kind == Kind::File && metadata.permissions().mode() & 0o100 != 0;
+        Ok((kind, OutputFile { path, content: content.into(), is_executable }))
+    };
+    Ok(Some(Bundle(found.into_iter().map(member).collect::<Result<_>>()?).pack()))
 }
 
 struct Found {
@@ -149,7 +225,7 @@ fn entries(root: &Path, repo: Option<&Repo>) -> Result<Vec<Found>> {
                 kind if !kind.is_dir() => continue,
                 _ if !is_searched(&name) => {
                     walk.skip_current_dir();
-                    continue;
+                    if entry.path().join(".git").exists() { Kind::Submodule } else { Kind::Folder }
                 }
                 _ if submodules.as_mut().map_or(Ok(false), |it| it.include(entry.path(), &name))? => {
                     walk.skip_current_dir();

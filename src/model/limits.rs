@@ -9,6 +9,9 @@ pub const BRANCHES: usize = 500;
 /// See [`weight`](super::workflow::weight). A real workflow of 4 MiB would weigh half of this.
 pub const FILE_WEIGHT: usize = 500_000;
 
+/// Of all the files of one skill.
+pub const SKILL_BYTES: usize = 16 * MIB;
+pub const SKILL_FILES: usize = 2_000;
 pub const TREE_ENTRIES: usize = 200_000;
 /// A commit, a tree or a tag.
 pub const GIT_OBJECT_BYTES: usize = 128 * MIB;

@@ -16,6 +16,7 @@ pub mod glob;
 pub mod graph;
 pub mod ids;
 pub mod limits;
+pub mod output_file;
 pub mod pin;
 pub mod proposal;
 pub mod rehearse;

@@ -34,6 +34,15 @@ impl Pin {
         &self.form
     }
 
+    /// The versions that it stands for, if it is a version or a range.
+    pub fn range(&self) -> Option<VersionReq> {
+        match &self.form {
+            PinForm::Version(version) => VersionReq::parse(&format!("={version}")).ok(),
+            PinForm::Range(range) => Some(range.clone()),
+            PinForm::Hash(_) | PinForm::Name => None,
+        }
+    }
+
     /// The branch that the pin would name. `refs/heads/v2` is the branch `v2`, even where release 2.0.0 exists.
     pub fn branch(&self) -> &str {
         self.text.strip_prefix("refs/heads/").unwrap_or(&self.text)

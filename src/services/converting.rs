@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::files::root_of;
 use crate::adapters::disk;
 use crate::model::edit::convert::{Converted, convert};
+use crate::model::edit::ensure_ours;
 use crate::model::error::{Error, Result};
 use crate::model::workflow::File;
 use crate::model::workflow::file::{Role, is_document};
@@ -75,6 +76,12 @@ fn collect(given: &Path, files: &mut Found) -> Result<()> {
                 None => continue,
             },
         };
+        let own_path = root_of(&absolute).map(|(_, rest)| rest.to_string_lossy()).unwrap_or_default();
+        match ensure_ours(&own_path) {
+            Err(refusal) if is_named => return Err(refusal),
+            Err(_) => continue,
+            Ok(()) => {}
+        }
         if is_named || file.role != Role::Foreign {
             files.insert(absolute, file);
         }

@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use crate::adapters::command::{self as program, Stream, Surroundings};
+use crate::adapters::disk;
 use crate::adapters::git::WorkTree;
+use crate::adapters::scratch_folder::Scratch;
 use crate::model::error::{Error, Result};
 use crate::model::evidence::command::{self, Fingerprint, Order, Report, Word};
+use crate::model::workflow::skill;
 use crate::model::{engine, glob};
 
 /// Where a command runs. Outside git, the folder stands for the work tree.
@@ -27,6 +30,28 @@ pub async fn carry_out(order: &Order, surroundings: &Surroundings, show: impl Fn
     report
 }
 
+/// Gives the words with a path for each that names a skill's file, and the new folder that holds those files.
+fn unpack(order: &Order) -> Result<(Vec<String>, Option<Scratch>)> {
+    if order.words.iter().all(|word| word.skill.is_none()) {
+        return Ok((command::texts(&order.words), None));
+    }
+    Scratch::sweep();
+    let scratch = Scratch::make()?;
+    for (name, files) in &order.skills {
+        files.iter().try_for_each(|file| disk::write_within(scratch.path(), &file.under(name)))?;
+    }
+    let word = |Word { text, skill: file, .. }: &Word| {
+        let Some(file) = file else { return Ok(text.clone()) };
+        // The user has seen only the word, so it has to stand for just these files.
+        let is_named = |files: &Vec<_>| text.ends_with(&file.suffix(&skill::digest(files)));
+        if !order.skills.get(&file.name).is_some_and(is_named) {
+            return Err(Error::invalid(format!("the files that came for `{text}` don't have its digest")));
+        }
+        Ok(scratch.path().join(&file.name).join(&file.path).to_string_lossy().into_owned())
+    };
+    Ok((order.words.iter().map(word).collect::<Result<_>>()?, Some(scratch)))
+}
+
 impl Workplace<'_> {
     async fn run(&self, order: &Order, report: &mut Report, show: &impl Fn(Stream, &[u8])) -> Result<()> {
         if let Some(state) = self.work_tree.as_ref().map(WorkTree::state).transpose()? {
@@ -39,9 +64,9 @@ impl Workplace<'_> {
             report.changed =
                 Fingerprint::new(earlier.paths.clone(), &self.hashes(&earlier.paths)?).changed_since(earlier);
         }
-        let words = command::texts(&order.words);
+        let (words, _skills) = unpack(order)?;
         let ran = program::run(&words, None, self.surroundings, order.timeout, show).await.map_err(|error| {
-            Error::invalid(format!("`{}` can't be started: {error}", words.first().map_or("", String::as_str)))
+            Error::invalid(format!("`{}` can't be started: {error}", order.words.first().map_or("", |word| &word.text)))
         })?;
         report.seconds = ran.took.as_millis() as f64 / 1_000.0;
         report.output = String::from_utf8_lossy(&ran.tail).into_owned();

@@ -1,5 +1,6 @@
 //! The files that a command works on: a work tree, the index, a commit, or loose files. None of this needs a store.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,11 +8,12 @@ use super::app::Overrides;
 use super::deploy::{catalog_of, emptiness, listing};
 use super::settings::Settings;
 use crate::adapters::disk;
-use crate::adapters::git::Repo;
+use crate::adapters::git::{Entry, Repo, is_import};
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
-use crate::model::workflow::Catalog;
-use crate::model::workflow::file::{FILES, FOLDERS, Role};
+use crate::model::workflow::file::{Content, FILES, FOLDERS, Role, name_by_path, skill_folder};
+use crate::model::workflow::imports::LOCK_PATH;
+use crate::model::workflow::{Catalog, File, InMemory};
 
 #[derive(Clone)]
 pub struct Files {
@@ -75,11 +77,46 @@ pub enum Head {
 
 /// The folder with `workflows/` that an absolute path is part of, and the path from there.
 pub fn root_of(path: &Path) -> Option<(&Path, &Path)> {
-    path.ancestors().filter(|root| root.join("workflows").is_dir()).find_map(|root| {
-        let rest = path.strip_prefix(root).ok()?;
-        let is_ours = rest.iter().next().is_none_or(|top| FOLDERS.iter().chain(&FILES).any(|name| top == *name));
-        is_ours.then_some((root, rest))
-    })
+    path.ancestors()
+        .filter(|root| (root.join("workflows").is_dir() || root.join(LOCK_PATH).is_file()) && !is_import(root))
+        .find_map(|root| {
+            let rest = path.strip_prefix(root).ok()?;
+            let is_ours = rest.iter().next().is_none_or(|top| FOLDERS.iter().chain(&FILES).any(|name| top == *name));
+            is_ours.then_some((root, rest))
+        })
+}
+
+/// Which skills to read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Skills {
+    Used,
+    /// For an editor, in which the next key may begin to use one.
+    All,
+}
+
+/// `bundle` reads the skill at one of the folders.
+fn with_skills<'a>(
+    others: Arc<Catalog>,
+    folders: impl Iterator<Item = &'a str>,
+    wanted: Skills,
+    bundle: impl Fn(&str) -> Result<Option<Vec<u8>>>,
+) -> Result<Arc<Catalog>> {
+    let named: HashSet<&String> = others.items().flat_map(|item| &item.outline).flat_map(|it| &it.skills).collect();
+    let is_used = |folder: &&str| {
+        let name = name_by_path(folder);
+        wanted == Skills::All || named.contains(&name) || others.import_of(&name).is_some()
+    };
+    let read = |folder: &'a str| {
+        let file =
+            File::read(folder, Role::Skill, bundle(folder)?.as_deref().map_or(Content::TooLarge, Content::Bytes));
+        Ok((folder, Some(Arc::new(file))))
+    };
+    let skills: HashMap<_, _> = folders.filter(is_used).map(read).collect::<Result<_>>()?;
+    if skills.is_empty() {
+        return Ok(others);
+    }
+    let all = others.with(skills);
+    Ok(all.load(all.items(), &InMemory)?)
 }
 
 impl Files {
@@ -91,14 +128,33 @@ impl Files {
 
     /// `index` names an index file other than the usual one.
     pub fn staged(repo: Repo, index: Option<&Path>) -> Result<Self> {
-        let catalog = catalog_of(&repo.staged(index)?, &repo.reader())?;
+        let entries = repo.staged(index)?;
+        let mut skills = BTreeMap::<&str, Vec<Entry>>::new();
+        for entry in &entries {
+            if let Some(folder) = skill_folder(&entry.path).filter(|folder| *folder != entry.path) {
+                skills
+                    .entry(folder)
+                    .or_default()
+                    .push(Entry { path: entry.path[folder.len() + 1..].to_owned(), ..entry.clone() });
+            }
+        }
+        let others = catalog_of(&entries, &repo.reader())?;
+        let catalog = with_skills(others, skills.keys().copied(), Skills::Used, |folder| {
+            Ok(repo.reader().bundle(skills[folder].clone())?)
+        })?;
         Ok(Self { catalog, provenance: Provenance::Staged(repo) })
     }
 
     /// A folder that holds `workflows/`. It has a history if it is in a work tree.
     pub fn in_folder(root: &Path) -> Result<Self> {
+        Self::in_folder_with(root, Skills::Used)
+    }
+
+    pub fn in_folder_with(root: &Path, wanted: Skills) -> Result<Self> {
         let repo = Repo::discover(root).ok().and_then(|repo| Some(repo.in_project(repo.path_of(root)?)));
-        let catalog = Arc::new(Catalog::new(disk::folder(root, repo.as_ref())?));
+        let (files, skills) = disk::folder(root, repo.as_ref())?;
+        let (others, skills) = (Arc::new(Catalog::new(files)), skills.iter().map(String::as_str));
+        let catalog = with_skills(others, skills, wanted, |folder| disk::bundle(root, folder, repo.as_ref()))?;
         catalog.ensure_within_limits()?;
         Ok(Self { catalog, provenance: repo.map_or(Provenance::Loose, Provenance::WorkTree) })
     }

@@ -15,6 +15,7 @@ mod deploy;
 pub mod exec;
 mod figures;
 pub mod files;
+pub mod importing;
 pub mod init;
 pub mod maintenance;
 mod proposals;

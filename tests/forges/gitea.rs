@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 use super::story::Forge;
 use crate::support::*;
 
-const PASSWORD: &str = "only-for-this-test";
+pub const PASSWORD: &str = "only-for-this-test";
 const REPOSITORY: &str = "/api/v1/repos/acme/agents";
 
 pub struct Gitea {
@@ -31,6 +31,17 @@ impl Gitea {
 
     pub fn is_open(&self, issue: u64) -> bool {
         self.list("issues?state=open").iter().any(|it| it["number"] == issue)
+    }
+
+    /// Another private repository of the owner's, by a URL without credentials.
+    pub fn create(&self, name: &str) -> String {
+        self.ask("POST", "/api/v1/user/repos", json!({"name": name, "private": true, "default_branch": "main"}))
+            .unwrap();
+        format!("http://{}/acme/{name}.git", self.address)
+    }
+
+    pub fn delete(&self, name: &str) {
+        self.ask("DELETE", &format!("/api/v1/repos/acme/{name}"), Value::Null).unwrap();
     }
 
     pub fn start() -> Self {

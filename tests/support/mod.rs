@@ -164,7 +164,8 @@ impl Repo {
     }
 
     pub fn remove(&self, path: &str) -> &Self {
-        std::fs::remove_file(self.path.join(path)).unwrap();
+        let path = self.path.join(path);
+        if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) }.unwrap();
         self
     }
 

@@ -29,7 +29,7 @@ pub use self::child_tree::ChildTree;
 use self::error::failed;
 pub use self::error::{Error, Result};
 pub use self::program::{Git, log_complaints, redact};
-pub use self::project::ProjectPath;
+pub use self::project::{ProjectPath, is_import};
 pub use self::read::{Commit, Entry, Reader};
 pub use self::stale_locks::{Reach, remove_stale_locks_in};
 pub use self::turn::{RefMove, Turn};

@@ -10,6 +10,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::{Error, Oid, Reader, Repo, Result};
 use crate::model::ids::CommitId;
 use crate::model::workflow::file::{CONFIG_PATH, Role};
+use crate::model::workflow::imports;
 
 /// Names each project below the top that was served, or had its hooks installed. This is a stored format.
 const SETTING: &str = "flowpin.path";
@@ -70,6 +71,12 @@ impl std::fmt::Display for ProjectPath {
     }
 }
 
+/// Whether a folder on disk is an import of a project, which looks much like a project itself.
+pub fn is_import(folder: &Path) -> bool {
+    let is_in_imports = folder.parent().is_some_and(|parent| parent.ends_with(imports::FOLDER));
+    is_in_imports && folder.ancestors().skip(2).any(|it| it.join(imports::LOCK_PATH).is_file())
+}
+
 /// Whether a folder on disk has `flowpin.toml`, or a workflow.
 fn is_project(folder: &Path) -> bool {
     let is_workflow = |entry: walkdir::DirEntry| {
@@ -77,7 +84,8 @@ fn is_project(folder: &Path) -> bool {
         path.and_then(Role::of) == Some(Role::Workflow)
     };
     let has_workflow = || walkdir::WalkDir::new(folder.join("workflows")).into_iter().flatten().any(is_workflow);
-    folder.join(CONFIG_PATH).is_file() || !FORGE_FOLDERS.iter().any(|name| folder.ends_with(name)) && has_workflow()
+    let is_anothers = FORGE_FOLDERS.iter().any(|name| folder.ends_with(name)) || is_import(folder);
+    folder.join(CONFIG_PATH).is_file() || !is_anothers && has_workflow()
 }
 
 impl Repo {

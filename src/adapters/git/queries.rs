@@ -1,6 +1,6 @@
 //! Questions that are left to the git program: it reads the user's configuration, and sees a push's quarantine.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use gix::bstr::ByteSlice;
@@ -57,14 +57,28 @@ impl Repo {
         let entry = |line: &str| {
             let (stat, path) = line.split_once('\t')?;
             let mut words = stat.split(' ');
-            let kind = match words.next()? {
+            let mode = words.next()?;
+            let kind = match mode {
                 "120000" => Kind::Link,
                 "160000" => Kind::Submodule,
                 _ => Kind::File,
             };
-            Some(Entry { path: self.project.strip(path)?.to_owned(), id: super::oid(words.next()?)?, kind })
+            Some(Entry {
+                path: self.project.strip(path)?.to_owned(),
+                id: super::oid(words.next()?)?,
+                kind,
+                is_executable: mode == "100755",
+            })
         };
         Ok(listing.split('\0').filter_map(entry).collect())
+    }
+
+    /// The files in a folder of the project that git tracks or would add, from that folder. Some may be deleted.
+    pub fn unignored(&self, folder: &str) -> Result<BTreeSet<String>> {
+        let folder = self.project.join(folder) + "/";
+        let listing =
+            self.git().args(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", &folder]).text()?;
+        Ok(listing.split('\0').filter_map(|path| path.strip_prefix(&folder)).map(str::to_owned).collect())
     }
 
     /// Those of the project's paths that Git LFS would replace with pointers in a commit.

@@ -9,6 +9,8 @@ use gix::objs::{CommitRef, Find, FindHeader, Kind, TagRef, TreeRefIter};
 use super::{Error, MAIN, Oid, Repo, Result, failed};
 use crate::model::ids::{CommitId, HashPrefix};
 use crate::model::limits;
+use crate::model::output_file::OutputFile;
+use crate::model::workflow::bundle::Bundle;
 use crate::model::workflow::file;
 
 /// Against the limit on entries, a long path counts as several, and many that a change leaves alone as one.
@@ -44,12 +46,13 @@ impl Commit {
     }
 }
 
-/// A file, a link or a submodule in a tree.
+/// A file, a link, a submodule, or a folder that was not entered.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub path: String,
     pub id: Oid,
     pub kind: file::Kind,
+    pub is_executable: bool,
 }
 
 pub struct Tag {
@@ -120,12 +123,28 @@ impl Reader<'_> {
         })
     }
 
-    /// The bytes of a file, or nothing where it is past the limit for one.
+    /// The bytes of a file, or of a tree's bundle. Nothing where it is past the limit for one.
     pub fn blob(&self, id: Oid) -> Result<Option<Vec<u8>>> {
-        if self.header(id)?.ok_or(Error::Missing(id))?.size > limits::FILE_BYTES as u64 {
+        match self.header(id)?.ok_or(Error::Missing(id))? {
+            header if header.kind == Kind::Tree => match self.files(id, |_| true, |_| true) {
+                Err(Error::TooManyFiles) => Ok(None),
+                entries => self.bundle(entries?),
+            },
+            header if header.size > limits::FILE_BYTES as u64 => Ok(None),
+            _ => self.object(id).map(|(_, bytes)| Some(bytes)),
+        }
+    }
+
+    /// Nothing where these are past the limits for a skill.
+    pub fn bundle(&self, entries: Vec<Entry>) -> Result<Option<Vec<u8>>> {
+        if !Bundle::has_room_for(entries.iter().map(|entry| self.blob_length(entry.id).unwrap_or(0))) {
             return Ok(None);
         }
-        self.object(id).map(|(_, bytes)| Some(bytes))
+        let member = |Entry { path, id, kind, is_executable }| {
+            let content = if kind == file::Kind::Submodule { Vec::new() } else { self.object(id)?.1 };
+            Ok((kind, OutputFile { path, content: content.into(), is_executable }))
+        };
+        Ok(Some(Bundle(entries.into_iter().map(member).collect::<Result<_>>()?).pack()))
     }
 
     pub fn blob_length(&self, id: Oid) -> Option<usize> {
@@ -189,12 +208,14 @@ impl Reader<'_> {
                     EntryKind::Blob | EntryKind::BlobExecutable => file::Kind::File,
                     EntryKind::Link => file::Kind::Link,
                     EntryKind::Commit => file::Kind::Submodule,
-                    EntryKind::Tree => {
-                        pending.extend(enter(&path).then(|| (path + "/", entry.oid.to_owned())));
+                    EntryKind::Tree if enter(&path) => {
+                        pending.push((path + "/", entry.oid.to_owned()));
                         continue;
                     }
+                    EntryKind::Tree => file::Kind::Folder,
                 };
-                files.extend(Some(Entry { path, id: entry.oid.to_owned(), kind }).filter(&wanted));
+                let is_executable = entry.mode.is_executable();
+                files.extend(Some(Entry { path, id: entry.oid.to_owned(), kind, is_executable }).filter(&wanted));
             }
         }
         Ok(files)

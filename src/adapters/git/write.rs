@@ -10,6 +10,8 @@ use gix::objs::tree::EntryKind;
 use super::{Commit, Oid, Reader, Repo, Result, failed};
 use crate::model::edit::FileChange;
 use crate::model::ids::CommitId;
+use crate::model::workflow::bundle::Bundle;
+use crate::model::workflow::file::{Kind, Role};
 
 const MOST_LOOSE_TAGS: usize = 200;
 
@@ -119,12 +121,29 @@ impl Reader<'_> {
         let mut editor = self.local.edit_tree(base).map_err(failed(action))?;
         for (path, change) in paths.iter().zip(changes) {
             match &change.content {
+                Some(bytes) if Role::of(&change.path) == Some(Role::Skill) => {
+                    editor.upsert(path.as_str(), EntryKind::Tree, self.write_bundle(bytes)?).map_err(failed(action))?
+                }
                 Some(bytes) => {
                     let blob = self.sync_object(self.local.write_blob(bytes).map_err(failed(action))?.detach())?;
                     editor.upsert(path.as_str(), EntryKind::Blob, blob).map_err(failed(action))?
                 }
                 None => editor.remove(path.as_str()).map_err(failed(action))?,
             };
+        }
+        self.sync_tree(editor.write().map_err(failed(action))?.detach(), &paths)
+    }
+
+    fn write_bundle(&self, bytes: &[u8]) -> Result<Oid> {
+        let action = || "write a skill".to_owned();
+        let (mut editor, mut paths) = (self.local.empty_tree().edit().map_err(failed(action))?, Vec::new());
+        for (kind, file) in Bundle::unpack(bytes).0 {
+            let plain = if file.is_executable { EntryKind::BlobExecutable } else { EntryKind::Blob };
+            let blob = self.sync_object(self.local.write_blob(&file.content).map_err(failed(action))?.detach())?;
+            editor
+                .upsert(file.path.as_str(), if kind == Kind::Link { EntryKind::Link } else { plain }, blob)
+                .map_err(failed(action))?;
+            paths.push(file.path);
         }
         self.sync_tree(editor.write().map_err(failed(action))?.detach(), &paths)
     }

@@ -119,7 +119,8 @@ pub async fn check(place: &Place, options: &Check) -> Answer {
             output::diagnostics(&shown(&diagnostics), Some(&source.catalog));
         }
         files += source.catalog.files().iter().filter(|file| is_asked(&file.path)).count();
-        excluded += source.catalog.excluded().iter().filter(|file| is_asked(&file.path)).count();
+        let by_settings = source.catalog.excluded().iter().filter(|file| source.catalog.config().excludes(&file.path));
+        excluded += by_settings.filter(|file| is_asked(&file.path)).count();
         source::warn_if_empty(&source);
         // A forge looks for the annotated file from the top of the repository.
         if let (CheckFormat::Github | CheckFormat::Sarif, Some(repo)) = (options.format, source.repo()) {

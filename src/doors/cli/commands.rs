@@ -4,8 +4,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::prelude::*;
 use super::{
-    agent_hook, audit, checking, connect, convert, deciding, deploys, editing, exec, hook, init, proposals, rename,
-    review, runs, serve, signal, stats, status, store, terminal, tokens, trial, work,
+    agent_hook, audit, checking, connect, convert, deciding, deploys, editing, exec, hook, import, init, proposals,
+    rename, review, runs, serve, signal, skill, stats, status, store, terminal, tokens, trial, work,
 };
 use crate::adapters::git::Repo;
 use crate::doors::lsp;
@@ -43,6 +43,8 @@ pub enum Command {
     /// Take a run to its end with a headless agent. Without a workflow, keep claiming child runs
     #[command(after_help = "Exit codes: 0 the run succeeded, 1 it failed, 2 it was stopped or is still open.")]
     Work(work::Options),
+    /// Unpack a skill that a run uses, and print where it is
+    Skill(skill::Options),
     /// Check the work tree, a commit, or files
     Check(checking::Check),
     /// Say why a rule exists, with a bad and a good example
@@ -55,6 +57,9 @@ pub enum Command {
     Convert(convert::Convert),
     /// Rename a node or a variable, everywhere that it is used
     Rename(rename::Rename),
+    /// Take workflows, playbooks and skills from other repositories, at locked versions
+    #[command(subcommand)]
+    Import(import::Command),
     /// Serve an editor over the Language Server Protocol, on stdio
     Lsp {
         /// Some clients always pass this. There is no other transport
@@ -122,7 +127,7 @@ impl Command {
         use Command::*;
         matches!(self, Diff(_) | Replay(_) | Status(_) | Log(_) | Rollback(_) | Promote(_) | Stats(_))
             || matches!(self, Proposals(_) | Runs(_) | Approve(_) | Decline(_) | Signal(_) | Audit(_) | Token(_))
-            || matches!(self, Connect(_) | AgentHook(_) | Work(_) | Trial(_))
+            || matches!(self, Connect(_) | AgentHook(_) | Work(_) | Trial(_) | Skill(_))
     }
 
     pub async fn run(self, place: &Place) -> Answer {
@@ -148,6 +153,8 @@ impl Command {
             Self::Textconv(options) => review::textconv(options),
             Self::Replay(options) => review::replay(place, options).await,
             Self::Trial(options) => trial::command(place, options).await,
+            Self::Import(command) => import::command(place, command).await,
+            Self::Skill(options) => skill::command(place, options).await,
             Self::Graph(options) => review::graph(place, options).await,
             Self::Status(options) => status::command(place, options).await,
             Self::Log(options) => deploys::log(place, options).await,

@@ -59,8 +59,9 @@ fn print_status(status: &Status) {
     output::diagnostics(&status.diagnostics, None);
     let workflows = status.workflows.iter().map(|it| (it.id.clone(), &it.version, &it.name));
     let playbooks = status.playbooks.iter().map(|it| (format!("playbook {}", it.id), &it.version, &it.description));
+    let skills = status.skills.iter().map(|it| (format!("skill {}", it.id), &it.version, &it.description));
     let row = |(id, version, about): (_, &semver::Version, &String)| [id, version.to_string(), words::clip(about, 60)];
-    output::table(workflows.chain(playbooks).map(row));
+    output::table(workflows.chain(playbooks).chain(skills).map(row));
     status.channels.iter().for_each(print_channel);
 }
 

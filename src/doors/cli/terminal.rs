@@ -95,7 +95,9 @@ pub async fn run(place: &Place, Run { workflow, variables }: Run) -> Answer {
             }
             _ if entry == "files" => match sandbox.files() {
                 Ok(files) => {
-                    files.iter().for_each(|file| output::line(format!("--- {}\n{}", file.path, file.content)));
+                    files.iter().for_each(|file| {
+                        output::line(format!("--- {}\n{}", file.path, file.text().unwrap_or("(no text)")))
+                    });
                     continue;
                 }
                 Err(refusal) => Err(refusal),

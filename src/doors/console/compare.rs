@@ -12,7 +12,7 @@ use crate::model::change::{Change, files};
 use crate::model::graph::Picture;
 use crate::model::proposal::PROPOSALS;
 use crate::model::release::log::LoggedRelease;
-use crate::model::release::{Action, Unit};
+use crate::model::release::{Action, Unit, UnitKind};
 use crate::model::trial::PostedTrial;
 use crate::services::api::{ComparePins, Compared, ListProposals, ListReleases, ListWorkflows, ShowProposal};
 
@@ -82,7 +82,8 @@ async fn comparison(user: &SignedIn, request: &Request) -> Result<Value> {
 fn changes(compared: &Compared, show: &str) -> Value {
     let workflows = compared.comparison.workflows.iter().map(|change| (Unit::workflow(&change.id), change));
     let playbooks = compared.comparison.playbooks.iter().map(|change| (Unit::playbook(&change.id), change));
-    let mut changes: Vec<(Unit, &Change)> = workflows.chain(playbooks).collect();
+    let skills = compared.comparison.skills.iter().map(|change| (Unit::skill(&change.id), change));
+    let mut changes: Vec<(Unit, &Change)> = workflows.chain(playbooks).chain(skills).collect();
     if let Some(only) = &compared.unit {
         changes.retain(|(unit, change)| is_about(only, unit, change) || reaches(change, only));
         changes.sort_by_key(|(unit, change)| !is_about(only, unit, change));
@@ -97,7 +98,8 @@ fn changes(compared: &Compared, show: &str) -> Value {
         Some(_) => Vec::new(),
     };
     let of_unit = |(unit, change): &(Unit, &Change)| {
-        let playbooks = changes.iter().filter(|(other, change)| !other.is_workflow() && reaches(change, unit));
+        let playbooks =
+            changes.iter().filter(|(other, change)| other.kind == UnitKind::Playbook && reaches(change, unit));
         json!({
             "key": unit.key(),
             "graph": unit.is_workflow().then(|| picture(change, compared)).flatten(),

@@ -36,7 +36,8 @@ fn parts(parts: &[PartChange]) -> Value {
 
 fn fields(fields: &[FieldChange]) -> Value {
     let field = |FieldChange { name, edit }: &FieldChange| match edit {
-        Edit::Text(lines) => json!({"name": name, "stretches": stretches(lines)}),
+        Edit::Text(lines) => json!({"name": name, "stretches": stretches(lines, CONTEXT_LINES)}),
+        Edit::Code(lines) => json!({"name": name, "isCode": true, "stretches": stretches(lines, lines.len())}),
         Edit::Route { from, to } => json!({"name": name, "route": {"from": from, "to": to}}),
         Edit::Schema(why) => json!({"name": name, "reasons": why}),
     };
@@ -44,10 +45,11 @@ fn fields(fields: &[FieldChange]) -> Value {
 }
 
 /// The lines in stretches, of which those far from any change are folded.
-fn stretches(lines: &[Line]) -> Value {
+fn stretches(lines: &[Line], context: usize) -> Value {
     let changed: Vec<bool> = lines.iter().map(|line| line.iter().any(|span| span.mark != Mark::Same)).collect();
-    let is_far =
-        |at: usize| !changed[at.saturating_sub(CONTEXT_LINES)..lines.len().min(at + CONTEXT_LINES + 1)].contains(&true);
+    let is_far = |at: usize| {
+        context < lines.len() && !changed[at.saturating_sub(context)..lines.len().min(at + context + 1)].contains(&true)
+    };
     let lines: Vec<(bool, &Line)> = lines.iter().enumerate().map(|(at, line)| (is_far(at), line)).collect();
     let stretch = |stretch: &[(bool, &Line)]| {
         let folded = matches!(stretch, [(true, _), _, ..]);
@@ -73,7 +75,7 @@ mod tests {
     #[test]
     fn lines_far_from_a_change_are_folded_unless_there_is_only_one() {
         let line = |at| vec![Span { mark: if at == 3 { Mark::Added } else { Mark::Same }, text: String::new() }];
-        let found = stretches(&(0..10).map(line).collect::<Vec<_>>());
+        let found = stretches(&(0..10).map(line).collect::<Vec<_>>(), CONTEXT_LINES);
         let shape = |it: &Value| (it["folded"] == true, it["lines"].as_array().map_or(0, Vec::len));
         let shapes: Vec<_> = found.as_array().into_iter().flatten().map(shape).collect();
         assert_eq!(shapes, [(false, 1), (false, 5), (true, 4)]);

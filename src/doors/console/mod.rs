@@ -60,7 +60,7 @@ pub fn routes<S>(api: Api) -> Router<S> {
         .get("/deploys", deploys::list)
         .get("/workflows", workflows::list)
         .get("/workflows/{*spec}", workflows::show)
-        .get("/stats/{id}", stats::show)
+        .get("/stats/{*id}", stats::show)
         .get("/compare", compare::show)
         .post("/proposals/accept", proposals::accept)
         .post("/proposals/drop", proposals::drop)

@@ -55,6 +55,7 @@ fn page(Inspection { found, diagnostics, releases }: &Inspection, pin: Option<Pi
         "variables": variables,
         "reminder": workflow.reminder.as_deref().or(catalog.default_reminder(workflow)),
         "playbooks": reach.playbooks,
+    "skills": reach.skills.keys().collect::<Vec<_>>(),
         "subgraphs": reach.workflows.keys().collect::<Vec<_>>(),
         "diagnostics": diagnostics,
         "releases": releases,

@@ -35,6 +35,7 @@ pub fn routes() -> Router<Arc<Server>> {
         .merge(route::<api::ClaimChild>())
         .merge(route::<api::BeginWork>())
         .merge(route::<api::GetTask>())
+        .merge(route::<api::GetRunSkill>())
         .merge(route::<api::HandIn>())
         .merge(route::<api::Heartbeat>())
         .merge(route::<api::ReportConversation>())

@@ -10,8 +10,8 @@ use super::ServerState;
 use crate::adapters::system;
 use crate::doors::web::{error_response, header_text};
 use crate::doors::wording::Reader;
-use crate::model::engine::OutputFile;
 use crate::model::error::{Error, Result};
+use crate::model::output_file::OutputFile;
 use crate::model::workflow::syntax::Syntax;
 use crate::services::api::{Committed, Download, Downloaded, Upload};
 
@@ -55,9 +55,9 @@ fn tar(files: &[OutputFile]) -> Result<Vec<u8>> {
     let packed = files.iter().try_for_each(|file| {
         let mut header = tar::Header::new_gnu();
         header.set_size(file.content.len() as u64);
-        header.set_mode(0o644);
+        header.set_mode(if file.is_executable { 0o755 } else { 0o644 });
         header.set_mtime((system::now() / 1000).unsigned_abs());
-        archive.append_data(&mut header, &file.path, file.content.as_bytes())
+        archive.append_data(&mut header, &file.path, &*file.content)
     });
     packed.and_then(|()| archive.into_inner()).map_err(Error::bug_in("pack the files"))
 }

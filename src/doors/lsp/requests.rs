@@ -16,7 +16,7 @@ use crate::model::symbols::complete::{self, Offer, OfferKind};
 use crate::model::symbols::{self, Index, Mention, Usage};
 use crate::model::words;
 use crate::model::workflow::file::{Content, Role};
-use crate::model::workflow::{Catalog, File};
+use crate::model::workflow::{Catalog, File, InMemory};
 
 const DOCUMENTATION_CHARS: usize = 300;
 
@@ -36,7 +36,7 @@ impl<'a> Cursor<'a> {
         let mut locations = Vec::new();
         for of_file in mentions.chunk_by(|a, b| a.file.path == b.file.path) {
             let file = of_file[0].file;
-            let Some(uri) = self.project.uri(&file.path) else { continue };
+            let Some(uri) = self.project.uri(&file.text_path()) else { continue };
             let (locator, lines) = (Locator::new(file), self.project.lines(file));
             let ranges = of_file.iter().map(|mention| lines.range(&mention.locate(&locator)));
             locations.extend(ranges.map(|range| lsp::Location { uri: uri.clone(), range }));
@@ -74,8 +74,8 @@ impl<'a> Cursor<'a> {
 
 pub fn completion(cursor: &Cursor<'_>, _: IgnoredAny) -> Result<Vec<lsp::CompletionItem>> {
     let readable = cursor.readable();
-    let others = cursor.catalog.files().iter().filter(|file| file.path != readable.path);
-    let catalog = Catalog::new(others.chain([&readable]).cloned().collect());
+    let inventory = cursor.catalog.with([(readable.path.as_str(), Some(readable.clone()))].into());
+    let catalog = inventory.load(inventory.items(), &InMemory)?;
     let completion = complete::at(&catalog, &readable, &cursor.file.text, cursor.offset);
     let range = cursor.range(&completion.span);
     let item = |Offer { text, kind, detail, about }| lsp::CompletionItem {

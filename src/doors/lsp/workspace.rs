@@ -11,9 +11,9 @@ use url::Url;
 use super::lines::Lines;
 use crate::adapters::disk;
 use crate::model::error::Result;
-use crate::model::workflow::file::{Body, Content, Role, is_searched};
+use crate::model::workflow::file::{Body, Content, Kind, Role, is_searched, skill_folder};
 use crate::model::workflow::{File, InMemory};
-use crate::services::files::{Files, root_of};
+use crate::services::files::{Files, Skills, root_of};
 
 /// These have a `workflows/` of their own kind.
 const FORGE_FOLDERS: [&str; 3] = [".github", ".gitea", ".forgejo"];
@@ -49,7 +49,7 @@ impl Workspace {
     pub fn project_of(&mut self, uri: &Url) -> Option<(&mut Project, String)> {
         let absolute = Some(uri).filter(|uri| uri.scheme() == "file")?.to_file_path().ok()?;
         let (root, rest) = root_of(&absolute)?;
-        let path = rest.to_str().filter(|path| Role::of(path).is_some())?;
+        let path = rest.to_str().filter(|path| Role::of_entry(path, Kind::File).is_some())?;
         if FORGE_FOLDERS.iter().any(|name| root.ends_with(name)) {
             return None;
         }
@@ -84,7 +84,7 @@ impl Project {
         let stamps = self.stamps();
         let saved = match self.saved.take() {
             Some((known, files)) if known == stamps => files,
-            _ => Files::in_folder(&self.root)?,
+            _ => Files::in_folder_with(&self.root, Skills::All)?,
         };
         let open = self.open.iter().map(|(path, document)| (path.as_str(), Some(document.file.clone())));
         let inventory = saved.catalog.with(open.collect());
@@ -97,7 +97,8 @@ impl Project {
     fn stamps(&self) -> Vec<Stamp> {
         let is_wanted = |entry: &walkdir::DirEntry| {
             let name = entry.path().strip_prefix(&self.root).unwrap_or(entry.path());
-            !entry.file_type().is_dir() || is_searched(&name.to_string_lossy())
+            !entry.file_type().is_dir()
+                || name.to_str().is_some_and(|name| is_searched(name) || skill_folder(name).is_some())
         };
         let tops = disk::tops(&self.root).into_iter();
         let entries = tops.flat_map(|top| walkdir::WalkDir::new(top).into_iter().filter_entry(is_wanted)).flatten();

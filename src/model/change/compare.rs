@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use super::bump::stated_names;
 use super::detail::Detail;
 use super::inherited::{self, Inherited};
-use super::{Bump, Reason, Status, diff, files, reasons};
+use super::{Bump, Reason, Status, diff, files, reasons, skills};
 use crate::model::ids::WorkflowId;
 use crate::model::words;
-use crate::model::workflow::file::{Body, Role, name_by_path};
+use crate::model::workflow::file::{Body, Role, stem};
 use crate::model::workflow::flow::evidence::{Weaker, weaker};
 use crate::model::workflow::playbook::Playbook;
 use crate::model::workflow::{Blobs, Catalog, File, Inventory, Unreadable, Workflow, parse};
@@ -23,6 +23,8 @@ use crate::model::workflow::{Blobs, Catalog, File, Inventory, Unreadable, Workfl
 pub struct Comparison {
     pub workflows: Vec<Change>,
     pub playbooks: Vec<Change>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<Change>,
     /// The other [files](super::files) that flowpin reads, by path.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<Change>,
@@ -49,6 +51,7 @@ impl Comparison {
         let kinds = [
             ("Workflow", &self.workflows),
             ("Playbook", &self.playbooks),
+            ("Skill", &self.skills),
             ("Channel", &self.channels),
             ("File", &self.files),
         ];
@@ -80,6 +83,9 @@ pub struct Change {
     /// That takes a history too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub closes: Vec<Closing>,
+    /// The new and the changed files of a skill that people's machines run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub code: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub inherited: Vec<Inherited>,
     #[serde(skip)]
@@ -133,6 +139,7 @@ impl Change {
             weaker_evidence: None,
             closes: Vec::new(),
             inherited: Vec::new(),
+            code: Vec::new(),
             detail: Detail::default(),
             reaches: Vec::new(),
         }
@@ -159,6 +166,7 @@ pub fn compare(before: &Catalog, after: &Catalog) -> Comparison {
     let mut comparison = Comparison {
         workflows: of_role(Role::Workflow),
         playbooks: of_role(Role::Playbook),
+        skills: skill_changes(before, after),
         files: files::changed(before, after, |_| true),
         channels: Vec::new(),
     };
@@ -176,7 +184,17 @@ pub fn compare(before: &Catalog, after: &Catalog) -> Comparison {
         let readers = users.iter().filter(|(_, reach)| reach.playbooks.contains(change.id.as_str()));
         change.reaches = readers.map(|(name, _)| name.to_string()).collect();
     }
+    for change in &mut comparison.skills {
+        let users = users.iter().filter(|(_, reach)| reach.skills.contains_key(change.id.as_str()));
+        change.reaches = users.map(|(name, _)| name.to_string()).collect();
+    }
     comparison
+}
+
+fn skill_changes(before: &Catalog, after: &Catalog) -> Vec<Change> {
+    let names: BTreeSet<&str> =
+        [before, after].into_iter().flat_map(Catalog::files).filter_map(|it| Some(&*it.skill()?.name)).collect();
+    names.into_iter().filter_map(|name| skills::change(before.skill(name), after.skill(name), after)).collect()
 }
 
 /// Two workflow files on their own, as two versions of one workflow whatever they are called.
@@ -199,18 +217,29 @@ pub fn compare_workflows(ends: [(&Arc<Inventory>, &Workflow); 2], blobs: &dyn Bl
         let change = playbook_change(before.playbook(name)?, after.playbook(name)?)?;
         Some(Change { reaches: vec![new.name.to_string()], ..change })
     };
+    let had = before.reach(old).skills;
+    let skill = |(name, skill)| {
+        let change = skills::change(had.get(name).copied(), Some(skill), &after)?;
+        Some(Change { reaches: vec![new.name.to_string()], ..change })
+    };
     let mut own = workflow_change((&before, old), (&after, new), false);
     own.iter_mut().for_each(|change| change.inherit_between((&before, old), (&after, new)));
     Ok(Comparison {
         workflows: own.into_iter().collect(),
         playbooks: reached.into_iter().filter_map(playbook).collect(),
+        skills: after.reach(new).skills.into_iter().filter_map(skill).collect(),
         files: files::changed_about((&before, Some(old)), (&after, Some(new))),
         channels: Vec::new(),
     })
 }
 
 fn name(file: &File) -> &str {
-    file.workflow().map_or_else(|| name_by_path(&file.path), |workflow| &workflow.name)
+    match &file.body {
+        Body::Workflow(workflow) => &workflow.name,
+        Body::Playbook(playbook) => &playbook.name,
+        _ if file.is_imported() => &file.path,
+        _ => file.path.strip_prefix("playbooks/").and_then(|name| name.strip_suffix(".md")).unwrap_or(stem(&file.path)),
+    }
 }
 
 fn declared(file: &File) -> Option<&Version> {
@@ -253,7 +282,7 @@ fn file_change(before: (&Catalog, Option<&File>), after: (&Catalog, Option<&File
     let from = old.and_then(declared);
     let to = new.and_then(declared);
     let summary = |file, why| Change::new(name(file), Status::between(old, new), from, to, vec![why]);
-    let nothing = |name| parse::workflow(name, json!({}), &<_>::default());
+    let nothing = |name| parse::workflow("", name, json!({}), &<_>::default());
     let Some(new) = new else {
         let deletion = summary(old?, Bump::Major.because("deleted"));
         return Some(match &old?.body {

@@ -48,6 +48,8 @@ pub struct FieldChange {
 pub enum Edit {
     /// Any value, as a person would read it.
     Text(Vec<Line>),
+    /// A file that people's machines run. Every line of it is shown.
+    Code(Vec<Line>),
     /// Where a connection led, and where it leads.
     Route { from: Option<String>, to: Option<String> },
     /// What a schema now takes or refuses, in plain words.

@@ -41,7 +41,7 @@ pub fn changed_about(before: (&Catalog, Option<&Workflow>), after: (&Catalog, Op
 }
 
 pub(super) fn is_unversioned(role: Role) -> bool {
-    !matches!(role, Role::Workflow | Role::Playbook | Role::Foreign)
+    !matches!(role, Role::Workflow | Role::Playbook | Role::Skill | Role::Foreign)
 }
 
 fn change(old: Option<&File>, new: Option<&File>) -> Option<Change> {

@@ -13,6 +13,7 @@ mod plain;
 pub mod prose;
 pub mod report;
 mod rewrite;
+pub mod skills;
 #[cfg(test)]
 mod tests;
 

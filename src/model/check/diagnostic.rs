@@ -50,7 +50,7 @@ impl Diagnostic {
         message: impl Into<String>,
         hint: impl Into<String>,
     ) -> Self {
-        Locator::new(file).place(Self::about(rule, level, &file.path, message, hint), place)
+        Locator::new(file).place(Self::about(rule, level, &file.text_path(), message, hint), place)
     }
 
     /// A diagnostic about a file as a whole, or about one that is gone.

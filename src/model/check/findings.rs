@@ -32,7 +32,7 @@ impl<'a> Findings<'a> {
         let place = place.into();
         if self.wants(&place) {
             let (message, hint) = describe();
-            let diagnostic = Diagnostic::about(self.rule, self.level, &self.locator.file.path, message, hint);
+            let diagnostic = Diagnostic::about(self.rule, self.level, &self.locator.file.text_path(), message, hint);
             self.found.push(self.locator.place(diagnostic, &place));
         }
     }

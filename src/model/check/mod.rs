@@ -71,7 +71,8 @@ fn check_file<'a>(project: &'a Project<'a>, file: &'a File, rules: &[(&'static R
     let facts = file.workflow().map(|workflow| Facts::new(project, workflow));
     let locator = Locator::new(file);
     let mut diagnostics = Vec::new();
-    for &(rule, level) in rules {
+    // Nobody here can act on a warning about an imported file.
+    for &(rule, level) in rules.iter().filter(|(rule, _)| rule.level == Level::Error || !file.is_imported()) {
         let mut findings = Findings::new(rule, level, &locator);
         for finder in rule.finders {
             match finder {

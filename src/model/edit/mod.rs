@@ -21,7 +21,7 @@ use super::error::{Error, Result};
 use super::limits;
 use super::workflow::file::{Content, Role, with_mark_of};
 use super::workflow::syntax::Syntax;
-use super::workflow::{Blobs, File, Inventory};
+use super::workflow::{Blobs, File, Inventory, imports};
 
 pub enum Edit {
     Workflow(WorkflowEdit),
@@ -80,9 +80,18 @@ impl Edit {
             Self::Scenario(edit) => edit.plan(base)?,
             Self::Together(edits) => return together(edits, base),
         };
-        plan.changes.iter().try_for_each(|change| require_read(base, change))?;
+        plan.changes
+            .iter()
+            .try_for_each(|change| ensure_ours(&change.path).and_then(|()| require_read(base, change)))?;
         Ok(plan)
     }
+}
+
+pub fn ensure_ours(path: &str) -> Result<()> {
+    let Some((import, _)) = imports::split(path) else { return Ok(()) };
+    Err(Error::refused(format!("`{path}` is imported, and flowpin doesn't edit it")).hint(format!(
+        "change it in its own repository and run `flowpin import update {import}`, or make a copy that is yours"
+    )))
 }
 
 /// A file that flowpin would skip passes the check, and deploys nothing.

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::{FileChange, Plan, Tree, replace};
 use crate::model::error::{Error, Result};
 use crate::model::workflow::file::decode;
-use crate::model::workflow::inventory::playbook_path;
 use crate::model::workflow::playbook::front_matter::{self, Parts};
 use crate::model::workflow::{names, yaml};
 use crate::model::{change, words};
@@ -23,7 +22,7 @@ impl PlaybookEdit {
             let message = format!("`{}` can't be the name of a playbook", words::clip(name, 100));
             return Err(Error::invalid(message).hint(names::RULE));
         }
-        let path = playbook_path(name);
+        let path = base.inventory().playbook_path(name);
         let (verb, change) = match self {
             Self::Save { content, description, .. } => {
                 let old = base.bytes(&path)?.map(|bytes| decode(&bytes).0);
@@ -138,7 +137,7 @@ mod tests {
             description in r#"(---|\n|: |[ \t\r#'"{}\\]|version: 9\.0\.0|some words |\PC){0,30}"#,
         ) {
             let text = saved(&format!("---\n{front}---\nBody\n"), "Body", Some(&description));
-            let playbook = Playbook::parse("p", &text, &<_>::default());
+            let playbook = Playbook::parse("", "p", &text, &<_>::default());
             prop_assert_eq!(&playbook.description, description.trim());
             prop_assert_eq!(playbook.declared.major, 2);
             prop_assert_eq!(playbook.body.source(), "Body");

@@ -8,7 +8,7 @@ use crate::model::error::{Error, Result};
 use crate::model::release::{Ledger, Unit, UnitKind};
 use crate::model::workflow::config::{Breaking, Config};
 use crate::model::workflow::file::{CHANNELS_PATH, CONFIG_PATH, Role};
-use crate::model::workflow::inventory::playbook_path;
+use crate::model::workflow::imports::{self, LOCK_PATH};
 use crate::model::workflow::{Catalog, Inventory, Item, Workflow};
 
 /// Restores one unit with all that it needs, or without a unit everything that flowpin reads but the trials. Channels leave the
@@ -19,7 +19,7 @@ pub fn plan(old: &dyn Tree, base: &dyn Tree, ledger: &Ledger, unit: Option<&Unit
     let now = base.inventory();
     let absent = |unit| Error::not_found(format!("that commit has no {unit}"));
     let mut config = None;
-    let paths = match unit {
+    let mut paths = match unit {
         // Tokens and callers rely on the channels, so a commit from before the file doesn't take it away.
         None => {
             let mut paths = differing_paths(old.inventory(), now);
@@ -29,9 +29,10 @@ pub fn plan(old: &dyn Tree, base: &dyn Tree, ledger: &Ledger, unit: Option<&Unit
             paths.retain(|path| Role::of(path) != Some(Role::Trial) || now.item(path).is_some_and(is_broken));
             paths
         }
-        Some(unit @ Unit { kind: UnitKind::Playbook, id }) => {
-            unit.item(old.inventory()).and_then(Unit::of).ok_or_else(|| absent(unit))?;
-            BTreeSet::from([playbook_path(id)])
+        Some(unit @ Unit { kind: UnitKind::Playbook | UnitKind::Skill, .. }) => {
+            let item =
+                unit.item(old.inventory()).filter(|item| Unit::of(item).is_some()).ok_or_else(|| absent(unit))?;
+            BTreeSet::from([item.path.clone()])
         }
         Some(unit @ Unit { kind: UnitKind::Workflow, id }) => {
             let then = old.inventory().load(old.inventory().find_workflow(id)?, old.blobs())?;
@@ -40,8 +41,9 @@ pub fn plan(old: &dyn Tree, base: &dyn Tree, ledger: &Ledger, unit: Option<&Unit
             paths_of(workflow, &then, now)
         }
     };
+    let lock = unit.and_then(|_| with_whole_imports(old.inventory(), now, &mut paths, &mut config));
     let restored = paths.into_iter().map(|path| Ok(FileChange { content: old.bytes(&path)?, path }));
-    let mut changes = restored.chain(config.map(Ok)).collect::<Result<Vec<_>>>()?;
+    let mut changes = restored.chain(config.into_iter().chain(lock).map(Ok)).collect::<Result<Vec<_>>>()?;
     let after = edited(now, &changes);
     if changes.iter().all(|change| change.path != CHANNELS_PATH) {
         let version_restored = |name: &str| {
@@ -66,6 +68,35 @@ pub fn plan(old: &dyn Tree, base: &dyn Tree, ledger: &Ledger, unit: Option<&Unit
         subject += &format!(", deleting {}", deleted.join(", "));
     }
     Ok(Plan { changes, id: unit.map(|unit| unit.id.clone()).unwrap_or_default(), subject: Some(subject) })
+}
+
+/// An import comes from one commit, so it goes back as a whole, with its entries in the settings and the lock. Gives the
+/// change of the lock.
+fn with_whole_imports(
+    old: &Inventory,
+    now: &Inventory,
+    paths: &mut BTreeSet<String>,
+    config: &mut Option<FileChange>,
+) -> Option<FileChange> {
+    let mut names: BTreeSet<String> =
+        paths.iter().filter_map(|path| Some(imports::split(path)?.0.to_owned())).collect();
+    names.retain(|name| old.lock().imports.get(name) != now.lock().imports.get(name));
+    let mut lock = now.lock().clone();
+    for name in &names {
+        paths.extend(old.imported(name).chain(now.imported(name)).map(|item| item.path.clone()));
+        lock.imports.remove(name);
+        lock.imports.extend(old.lock().imports.get(name).map(|locked| (name.clone(), locked.clone())));
+        let wanted = old.config().imports.get(name);
+        if wanted != now.config().imports.get(name) {
+            let edited = config.take().and_then(|change| String::from_utf8(change.content?).ok());
+            let text = edited.as_deref().or(now.unoutlined(CONFIG_PATH).map(|file| &*file.text)).unwrap_or_default();
+            *config = Some(FileChange {
+                path: CONFIG_PATH.to_owned(),
+                content: Some(Config::with_import(text, name, wanted).into()),
+            });
+        }
+    }
+    (!names.is_empty()).then(|| FileChange { path: LOCK_PATH.to_owned(), content: lock.text().map(Into::into) })
 }
 
 /// The settings that let these workflows go, where their deletion would otherwise be refused.
@@ -103,7 +134,8 @@ pub fn differing_paths(old: &Inventory, now: &Inventory) -> BTreeSet<String> {
 /// A workflow, everything that is part of its content, and the scenarios of those, in either catalog.
 fn paths_of(workflow: &Workflow, old: &Catalog, now: &Inventory) -> BTreeSet<String> {
     let reach = old.reach(workflow);
-    let mut paths: BTreeSet<String> = reach.playbooks.iter().map(|name| playbook_path(name)).collect();
+    let mut paths: BTreeSet<String> = reach.playbooks.iter().map(|name| old.playbook_path(name)).collect();
+    paths.extend(reach.skills.keys().map(|name| old.skill_path(name)));
     for inventory in [old, now] {
         for name in reach.workflows.keys().copied().chain([workflow.name.as_str()]) {
             paths.extend(inventory.scenarios_of(name).chain(inventory.workflow_item(name)).map(|it| it.path.clone()));

@@ -10,7 +10,7 @@ use super::playbooks::Live;
 use super::state::Variables;
 use super::{Context, Identity};
 use crate::model::workflow::path::{ALL_VARIABLES, Bindings, Path};
-use crate::model::workflow::template::{Sources, Template};
+use crate::model::workflow::template::{SkillTag, Sources, Template};
 use crate::model::workflow::value::{Found, Object, Variable, entries};
 use crate::model::workflow::work::{self, Meter};
 use crate::model::workflow::{Node, Workflow};
@@ -134,6 +134,11 @@ impl Sources for OwnedView {
 
     fn playbook(&self, name: &str) -> Option<Template> {
         self.context.playbook(name, &self.live).map(|playbook| playbook.body.clone())
+    }
+
+    fn skill(&self, SkillTag { name, path }: &SkillTag) -> Option<&str> {
+        let skill = self.context.catalog.skill(name)?;
+        if path.is_empty() { Some(skill.body()) } else { skill.file(path)?.text() }
     }
 
     fn defines(&self, playbook: &str, path: &Path) -> bool {

@@ -17,7 +17,7 @@ use crate::model::workflow::flow::writes::Writes;
 use crate::model::workflow::model::{BUILT_IN_NAMES, Text};
 use crate::model::workflow::path::Path;
 use crate::model::workflow::schema::Schema;
-use crate::model::workflow::template::{Piece, Renderer};
+use crate::model::workflow::template::{Piece, Renderer, SkillTag};
 use crate::model::workflow::work::Meter;
 use crate::model::{glob, limits, words};
 
@@ -40,7 +40,7 @@ struct Pieces {
 impl Pieces {
     fn word(&self, value: impl Fn(&str) -> String) -> Word {
         let text = self.pieces.iter().map(|it| if it.authored { it.text.clone() } else { value(&it.text) });
-        Word { text: text.collect(), from_agent: self.from_agent }
+        Word { text: text.collect(), from_agent: self.from_agent, skill: None }
     }
 
     fn starts_with_a_given_dash(&self) -> bool {
@@ -74,6 +74,10 @@ impl<E: Effects> Machine<'_, E> {
     async fn words(&mut self, command: &Command) -> Result<Vec<Word>, Interruption> {
         let mut all = Vec::<Word>::new();
         for text in &command.words {
+            if let Some(tag) = text.sole_skill() {
+                all.push(self.skill_word(tag).await?);
+                continue;
+            }
             let pieces = self.pieces(text).await?;
             let word = pieces.word(str::to_owned);
             let refuse = |why: &str| {
@@ -134,7 +138,9 @@ impl<E: Effects> Machine<'_, E> {
                 Err(other) => return Err(other),
             }
         }
-        Ok(Order { words, timeout: command.timeout, wants_data: command.output.is_some(), unchanged, watch })
+        let files = |tag: &SkillTag| Ok((tag.name.clone(), self.skill(&tag.name)?.files.clone()));
+        let skills = node.skill_words().map(files).collect::<Result<_, Interruption>>()?;
+        Ok(Order { words, skills, timeout: command.timeout, wants_data: command.output.is_some(), unchanged, watch })
     }
 
     pub async fn command_task(&mut self, secret: &str) -> Result<String, Interruption> {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::lock::{Lock, LockRequest};
 use super::notes::{Note, NoteFilter};
 use crate::model::limits;
+use crate::model::workflow::Catalog;
 use crate::model::workflow::model::Markup;
 use crate::model::workflow::template::Piece;
 use crate::model::workflow::work::Meter;
@@ -40,6 +41,20 @@ pub trait Effects: Send {
 
     /// A URL at which the files of the current node can be downloaded, where there is a server.
     fn files_url(&mut self) -> impl Future<Output = Result<Option<String>, Unavailable>> + Send;
+
+    /// A line for a shell that unpacks a skill of the run, and prints where, if the run is kept anywhere.
+    fn skill_command(&mut self, _: &str) -> impl Future<Output = Result<Option<String>, Unavailable>> + Send {
+        async { Ok(None) }
+    }
+
+    /// That of a skill in the run's commit.
+    fn skill_version(
+        &mut self,
+        catalog: &Catalog,
+        name: &str,
+    ) -> impl Future<Output = Result<String, Unavailable>> + Send {
+        async { Ok(catalog.skill(name).map(|skill| skill.declared.to_string()).unwrap_or_default()) }
+    }
 
     /// An unguessable text.
     fn secret(&mut self) -> Result<String, Unavailable>;

@@ -55,6 +55,7 @@ pub(super) struct Rendered<T> {
     pub result: Result<T, RenderError>,
     pub gaps: BTreeSet<Gap>,
     pub playbooks: BTreeSet<String>,
+    skills: BTreeSet<String>,
     /// The version of each note in it, which is 0 where there is none.
     pub notes: BTreeMap<String, u32>,
     budget_spent: usize,
@@ -69,6 +70,7 @@ pub(super) struct Machine<'a, E> {
     /// What the notes of each scope take with those, once one has been written there.
     pub note_bytes: HashMap<Option<WorkflowId>, usize>,
     pub meter: Meter,
+    pub rendered_skills: BTreeSet<String>,
     render_budget_spent: usize,
 }
 
@@ -82,6 +84,7 @@ impl<'a, E: Effects> Machine<'a, E> {
             trail: Trail::default(),
             written: Vec::new(),
             note_bytes: HashMap::new(),
+            rendered_skills: BTreeSet::new(),
             render_budget_spent: 0,
         }
     }
@@ -139,10 +142,11 @@ impl<'a, E: Effects> Machine<'a, E> {
 
     /// Enters a rendering into the trail.
     pub fn keep<T>(&mut self, rendered: Rendered<T>) -> Result<T, Interruption> {
-        let Rendered { result, gaps, playbooks, budget_spent, .. } = rendered;
+        let Rendered { result, gaps, playbooks, skills, budget_spent, .. } = rendered;
         self.render_budget_spent = budget_spent;
         self.trail.gaps.extend(gaps);
         self.trail.playbooks.extend(playbooks);
+        self.rendered_skills.extend(skills);
         result.map_err(|error| Interruption::Limit(error.to_string()))
     }
 
@@ -182,7 +186,14 @@ impl<'a, E: Effects> Machine<'a, E> {
             }
             if notes.len() == known {
                 let playbooks = renderer.playbooks().iter().map(|name| names::playbook(name).to_owned()).collect();
-                return Ok(Rendered { result, gaps, playbooks, notes: versions, budget_spent });
+                return Ok(Rendered {
+                    result,
+                    gaps,
+                    playbooks,
+                    skills: renderer.skills(),
+                    notes: versions,
+                    budget_spent,
+                });
             }
         }
     }

@@ -14,6 +14,7 @@ mod pause;
 mod playbooks;
 mod progress;
 mod seal;
+mod skills;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -32,15 +33,16 @@ pub use self::effects::{Delivery, Effects, Notification, Unavailable};
 pub use self::lock::{Lock, LockRequest, PinError};
 use self::machine::Machine;
 pub use self::notes::{Draft, Note, NoteFilter, NoteRead};
-pub use self::pause::OutputFile;
 pub use self::progress::Progress;
 pub use self::seal::Seal;
+pub use self::skills::SkillOffer;
 pub use self::state::{Frame, FrameChange, State};
 pub use self::text::Header;
 pub use self::wait::{Awaited, Question, Wait};
 use crate::model::decision::Decision;
 use crate::model::evidence::Concluded;
 use crate::model::evidence::command::{Order, Report};
+use crate::model::output_file::OutputFile;
 use crate::model::workflow::model::Ending;
 use crate::model::workflow::path::Path;
 use crate::model::workflow::schema::Mismatch;
@@ -122,6 +124,9 @@ pub struct Prompt {
     pub reminder: Option<String>,
     /// Id and hint.
     pub teleports: Vec<(String, String)>,
+    /// Those in the task that have files besides their `SKILL.md`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<SkillOffer>,
 }
 
 /// What a step did on its way. The history stores the serialized part.
@@ -405,7 +410,9 @@ impl Context {
         let mut machine = Machine::new(self, effects, state.clone());
         match machine.here().map(|(_, node)| &node.kind) {
             _ if let Err(refusal) = ensure_agents_turn(state) => Err(refusal),
-            Ok(Kind::Materialize { base, files }) => machine.files(base, files).await.map_err(|it| machine.refusal(it)),
+            Ok(Kind::Materialize { base, files, skills }) => {
+                machine.files(base, files, skills).await.map_err(|it| machine.refusal(it))
+            }
             _ => Err(Refusal::Denied(format!("the run is at `{}`, which hands out no files", state.node()))),
         }
     }

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::bindings::JustAnswered;
@@ -13,7 +12,8 @@ use super::effects::{Delivery, Effects, Notification};
 use super::events;
 use super::machine::{Interruption, Machine, Next};
 use super::{Awaited, Lock, LockRequest, Outcome, Prompt, Refusal, Seal, Sent, Wait};
-use crate::model::workflow::model::{FileSpec, Text, unsafe_path};
+use crate::model::output_file::OutputFile;
+use crate::model::workflow::model::{FileSpec, SkillSpec, Text, unsafe_path};
 use crate::model::workflow::path::Path;
 use crate::model::workflow::schema::moira::RunKeyword;
 use crate::model::workflow::schema::{Mismatch, Schema};
@@ -21,19 +21,12 @@ use crate::model::workflow::value::{Object, Variable};
 use crate::model::workflow::{Kind, work};
 use crate::model::{limits, words};
 
+const LISTED_FILES: usize = 100;
 static NOTHING: LazyLock<Schema> = LazyLock::new(Schema::of_nothing);
 static PIN: LazyLock<Schema> = LazyLock::new(|| {
     let pin = json!({"type": ["string", "integer"], "description": "The PIN, once the user has given it to you"});
     Schema::new(json!({"type": "object", "properties": {"pin": pin}}))
 });
-
-/// A file that a `materialize` node hands out.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct OutputFile {
-    /// Relative to the agent's working folder.
-    pub path: String,
-    pub content: String,
-}
 
 impl<E: Effects> Machine<'_, E> {
     pub async fn pause(&mut self) -> Result<Next, Interruption> {
@@ -145,6 +138,7 @@ impl<E: Effects> Machine<'_, E> {
         let id = &self.context.run.id;
         let wait = self.state.wait.as_ref();
         let (event, deadline) = (wait.and_then(Wait::event), wait.and_then(|wait| wait.deadline));
+        self.rendered_skills.clear();
         let (task, criteria, schema) = match (self.state.lock(), &node.kind) {
             (Some(lock), _) => (
                 self.waiting_task(lock),
@@ -162,21 +156,33 @@ impl<E: Effects> Machine<'_, E> {
                 let criteria = self.texts(directive.criteria.as_slice()).await?.pop();
                 (task, criteria, directive.has_schema.then_some(&directive.schema))
             }
-            (_, Kind::Materialize { base, files }) => {
-                let files = self.files(base, files).await?;
-                let list: String = files.iter().map(|file| format!("\n- {}", file.path)).collect();
+            (_, Kind::Materialize { base, files, skills }) => {
+                let files = self.files(base, files, skills).await?;
+                let list: String = files.iter().take(LISTED_FILES).map(|file| format!("\n- {}", file.path)).collect();
+                let more = if files.len() > LISTED_FILES {
+                    format!("\n- and {} more", files.len() - LISTED_FILES)
+                } else {
+                    String::new()
+                };
+                let is_plain = files.iter().all(|file| file.text().is_some() && !file.is_executable);
+                let care = if is_plain {
+                    ""
+                } else {
+                    " Decode those that have an `encoding`, and give those that are `executable` the run bit."
+                };
                 let download = self.effects.files_url().await?.map(|url| {
                     format!("Run this in your working folder:\n\n```sh\ncurl -fsS '{url}' | tar -xf -\n```\n\nOr call")
                 });
                 let task = format!(
-                    "Write these files:{list}\n\n{} `session` with action `materialize` and executionId `{id}`, and write \
-                     each body that it gives exactly as it is.",
+                    "Write these files:{list}{more}\n\n{} `session` with action `materialize` and executionId `{id}`, and write \
+                     each body that it gives exactly as it is.{care}",
                     download.as_deref().unwrap_or("Call"),
                 );
                 (task, Some("Every file is written".to_owned()), None)
             }
             _ => return Err(Interruption::Limit("the run stands at a node that has no task".to_owned())),
         };
+        let skills = if self.rendered_skills.is_empty() { Vec::new() } else { Box::pin(self.offer_skills()).await? };
         let workflows =
             self.state.frames.iter().rev().filter_map(|frame| self.context.catalog.workflow(&frame.workflow));
         let reminder = workflows.clone().find_map(|workflow| workflow.reminder.as_deref());
@@ -191,6 +197,7 @@ impl<E: Effects> Machine<'_, E> {
             .filter_map(|teleport| Some((teleport.id.clone(), teleport.directive()?.hint.clone()?)));
         Ok(Prompt {
             task,
+            skills,
             criteria,
             time_left: deadline.map(|deadline| deadline.saturating_sub(self.context.now).max(0)),
             takes_answer: event.is_none(),
@@ -219,23 +226,38 @@ impl<E: Effects> Machine<'_, E> {
         )
     }
 
-    pub async fn files(&mut self, base: &Text, specs: &[FileSpec]) -> Result<Vec<OutputFile>, Interruption> {
+    pub async fn files(
+        &mut self,
+        base: &Text,
+        specs: &[FileSpec],
+        skills: &[SkillSpec],
+    ) -> Result<Vec<OutputFile>, Interruption> {
         let (workflow, _) = self.here()?;
-        let refuse =
-            |path: &str, why: &str| Interruption::Failed(format!("the path `{}` {why}", words::clip(path, 200)));
         let base = self.text(base).await?;
-        let mut files = Vec::<OutputFile>::new();
-        let (mut bytes, mut paths) = (0, HashSet::new());
-        for spec in specs {
-            let own = self.text(&spec.path).await?;
-            if let Some((part, why)) = [&base, &own].into_iter().find_map(|part| Some((part, unsafe_path(part)?))) {
+        let (mut files, mut bytes, mut paths) = (Vec::new(), 0, HashSet::new());
+        let mut place = |parts: &[&str]| {
+            let refuse =
+                |path: &str, why: &str| Interruption::Failed(format!("the path `{}` {why}", words::clip(path, 200)));
+            if let Some((part, why)) = parts.iter().find_map(|part| Some((part, unsafe_path(part)?))) {
                 return Err(refuse(part, why));
             }
-            let parts = [&base, &own].into_iter().flat_map(|part| part.split(['/', '\\']));
-            let path = parts.filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/");
-            if let Some(why) = unsafe_path(&path).or((!paths.insert(path.clone())).then_some("is listed twice")) {
-                return Err(refuse(&path, why));
+            let names = parts.iter().flat_map(|part| part.split(['/', '\\'])).filter(|name| !matches!(*name, "" | "."));
+            let path = names.collect::<Vec<_>>().join("/");
+            match unsafe_path(&path).or((!paths.insert(path.clone())).then_some("is listed twice")) {
+                Some(why) => Err(refuse(&path, why)),
+                None => Ok(path),
             }
+        };
+        for SkillSpec { name, path } in skills {
+            let folder = self.texts(path.as_slice()).await?.pop();
+            let folder = folder.as_deref().or(name.rsplit('/').next()).unwrap_or(name);
+            for file in &self.skill(name)?.files {
+                self.spend(work::to_keep(file.path.len()))?;
+                files.push(OutputFile { path: place(&[&base, folder, &file.path])?, ..file.clone() });
+            }
+        }
+        for spec in specs {
+            let path = place(&[&base, &self.text(&spec.path).await?])?;
             // The body is the default as committed, whatever the run has put in the variable since.
             let default =
                 spec.from.as_ref().and_then(|name| workflow.registry.get(name.as_str())?.shown.get("default"));
@@ -253,7 +275,7 @@ impl<E: Effects> Machine<'_, E> {
                 let most = limits::bytes(limits::RENDERED_BYTES);
                 return Err(Interruption::Limit(format!("the files are larger than the limit of {most}")));
             }
-            files.push(OutputFile { path, content });
+            files.push(OutputFile::of_text(path, &content));
         }
         Ok(files)
     }

@@ -161,14 +161,17 @@ impl State {
 
     /// The playbooks that the templates in its variables include.
     pub fn playbooks_in_variables(&self) -> Vec<String> {
-        let variables = self.frames.iter().filter(|it| it.variables.has_authored).flat_map(|it| it.variables.iter());
-        let mut values: Vec<&Value> = variables.filter(|(_, it)| it.authored).map(|(_, it)| &*it.value).collect();
         let mut names = Vec::new();
-        while let Some(value) = values.pop() {
-            if let Some(text) = value.as_str().filter(|text| text.contains("playbook:")) {
-                names.extend(Template::parse(text).0.playbooks().map(|(name, _)| name.to_owned()));
+        for frame in self.frames.iter().filter(|it| it.variables.has_authored) {
+            let prefix = frame.workflow.trim_end_matches(|c| c != '/');
+            let mut values: Vec<&Value> =
+                frame.variables.iter().filter(|(_, it)| it.authored).map(|(_, it)| &*it.value).collect();
+            while let Some(value) = values.pop() {
+                if let Some(text) = value.as_str().filter(|text| text.contains("playbook:")) {
+                    names.extend(Template::parse_in(prefix, text).0.playbooks().map(|(name, _)| name.to_owned()));
+                }
+                values.extend(value::items(value).iter().chain(value::entries(value).map(|(_, field)| field)));
             }
-            values.extend(value::items(value).iter().chain(value::entries(value).map(|(_, field)| field)));
         }
         names
     }

@@ -86,6 +86,7 @@ impl Prompt {
     pub fn parts(&self) -> Vec<String> {
         let mut parts = vec![format!("Your next task: {}", self.task)];
         parts.extend(self.criteria.as_ref().map(|criteria| format!("Success criteria: {criteria}")));
+        parts.extend(self.skills.iter().map(ToString::to_string));
         parts.extend(self.time_left.map(|millis| {
             format!("Deadline: in {}. Then the run goes on by itself.", words::seconds(millis as f64 / 1_000.0))
         }));

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::model::glob;
 use crate::model::ids::CommitId;
+use crate::model::output_file::OutputFile;
 
 /// A fingerprint of more files has only its digest, and so can't say which of them changed.
 const MOST_NAMED_FILES: usize = 100;
@@ -21,6 +22,23 @@ pub struct Word {
     /// Some of it is no committed text, but came by way of an answer, a caller, a note or an earlier command.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub from_agent: bool,
+    /// The command gets the path of this file in the place of the text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skill: Option<SkillFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SkillFile {
+    pub name: String,
+    /// It is empty for the skill's folder.
+    pub path: String,
+}
+
+impl SkillFile {
+    /// How its word ends where the skill has this digest.
+    pub fn suffix(&self, digest: &str) -> String {
+        format!("+{digest:.20}/{}", self.path)
+    }
 }
 
 /// What a run's open command node asks for.
@@ -35,6 +53,9 @@ pub struct Order {
     pub unchanged: Option<Fingerprint>,
     /// The patterns of each later `unchanged` that looks back at this command.
     pub watch: Vec<Vec<Word>>,
+    /// By its name, the files of each skill that a word names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub skills: BTreeMap<String, Vec<OutputFile>>,
 }
 
 /// What came of running a command. This is a stored format, and its JSON is public.
@@ -90,6 +111,11 @@ pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 impl Word {
+    /// As a worker's `--allow` names it, which for a skill's file holds for every version.
+    pub fn as_program(&self) -> String {
+        self.skill.as_ref().map_or_else(|| self.text.clone(), |file| format!("skill:{}/{}", file.name, file.path))
+    }
+
     pub fn matches_any<'a>(&self, mut files: impl Iterator<Item = &'a String>) -> bool {
         files.any(|file| glob::matches(&self.text, file))
     }

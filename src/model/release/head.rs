@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ledger::Ledger;
 use super::record::Record;
-use super::unit::Unit;
+use super::unit::{Unit, UnitKind};
 use crate::model::ids::CommitId;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -60,8 +60,8 @@ impl Head {
         self.units.contains_key(&unit.key())
     }
 
-    pub fn has_released_a_workflow(&self) -> bool {
-        self.units.keys().any(|key| Unit::from_key(key).is_workflow())
+    pub fn has_released_a(&self, kind: UnitKind) -> bool {
+        self.units.keys().any(|key| Unit::from_key(key).kind == kind)
     }
 
     /// The version that a unit has now, or had when it was deleted.

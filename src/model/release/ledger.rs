@@ -4,10 +4,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use semver::Version;
+use semver::{Version, VersionReq};
 
 use super::history::ReleaseHistory;
-use super::record::{Record, Verdict};
+use super::record::{Action, Record, Release, Verdict};
 use super::unit::Unit;
 use super::versions::UsedVersions;
 use crate::model::ids::{CommitId, HashPrefix};
@@ -91,6 +91,26 @@ impl Ledger {
     pub fn version_at(&self, unit: &Unit, commit: CommitId) -> Option<&Version> {
         let position = self.position_on_chain(commit)?;
         self.history(unit)?.events.iter().rfind(|(at, _)| *at <= position).map(|(_, release)| &release.version)
+    }
+
+    /// The newest state of the chain in which each unit has a version in its range that is not yanked. Gives the commit
+    /// that brought that state about, and each unit's release.
+    pub fn newest_within(&self, wanted: &[(Unit, VersionReq)]) -> Option<(CommitId, Vec<&Release>)> {
+        let at = |position: usize| {
+            let fitting = |(unit, range): &(Unit, VersionReq)| {
+                let history = self.history(unit)?;
+                let (since, release) = history.events.iter().rfind(|(at, _)| *at <= position)?;
+                let fits = release.action != Action::Deleted
+                    && range.matches(&release.version)
+                    && !history.is_yanked(&release.version);
+                fits.then_some((*since, &**release))
+            };
+            wanted.iter().map(fitting).collect::<Option<Vec<_>>>()
+        };
+        let (positions, releases): (Vec<usize>, Vec<&Release>) =
+            (0..self.chain.len()).rev().find_map(at)?.into_iter().unzip();
+        let own = if let [only] = releases[..] { only.origin.commit } else { None };
+        Some((own.or(Some(self.chain.get(positions.into_iter().max()?)?.commit))?, releases))
     }
 
     /// The version of a unit at any commit, to show. Content that has no release is `<declared version>-unreleased`.

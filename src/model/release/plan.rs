@@ -150,6 +150,7 @@ fn differences(before: &Catalog, name_before: &str, after: &Catalog, unit: &Unit
         UnitKind::Workflow => {
             change::reasons((before, before.workflow(name_before)?), (after, after.workflow(&unit.id)?))
         }
+        UnitKind::Skill => change::skills::reasons(before.skill(name_before)?, after.skill(&unit.id)?),
         UnitKind::Playbook if before.playbook(name_before)?.digest == after.playbook(&unit.id)?.digest => Vec::new(),
         UnitKind::Playbook => vec![Bump::Patch.because("reworded")],
     })

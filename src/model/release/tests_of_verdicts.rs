@@ -36,8 +36,7 @@ type Slot = (&'static str, Vec<Option<Arc<File>>>);
 static SLOTS: LazyLock<Vec<Slot>> = LazyLock::new(|| {
     let asking = |reason: &str| workflow(None, lock(reason));
     let texts = |texts: &[&str]| texts.iter().map(|text| text.as_bytes().to_vec()).collect::<Vec<_>>();
-    let raised =
-        "[rules]\nspaced-tag = 'error'\nunused-variable = 'error'\nignored-prefix = 'error'\nforeign-tag = 'error'";
+    let raised = "[rules]\nspaced-tag = 'error'\nunused-variable = 'error'\nforeign-tag = 'error'";
     let slots: [(&str, Vec<Vec<u8>>); 8] = [
         (
             "workflows/a.json",

@@ -1,4 +1,4 @@
-//! The things that have versions: workflows and playbooks.
+//! The things that have versions: workflows, playbooks and skills.
 
 use semver::Version;
 use serde::{Deserialize, Serialize};
@@ -8,8 +8,9 @@ use crate::model::workflow::{Catalog, Inventory, Item};
 
 /// Tells a playbook from a workflow of the same name, wherever a person may name either.
 const PLAYBOOK_PREFIX: &str = "playbooks/";
+const SKILL_PREFIX: &str = "skills/";
 
-/// A workflow or a playbook, by its own name. This is a stored format.
+/// A workflow, a playbook or a skill, by its own name. This is a stored format.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Unit {
     pub kind: UnitKind,
@@ -21,6 +22,7 @@ pub struct Unit {
 pub enum UnitKind {
     Workflow,
     Playbook,
+    Skill,
 }
 
 impl Unit {
@@ -32,25 +34,32 @@ impl Unit {
         Self { kind: UnitKind::Playbook, id: id.to_owned() }
     }
 
+    pub fn skill(id: &str) -> Self {
+        Self { kind: UnitKind::Skill, id: id.to_owned() }
+    }
+
     pub fn of(item: &Item) -> Option<Self> {
         let workflow = item.outline_as(Role::Workflow).map(|it| Self::workflow(&it.name));
-        workflow.or_else(|| item.outline_as(Role::Playbook).map(|it| Self::playbook(&it.name)))
+        let playbook = || item.outline_as(Role::Playbook).map(|it| Self::playbook(&it.name));
+        workflow.or_else(playbook).or_else(|| item.outline_as(Role::Skill).map(|it| Self::skill(&it.name)))
     }
 
     pub fn is_workflow(&self) -> bool {
         self.kind == UnitKind::Workflow
     }
 
-    /// The name that can't be mistaken for another unit's: `<id>`, or `playbooks/<name>`.
+    /// The name that can't be mistaken for another unit's: `<id>`, `playbooks/<name>` or `skills/<name>`.
     pub fn key(&self) -> String {
         match self.kind {
             UnitKind::Workflow => self.id.clone(),
             UnitKind::Playbook => format!("{PLAYBOOK_PREFIX}{}", self.id),
+            UnitKind::Skill => format!("{SKILL_PREFIX}{}", self.id),
         }
     }
 
     pub fn from_key(key: &str) -> Self {
-        key.strip_prefix(PLAYBOOK_PREFIX).map_or_else(|| Self::workflow(key), Self::playbook)
+        let playbook = key.strip_prefix(PLAYBOOK_PREFIX).map(Self::playbook);
+        playbook.or_else(|| key.strip_prefix(SKILL_PREFIX).map(Self::skill)).unwrap_or_else(|| Self::workflow(key))
     }
 
     /// The item that answers to its name.
@@ -58,6 +67,7 @@ impl Unit {
         match self.kind {
             UnitKind::Workflow => inventory.workflow_item(&self.id),
             UnitKind::Playbook => inventory.playbook_item(&self.id),
+            UnitKind::Skill => inventory.skill_item(&self.id),
         }
     }
 
@@ -66,15 +76,27 @@ impl Unit {
         self.item(inventory).and_then(Self::of).is_some_and(|found| !self.is_workflow() || found == *self)
     }
 
-    /// The digest of its content in a catalog, and the version that its file states there.
+    /// The digest of its content in a catalog, and the version that its file states there. What was imported by name has its version in the source.
     pub fn identify(&self, catalog: &Catalog) -> Option<(String, Version)> {
         if !self.is_in(catalog) {
             return None;
         }
-        match self.kind {
+        let (content, stated) = match self.kind {
+            UnitKind::Skill => catalog.skill(&self.id).map(|it| (it.digest.clone(), it.declared.clone())),
             UnitKind::Playbook => catalog.playbook(&self.id).map(|it| (it.digest.clone(), it.declared.clone())),
             UnitKind::Workflow => catalog.workflow(&self.id).map(|it| (catalog.content(it), it.declared.clone())),
-        }
+        }?;
+        let locked = self.id.split_once('/').and_then(|(import, id)| {
+            catalog
+                .lock()
+                .imports
+                .get(import)?
+                .units
+                .get(&Self { kind: self.kind, id: id.to_owned() }.key())?
+                .version
+                .clone()
+        });
+        Some((content, locked.unwrap_or(stated)))
     }
 }
 
@@ -83,6 +105,7 @@ impl std::fmt::Display for Unit {
         match self.kind {
             UnitKind::Workflow => f.write_str(&self.id),
             UnitKind::Playbook => write!(f, "playbook {}", self.id),
+            UnitKind::Skill => write!(f, "skill {}", self.id),
         }
     }
 }

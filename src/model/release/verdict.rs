@@ -157,6 +157,8 @@ pub fn undeclared(
         Some(Diagnostic::new(rule, Level::Error, after.workflow_file(&release.unit.id)?, &place, message, hint))
     };
     let breaking = releases.iter().filter(|it| it.unit.is_workflow() && it.bump == Some(Bump::Major));
+    // Nobody here can declare that of an imported workflow. Those of ours that call it have to.
+    let breaking = breaking.filter(|it| before.import_of(&it.unit.id).is_none());
     breaking.filter_map(|it| if it.action == Action::Deleted { deletion(&it.unit.id) } else { change(it) }).collect()
 }
 

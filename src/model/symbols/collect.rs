@@ -95,14 +95,18 @@ impl<'a> Collector<'a> {
 
     /// A template that starts at `shift` in its holder.
     pub fn template(&mut self, scope: &Scope<'_>, holder: &Holder, template: &Template, shift: usize) {
-        self.playbook_tags(holder, template, shift);
+        self.included_names(holder, template, shift);
         self.value_tags(scope, holder, template, shift);
     }
 
-    pub fn playbook_tags(&mut self, holder: &Holder, template: &Template, shift: usize) {
-        for (name, tag) in template.playbooks() {
-            let end = shift + tag.end - "}}".len();
-            self.add(Symbol::Playbook(names::playbook(name).to_owned()), Usage::Reads, holder, end - name.len()..end);
+    /// Its playbooks and skills.
+    pub fn included_names(&mut self, holder: &Holder, template: &Template, shift: usize) {
+        let playbooks = template
+            .playbooks()
+            .map(|(name, tag)| (Symbol::Playbook(names::playbook(name).to_owned()), "{{playbook:", tag));
+        let skills = template.skills().map(|(skill, tag)| (Symbol::Skill(skill.name.clone()), "{{skill:", tag));
+        for (symbol, opening, tag) in playbooks.chain(skills) {
+            self.add(symbol, Usage::Reads, holder, shift + tag.start + opening.len()..shift + tag.end - "}}".len());
         }
     }
 

@@ -22,6 +22,10 @@ pub fn describe(catalog: &Catalog, symbol: &Symbol) -> Option<String> {
             let playbook = catalog.playbook(name)?;
             vec![format!("playbook {name}"), playbook.description.clone(), playbook.body.source().to_owned()]
         }
+        Symbol::Skill(name) => {
+            let skill = catalog.skill(name)?;
+            vec![format!("skill {name}"), skill.description.clone(), words::listed(skill.paths(), LISTED)]
+        }
         Symbol::Workflow(name) => {
             let workflow = catalog.workflow(name)?;
             vec![format!("workflow {name}: {}", workflow.title), workflow.description.clone()]

@@ -26,6 +26,7 @@ pub enum Symbol {
     /// A global, together with every field of that name that the workflow's nodes store.
     Variable(WorkflowId, String),
     Playbook(String),
+    Skill(String),
     Workflow(WorkflowId),
 }
 
@@ -79,7 +80,7 @@ impl Symbol {
     pub fn in_workflow(&self) -> Option<(&WorkflowId, &str)> {
         match self {
             Self::Node(workflow, name) | Self::Variable(workflow, name) => Some((workflow, name)),
-            Self::Playbook(_) | Self::Workflow(_) => None,
+            Self::Playbook(_) | Self::Skill(_) | Self::Workflow(_) => None,
         }
     }
 }
@@ -127,10 +128,13 @@ impl<'a> Index<'a> {
             Body::Workflow(it) => workflow::collect(self.catalog, it, &mut found),
             Body::Scenario(it) => scenario::collect(self.catalog, it, &mut found),
             Body::Trial(it) => trial::collect(self.catalog, it, &mut found),
+            Body::Skill(skill) => {
+                found.add(Symbol::Skill(skill.name.clone()), Usage::Declares, &Holder::File, 0..0);
+            }
             Body::Playbook(playbook) => {
                 found.add(Symbol::Playbook(playbook.name.clone()), Usage::Declares, &Holder::File, 0..0);
                 let start = playbook.in_file(0..0).start;
-                found.playbook_tags(&Holder::File, &playbook.body, start);
+                found.included_names(&Holder::File, &playbook.body, start);
                 for user in self.users_of(&playbook.name) {
                     let mut own = Collector::new(file);
                     own.value_tags(&Scope::new(user), &Holder::File, &playbook.body, start);

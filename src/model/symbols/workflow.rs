@@ -141,6 +141,16 @@ impl<'w> Walk<'w, '_> {
                 self.fields(node, strings_at(self.document(), at.key("outputVariable")), Usage::Sets);
             }
             Kind::Materialize { files, .. } => {
+                for name in node.materialized_skills() {
+                    let length =
+                        self.document().pointer(&name.at.to_string()).and_then(Value::as_str).map_or(0, str::len);
+                    self.found.add(
+                        Symbol::Skill(name.inner.clone()),
+                        Usage::Reads,
+                        &Holder::Value(name.at.clone()),
+                        0..length,
+                    );
+                }
                 for from in files.iter().filter_map(|file| file.from.as_ref()) {
                     self.found.name(self.scope.variable(from), Usage::Reads, Holder::Value(from.at.clone()));
                 }
@@ -218,7 +228,12 @@ impl<'w> Walk<'w, '_> {
         let child = self.catalog.workflow(&call.child).map(|child| Scope::new(child));
         if let Some(child) = &child {
             let holder = Holder::Value(call.child.at.clone());
-            self.found.add(Symbol::Workflow(child.workflow.name.clone()), Usage::Reads, &holder, 0..call.child.len());
+            self.found.add(
+                Symbol::Workflow(child.workflow.name.clone()),
+                Usage::Reads,
+                &holder,
+                0..call.child.len() - self.scope.workflow.prefix.len(),
+            );
         }
         let (parent, child) = (Some(self.scope), child.as_ref());
         for (mappings, from, to) in [(&call.inputs, parent, child), (&call.outputs, child, parent)] {

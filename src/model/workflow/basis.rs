@@ -3,10 +3,11 @@
 //! A file is checked in a catalog that holds its basis and nothing else, and is checked again when its basis changes. So
 //! no rule can read what a push that is judged by its changes alone would overlook.
 
+use super::imports::{self, LOCK_PATH};
 use std::collections::{BTreeSet, HashMap};
 
 use super::file::{CHANNELS_PATH, CONFIG_PATH, Role};
-use super::inventory::{Inventory, playbook_path};
+use super::inventory::Inventory;
 
 /// The broken workflows that may excuse a missing name. They are errors themselves, so more would change no verdict.
 const MOST_UNREADABLE: usize = 10;
@@ -51,19 +52,32 @@ impl<'a> Bases<'a> {
     pub(super) fn at(&self, position: usize) -> Basis {
         let inventory = self.inventory;
         let workflow = |name: &String| inventory.workflow_position(name);
-        let playbook = |name: &String| inventory.position(&playbook_path(name));
+        let playbook = |name: &String| inventory.position(&inventory.playbook_path(name));
         let (mut basis, mut pending) = (Basis::default(), vec![position]);
         while let Some(next) = pending.pop() {
             if let (true, Some(outline)) = (basis.read.insert(next), &inventory.at(next).outline) {
                 pending.extend(outline.calls.iter().filter_map(workflow));
                 pending.extend(outline.playbooks.iter().filter_map(playbook));
+                pending
+                    .extend(outline.skills.iter().filter_map(|name| inventory.position(&inventory.skill_path(name))));
                 basis.listed.extend(outline.spaced_playbooks.iter().filter_map(playbook));
                 // Of two files with one name, the earlier has it.
                 basis.listed.extend(outline.names.iter().filter_map(workflow));
             }
         }
         basis.listed.extend(self.callers.get(&position).into_iter().flatten().chain(&self.common));
-        if inventory.at(position).path == CHANNELS_PATH {
+        let path = inventory.at(position).path.as_str();
+        if path == CONFIG_PATH || imports::split(path).is_some() {
+            basis.listed.extend(inventory.position(LOCK_PATH));
+        }
+        if path == LOCK_PATH {
+            let locked =
+                inventory.lock().imports.iter().flat_map(|(name, it)| it.files.keys().map(move |path| (name, path)));
+            basis
+                .listed
+                .extend(locked.filter_map(|(name, path)| inventory.position(&(imports::folder_of(name) + path))));
+        }
+        if path == CHANNELS_PATH {
             basis.listed.extend(inventory.channels().entries().filter_map(|(_, entry)| workflow(&entry.workflow)));
         }
         basis

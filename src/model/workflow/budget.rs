@@ -51,8 +51,13 @@ impl Tally {
 
     /// Gives whether the file may stay in memory for now.
     pub fn add(&mut self, file: Size) -> Result<bool, Excess> {
+        self.0.bytes += file.bytes;
         self.0.nodes += file.nodes;
         self.0.weight += file.weight;
+        // A skill's length isn't known before it is read.
+        if self.0.bytes > limits::COMMIT_BYTES {
+            return Err(Excess(limits::bytes(limits::COMMIT_BYTES)));
+        }
         within(self.0.nodes, limits::COMMIT_NODES, "nodes")?;
         within(self.0.weight, limits::COMMIT_WEIGHT, "in weight")?;
         Ok(self.0.weight <= KEPT_WHILE_IN_DOUBT)

@@ -3,14 +3,15 @@
 //! Every reference in a loaded file can be followed, so code that starts from one needs no I/O. To look up any other
 //! file is a bug. It is caught whether or not that file happens to be in memory, and never passes for a missing file.
 
+use super::skill::Skill;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use serde_json::json;
 
 use super::basis::Bases;
-use super::file::{File, Role, stem};
-use super::inventory::{Inventory, playbook_path};
+use super::file::{File, Role, name_by_path};
+use super::inventory::Inventory;
 use super::item::{Blobs, InMemory, Item, Unreadable};
 use super::model::Workflow;
 use super::playbook::Playbook;
@@ -32,6 +33,8 @@ pub struct Reach<'a> {
     pub workflows: BTreeMap<&'a str, &'a Arc<Workflow>>,
     /// The names, whether or not the playbooks exist.
     pub playbooks: BTreeSet<&'a str>,
+    /// Those that exist.
+    pub skills: BTreeMap<&'a str, &'a Skill>,
 }
 
 impl std::ops::Deref for Catalog {
@@ -71,7 +74,7 @@ impl Catalog {
         for (side, (_, items)) in sides.iter().enumerate() {
             pending.extend(items.iter().map(|item| (side, *item)));
         }
-        let (mut workflows, mut playbooks) = (HashSet::new(), HashSet::new());
+        let (mut workflows, mut playbooks, mut skills) = (HashSet::new(), HashSet::new(), HashSet::new());
         while let Some((side, item)) = pending.pop() {
             let catalog = &mut catalogs[side];
             if let Some(position) = catalog.position(&item.path) {
@@ -79,11 +82,19 @@ impl Catalog {
             }
             let outline = item.outline.iter();
             // A workflow that doesn't parse goes by its file's stem.
-            let stem = (item.role == Role::Workflow).then(|| stem(&item.path));
-            let names = outline.clone().flat_map(|it| it.names.iter().chain(&it.calls)).map(String::as_str);
-            for name in names.chain(stem).filter(|name| workflows.insert(*name)) {
+            let stem = (item.role == Role::Workflow).then(|| name_by_path(&item.path));
+            let names = outline.clone().flat_map(|it| it.names.iter().chain(&it.calls)).cloned();
+            for name in names.chain(stem).filter(|name| workflows.insert(name.clone())) {
                 for (side, (inventory, _)) in sides.iter().enumerate() {
-                    pending.extend(inventory.find_workflow(name)?.map(|item| (side, item)));
+                    pending.extend(inventory.find_workflow(&name)?.map(|item| (side, item)));
+                }
+            }
+            let own = (item.role == Role::Skill).then(|| name_by_path(&item.path));
+            for name in
+                outline.clone().flat_map(|it| &it.skills).cloned().chain(own).filter(|name| skills.insert(name.clone()))
+            {
+                for (side, (inventory, _)) in sides.iter().enumerate() {
+                    pending.extend(inventory.skill_item(&name).map(|item| (side, item)));
                 }
             }
             let own = item.outline_as(Role::Playbook).map(|it| &it.name);
@@ -149,12 +160,17 @@ impl Catalog {
     }
 
     pub fn playbook(&self, name: &str) -> Option<&Playbook> {
-        self.file(&playbook_path(name))?.playbook()
+        self.file(&self.playbook_path(name))?.playbook()
     }
 
     /// For a tag in a run's variable, which a migration may have brought from another version. Nothing if it isn't loaded.
     pub fn used_playbook(&self, name: &str) -> Option<&Playbook> {
-        self.loaded.get(&self.position(&playbook_path(name))?)?.playbook()
+        self.loaded.get(&self.position(&self.playbook_path(name))?)?.playbook()
+    }
+
+    /// Nothing if it isn't loaded, as for a tag that a live playbook or a migration has brought into a run.
+    pub fn skill(&self, name: &str) -> Option<&Skill> {
+        self.loaded.get(&self.position(&self.skill_item(name)?.path)?)?.skill()
     }
 
     pub fn reach<'a>(&'a self, workflow: &'a Workflow) -> Reach<'a> {
@@ -170,6 +186,10 @@ impl Catalog {
             }
         }
         reach.playbooks = self.playbooks_from(playbooks);
+        let of_workflows = reach.workflows.values().flat_map(|child| &child.skills).chain(&workflow.skills);
+        let of_playbooks = reach.playbooks.iter().filter_map(|name| self.playbook_item(name)?.outline.as_ref());
+        let names = of_workflows.chain(of_playbooks.flat_map(|it| &it.skills));
+        reach.skills = names.filter_map(|name| Some((name.as_str(), self.skill(name)?))).collect();
         reach
     }
 
@@ -179,7 +199,13 @@ impl Catalog {
         let subgraphs: BTreeMap<_, _> = reach.workflows.iter().map(|(name, child)| (name, child.digest())).collect();
         let playbooks: BTreeMap<_, _> =
             reach.playbooks.iter().map(|name| (name, self.playbook(name).map(|playbook| &playbook.digest))).collect();
-        value::digest(&json!([workflow.digest(), subgraphs, playbooks, self.default_reminder(workflow)]))
+        let mut parts =
+            vec![json!(workflow.digest()), json!(subgraphs), json!(playbooks), json!(self.default_reminder(workflow))];
+        // Tags hold these digests, so a workflow without skills keeps the one that it has always had.
+        if !reach.skills.is_empty() {
+            parts.push(reach.skills.iter().map(|(name, skill)| (*name, skill.digest.as_str())).collect());
+        }
+        value::digest(&parts.into())
     }
 }
 
@@ -187,26 +213,30 @@ impl Catalog {
 impl Catalog {
     /// A catalog of `(path, text)` pairs.
     pub fn of<T: ToString>(files: &[(&str, T)]) -> Self {
-        use super::file::Content;
-        let read = |(path, text): &(&str, T)| {
-            let role = Role::of(path).expect("a path that flowpin reads");
-            Arc::new(File::read(path, role, Content::Bytes(text.to_string().as_bytes())))
-        };
-        Self::new(files.iter().map(read).collect())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    #[should_panic(expected = "`playbooks/c.md` was read without being loaded")]
-    fn a_file_that_was_not_loaded_never_passes_for_a_missing_one() {
-        let files = [("playbooks/a.md", "{{playbook:b}}"), ("playbooks/b.md", "B"), ("playbooks/c.md", "C")];
-        let inventory = Catalog::of(&files).inventory;
-        let catalog = inventory.load(inventory.playbook_item("a"), &InMemory).unwrap();
-        assert!(catalog.playbook("b").is_some() && catalog.playbook("d").is_none());
-        catalog.playbook("c");
+        use super::bundle::Bundle;
+        use super::file::{Content, Kind, skill_folder};
+        use crate::model::output_file::OutputFile;
+        let mut skills = BTreeMap::<&str, Bundle>::new();
+        let mut read = Vec::new();
+        for (path, text) in files.iter().map(|(path, text)| (*path, text.to_string())) {
+            if let Some(folder) = skill_folder(path) {
+                let file = OutputFile {
+                    path: path[folder.len() + 1..].to_owned(),
+                    content: text.as_bytes().into(),
+                    is_executable: false,
+                };
+                skills.entry(folder).or_default().0.push((Kind::File, file));
+            } else {
+                read.push(File::read(
+                    path,
+                    Role::of(path).expect("a path that flowpin reads"),
+                    Content::Bytes(text.as_bytes()),
+                ));
+            }
+        }
+        read.extend(
+            skills.into_iter().map(|(path, bundle)| File::read(path, Role::Skill, Content::Bytes(&bundle.pack()))),
+        );
+        Self::new(read.into_iter().map(Arc::new).collect())
     }
 }

@@ -125,6 +125,9 @@ pub fn altered<'a>(own: (&'a Catalog, &'a Workflow), other: (&'a Catalog, &'a Wo
         TERMS.iter().all(|key| same(&ours.source(node)[key], &theirs.source(twin)[key]))
             && names.all(|name| ours.defaults.get(name) == theirs.defaults.get(name))
             && playbooks.all(|name| digest(own.0, name) == digest(other.0, name))
+            && node
+                .skill_words()
+                .all(|tag| own.0.skill(&tag.name).map(|it| &it.digest) == other.0.skill(&tag.name).map(|it| &it.digest))
     };
     twins(own, other).find(|(check, twin)| !twin.is_some_and(|twin| is_same(*check, twin))).map(|((_, node), _)| node)
 }

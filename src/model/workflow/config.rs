@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_spanned::Spanned;
-use toml_edit::{DocumentMut, Item, RawString};
+use toml_edit::{DocumentMut, Item, RawString, Table};
 
 use super::fault::{Flaw, Place};
 use super::file::FILES;
+use super::imports::Import;
 use super::parse::fields::Faults;
 use super::syntax::Syntax;
 use crate::model::{glob, words};
 
 const REMINDER_KEY: &str = "systemReminder";
 const DELETED_KEY: &str = "deletedWorkflows";
-const KEYS: [&str; 7] = ["breaking", DELETED_KEY, "exclude", "removedPlaybooks", "syntax", REMINDER_KEY, "rules"];
+const IMPORTS_KEY: &str = "imports";
+const KEYS: [&str; 8] =
+    ["breaking", DELETED_KEY, "exclude", IMPORTS_KEY, "removedPlaybooks", "syntax", REMINDER_KEY, "rules"];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -25,6 +28,7 @@ pub struct Config {
     pub removed_playbooks: RemovedPlaybooks,
     system_reminder: Option<String>,
     pub exclude: Vec<Spanned<String>>,
+    pub imports: BTreeMap<String, Import>,
     /// Of the workflows and scenarios that flowpin makes.
     pub syntax: Syntax,
     pub rules: BTreeMap<Spanned<String>, Level>,
@@ -89,6 +93,26 @@ impl Config {
         let Ok(mut document) = text.parse::<DocumentMut>() else { return text.to_owned() };
         let list = document.entry(DELETED_KEY).or_insert(toml_edit::value(toml_edit::Array::new()));
         list.as_array_mut().into_iter().for_each(|list| workflows.iter().for_each(|name| list.push(*name)));
+        document.to_string()
+    }
+
+    /// The text of such a file, with another entry for an import or none. Comments and order are kept.
+    pub fn with_import(text: &str, name: &str, import: Option<&Import>) -> String {
+        let Ok(mut document) = text.parse::<DocumentMut>() else { return text.to_owned() };
+        let mut implicit = Table::new();
+        implicit.set_implicit(true);
+        let Some(all) = document.entry(IMPORTS_KEY).or_insert(implicit.into()).as_table_like_mut() else {
+            return text.to_owned();
+        };
+        match import.and_then(|import| toml_edit::ser::to_document(import).ok()) {
+            None => drop(all.remove(name)),
+            Some(fields) => {
+                if let Some(entry) = all.entry(name).or_insert(toml_edit::table()).as_table_like_mut() {
+                    entry.clear();
+                    fields.iter().for_each(|(key, value)| drop(entry.insert(key, value.clone())));
+                }
+            }
+        }
         document.to_string()
     }
 

@@ -1,38 +1,46 @@
 //! One file of a user's repository, read into whatever its path makes it.
 
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::budget::Size;
+use super::bundle::Bundle;
 use super::channels::Channels;
 use super::config::Config;
 use super::fault::{Fault, Flaw, Place};
+use super::imports::{self, LOCK_PATH, Lock};
 use super::model::Workflow;
 use super::parse::fields::Faults;
 use super::playbook::Playbook;
 use super::scenario::Scenario;
+use super::skill::{self, Skill};
 use super::syntax::Syntax;
 use super::trial::{self, Trial};
 use super::yaml::foreign;
-use super::{json, near_misses, parse, weight, yaml};
+use super::{json, names, near_misses, parse, weight, yaml};
 use crate::model::limits;
 
 pub const CONFIG_PATH: &str = "flowpin.toml";
 pub const CHANNELS_PATH: &str = "channels.toml";
 /// The top-level files that flowpin reads.
-pub const FILES: [&str; 2] = [CONFIG_PATH, CHANNELS_PATH];
+pub const FILES: [&str; 3] = [CONFIG_PATH, CHANNELS_PATH, LOCK_PATH];
 /// The top-level folders that flowpin reads.
-pub const FOLDERS: [&str; 4] = ["workflows", "playbooks", "tests", trial::FOLDER];
+pub const FOLDERS: [&str; 6] = ["workflows", "playbooks", "skills", "tests", trial::FOLDER, imports::FOLDER];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Workflow,
     Playbook,
+    /// A folder, whose content is a [`Bundle`].
+    Skill,
     Scenario,
     Trial,
     Config,
     Channels,
+    Lock,
     /// A link or a submodule in the place of a folder of workflows or playbooks. It is always a fault.
     Folder,
     /// One whose name is a [near miss](near_misses). It is a fault, unless it turns out to be foreign.
@@ -41,12 +49,14 @@ pub enum Role {
     Foreign,
 }
 
-/// What git stores at a path, other than a folder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What git stores at a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Kind {
     File,
     Link,
     Submodule,
+    Folder,
 }
 
 impl Role {
@@ -56,6 +66,8 @@ impl Role {
         let is_ours = ["workflows", "playbooks"].contains(&top_of(path));
         let folder = (is_ours && !path.contains("/.")).then_some(Self::Folder);
         match kind {
+            _ if skill_folder(path) == Some(path) => (kind != Kind::File).then_some(Self::Skill),
+            Kind::Folder => None,
             Kind::File => Self::of(path),
             // A commit doesn't say whether a link leads to a folder, so its name has to.
             Kind::Link if has_extension(path) => Self::of(path),
@@ -81,9 +93,17 @@ impl Role {
             Some(("workflows", rest)) if is_document(rest) => Some(Self::Workflow),
             Some(("playbooks", rest)) if rest.ends_with(".md") => Some(Self::Playbook),
             Some(("tests", rest)) if is_document(rest) => Some(Self::Scenario),
+            Some(_) if skill_folder(path) == Some(path) => Some(Self::Skill),
+            Some((imports::FOLDER, _))
+                if let own = imports::own_path(path)
+                    && own != path =>
+            {
+                Self::by_exact_name(own).filter(|role| matches!(role, Self::Workflow | Self::Playbook))
+            }
             // Its folders hold the trials' tasks.
             Some((trial::FOLDER, rest)) if is_document(rest) && !rest.contains('/') => Some(Self::Trial),
             _ if path == CHANNELS_PATH => Some(Self::Channels),
+            _ if path == LOCK_PATH => Some(Self::Lock),
             _ => (path == CONFIG_PATH).then_some(Self::Config),
         }
     }
@@ -116,10 +136,12 @@ pub struct File {
 pub enum Body {
     Workflow(Arc<Workflow>),
     Playbook(Playbook),
+    Skill(Box<Skill>),
     Scenario(Box<Scenario>),
     Trial(Arc<Trial>),
     Config(Config),
     Channels(Channels),
+    Lock(Lock),
     /// Unreadable, or foreign.
     Nothing,
 }
@@ -138,10 +160,21 @@ pub fn with_mark_of(old: &[u8], text: &str) -> Vec<u8> {
 
 /// Whether a folder can hold a file that has a [`Role`].
 pub fn is_searched(folder: &str) -> bool {
-    match top_of(folder) {
+    let own = imports::own_path(folder);
+    match top_of(own) {
+        "workflows" | "playbooks" | imports::FOLDER => true,
+        "skills" => own == "skills",
+        _ if own != folder => false,
         trial::FOLDER => folder == trial::FOLDER,
-        top => FOLDERS.contains(&top) || near_misses::meant_folder(folder).is_some(),
+        top => top == "tests" || near_misses::meant_folder(folder).is_some(),
     }
+}
+
+/// The folder of the skill that a path is, or is in.
+pub fn skill_folder(path: &str) -> Option<&str> {
+    let rest =
+        imports::own_path(path).strip_prefix("skills/").filter(|rest| !rest.is_empty() && !rest.starts_with('.'))?;
+    Some(&path[..path.len() - rest.len() + top_of(rest).len()])
 }
 
 fn top_of(path: &str) -> &str {
@@ -157,7 +190,7 @@ fn has_extension(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, extension)| extension.chars().all(|it| it.is_ascii_alphabetic()))
 }
 
-fn is_lfs_pointer(bytes: &[u8]) -> bool {
+pub(super) fn is_lfs_pointer(bytes: &[u8]) -> bool {
     let has_hash = || bytes.split(|byte| *byte == b'\n').any(|line| line.starts_with(b"oid sha256:"));
     bytes.starts_with(b"version https://git-lfs.github.com/spec/") && has_hash()
 }
@@ -172,9 +205,11 @@ pub fn scenario_name(path: &str) -> &str {
     path.strip_prefix("tests/").and_then(|rest| rest.rsplit_once('.')).map_or(stem(path), |(name, _)| name)
 }
 
-/// A playbook's name, and that of a workflow that states none.
-pub fn name_by_path(path: &str) -> &str {
-    path.strip_prefix("playbooks/").and_then(|rest| rest.strip_suffix(".md")).unwrap_or(stem(path))
+/// The name of a playbook or a skill, and that of a workflow that states none.
+pub fn name_by_path(path: &str) -> String {
+    let own = imports::own_path(path);
+    let name = own.strip_prefix("playbooks/").and_then(|rest| rest.strip_suffix(".md")).or(own.strip_prefix("skills/"));
+    imports::prefix_of(path) + name.unwrap_or(stem(path))
 }
 
 /// What a text weighs that gives no value to weigh.
@@ -182,6 +217,9 @@ const PARSED_BYTES_PER_UNIT: usize = 9;
 
 impl File {
     pub fn read(path: &str, role: Role, content: Content<'_>) -> Self {
+        if role == Role::Skill {
+            return Self::read_skill(path, content);
+        }
         let unread = |text, faults| Self { path: path.to_owned(), role, text, body: Body::Nothing, faults, weight: 0 };
         let file = match text_of(role, content) {
             Ok(text) => unread(text, Vec::new()),
@@ -212,6 +250,39 @@ impl File {
             _ if file.faults.is_empty() => file.with_body(None),
             _ => file,
         }
+    }
+
+    /// Its text is that of `SKILL.md`.
+    fn read_skill(path: &str, content: Content<'_>) -> Self {
+        let read = match content {
+            _ if !names::is_valid(path.rsplit('/').next().unwrap_or(path)) => {
+                Err((Flaw::Id, (format!("`{}` can't be the name of a skill", name_by_path(path)), names::RULE)))
+            }
+            Content::Bytes(bytes) => {
+                Skill::read(name_by_path(path), &Bundle::unpack(bytes)).map_err(|unfit| (Flaw::Shape, unfit))
+            }
+            Content::TooLarge => {
+                let (bytes, files) = (limits::bytes(limits::SKILL_BYTES), limits::number(limits::SKILL_FILES));
+                Err((
+                    Flaw::Limit,
+                    (
+                        format!("the skill passes the limit of {bytes}, or of {files} files"),
+                        "leave out what it can do without",
+                    ),
+                ))
+            }
+            Content::Link | Content::Submodule | Content::InLfs => {
+                let message = "this is a link or a submodule, so a commit holds no files under it".to_owned();
+                Err((Flaw::Shape, (message, "commit the folder itself, or take it with `flowpin import add`")))
+            }
+        };
+        let (text, body, faults) = match read {
+            Ok(skill) => (skill.instructions.clone(), Body::Skill(Box::new(skill)), Vec::new()),
+            Err((flaw, (message, hint))) => {
+                (String::new(), Body::Nothing, vec![Fault::new(flaw, Place::Bytes(0..0), message, hint)])
+            }
+        };
+        Self { path: path.to_owned(), role: Role::Skill, text, body, faults, weight: 0 }.weighed_as_parsed()
     }
 
     fn weighed_as_parsed(self) -> Self {
@@ -282,7 +353,30 @@ impl File {
         let was_cut_short = !self.text.is_empty() && self.faults.iter().any(|fault| fault.flaw == Flaw::Limit);
         let weight = if was_cut_short { limits::FILE_WEIGHT } else { self.weight.min(limits::FILE_WEIGHT) };
         let nodes = self.workflow().map_or(0, |workflow| workflow.nodes.len());
-        Size { bytes: self.text.len(), nodes, weight: weight + 2 * self.faults.len() }
+        let bytes = self.skill().map_or(self.text.len(), |skill| skill.files.iter().map(|it| it.content.len()).sum());
+        Size { bytes, nodes, weight: weight + 2 * self.faults.len() }
+    }
+
+    /// The path of the file that has its text.
+    pub fn text_path(&self) -> String {
+        if self.skill().is_some() { format!("{}/{}", self.path, skill::INSTRUCTIONS) } else { self.path.clone() }
+    }
+
+    /// What `flowpin.lock` has for it, whatever line ends a checkout has given it. This is a stored format.
+    pub fn locked_digest(&self) -> String {
+        self.skill()
+            .map_or_else(|| hex::encode(Sha256::digest(self.text.replace("\r\n", "\n"))), |it| it.digest.clone())
+    }
+
+    pub fn is_imported(&self) -> bool {
+        imports::split(&self.path).is_some()
+    }
+
+    pub fn skill(&self) -> Option<&Skill> {
+        match &self.body {
+            Body::Skill(skill) => Some(skill),
+            _ => None,
+        }
     }
 
     pub fn is_foreign(&self) -> bool {
@@ -366,12 +460,20 @@ fn text_of(role: Role, content: Content<'_>) -> Result<String, (String, Fault)> 
 
 fn body(path: &str, role: Role, text: &str, document: Option<Value>, faults: &Faults) -> Option<Body> {
     Some(match role {
-        Role::Workflow => Body::Workflow(Arc::new(parse::workflow(stem(path), document?, faults)?)),
+        Role::Workflow => {
+            Body::Workflow(Arc::new(parse::workflow(&imports::prefix_of(path), stem(path), document?, faults)?))
+        }
         Role::Scenario => Body::Scenario(Box::new(Scenario::parse(scenario_name(path), &document?, faults)?)),
         Role::Trial => Body::Trial(Arc::new(Trial::parse(stem(path), &document?, faults)?)),
         Role::Config => Body::Config(Config::parse(text, faults)),
         Role::Channels => Body::Channels(Channels::parse(text, faults)),
-        Role::Folder | Role::Misnamed | Role::Foreign => return None,
-        Role::Playbook => Body::Playbook(Playbook::parse(name_by_path(path), text, faults)),
+        Role::Lock => Body::Lock(Lock::parse(text, faults)),
+        Role::Skill | Role::Folder | Role::Misnamed | Role::Foreign => return None,
+        Role::Playbook => Body::Playbook(Playbook::parse(
+            &imports::prefix_of(path),
+            &name_by_path(imports::own_path(path)),
+            text,
+            faults,
+        )),
     })
 }

@@ -2,13 +2,15 @@
 //!
 //! To read a workflow, a playbook or a scenario, [load](Inventory::load) it.
 
-use std::collections::{BTreeSet, HashMap};
+use super::imports::{self, LOCK_PATH, Lock};
+use crate::model::limits;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use super::budget::{self, Excess};
 use super::channels::Channels;
 use super::config::Config;
-use super::file::{Body, CHANNELS_PATH, CONFIG_PATH, File, Role};
+use super::file::{Body, CHANNELS_PATH, CONFIG_PATH, File, Role, skill_folder};
 use super::item::{Blobs, Item, Unreadable};
 use super::model::Workflow;
 use super::names;
@@ -18,7 +20,7 @@ use super::outline::Outline;
 pub struct Inventory {
     /// In path order.
     items: Vec<Arc<Item>>,
-    /// What `exclude` leaves out. An edit of `flowpin.toml` can bring these back.
+    /// What `exclude` leaves out, the folders that are no import, and the skills that nothing uses. An edit can bring these back.
     excluded: Vec<Arc<Item>>,
     /// Those of the items that git could not give.
     lost: Vec<Arc<Item>>,
@@ -31,9 +33,18 @@ impl Inventory {
     pub fn new(mut items: Vec<Arc<Item>>) -> Self {
         items.sort_by(|a, b| a.path.cmp(&b.path));
         let mut all = Self { items, ..Self::default() };
-        if !all.config().exclude.is_empty() {
-            (all.excluded, all.items) = all.items.iter().cloned().partition(|item| all.config().excludes(&item.path));
-        }
+        let config = all.config();
+        let is_ours = |item: &Arc<Item>| {
+            !config.excludes(&item.path)
+                && imports::split(&item.path).is_none_or(|(name, _)| config.imports.contains_key(name))
+        };
+        let outlines = all.items.iter().filter(|item| is_ours(item)).flat_map(|item| &item.outline);
+        let used: HashSet<String> = outlines.flat_map(|it| &it.skills).map(|name| format!("skills/{name}")).collect();
+        // An imported skill counts in any case, so that it is held against the lock.
+        let counts =
+            |item: &Arc<Item>| is_ours(item) && (!item.path.starts_with("skills/") || used.contains(&item.path));
+        let (items, excluded) = all.items.iter().cloned().partition(counts);
+        (all.items, all.excluded) = (items, excluded);
         all.lost = all.items.iter().filter(|item| item.loss().is_some()).cloned().collect();
         all
     }
@@ -57,7 +68,9 @@ impl Inventory {
         self.position(path).map(|position| self.at(position))
     }
 
+    /// A skill stands for each of its files.
     pub(super) fn position(&self, path: &str) -> Option<usize> {
+        let path = skill_folder(path).unwrap_or(path);
         self.items.binary_search_by(|item| item.path.as_str().cmp(path)).ok()
     }
 
@@ -131,15 +144,91 @@ impl Inventory {
             let mut names = HashMap::with_capacity(self.items.len());
             for (position, item) in self.items.iter().enumerate().rev() {
                 let own = item.outline_as(Role::Workflow).into_iter().flat_map(|outline| &outline.names);
+                // No alias of ours may take the place of an import's workflow.
+                let own = own.filter(|name| imports::split(&item.path).is_some() || self.import_of(name).is_none());
                 names.extend(own.map(|name| (name.clone(), position)));
             }
             names
         });
-        names.get(name).or_else(|| names.get(name.rsplit_once('/')?.1)).copied()
+        names.get(name).or_else(|| names.get(&self.without_owner(name)?.0)).copied()
+    }
+
+    /// The import that a name's prefix is.
+    pub fn import_of<'a>(&self, name: &'a str) -> Option<&'a str> {
+        name.split_once('/').map(|(prefix, _)| prefix).filter(|prefix| self.config().imports.contains_key(*prefix))
+    }
+
+    /// The name without the prefix that stands for an owner, and that prefix.
+    fn without_owner<'a>(&self, name: &'a str) -> Option<(String, &'a str)> {
+        let (prefix, own) = name.rsplit_once('/')?;
+        if self.import_of(name).is_none() {
+            return Some((own.to_owned(), prefix));
+        }
+        let (import, owner) = prefix.rsplit_once('/')?;
+        Some((format!("{import}/{own}"), owner))
+    }
+
+    /// The prefix by which a name finds a workflow although it is neither an import nor Moira's form of the owner. A run
+    /// that is pinned to an old commit still goes by such a name.
+    pub fn stray_prefix<'a>(&self, name: &'a str) -> Option<&'a str> {
+        let found = self.workflow_outline(name).filter(|found| !found.names.iter().any(|own| own == name))?;
+        let owner = found.owner.as_deref().unwrap_or("moira");
+        let (_, prefix) = self.without_owner(name)?;
+        (prefix != owner && Some(prefix) != owner.strip_prefix("system-")).then_some(prefix)
+    }
+
+    pub fn playbook_path(&self, name: &str) -> String {
+        self.path_of(names::playbook(name), |name| format!("playbooks/{name}.md"))
+    }
+
+    pub fn skill_path(&self, name: &str) -> String {
+        self.path_of(name, |name| format!("skills/{name}"))
+    }
+
+    /// Where a playbook or a skill is, or else would be. `own` gives the path from the project that has the name as its own.
+    fn path_of(&self, name: &str, own: fn(&str) -> String) -> String {
+        if self.import_of(name).is_none() {
+            return own(name);
+        }
+        let within = |(at, _): (usize, &str)| {
+            name[..at].split('/').map(imports::folder_of).collect::<String>() + &own(&name[at + 1..])
+        };
+        let mut paths = name.match_indices('/').take(limits::NESTING).map(within);
+        let first = paths.clone().next().unwrap_or_default();
+        paths.find(|path| self.item(path).is_some_and(|item| item.path == *path)).unwrap_or(first)
     }
 
     pub fn playbook_item(&self, name: &str) -> Option<&Item> {
-        self.item(&playbook_path(name))
+        self.item(&self.playbook_path(name))
+    }
+
+    pub fn skill_item(&self, name: &str) -> Option<&Item> {
+        let path = self.skill_path(name);
+        self.item(&path).filter(|item| item.path == path)
+    }
+
+    /// Also those that nothing uses yet.
+    pub fn skill_items(&self) -> impl Iterator<Item = &Item> {
+        let unused = self.excluded.iter().map(Arc::as_ref).filter(|item| item.path.starts_with("skills/"));
+        self.items().filter(|item| item.role == Role::Skill).chain(unused)
+    }
+
+    /// An item, and all that it refers to at any depth.
+    pub fn items_reached<'a>(&'a self, item: &'a Item) -> Vec<&'a Item> {
+        let Some(outline) = &item.outline else { return vec![item] };
+        let (calls, playbooks) = self.names_reached(outline);
+        let workflows = calls.into_iter().filter_map(|name| self.workflow_item(name));
+        let playbooks = playbooks.into_iter().filter_map(|name| self.playbook_item(name));
+        let skills = self.skills_reached(outline).into_iter().filter_map(|name| self.skill_item(name));
+        workflows.chain(playbooks).chain(skills).chain([item]).collect()
+    }
+
+    /// The names of the skills that a file uses, at any depth, whether or not they exist.
+    pub fn skills_reached<'a>(&'a self, outline: &'a Outline) -> BTreeSet<&'a str> {
+        let (calls, playbooks) = self.names_reached(outline);
+        let workflows = calls.into_iter().filter_map(|name| self.workflow_outline(name));
+        let playbooks = playbooks.into_iter().filter_map(|name| self.playbook_item(name)?.outline.as_ref());
+        workflows.chain(playbooks).chain([outline]).flat_map(|it| &it.skills).map(String::as_str).collect()
     }
 
     /// The scenarios that run the workflow of this name.
@@ -165,6 +254,19 @@ impl Inventory {
             Some(Body::Config(config)) => config,
             _ => &DEFAULT,
         }
+    }
+
+    pub fn lock(&self) -> &Lock {
+        static NONE: Lock = Lock { imports: BTreeMap::new() };
+        match self.unoutlined(LOCK_PATH).map(|file| &file.body) {
+            Some(Body::Lock(lock)) => lock,
+            _ => &NONE,
+        }
+    }
+
+    /// The items in the folder of an import.
+    pub fn imported<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Item> {
+        self.items().filter(move |item| imports::split(&item.path).is_some_and(|(import, _)| import == name))
     }
 
     pub fn channels(&self) -> &Channels {
@@ -213,7 +315,10 @@ impl Inventory {
         let is_changed = |name: &str| {
             [self, other].iter().any(|it| it.workflow_item(name).is_some_and(|item| paths.contains(&*item.path)))
         };
-        let is_changed_playbook = |name: &str| paths.contains(playbook_path(name).as_str());
+        let is_changed_playbook =
+            |name: &str| [self, other].iter().any(|it| paths.contains(it.playbook_path(name).as_str()));
+        let is_changed_skill = |name: &str| [self, other].iter().any(|it| paths.contains(it.skill_path(name).as_str()));
+        let has_changed_skills = paths.iter().any(|path| skill_folder(path).is_some());
         let affected = |item: &&Item| match &item.outline {
             _ if paths.contains(item.path.as_str()) => true,
             None => false,
@@ -223,13 +328,11 @@ impl Inventory {
             }
             Some(outline) => {
                 let (calls, playbooks) = self.names_reached(outline);
-                calls.into_iter().any(is_changed) || playbooks.into_iter().any(is_changed_playbook)
+                calls.into_iter().any(is_changed)
+                    || playbooks.into_iter().any(is_changed_playbook)
+                    || has_changed_skills && self.skills_reached(outline).into_iter().any(is_changed_skill)
             }
         };
         self.items().filter(affected).collect()
     }
-}
-
-pub fn playbook_path(name: &str) -> String {
-    format!("playbooks/{}.md", names::playbook(name))
 }

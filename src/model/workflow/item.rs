@@ -18,7 +18,7 @@ pub struct Unreadable {
 
 /// Where the bytes of committed files come from.
 pub trait Blobs {
-    /// Gives nothing for a blob that is past the limit, and the cause for one that can't be read.
+    /// Gives a tree as a [bundle](super::bundle). Gives nothing for one that is past the limit, and the cause for one that can't be read.
     fn blob(&self, id: ObjectId) -> Result<Option<Vec<u8>>, String>;
 
     /// Without reading it. 0 where that isn't known.
@@ -70,6 +70,11 @@ impl Item {
     pub fn outlined(path: &str, role: Role, id: ObjectId, outline: Outline, digest: String) -> Self {
         let source = Source::Blob(id, OnceLock::new());
         Self { path: path.to_owned(), role, outline: Some(outline), digest: digest.into(), source }
+    }
+
+    /// A skill that nothing may use. It is read only if it is loaded.
+    pub fn unread(path: &str, id: ObjectId) -> Self {
+        Self::outlined(path, Role::Skill, id, Outline::of_path(path, Role::Skill, ""), id.to_string())
     }
 
     /// It is listed under the name of its path, and loading it gives the error.
@@ -138,6 +143,7 @@ impl Item {
     /// Identifies its text, unless it is lost.
     pub fn digest(&self) -> Option<&String> {
         match &self.source {
+            Source::Read(file) if let Some(skill) = file.skill() => Some(&skill.digest),
             Source::Read(file) => Some(self.digest.get_or_init(|| hex::encode(Sha256::digest(&file.text)))),
             Source::Blob(..) | Source::Lost(..) => self.digest.get(),
         }
@@ -146,6 +152,7 @@ impl Item {
     pub(super) fn has_text_of(&self, other: &Self) -> bool {
         match self.in_memory().zip(other.in_memory()) {
             _ if self.outline.is_some() != other.outline.is_some() || self.role != other.role => false,
+            _ if self.outline_as(Role::Skill).is_some() => self.digest().is_some() && self.digest() == other.digest(),
             // A text doesn't show that its bytes were malformed, or that it is a link's.
             Some((a, b)) => Arc::ptr_eq(a, b) || a.text == b.text && (self.outline.is_some() || a.faults == b.faults),
             None => self.digest().is_some_and(|digest| other.digest() == Some(digest)),

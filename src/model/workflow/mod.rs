@@ -2,6 +2,7 @@
 
 pub mod basis;
 pub mod budget;
+pub mod bundle;
 pub mod catalog;
 pub mod channels;
 pub mod checks;
@@ -14,6 +15,7 @@ pub mod fault;
 pub mod file;
 pub mod flow;
 pub mod gates;
+pub mod imports;
 pub mod inventory;
 pub mod item;
 pub mod json;
@@ -26,6 +28,7 @@ pub mod path;
 pub mod playbook;
 pub mod scenario;
 pub mod schema;
+pub mod skill;
 pub mod syntax;
 pub mod template;
 pub mod trial;

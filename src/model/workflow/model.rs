@@ -16,7 +16,7 @@ use super::expression::Statement;
 use super::fault::{Located, Pointer};
 use super::path::{Path, is_name};
 use super::schema::Schema;
-use super::template::Template;
+use super::template::{SkillTag, Template};
 use super::value::{self, Variable};
 use crate::model::evidence::Evidence;
 use crate::model::ids::WorkflowId;
@@ -57,6 +57,10 @@ pub struct Workflow {
     pub authored: IndexMap<String, Text>,
     /// The playbooks that its own texts name.
     pub playbooks: BTreeSet<String>,
+    /// The skills that its own texts and nodes name.
+    pub skills: BTreeSet<String>,
+    /// What each name in it starts with, since it is imported. It is empty for one of ours.
+    pub prefix: String,
     /// The `graphId` of each subgraph and delegate node.
     pub calls: BTreeSet<String>,
     pub(super) digest: OnceLock<String>,
@@ -166,6 +170,7 @@ pub enum Kind {
     Materialize {
         base: Text,
         files: Vec<FileSpec>,
+        skills: Vec<SkillSpec>,
     },
     /// A node that `check` refuses.
     Invalid,
@@ -265,6 +270,13 @@ pub struct FileSpec {
     pub from: Option<Located<String>>,
 }
 
+#[derive(Debug)]
+pub struct SkillSpec {
+    pub name: Located<String>,
+    /// Its folder, which by default has its name.
+    pub path: Option<Text>,
+}
+
 impl Delegate {
     pub fn each(&self) -> Option<&Mapping> {
         self.call.inputs.last().filter(|_| self.has_each)
@@ -322,7 +334,7 @@ impl Workflow {
 
     /// An authored string as a template. One that a run brought along from another commit is parsed now.
     pub fn template_of(&self, text: &str) -> Template {
-        self.authored.get(text).map_or_else(|| Template::parse(text).0, |parsed| parsed.inner.clone())
+        self.authored.get(text).map_or_else(|| Template::parse_in(&self.prefix, text).0, |parsed| parsed.inner.clone())
     }
 
     /// Its subgraph and delegate nodes.
@@ -437,6 +449,16 @@ impl Node {
             Kind::Command(command) => Some(command),
             _ => None,
         }
+    }
+
+    pub fn materialized_skills(&self) -> impl Iterator<Item = &Located<String>> + Clone {
+        let specs = if let Kind::Materialize { skills, .. } = &self.kind { skills.as_slice() } else { &[] };
+        specs.iter().map(|spec| &spec.name)
+    }
+
+    /// The files of skills that its command names.
+    pub fn skill_words(&self) -> impl Iterator<Item = &SkillTag> {
+        self.command().into_iter().flat_map(|command| &command.words).filter_map(|word| word.sole_skill())
     }
 
     pub fn call(&self) -> Option<&Call> {

@@ -15,6 +15,9 @@ pub struct Outline {
     pub names: Vec<String>,
     pub title: String,
     pub description: String,
+    /// As Moira has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_internal: bool,
     /// The subgraphs of a workflow, or the workflow that a scenario or a trial runs.
@@ -22,6 +25,8 @@ pub struct Outline {
     pub calls: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub playbooks: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<String>,
     /// Those that a tag would include if it had no blanks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub spaced_playbooks: Vec<String>,
@@ -53,7 +58,7 @@ impl Handover {
 impl Outline {
     /// All that a path tells.
     pub(super) fn of_path(path: &str, role: Role, description: &str) -> Self {
-        let name = name_by_path(path).to_owned();
+        let name = name_by_path(path);
         let names = if role == Role::Workflow { vec![name.clone()] } else { Vec::new() };
         Self { title: name.clone(), name, names, description: description.to_owned(), ..Self::default() }
     }
@@ -65,6 +70,8 @@ impl Outline {
                 names: workflow.names.iter().map(|name| name.inner.clone()).collect(),
                 title: workflow.title.clone(),
                 description: workflow.description.clone(),
+                owner: workflow.document["owner"].as_str().map(str::to_owned),
+                skills: workflow.skills.iter().cloned().collect(),
                 is_internal: workflow.policy.is_internal,
                 calls: workflow.calls.iter().cloned().collect(),
                 playbooks: workflow.playbooks.iter().cloned().collect(),
@@ -77,12 +84,14 @@ impl Outline {
                 title: playbook.name.clone(),
                 description: playbook.description.clone(),
                 playbooks: playbook.body.playbooks().map(|(name, _)| names::playbook(name).to_owned()).collect(),
+                skills: playbook.body.skills().map(|(tag, _)| tag.name.clone()).collect(),
                 spaced_playbooks: spaced_playbooks(&playbook.body).collect(),
                 ..Self::default()
             },
+            Body::Skill(skill) => Self::of_path(&file.path, Role::Skill, &skill.description),
             Body::Scenario(scenario) => Self { calls: vec![scenario.workflow.to_string()], ..Self::default() },
             Body::Trial(trial) => Self { calls: vec![trial.workflow.to_string()], ..Self::default() },
-            Body::Config(_) | Body::Channels(_) | Body::Nothing => return None,
+            Body::Config(_) | Body::Channels(_) | Body::Lock(_) | Body::Nothing => return None,
         };
         Some(Self { size: file.size(), ..outline })
     }

@@ -28,7 +28,9 @@ impl Operation for PostTrials {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<()> {
         for comparison in &self.workflows {
-            if !names::is_valid(&comparison.id) || serde_json::json!(comparison).to_string().len() > SUMMARY_BYTES {
+            if !comparison.id.split('/').all(names::is_valid)
+                || serde_json::json!(comparison).to_string().len() > SUMMARY_BYTES
+            {
                 let limit = limits::bytes(SUMMARY_BYTES);
                 return Err(Error::invalid(format!("a summary has to name a workflow, and take at most {limit}")));
             }

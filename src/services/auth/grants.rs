@@ -19,6 +19,11 @@ pub enum Grant {
     Files {
         run: RunId,
     },
+    /// The files of a skill that the run uses.
+    Skill {
+        run: RunId,
+        name: String,
+    },
     Upload {
         caller: Caller,
         workflow: Option<WorkflowId>,
@@ -65,7 +70,7 @@ impl Ticket {
     /// Whose rights the bearer has, for the one thing that the grant names.
     pub fn caller(&self) -> Caller {
         match &self.grant {
-            Grant::Files { .. } => Caller::local(),
+            Grant::Files { .. } | Grant::Skill { .. } => Caller::local(),
             Grant::Upload { caller, .. } | Grant::Download { caller, .. } | Grant::Start { caller, .. } => {
                 caller.clone()
             }

@@ -15,7 +15,7 @@ use crate::model::check::Diagnostic;
 use crate::model::edit::Tree;
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
-use crate::model::workflow::file::Kind;
+use crate::model::workflow::file::{Kind, Role};
 use crate::model::workflow::{Blobs, Catalog, Inventory};
 
 /// Commits whose files stay compiled, besides the deployed one.
@@ -239,7 +239,8 @@ impl Catalogs {
         let Some(stored) = self.store.file(&commit.to_string()).await? else { return Ok(None) };
         let stored: StoredListing = serde_json::from_slice(&stored).map_err(store::damaged)?;
         let entry = |(path, id, link): (String, String, bool)| {
-            Some(Entry { path, id: git::oid(&id)?, kind: if link { Kind::Link } else { Kind::File } })
+            let plain = if Role::of(&path) == Some(Role::Skill) { Kind::Folder } else { Kind::File };
+            Some(Entry { path, id: git::oid(&id)?, kind: if link { Kind::Link } else { plain }, is_executable: false })
         };
         Ok(Some(stored.into_iter().filter_map(entry).collect()))
     }
@@ -252,8 +253,15 @@ impl Catalogs {
         Ok(())
     }
 
+    /// Without the skills that nothing uses.
+    async fn blobs_to_share(&self, commit: CommitId) -> Result<Vec<Entry>> {
+        let (mut entries, inventory) = (self.blobs(commit)?, self.inventory(commit).await?);
+        entries.retain(|entry| entry.kind != Kind::Folder || inventory.item(&entry.path).is_some());
+        Ok(entries)
+    }
+
     async fn write_shared(&self, commit: CommitId) -> Result<()> {
-        let entries = self.blobs(commit)?;
+        let entries = self.blobs_to_share(commit).await?;
         let already_there = self.shared_blobs_of_deployed().await?;
         for entry in entries.iter().filter(|entry| !already_there.contains(&entry.id)) {
             let bytes = self.repo.reader().blob(entry.id)?;
@@ -271,7 +279,7 @@ impl Catalogs {
         let deployed = self.deployed.read().as_ref().map(|(commit, _)| *commit);
         Ok(match deployed {
             Some(deployed) if self.store.has_file(&deployed.to_string()).await? => {
-                self.blobs(deployed).into_iter().flatten().map(|entry| entry.id).collect()
+                self.blobs_to_share(deployed).await.into_iter().flatten().map(|entry| entry.id).collect()
             }
             _ => HashSet::new(),
         })

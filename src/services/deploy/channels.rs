@@ -191,12 +191,13 @@ impl Snapshot {
         let (comparison, ledger) = (change::compare_workflows(ends, &self.site.repo)?, self.ledger()?);
         let of_workflow =
             |change| Change { id: id.to_owned(), from: from.version.clone(), to: to.version.clone(), ..change };
-        let of_playbook = |change: Change| {
-            let unit = Unit::playbook(&change.id);
+        let of_unit = |unit: Unit, change: Change| {
             let [from, to] = [from, to].map(|end| ledger.release_in(&unit, &end.catalog));
             Change { id: format!("{}@{channel}", unit.key()), from, to, reaches: vec![id.to_owned()], ..change }
         };
         let workflows = comparison.workflows.into_iter().map(of_workflow);
-        Ok(workflows.chain(comparison.playbooks.into_iter().map(of_playbook)).collect())
+        let playbooks = comparison.playbooks.into_iter().map(|it| of_unit(Unit::playbook(&it.id), it));
+        let skills = comparison.skills.into_iter().map(|it| of_unit(Unit::skill(&it.id), it));
+        Ok(workflows.chain(playbooks).chain(skills).collect())
     }
 }

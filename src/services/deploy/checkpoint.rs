@@ -17,6 +17,7 @@ use crate::adapters::git::Repo;
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
 use crate::model::release::{Head, Record};
+use crate::model::workflow::file::Role;
 use crate::services::state_file;
 
 const FILES: &str = "files.cache";
@@ -61,7 +62,9 @@ pub fn known_files(repo: &Repo) -> KnownFiles {
 /// This blocks.
 pub fn save_files(site: &Site, Deployed { commit, inventory }: &Deployed, passed_with: Option<usize>) -> Result<()> {
     let entries = listing(&site.repo.reader(), *commit)?;
-    let items = inventory.items().chain(inventory.excluded().iter().map(Arc::as_ref));
+    // A skill that nothing uses may not have been read.
+    let excluded = inventory.excluded().iter().map(Arc::as_ref).filter(|item| item.role != Role::Skill);
+    let items = inventory.items().chain(excluded);
     let by_path: HashMap<&String, _> = items.map(|item| (&item.path, item)).collect();
     let outlines = entries.iter().filter_map(|entry| {
         let item = by_path.get(&entry.path)?;

@@ -76,7 +76,7 @@ fn read(entry: &Entry, role: Role, blobs: &dyn Blobs) -> Result<Arc<File>, Unrea
     Ok(Arc::new(match entry.kind {
         Kind::Link => File::read(&entry.path, role, Content::Link),
         Kind::Submodule => File::read(&entry.path, role, Content::Submodule),
-        Kind::File => blobs.file(entry.id, &entry.path, role)?,
+        Kind::File | Kind::Folder => blobs.file(entry.id, &entry.path, role)?,
     }))
 }
 
@@ -91,21 +91,35 @@ impl Compiler {
         let mut tally = Tally::of_lengths(lengths)?;
         // Those that are known count first, so that no more is compiled than there is room for.
         listed.iter().flat_map(|(.., item)| item).try_for_each(|item| tally.add(item.size()).map(drop))?;
-        let mut items = Vec::new();
-        for (entry, role, known) in listed {
-            if let Some(known) = known {
-                items.push(known);
-                continue;
-            }
-            items.push(match read(entry, role, blobs) {
+        let mut compile = |entry: &Entry, role| -> Result<Arc<Item>> {
+            Ok(match read(entry, role, blobs) {
                 Ok(file) => {
                     let item = Item::of(file);
+
                     self.remember(entry, if tally.add(item.size())? { item } else { item.unloaded(entry.id) })
                 }
-                // Every workflow depends on the settings and the channels. Any other file fails only what needs it.
-                Err(cause) if matches!(role, Role::Config | Role::Channels) => return Err(cause.into()),
+                // Every workflow depends on these. Any other file fails only what needs it.
+                Err(cause) if matches!(role, Role::Config | Role::Channels | Role::Lock) => return Err(cause.into()),
                 Err(cause) => Arc::new(Item::lost(&entry.path, role, entry.id, cause)),
+            })
+        };
+        let (mut items, mut unread) = (Vec::new(), Vec::new());
+        for (entry, role, known) in listed {
+            items.push(match known {
+                Some(known) => known,
+                None if entry.kind == Kind::Folder => {
+                    unread.push((items.len(), entry));
+                    Arc::new(Item::unread(&entry.path, entry.id))
+                }
+                None => compile(entry, role)?,
             });
+        }
+        // Only the other files show which skills are used.
+        if !unread.is_empty() {
+            let others = Inventory::new(items.clone());
+            for (position, entry) in unread.into_iter().filter(|(_, entry)| others.item(&entry.path).is_some()) {
+                items[position] = compile(entry, Role::Skill)?;
+            }
         }
         let inventory = Inventory::new(items);
         inventory.ensure_within_limits()?;
@@ -113,7 +127,7 @@ impl Compiler {
     }
 
     fn known_item(&self, entry: &Entry, role: Role, known: &Outlines) -> Option<Arc<Item>> {
-        if entry.kind != Kind::File {
+        if matches!(entry.kind, Kind::Link | Kind::Submodule) {
             return None;
         }
         let compiled = self.compiled.lock().by_blob.get(&(entry.id, entry.path.clone())).and_then(Weak::upgrade);
@@ -125,7 +139,7 @@ impl Compiler {
 
     fn remember(&self, entry: &Entry, item: Item) -> Arc<Item> {
         let item = Arc::new(item);
-        if entry.kind == Kind::File {
+        if matches!(entry.kind, Kind::File | Kind::Folder) {
             self.compiled.lock().insert((entry.id, entry.path.clone()), &item);
         }
         item

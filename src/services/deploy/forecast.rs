@@ -126,7 +126,8 @@ impl Deploy {
             };
             let workflows = comparison.workflows.iter_mut().map(|it| (UnitKind::Workflow, workflow_at_base, it));
             let playbooks = comparison.playbooks.iter_mut().map(|it| (UnitKind::Playbook, None, it));
-            for (kind, name_at_base, change) in workflows.chain(playbooks) {
+            let skills = comparison.skills.iter_mut().map(|it| (UnitKind::Skill, None, it));
+            for (kind, name_at_base, change) in workflows.chain(playbooks).chain(skills) {
                 let earlier_id = name_at_base.or(change.renamed_from.as_deref()).unwrap_or(&change.id);
                 let earlier = Unit { kind, id: earlier_id.to_owned() };
                 let later = Unit { kind, id: change.id.clone() };

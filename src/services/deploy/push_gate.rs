@@ -9,6 +9,7 @@ use crate::model::check::Diagnostic;
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::proposal::PROPOSALS;
+use crate::model::release::UnitKind;
 use crate::model::release::{Record, Verdict};
 use crate::model::workflow::config::Level;
 
@@ -39,7 +40,11 @@ impl Deploy {
     /// Lets a push through, or says why not. It has to hold the turn that it is given until git has moved its refs.
     pub async fn admit_push(&self, push: &Push) -> Result<Turn<'_>> {
         self.ensure_takes_pushes()?;
-        push.updates.iter().try_for_each(|update| ensure_may_update(self.site.repo.project(), push, &update.name))?;
+        let has_tags = push.updates.iter().any(|update| update.name.starts_with(refs::TAGS));
+        let has_skills = has_tags && self.reconciler.up_to_date().await.head().has_released_a(UnitKind::Skill);
+        push.updates
+            .iter()
+            .try_for_each(|update| ensure_may_update(self.site.repo.project(), push, &update.name, has_skills))?;
         let deploy_update = self.deploy_update(push);
         // The verdict may take long, and holds for as long as the branch stays where the pusher saw it.
         if let Some(update) = deploy_update {
@@ -116,8 +121,8 @@ impl Deploy {
     }
 }
 
-fn ensure_may_update(project: &ProjectPath, push: &Push, name: &str) -> Result<()> {
-    if refs::is_protected(project, name) {
+fn ensure_may_update(project: &ProjectPath, push: &Push, name: &str, has_skills: bool) -> Result<()> {
+    if refs::is_protected(project, name, has_skills) {
         return Err(Error::refused(format!("`{name}` belongs to flowpin, and a push may not touch it"))
             .hint("push branches only: releases are tagged here, and `git fetch --tags` gets them"));
     }

@@ -18,7 +18,6 @@ use crate::adapters::threads::{blocking, catching_panics, heavy};
 use crate::model::error::Result;
 use crate::model::ids::CommitId;
 use crate::model::release::{Head, Ledger, Record, Verdict};
-use crate::model::workflow::inventory::playbook_path;
 use crate::model::workflow::{Catalog, Workflow};
 
 /// The most records that one reconciliation writes to the log.
@@ -94,7 +93,12 @@ impl Reconciler {
         let leaves_them_alone = |last: &Snapshot, tip| {
             let Some(deployed) = &last.deployed else { return false };
             let named = catalog.reach(workflow).playbooks.into_iter().collect();
-            let paths: HashSet<_> = deployed.inventory.playbooks_from(named).into_iter().map(playbook_path).collect();
+            let paths: HashSet<_> = deployed
+                .inventory
+                .playbooks_from(named)
+                .into_iter()
+                .map(|name| deployed.inventory.playbook_path(name))
+                .collect();
             self.site.catalogs.agree_on(deployed.commit, tip, &paths).unwrap_or(false)
         };
         self.up_to_date_unless(leaves_them_alone).await

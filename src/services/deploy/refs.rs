@@ -10,9 +10,10 @@ pub const TAGS: &str = "refs/tags/";
 /// Where a mirror keeps its remote's tags, so that a fetch never moves or prunes one of its own.
 pub const UPSTREAM_TAGS: &str = "refs/flowpin/upstream/";
 
-/// Whether a push may not touch the ref.
-pub fn is_protected(project: &ProjectPath, name: &str) -> bool {
-    let tags = tag_folders(project).map(|folder| format!("{TAGS}{folder}"));
+/// Whether a push may not touch the ref. Until a skill has been released, tags under `skills/` may be another tool's.
+pub fn is_protected(project: &ProjectPath, name: &str, has_skills: bool) -> bool {
+    let [workflows, playbooks, skills] = tag_folders(project).map(|folder| format!("{TAGS}{folder}"));
+    let tags: Vec<String> = [workflows, playbooks].into_iter().chain(has_skills.then_some(skills)).collect();
     let mut folders = tags.iter().map(String::as_str).chain(["refs/flowpin/", "refs/replace/"]);
     // On some file systems, names that differ in case are one file.
     let name = format!("{name}/").to_lowercase();
@@ -37,17 +38,18 @@ pub fn pull_request_folder(project: &ProjectPath) -> String {
     format!("refs/flowpin/{}pulls/", project.namespace())
 }
 
-/// What the names of the tags of workflows, and of playbooks, start with.
-pub fn tag_folders(project: &ProjectPath) -> [String; 2] {
-    ["workflows", "playbooks"].map(|kind| format!("{}{kind}/", project.tag_prefix()))
+/// What the names of the tags of workflows, of playbooks and of skills start with.
+pub fn tag_folders(project: &ProjectPath) -> [String; 3] {
+    ["workflows", "playbooks", "skills"].map(|kind| format!("{}{kind}/", project.tag_prefix()))
 }
 
 /// What the names of all of a unit's tags start with.
 pub fn tag_folder(project: &ProjectPath, unit: &Unit) -> String {
-    let [workflows, playbooks] = tag_folders(project);
+    let [workflows, playbooks, skills] = tag_folders(project);
     match unit.kind {
         UnitKind::Workflow => format!("{workflows}{}/", unit.id),
         UnitKind::Playbook => format!("{playbooks}{}/", unit.id),
+        UnitKind::Skill => format!("{skills}{}/", unit.id),
     }
 }
 

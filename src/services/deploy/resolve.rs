@@ -150,7 +150,10 @@ impl Snapshot {
     /// The unit whose releases a spec's pin is looked up in.
     fn pinned_unit(&self, spec: &WorkflowSpec) -> Result<Unit> {
         // Moira's ids may have a prefix, as in `moira/review`.
-        let as_typed = Unit::workflow(spec.id.rsplit('/').next().unwrap_or(&spec.id));
+        let whole = Unit::workflow(&spec.id);
+        let is_imported = self.head().has_released(&whole)
+            || self.deployed.as_ref().is_some_and(|it| it.inventory.import_of(&spec.id).is_some());
+        let as_typed = if is_imported { whole } else { Unit::workflow(spec.id.rsplit('/').next().unwrap_or(&spec.id)) };
         // A version that was released under this very name stays that release, whoever answers to the name now.
         if let Some(PinForm::Version(version)) = spec.pin.as_ref().map(Pin::form)
             && self.ledger()?.history(&as_typed).is_some_and(|history| history.known.contains_key(version))
@@ -169,7 +172,8 @@ impl Snapshot {
         let mut names = [located.unit.id.as_str(), &spec.id].into_iter().chain(aliases);
         let name = names.find(|name| inventory.workflow_item(name).is_some()).unwrap_or(&spec.id);
         let catalog = self.site.catalogs.workflow(located.commit, name).await?;
-        let Some(workflow) = catalog.workflow(name).cloned() else {
+        let Some(workflow) = catalog.workflow(name).filter(|_| catalog.stray_prefix(&spec.id).is_none()).cloned()
+        else {
             let id = words::clip(&spec.id, 100);
             let there = catalog.workflow_names();
             return Err(Error::not_found(format!("there is no workflow `{id}` at commit {}", located.commit.short()))

@@ -10,7 +10,7 @@ use super::recorded::Recorded;
 use super::site::Site;
 use crate::model::error::{Error, Result};
 use crate::model::ids::{CommitId, WorkflowId};
-use crate::model::release::{Head, Ledger, Unit};
+use crate::model::release::{Head, Ledger, Unit, UnitKind};
 use crate::model::workflow::file::Role;
 use crate::model::workflow::outline::Outline;
 use crate::model::workflow::{Inventory, names};
@@ -119,7 +119,7 @@ impl Snapshot {
 
     /// Whether a run could start or go on. Once a workflow has been released, open runs may be on it.
     pub fn is_of_use(&self) -> bool {
-        self.deployed.is_some() && self.head().has_released_a_workflow()
+        self.deployed.is_some() && self.head().has_released_a(UnitKind::Workflow)
     }
 
     /// The deployed workflow that answers to a name.
@@ -153,7 +153,11 @@ impl Snapshot {
         self.listed(Role::Playbook, Unit::playbook)
     }
 
-    /// The unit that a person means by a name: a workflow by any of its names, or else a playbook. A name that was never
+    pub fn skills(&self) -> Vec<Listed> {
+        self.listed(Role::Skill, Unit::skill)
+    }
+
+    /// The unit that a person means by a name: a workflow by any of its names, or else a playbook or a skill. A name that was never
     /// released is taken for a workflow's.
     pub fn unit(&self, name: &str) -> Unit {
         let named = Unit::from_key(name);
@@ -161,9 +165,8 @@ impl Snapshot {
             return named;
         }
         let workflow = self.deployed_outline(name).map_or(named, |workflow| Unit::workflow(&workflow.name));
-        let playbook = Unit::playbook(names::playbook(name));
-        let is_released = |unit| self.head().has_released(unit);
-        if !is_released(&workflow) && is_released(&playbook) { playbook } else { workflow }
+        let others = [Unit::playbook, Unit::skill].map(|unit| unit(names::playbook(name)));
+        std::iter::once(workflow.clone()).chain(others).find(|unit| self.head().has_released(unit)).unwrap_or(workflow)
     }
 
     /// Every name under which runs of a workflow may be stored, since a run keeps the name that it started with.

@@ -7,17 +7,21 @@ use super::Runs;
 use crate::adapters::store::{Lease, Leased};
 use crate::adapters::system;
 use crate::model::engine::{
-    Delegation, Delivery, Effects, Lock, LockRequest, Note, NoteFilter, NoteRead, Notification, OutputFile, Prompt,
-    Unavailable,
+    Delegation, Delivery, Effects, Lock, LockRequest, Note, NoteFilter, NoteRead, Notification, Prompt, Unavailable,
 };
 use crate::model::error::{Error, Result};
 use crate::model::evidence::Concluded;
-use crate::model::evidence::command::{Order, Report};
+use crate::model::evidence::command::{Order, Report, shell_line};
 use crate::model::limits;
+use crate::model::output_file::OutputFile;
+use crate::model::release::Unit;
 use crate::model::run::Run;
+use crate::model::workflow::Catalog;
 use crate::services::auth::grants::Grant;
 
 const FILES_LIFETIME: Duration = Duration::from_secs(15 * 60);
+/// An agent may come to need a script long after it was given the task.
+const SKILL_LIFETIME: Duration = Duration::from_hours(24);
 /// For so long, a request mentions that the same lock was declined.
 const RECENT: Duration = Duration::from_hours(7 * 24);
 
@@ -61,6 +65,18 @@ impl Runs {
         run.ensure_running()?;
         let engine = self.step_context(run).await?.engine;
         Ok(engine.files(&run.state, &mut RealEffects::new(self, run, &mut Outbox::default(), &[])).await?)
+    }
+
+    /// A line for a shell that unpacks a skill of the run outside the work tree, and prints where.
+    pub async fn skill_command(&self, run: &Run, name: &str) -> Result<String> {
+        if !self.serves_http {
+            let repo = &self.deploy.site.repo;
+            let (root, project) = (repo.root().to_string_lossy(), repo.project().to_string());
+            return Ok(shell_line(["flowpin", "skill", name, "--run", &run.id, "--repo", &root, "--path", &project]));
+        }
+        let grant = Grant::Skill { run: run.id.clone(), name: name.to_owned() };
+        let url = grant.issue(&self.store, &self.settings.public_url, SKILL_LIFETIME).await?;
+        Ok(format!("(cd \"$(mktemp -d)\" && curl -fsS '{url}' | tar -xf - && pwd)"))
     }
 
     /// The task that the run stands at, in parts.
@@ -227,6 +243,17 @@ impl Effects for RealEffects<'_> {
             url.query_pairs_mut().append_pair("path", &repo.project().to_string());
         }
         url.into()
+    }
+
+    async fn skill_command(&mut self, name: &str) -> Effect<Option<String>> {
+        if self.outbox.has_pretended {
+            return Ok(None);
+        }
+        self.runs.skill_command(self.run, name).await.map(Some).map_err(Into::into)
+    }
+
+    async fn skill_version(&mut self, catalog: &Catalog, name: &str) -> Effect<String> {
+        Ok(self.runs.deploy.reconciler.recorded().await?.label(&Unit::skill(name), self.run.commit, catalog))
     }
 
     fn has_forge(&self) -> bool {

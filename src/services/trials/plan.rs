@@ -171,6 +171,9 @@ impl End {
     fn version(&self, workflow: &Arc<Workflow>) -> Result<Version> {
         let (all, reach) = (&self.catalog, self.catalog.reach(workflow));
         let is_needed = |file: &&Arc<File>| match &file.body {
+            // The check wants each import whole.
+            _ if file.is_imported() || file.role == Role::Lock => true,
+            Body::Skill(it) => reach.skills.contains_key(it.name.as_str()),
             Body::Workflow(it) => it.name == workflow.name || reach.workflows.contains_key(it.name.as_str()),
             Body::Playbook(it) => reach.playbooks.contains(it.name.as_str()),
             _ => file.path == CONFIG_PATH,

@@ -73,7 +73,7 @@ impl TrialRun<'_> {
     async fn open_store(&self, project: PathBuf) -> Result<Daemon> {
         let catalog = self.version.catalog.clone();
         let repo = aside(move || {
-            catalog.files().iter().try_for_each(|file| disk::write_within(&project, file.path.as_ref(), &file.text))?;
+            catalog.files().iter().try_for_each(|file| disk::write_copy(&project, &file.path, file))?;
             Ok::<_, Error>(scratch::commit_all(&project)?)
         });
         Daemon::for_one_client(repo.await?, &Overrides::default(), Channels::pretending()).await

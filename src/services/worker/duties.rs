@@ -1,6 +1,5 @@
 //! A worker's loop over one run: it fetches the task, does what that asks, and hands the result in.
 
-use std::path::Path;
 use std::time::Duration;
 
 use serde_json::json;
@@ -11,14 +10,15 @@ use super::{Halt, Host, POLL, Worker};
 use crate::adapters::disk;
 use crate::model::agent::briefing::Response;
 use crate::model::agent::headless;
-use crate::model::engine::{OutputFile, Prompt};
+use crate::model::engine::Prompt;
 use crate::model::error::{Error, ErrorKind};
-use crate::model::evidence::command::{self, Order};
+use crate::model::evidence::command::{self, Order, Word};
+use crate::model::output_file::OutputFile;
 use crate::model::run::RunSummary;
 use crate::model::words;
 use crate::model::workflow::model::unsafe_path;
 use crate::model::workflow::value::Object;
-use crate::services::api::{Acceptance, Duty, Handed, Heartbeat, Task};
+use crate::services::api::{Acceptance, Duty, GetRunSkill, Handed, Heartbeat, Task};
 use crate::services::exec::carry_out;
 
 /// How many answers an agent may give to one task.
@@ -123,7 +123,7 @@ impl<H: Host> Worker<H> {
         let _seat = self.seats.acquire().await;
         let tell = |news: &str| self.host.tell(Some(&task.run), news);
         tell(&words::clip(prompt.task.lines().next().unwrap_or_default(), SHOWN_CHARS));
-        let mut faults = Vec::new();
+        let (prompt, mut faults) = (&self.with_skills_unpacked(job, prompt).await?, Vec::new());
         for _ in 0..TRIES {
             let reply = self.converse(job, task, prompt, &faults, budget).await?;
             tell(&format!("the agent says: {}", words::clip(&reply, SHOWN_CHARS)));
@@ -140,6 +140,20 @@ impl<H: Host> Worker<H> {
             tell(&format!("rejected: {}", faults.join("; ")));
         }
         Err(Halt::Stop(format!("the agent's answer was rejected {TRIES} times, last for this: {}", faults.join("; "))))
+    }
+
+    /// The agent has no token to fetch their files with.
+    async fn with_skills_unpacked(&self, job: &Job, prompt: &Prompt) -> Result<Prompt, Error> {
+        let mut prompt = prompt.clone();
+        for offer in &mut prompt.skills {
+            let (skill, folder) = (
+                self.ask(GetRunSkill { id: job.id.clone(), name: offer.name.clone() }).await?,
+                job.desk.path("skills"),
+            );
+            skill.files.iter().try_for_each(|file| disk::write_within(&folder, &file.under(&offer.name)))?;
+            offer.directions = format!("That folder is {}.", folder.join(&offer.name).display());
+        }
+        Ok(prompt)
     }
 
     async fn ask_person(&self, job: &Job, task: &Task, prompt: &Prompt) -> Result<Acceptance, Halt> {
@@ -161,9 +175,10 @@ impl<H: Host> Worker<H> {
 
     async fn run_command(&self, job: &Job, task: &Task, order: &Order) -> Result<Acceptance, Halt> {
         let words = command::texts(&order.words);
-        let (line, program) = (command::shell_line(words.iter().map(String::as_str)), words.first());
-        if !program.is_some_and(|program| self.setup.allowed.contains(program)) {
-            let (node, allow) = (&task.run.current_node_id, command::shell_line(program.map(String::as_str)));
+        let (line, program) =
+            (command::shell_line(words.iter().map(String::as_str)), order.words.first().map(Word::as_program));
+        if !program.as_ref().is_some_and(|program| self.setup.allowed.contains(program)) {
+            let (node, allow) = (&task.run.current_node_id, command::shell_line(program.as_deref()));
             let error = Error::refused(format!("`{node}` would run a program that `--allow` doesn't name: {line}"));
             return Err(error.hint(format!("if it may run unattended, pass `--allow {allow}`")).into());
         }
@@ -189,8 +204,8 @@ impl<H: Host> Worker<H> {
                 return Err(Halt::Stop(format!("a worker doesn't write `{path}`, which {why}")));
             }
         }
-        for OutputFile { path, content } in files {
-            disk::write_within(&job.folder, Path::new(path), content).map_err(Halt::Leave)?;
+        for file in files {
+            disk::write_within(&job.folder, file).map_err(Halt::Leave)?;
         }
         let written = words::listed(files.iter().map(|file| &file.path), 20);
         self.host.tell(Some(&task.run), &format!("wrote {written}"));

@@ -122,9 +122,10 @@ async fn agent_digest(Setup { agent, allowed, limits, .. }: &Setup) -> Result<St
 /// Those that would make errors of the runs, perhaps only after much has been spent.
 fn warn_of_slips(plan: &Plan, setup: &Setup) {
     let workflows = plan.contests.iter().flat_map(|it| &it.versions).flat_map(|version| version.catalog.workflows());
-    let programs = workflows.flat_map(|it| &it.nodes).filter_map(|node| Some(node.command()?.words.first()?.source()));
-    let barred: BTreeSet<&str> =
-        programs.filter(|it| !it.contains("{{") && !setup.allowed.iter().any(|name| name == it)).collect();
+    let programs = workflows.flat_map(|it| &it.nodes).filter_map(|node| node.command()?.words.first());
+    let programs = programs
+        .map(|word| word.sole_skill().map_or(word.source().to_owned(), |it| format!("skill:{}/{}", it.name, it.path)));
+    let barred: BTreeSet<String> = programs.filter(|it| !it.contains("{{") && !setup.allowed.contains(it)).collect();
     if !barred.is_empty() {
         let names = words::listed(barred, 10);
         output::aside(format!(

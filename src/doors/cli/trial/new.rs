@@ -26,7 +26,7 @@ pub async fn command(place: &Place, Options { name, from }: Options) -> Answer {
     let folder = place.repo()?.project_dir().ok_or_else(bare)?.join(FOLDER);
     let shown = place.ask(ShowRun { id: from, without_history: false }).await?;
     let run = &shown.details.summary;
-    let name = name.unwrap_or_else(|| format!("{}-{}", run.workflow_id, run.short_id()));
+    let name = name.unwrap_or_else(|| format!("{}-{}", run.workflow_id.replace('/', "-"), run.short_id()));
     if !names::is_valid(&name) {
         return Err(
             Error::invalid(format!("`{}` can't be the name of a trial", words::clip(&name, 100))).hint(names::RULE)

@@ -6,9 +6,10 @@ use super::start::Parent;
 use crate::adapters::threads::heavy;
 use crate::model::engine::Question;
 use crate::model::run::{Annotation, Standing};
+use crate::model::workflow::skill::{INSTRUCTIONS, follow};
 use crate::services::api::{
     ClaimChild, GetCurrentStep, GetDeclaredVariables, GetRunDetails, GetRunFiles, GetRunHistory, GetRunProgress,
-    ListRuns, MigrateRuns, RewindRun, RunSelection, SetRunVariable, StopRun, UpdateRunNote,
+    GetRunSkill, ListRuns, MigrateRuns, RewindRun, RunSelection, RunSkill, SetRunVariable, StopRun, UpdateRunNote,
 };
 
 pub static TOOL: Definition = Definition {
@@ -66,6 +67,12 @@ actions! {
     UpdateReminder = writes("update-reminder") { reminder_id: String = "From reminders", reminder_text: String; run: Reminded }
     RemoveReminder = writes("remove-reminder") { reminder_id: String; run: Reminded }
     Materialize = reads("materialize", "the files that the task asks for") { ; execution_id: RunId, offset: Option<usize> }
+    Skill = reads("skill", "a file of a skill in the task") {
+        skill: String = "The skill's name",
+        path: Option<String> = "Without it, lists the files";
+        execution_id: RunId,
+        offset: Option<usize>
+    }
     Claim = writes("claim", "take a child run: the one named, or else the next") {
         ; execution_id: Option<RunId>, parent_execution_id: Option<Parent>, idempotency_key: Option<String>
     }
@@ -138,6 +145,9 @@ async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
             json!({"executionId": id, "variableName": name, "set": true, "contextRevision": revision})
         }
         Action::Materialize { execution_id, offset } => files(call, execution_id, offset.unwrap_or(0)).await?,
+        Action::Skill { skill: name, path, execution_id: id, offset } => {
+            skill(call.ask(GetRunSkill { id, name }).await?, path, offset)?
+        }
         Action::Claim { execution_id: id, parent_execution_id, idempotency_key } => {
             let parent = parent_execution_id.and_then(|parent| parent.0);
             call.ask(ClaimChild { id, parent, idempotency_key, ..ClaimChild::default() }).await?.step.into()
@@ -200,4 +210,21 @@ async fn files(call: &Call<'_>, id: RunId, offset: usize) -> Result<Value> {
     let page: Vec<_> = fitting.collect();
     let next = Some(offset.saturating_add(page.len())).filter(|next| *next < files.len());
     Ok(json!({"files": page, "total": files.len(), "nextOffset": next}))
+}
+
+fn skill(RunSkill { files, command }: RunSkill, path: Option<String>, offset: Option<usize>) -> Result<Value> {
+    let paths = || files.iter().map(|file| file.path.as_str());
+    let Some(path) = path else {
+        return Ok(fit(json!({"unpack": command, "files": paths().collect::<Vec<_>>()}), limits::PAGE_BYTES));
+    };
+    let file =
+        follow(INSTRUCTIONS, &path).and_then(|path| files.iter().find(|file| file.path == path)).ok_or_else(|| {
+            Error::not_found(format!("the skill has no file `{}`", words::clip(&path, 200)))
+                .hint(words::suggest_or_list(&path, paths()))
+        })?;
+    let text = file
+        .text()
+        .ok_or_else(|| Error::invalid(format!("`{path}` is no text")).hint(format!("unpack the skill: {command}")))?;
+    let (content, next) = text_page(text, offset);
+    Ok(json!({"path": file.path, "content": content, "executable": file.is_executable, "nextOffset": next}))
 }

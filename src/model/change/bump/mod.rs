@@ -16,7 +16,7 @@ pub(super) use self::own::stated_names;
 use crate::model::words;
 use crate::model::workflow::catalog::Reach;
 use crate::model::workflow::flow::evidence::weaker;
-use crate::model::workflow::{Catalog, Node, Workflow};
+use crate::model::workflow::{Catalog, Node, Workflow, skill};
 
 const REASON_CHARS: usize = 300;
 
@@ -102,6 +102,7 @@ pub fn reasons(before: InCatalog<'_>, after: InCatalog<'_>) -> Vec<Reason> {
         };
         reasons.push(Bump::Patch.because(text));
     }
+    reasons.extend(skills(&old, &new, after.1));
     // A workflow that gained or lost a reminder of its own has a reason already.
     if before.1.reminder == after.1.reminder && before.0.default_reminder(before.1) != after.0.default_reminder(after.1)
     {
@@ -109,6 +110,26 @@ pub fn reasons(before: InCatalog<'_>, after: InCatalog<'_>) -> Vec<Reason> {
     }
     reasons.sort_by_key(|reason| Reverse(reason.bump));
     reasons
+}
+
+/// Any file of a skill may change what its scripts do, so a change is at least minor where a command names the skill.
+fn skills(old: &Reach<'_>, new: &Reach<'_>, root: &Workflow) -> Vec<Reason> {
+    let nodes = new.workflows.values().flat_map(|child| &child.nodes).chain(&root.nodes);
+    let commanded: BTreeSet<&str> = nodes.flat_map(Node::skill_words).map(|word| word.name.as_str()).collect();
+    let names: BTreeSet<&str> = old.skills.keys().chain(new.skills.keys()).copied().collect();
+    let reason = |name: &str| match (old.skills.get(name), new.skills.get(name)) {
+        (Some(was), Some(is)) => {
+            let first = super::skills::reasons(was, is).into_iter().next()?;
+            let least = if commanded.contains(name) { Bump::Minor } else { Bump::Patch };
+            Some(first.bump.max(least).because(format!("skill `{name}`: {}", first.text)))
+        }
+        (None, Some(is)) if is.files.iter().any(skill::is_code) => {
+            Some(Bump::Minor.because(format!("now uses skill `{name}`, which has scripts")))
+        }
+        (None, _) => Some(Bump::Patch.because(format!("now uses skill `{name}`"))),
+        (_, None) => Some(Bump::Patch.because(format!("no longer uses skill `{name}`"))),
+    };
+    names.into_iter().filter_map(reason).collect()
 }
 
 /// A reach is flat, so each subgraph is compared once, at whatever depth and in whatever cycle it is called.

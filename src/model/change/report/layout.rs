@@ -5,6 +5,7 @@ use crate::model::change::prose::{Line, Mark, Span};
 use crate::model::change::{Bump, Change, Reason, Status};
 use crate::model::words;
 
+pub const CODE: &str = "code that runs on people's machines";
 /// Unchanged characters that are kept on each side of an edit within a line.
 const CONTEXT_CHARS: usize = 50;
 
@@ -102,10 +103,30 @@ fn field(change: &FieldChange, indent: &str) -> Vec<Row> {
             };
             below(reasons.iter().map(row).collect())
         }
+        Edit::Code(lines) => {
+            let heading = vec![name(", "), (Tone::Breaking, format!("{CODE}:"))];
+            let rows =
+                lines.iter().flat_map(in_full).map(|row| [vec![(Tone::Plain, format!("{indent}  "))], row].concat());
+            std::iter::once(heading).chain(rows).collect()
+        }
         Edit::Text(lines) => match lines.as_slice() {
             [line] => vec![[vec![name(": ")], by_word(line)].concat()],
             _ => below(by_line(lines)),
         },
+    }
+}
+
+/// A line of code as it was and as it is, with nothing left out.
+fn in_full(line: &Line) -> Vec<Row> {
+    let without =
+        |mark| line.iter().filter(|span| span.mark != mark).map(|span| span.text.as_str()).collect::<String>();
+    let row = |tone, sign: char, text: String| vec![(tone, format!("{sign}│ {text}"))];
+    let (was, is) = (row(Tone::Gone, '-', without(Mark::Added)), row(Tone::New, '+', without(Mark::Removed)));
+    match line.as_slice() {
+        [Span { mark: Mark::Removed, .. }] => vec![was],
+        [Span { mark: Mark::Added, .. }] => vec![is],
+        spans if spans.iter().all(|span| span.mark == Mark::Same) => vec![row(Tone::Plain, ' ', without(Mark::Added))],
+        _ => vec![was, is],
     }
 }
 

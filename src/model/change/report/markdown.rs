@@ -62,6 +62,10 @@ pub fn markdown(comparison: &Comparison, sections: &[Section]) -> String {
     let weakening =
         comparison.weakenings().map(|(change, weaker)| format!("- {} {}\n", name(change), line(&weaker.to_string())));
     page.list("### Weaker evidence\n\n", weakening.collect(), REACH_BYTES);
+    let scripts = changes.iter().filter(|(_, change)| !change.code.is_empty());
+    let scripts =
+        scripts.map(|(_, change)| format!("- {}: {}\n", name(change), line(&words::listed(&change.code, 10))));
+    page.list(&format!("### Changes {}\n\n", layout::CODE), scripts.collect(), REACH_BYTES);
     let header = "| Name | Kind | Before | After | Change |\n| --- | --- | --- | --- | --- |\n";
     page.list(header, changes.iter().map(|(kind, change)| table_row(kind, change)).collect(), TABLE_BYTES);
     let breaking = changes.iter().flat_map(|(_, change)| {

@@ -7,7 +7,6 @@ use super::Facts;
 use crate::model::words;
 use crate::model::workflow::fault::Place;
 use crate::model::workflow::flow::reads::span_in_file;
-use crate::model::workflow::inventory::playbook_path;
 use crate::model::workflow::playbook::Playbook;
 use crate::model::workflow::template::ForeignTag;
 use crate::model::workflow::{File, names};
@@ -32,7 +31,9 @@ pub fn included<'a>(facts: &Facts<'a>) -> Vec<Included<'a>> {
                 if !seen.insert(names::playbook(name)) {
                     continue;
                 }
-                let Some(file) = facts.project.catalog.file(&playbook_path(name)) else { continue };
+                let Some(file) = facts.project.catalog.file(&facts.project.catalog.playbook_path(name)) else {
+                    continue;
+                };
                 let Some(playbook) = file.playbook() else { continue };
                 pending.extend(playbook.body.playbooks().map(|(name, _)| name));
                 let place = Place::Within(text.at.clone(), span_in_file(facts.workflow, text, tag.clone()));

@@ -33,9 +33,10 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// The hint for a workflow or a playbook that doesn't exist.
+    /// The hint for a workflow, a playbook or a skill that doesn't exist.
     pub fn suggest(&self, role: Role, name: &str, otherwise: &str) -> String {
-        words::suggest(name, self.all_files.outlines(role).map(|it| it.name.as_str()), otherwise)
+        let unused = self.all_files.skill_items().filter_map(|item| item.outline_as(role));
+        words::suggest(name, self.all_files.outlines(role).chain(unused).map(|it| it.name.as_str()), otherwise)
     }
 
     /// The workflow that a node runs, if it is a subgraph or delegate node and the workflow exists.

@@ -33,7 +33,7 @@ fn find(_: &Project<'_>, file: &File, out: &mut Findings<'_>) {
             };
             in_text(&file.text).or_else(in_reminder).map(|(span, it)| (Place::Bytes(span), it))
         }
-        Body::Scenario(_) | Body::Trial(_) | Body::Nothing => None,
+        Body::Scenario(_) | Body::Trial(_) | Body::Skill(_) | Body::Lock(_) | Body::Nothing => None,
     };
     if let Some((place, character)) = found {
         let (what, hint) = match character {

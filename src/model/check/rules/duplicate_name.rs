@@ -12,6 +12,11 @@ pub static RULE: Rule = Rule {
 };
 
 fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
+    if let Some(import) =
+        file.playbook().filter(|_| !file.is_imported()).and_then(|it| project.catalog.import_of(&it.name))
+    {
+        out.add(Place::Bytes(0..0), format!("`@{import}/` is an import, so nothing can name this playbook"), "move it");
+    }
     for name in file.workflow().into_iter().flat_map(|workflow| &workflow.names) {
         // A name belongs to the earliest file that has it.
         let Some(owner) = project.catalog.workflow_item(name).filter(|it| it.path != file.path) else { continue };

@@ -1,7 +1,6 @@
 use super::prelude::*;
 use crate::model::workflow::file::Role;
 use crate::model::workflow::flow::reads::span_in_file;
-use crate::model::workflow::inventory::playbook_path;
 use crate::model::workflow::names;
 
 const WRITE: ExamplePart = Nodes(
@@ -24,7 +23,7 @@ pub static RULE: Rule = Rule {
 fn find(project: &Project<'_>, file: &File, out: &mut Findings<'_>) {
     let catalog = project.catalog;
     let mut require = |name: &str, place: &dyn Fn() -> Place| {
-        let path = playbook_path(name);
+        let path = catalog.playbook_path(name);
         if catalog.item(&path).is_none() && out.wants(&place()) {
             let hint = project.suggest(Role::Playbook, names::playbook(name), &format!("add {path}"));
             out.add(place(), format!("there is no playbook `{name}`"), hint);

@@ -1,6 +1,7 @@
 //! One file for each rule: its explanation, its examples, its finder and its tests.
 
 mod agent_chooses_command;
+pub mod altered_import;
 mod altered_text;
 mod approval_without_wait;
 mod bulky_variable;
@@ -12,6 +13,7 @@ mod cut_text;
 mod damaged_text;
 mod dangling_connection;
 mod dead_end;
+mod dead_link;
 mod default_breaks_schema;
 mod duplicate_id;
 mod duplicate_key;
@@ -25,7 +27,6 @@ mod foreign_tag;
 mod gate_in_autonomous_mode;
 mod ignored_field;
 mod ignored_front_matter;
-mod ignored_prefix;
 mod implicit_loop;
 mod impossible_condition;
 mod impossible_schema;
@@ -46,6 +47,7 @@ mod misnamed_file;
 mod missing_completion_condition;
 mod missing_connection;
 mod missing_playbook;
+mod missing_skill;
 mod missing_tool;
 mod missing_workflow;
 mod needless_mode_question;
@@ -74,6 +76,7 @@ mod undefined_name;
 pub mod unfit_trial;
 mod unknown_field;
 mod unknown_key;
+mod unknown_prefix;
 mod unknown_version;
 mod unreachable_node;
 mod unsigned_commit;
@@ -120,6 +123,9 @@ pub static RULES: &[&Rule] = &[
     &undefined_name::RULE,
     &duplicate_name::RULE,
     &missing_playbook::RULE,
+    &missing_skill::RULE,
+    &unknown_prefix::RULE,
+    &altered_import::RULE,
     &missing_workflow::RULE,
     &invalid_mapping::RULE,
     &endless_recursion::RULE,
@@ -150,7 +156,7 @@ pub static RULES: &[&Rule] = &[
     &gate_in_autonomous_mode::RULE,
     &optional_field_decides::RULE,
     &review_of_nothing::RULE,
-    &ignored_prefix::RULE,
+    &dead_link::RULE,
     &unfit_trial::RULE,
     &agent_chooses_command::RULE,
     &unused_variable::RULE,

@@ -6,7 +6,7 @@ mod text;
 
 use std::sync::Arc;
 
-use super::{FileChange, edited};
+use super::{FileChange, edited, ensure_ours};
 use crate::model::check::{Diagnostic, Locator};
 use crate::model::error::{Error, Result};
 use crate::model::symbols::{Doubt, Index, Mention, Scope, Symbol, Usage};
@@ -89,6 +89,7 @@ pub fn rename(catalog: &Catalog, symbol: &Symbol, new: &str) -> Result<Renamed> 
     let index = Index::new(catalog);
     guards::readable(&index, symbol, old)?;
     let mentions = index.mentions(&symbols(old));
+    mentions.iter().try_for_each(|mention| ensure_ours(&mention.file.path))?;
     guards::defined(&scope, &mentions, old)?;
     guards::valid(&scope, old, new, is_node && !is_both)?;
     guards::free(&index, &scope, new, is_node && !is_both)?;

@@ -12,7 +12,8 @@ use crate::model::workflow::expression::needs_braces;
 use crate::model::workflow::fault::Place;
 use crate::model::workflow::file::Role;
 use crate::model::workflow::path::{Hyphen, is_in_name};
-use crate::model::workflow::{Catalog, File, Workflow};
+use crate::model::workflow::skill::INSTRUCTIONS;
+use crate::model::workflow::{Catalog, File, InMemory, Workflow};
 
 pub struct Completion {
     /// The bytes that an offer replaces: what has been typed of the name.
@@ -59,6 +60,7 @@ pub fn at(catalog: &Catalog, file: &File, text: &str, offset: usize) -> Completi
     };
     let offers = match (file.workflow(), file.playbook()) {
         _ if cursor.lead.ends_with("{{playbook:") => playbooks(catalog),
+        _ if cursor.lead.ends_with("{{skill:") => skills(catalog, true),
         (Some(workflow), _) => in_workflow(catalog, workflow, &cursor),
         (_, Some(playbook)) if playbook.is_template && is_in_tag(cursor.lead) => {
             let index = Index::new(catalog);
@@ -108,6 +110,7 @@ fn in_workflow(catalog: &Catalog, workflow: &Workflow, cursor: &Cursor<'_>) -> V
         }
         ["nodes", "unchanged", "since"] => nodes(workflow).into_iter().filter(|it| it.detail == "command").collect(),
         [.., "allowedNodeIds"] => nodes(workflow),
+        ["nodes", "files", "skill"] => skills(catalog, false),
         ["nodes", "graphId"] => workflows(catalog),
         ["nodes", "inputSchema", "globalInputs"]
         | ["nodes", "files", "from"]
@@ -181,6 +184,25 @@ fn playbooks(catalog: &Catalog) -> Vec<Offer> {
         about: playbook.description.clone(),
     });
     offers.collect()
+}
+
+fn skills(catalog: &Catalog, with_files: bool) -> Vec<Offer> {
+    let mut offers = Vec::new();
+    for item in catalog.skill_items() {
+        let Ok(file) = item.load(&InMemory) else { continue };
+        let Some(skill) = file.skill() else { continue };
+        let name = if file.is_imported() { format!("@{}", skill.name) } else { skill.name.clone() };
+        let files =
+            skill.paths().filter(|path| with_files && *path != INSTRUCTIONS).map(|path| format!("{name}/{path}"));
+        let offer = |text| Offer {
+            text,
+            kind: OfferKind::Playbook,
+            detail: "skill".to_owned(),
+            about: skill.description.clone(),
+        };
+        offers.extend(std::iter::once(name.clone()).chain(files).map(offer));
+    }
+    offers
 }
 
 fn workflows(catalog: &Catalog) -> Vec<Offer> {

@@ -9,7 +9,7 @@ impl Reader<'_> {
     pub fn subgraph(&self) -> Option<Call> {
         let fields = self.fields;
         let [inputs, outputs] = ["inputMapping", "outputMapping"].map(|key| self.mapping(fields.need(key)));
-        Some(Call { child: fields.located(fields.need("graphId"))?, inputs, outputs })
+        Some(Call { child: self.child()?, inputs, outputs })
     }
 
     pub fn delegate(&self) -> Option<Delegate> {
@@ -26,8 +26,13 @@ impl Reader<'_> {
         }
         let (limit, has_each) = (self.positive("limit"), each.is_some());
         inputs.extend(each);
-        let call = Call { child: fields.located(fields.need("graphId"))?, inputs, outputs: Vec::new() };
+        let call = Call { child: self.child()?, inputs, outputs: Vec::new() };
         Some(Delegate { call, has_each, limit, workers, is_independent })
+    }
+
+    fn child(&self) -> Option<Located<String>> {
+        let name = self.fields.located(self.fields.need("graphId"))?;
+        Some(Located { inner: format!("{}{}", self.prefix, name.inner), at: name.at })
     }
 
     /// Unlike in a mapping, the child's name is the key.

@@ -14,7 +14,11 @@ use crate::model::workflow::{names, value};
 impl Reader<'_> {
     pub fn command(&self) -> Command {
         let fields = self.fields;
-        let words = words(fields, fields.need("run")).into_iter().map(|word| self.template(word)).collect();
+        let words: Vec<_> = words(fields, fields.need("run")).into_iter().map(|word| self.template(word)).collect();
+        for word in words.iter().filter(|word| word.skills().next().is_some() && word.sole_skill().is_none()) {
+            let hint = "give it a word of its own, as in `[sh, -c, '\"$0\" --all', \"{{skill:name/check.sh}}\"]`";
+            fields.faults.add(Flaw::Shape, &word.at, "in a command, a skill's file is a whole word", hint);
+        }
         let unchanged = fields.object("unchanged").and_then(|unchanged| {
             let paths = unchanged.strings(unchanged.need("paths")).into_iter().map(|it| self.template(it)).collect();
             let since = unchanged.located(unchanged.need("since"));

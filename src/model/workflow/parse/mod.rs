@@ -8,7 +8,7 @@ mod node;
 mod policy;
 mod reader;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 use semver::Version;
@@ -30,9 +30,10 @@ use crate::model::limits;
 
 const SCHEMA_VERSION: usize = 1;
 
-pub fn workflow(stem: &str, mut document: Value, faults: &Faults) -> Option<Workflow> {
+/// `prefix` is that of its import.
+pub fn workflow(prefix: &str, stem: &str, mut document: Value, faults: &Faults) -> Option<Workflow> {
     let origins = slots::expand(&mut document);
-    let workflow = read(stem, &Fields::of(&document, Pointer::root(), faults)?)?;
+    let workflow = read(prefix, stem, &Fields::of(&document, Pointer::root(), faults)?)?;
     Some(Workflow { document, origins, ..workflow })
 }
 
@@ -43,7 +44,7 @@ pub fn version(text: &str) -> Option<Version> {
     Version::parse(text).ok().filter(|version| version.pre.is_empty() && version.build.is_empty() && small(version))
 }
 
-fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
+fn read(prefix: &str, stem: &str, top: &Fields<'_>) -> Option<Workflow> {
     let faults = top.faults;
     let (title, description, declared) = top.object(top.need("metadata")).as_ref().map(metadata).unwrap_or_default();
     let registry = registry(top);
@@ -53,7 +54,8 @@ fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
         faults.add(Flaw::Limit, top.at.key("nodes"), message, "move a part into a subgraph");
         return None;
     }
-    let read_node = |(position, (at, source))| node::read(&Fields::of(source, at, faults)?, position, &registry);
+    let read_node =
+        |(position, (at, source))| node::read(&Fields::of(source, at, faults)?, position, &registry, prefix);
     let mut nodes: Vec<Node> = sources.into_iter().enumerate().filter_map(read_node).collect();
     let index = link(&mut nodes, faults);
     checks::link(&nodes, faults);
@@ -63,12 +65,20 @@ fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
     let declarations: Vec<_> = declaration::in_registry(top.value).chain(initial.unwrap_or_default()).collect();
     let defaults: IndexMap<&str, (&Declaration, &Variable)> =
         declarations.iter().filter_map(|it| Some((it.name.as_str(), (it, it.value.as_ref()?)))).collect();
-    let authored =
-        authored(defaults.values().map(|(it, default)| (it.value_at(), &*default.value)).collect(), &nodes, faults);
+    let authored = authored(
+        prefix,
+        defaults.values().map(|(it, default)| (it.value_at(), &*default.value)).collect(),
+        &nodes,
+        faults,
+    );
     let texts = nodes.iter().flat_map(|node| &node.texts).chain(authored.values());
+    let mut skills: BTreeSet<_> =
+        texts.clone().flat_map(|text| text.skills()).map(|(tag, _)| tag.name.clone()).collect();
+    skills.extend(nodes.iter().flat_map(Node::materialized_skills).map(|name| name.inner.clone()));
     let playbooks = texts.flat_map(|text| text.playbooks()).map(|(name, _)| names::playbook(name).to_owned()).collect();
     let calls = nodes.iter().filter_map(|node| Some(node.call()?.child.inner.clone()));
-    let names = names(stem, top);
+    let mut names = names(stem, top);
+    names.iter_mut().for_each(|name| name.inner.insert_str(0, prefix));
     let workflow = Workflow {
         name: names[0].as_str().into(),
         names,
@@ -87,6 +97,8 @@ fn read(stem: &str, top: &Fields<'_>) -> Option<Workflow> {
         reminder: top.string("systemReminder").map(str::to_owned),
         authored,
         playbooks,
+        skills,
+        prefix: prefix.to_owned(),
         calls: calls.collect(),
         digest: <_>::default(),
         defined: <_>::default(),
@@ -152,7 +164,12 @@ fn link(nodes: &mut [Node], faults: &Faults) -> HashMap<String, usize> {
 }
 
 /// The strings with tags in defaults and expression literals, parsed now so that a step parses nothing.
-fn authored<'a>(defaults: Vec<(Pointer, &'a Value)>, nodes: &'a [Node], faults: &Faults) -> IndexMap<String, Text> {
+fn authored<'a>(
+    prefix: &str,
+    defaults: Vec<(Pointer, &'a Value)>,
+    nodes: &'a [Node],
+    faults: &Faults,
+) -> IndexMap<String, Text> {
     let mut pending = defaults;
     let statements = || nodes.iter().flat_map(|node| &node.routing.expressions);
     for statement in statements() {
@@ -165,7 +182,7 @@ fn authored<'a>(defaults: Vec<(Pointer, &'a Value)>, nodes: &'a [Node], faults: 
     while let Some((at, value)) = pending.pop() {
         match value {
             Value::String(text) if text.contains("{{") => {
-                let (template, errors) = Template::parse(text);
+                let (template, errors) = Template::parse_in(prefix, text);
                 // An error's span counts from the start of the literal, but is reported within the whole statement.
                 let statement = statements().find(|it| !errors.is_empty() && it.at == at);
                 let offset = statement.and_then(|statement| statement.source.find(text)).unwrap_or(0);

@@ -13,6 +13,7 @@ use crate::model::workflow::condition::Condition;
 use crate::model::workflow::expression::Statement;
 use crate::model::workflow::fault::{Flaw, Located, Pointer};
 use crate::model::workflow::model::*;
+use crate::model::workflow::names;
 use crate::model::workflow::path::is_name;
 use crate::model::workflow::schema::Schema;
 use crate::model::workflow::value::{self, items};
@@ -49,7 +50,7 @@ pub const DISPLAY_KEYS: [&str; 7] = [
     "retryMessage",
 ];
 
-pub fn read(fields: &Fields<'_>, position: usize, registry: &IndexMap<String, Schema>) -> Option<Node> {
+pub fn read(fields: &Fields<'_>, position: usize, registry: &IndexMap<String, Schema>, prefix: &str) -> Option<Node> {
     let id = fields.string(fields.need("id"));
     if let Some(id) = id.filter(|id| !id.trim().is_empty() && !is_name(id)) {
         let hint = "use letters, digits, `-` and `_`, so that a path can name the node";
@@ -63,7 +64,7 @@ pub fn read(fields: &Fields<'_>, position: usize, registry: &IndexMap<String, Sc
         fields.faults.add(Flaw::Limit, &fields.at, message, "route in two steps");
         return None;
     }
-    let reader = Reader { fields, registry, texts: RefCell::default() };
+    let reader = Reader { fields, registry, prefix, texts: RefCell::default() };
     let routing = reader.routing(type_name);
     let kind = reader.kind(type_name).unwrap_or(Kind::Invalid);
     let has_deadline = matches!(kind, Kind::Directive(_) | Kind::Lock { .. } | Kind::Wait(_) | Kind::Delegate(_));
@@ -312,7 +313,14 @@ impl Reader<'_> {
         };
         let base = safe(self.needed(self.fields, "basePath"));
         let mut files: Vec<FileSpec> = Vec::new();
+        let mut skills = Vec::new();
         for file in self.fields.objects(self.fields.need("files")) {
+            if let Some(name) = file.located("skill") {
+                let name = Located { inner: format!("{}{}", self.prefix, names::playbook(&name)), at: name.at };
+                skills.push(SkillSpec { name, path: self.text(&file, "path").map(safe) });
+                file.finish_as(Flaw::Shape);
+                continue;
+            }
             let path = safe(self.needed(&file, "path"));
             if files.iter().any(|other| other.path.source() == path.source()) {
                 refuse(&path.at, path.source(), "is listed twice");
@@ -325,6 +333,6 @@ impl Reader<'_> {
             file.finish();
             files.push(FileSpec { path, from });
         }
-        Kind::Materialize { base, files }
+        Kind::Materialize { base, files, skills }
     }
 }

@@ -18,12 +18,14 @@ const LONGEST_TIMEOUT: Duration = Duration::from_hours(3_653 * 24);
 pub struct Reader<'a> {
     pub fields: &'a Fields<'a>,
     pub registry: &'a IndexMap<String, Schema>,
+    /// That of the workflow's import.
+    pub prefix: &'a str,
     pub texts: RefCell<Vec<Text>>,
 }
 
 impl Reader<'_> {
     pub fn template(&self, text: Located<String>) -> Text {
-        let (template, errors) = Template::parse(&text);
+        let (template, errors) = Template::parse_in(self.prefix, &text);
         errors.into_iter().for_each(|error| self.fields.faults.push(error.within(Flaw::Template, &text.at)));
         let text = Located { at: text.at, inner: template };
         self.texts.borrow_mut().push(text.clone());

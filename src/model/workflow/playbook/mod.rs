@@ -39,20 +39,23 @@ pub struct Playbook {
 }
 
 impl Playbook {
-    /// Reads text whose line ends are `\n`.
-    pub fn parse(name: &str, text: &str, faults: &Faults) -> Self {
+    /// Reads text whose line ends are `\n`. `prefix` is that of its import.
+    pub fn parse(prefix: &str, name: &str, text: &str, faults: &Faults) -> Self {
         if !names::is_valid_playbook(name) {
             let hint = format!("keep it at `playbooks/<name>.md` or `playbooks/<owner>/<name>.md`; {}", names::RULE);
             faults.add(Flaw::Id, Place::Bytes(0..0), format!("`{name}` can't be the name of a playbook"), hint);
         }
-        let parts = front_matter::split(text);
+        let (name, parts) = (&format!("{prefix}{name}"), front_matter::split(text));
         let [description, version, template] = KEYS.map(|key| front_matter::field(parts.front, key));
         let description = description.map(|field| field.text).unwrap_or_default();
         front_matter::cut(parts, "description").into_iter().for_each(|fault| faults.push(fault));
         let is_template = !template.as_ref().is_some_and(|field| field.text.eq_ignore_ascii_case("false"));
         let source = without_last_newline(parts.rest);
-        let (body, broken_blocks) =
-            if is_template { Template::of_playbook(name, source) } else { (Template::plain(source), Vec::new()) };
+        let (body, broken_blocks) = if is_template {
+            Template::of_playbook(prefix, name, source)
+        } else {
+            (Template::plain(source), Vec::new())
+        };
 
         // Tags hold digests, so each file keeps the one that it has always had: under a fence with blanks after it, that
         // of the whole text. `template: false` counts only where it can make a difference.

@@ -6,7 +6,7 @@ use crate::model::workflow::fault::Fault;
 
 fn read(text: &str) -> Playbook {
     let faults = Faults::default();
-    let playbook = Playbook::parse("p", text, &faults);
+    let playbook = Playbook::parse("", "p", text, &faults);
     let is_a_cut = |it: &Fault| matches!((it.flaw, &it.place), (Flaw::CutText, Place::Bytes(span)) if text.get(span.clone()).is_some());
     assert!(faults.into_vec().iter().all(is_a_cut), "{text}");
     playbook

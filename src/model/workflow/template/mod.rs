@@ -54,11 +54,20 @@ enum TagKind {
     Index,
     Note(Template),
     Playbook(String),
+    Skill(SkillTag),
     If(Path),
     Unless(Path),
     Eq(Path, String),
     Neq(Path, String),
     Each(Path),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SkillTag {
+    /// `name`, or `import/name`.
+    pub name: String,
+    /// A file of the skill. It is empty for the skill as a whole.
+    pub path: String,
 }
 
 impl TagKind {
@@ -67,7 +76,7 @@ impl TagKind {
         match self {
             Self::Value(path) | Self::If(path) | Self::Unless(path) | Self::Each(path) => Some(path),
             Self::Eq(path, _) | Self::Neq(path, _) => Some(path),
-            Self::Index | Self::Note(_) | Self::Playbook(_) => None,
+            Self::Index | Self::Note(_) | Self::Playbook(_) | Self::Skill(_) => None,
         }
     }
 }
@@ -121,13 +130,18 @@ impl Reference<'_> {
 impl Template {
     /// Always gives a template: what doesn't parse stays text, and is reported.
     pub fn parse(source: &str) -> (Self, Vec<SyntaxError>) {
-        let (template, broken) = parse::parse(source, None);
+        Self::parse_in("", source)
+    }
+
+    /// The same for a text of an import, whose playbooks and skills have this prefix.
+    pub fn parse_in(prefix: &str, source: &str) -> (Self, Vec<SyntaxError>) {
+        let (template, broken) = parse::parse(source, prefix, None);
         (template, broken.into_iter().map(|block| block.error).collect())
     }
 
     /// A playbook's body, in which every tag of a broken block stays text.
-    pub fn of_playbook(name: &str, source: &str) -> (Self, Vec<BrokenBlock>) {
-        parse::parse(source, Some(name))
+    pub fn of_playbook(prefix: &str, name: &str, source: &str) -> (Self, Vec<BrokenBlock>) {
+        parse::parse(source, prefix, Some(name))
     }
 
     /// A text in which braces mean nothing.
@@ -161,6 +175,18 @@ impl Template {
             TagKind::Playbook(name) => Some((name.as_str(), tag.span.clone())),
             _ => None,
         })
+    }
+
+    pub fn skills(&self) -> impl Iterator<Item = (&SkillTag, Range<usize>)> + Clone {
+        self.0.tags.iter().filter_map(|tag| match &tag.kind {
+            TagKind::Skill(skill) => Some((skill, tag.span.clone())),
+            _ => None,
+        })
+    }
+
+    /// The tag, where that is the whole template.
+    pub fn sole_skill(&self) -> Option<&SkillTag> {
+        self.skills().next().filter(|(_, span)| span.len() == self.source().len()).map(|(skill, _)| skill)
     }
 
     /// The tags whose names are not defined, in order. Inside `#each` any name may be a field of the item.

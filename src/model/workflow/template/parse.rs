@@ -32,7 +32,7 @@ struct TemplateBuilder {
     broken: Vec<BrokenBlock>,
 }
 
-pub fn parse(source: &str, playbook: Option<&str>) -> (Template, Vec<BrokenBlock>) {
+pub fn parse(source: &str, prefix: &str, playbook: Option<&str>) -> (Template, Vec<BrokenBlock>) {
     let mut builder = TemplateBuilder { is_playbook: playbook.is_some(), ..TemplateBuilder::default() };
     let mut text_start = 0;
     let mut at = 0;
@@ -46,7 +46,8 @@ pub fn parse(source: &str, playbook: Option<&str>) -> (Template, Vec<BrokenBlock
         }
         let in_each = builder.open.iter().any(|block| block.name == "each");
         match token(&source[start + 2..], in_each) {
-            Some((token, rest)) => {
+            Some((mut token, rest)) => {
+                token.qualify(prefix);
                 builder.text(text_start..start);
                 at = source.len() - rest.len();
                 text_start = at;

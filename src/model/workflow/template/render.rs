@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::print::{self, UNDEFINED};
-use super::{Tag, TagKind, Template};
+use super::{SkillTag, Tag, TagKind, Template};
 use crate::model::limits;
 use crate::model::workflow::path::{Bindings, Path};
 use crate::model::workflow::value::{self, Found, Variable};
@@ -27,6 +27,8 @@ const BYTES_PER_OPERATION: usize = 512;
 pub trait Sources: Bindings + Send + Sync {
     fn note(&self, key: &str) -> Option<String>;
     fn playbook(&self, name: &str) -> Option<Template>;
+    /// The body of a skill, or the text of one of its files.
+    fn skill(&self, tag: &SkillTag) -> Option<&str>;
     /// Whether a tag of this playbook names something of the workflow's, even if it has no value yet.
     fn defines(&self, playbook: &str, path: &Path) -> bool;
     /// The template of a string that an author committed.
@@ -40,6 +42,7 @@ pub enum Gap {
     Variable(String),
     Note(String),
     Playbook(String),
+    Skill(String),
 }
 
 impl fmt::Display for Gap {
@@ -47,6 +50,7 @@ impl fmt::Display for Gap {
         match self {
             Self::Variable(name) => write!(f, "the variable `{name}`"),
             Self::Note(key) => write!(f, "the note `{key}`"),
+            Self::Skill(name) => write!(f, "the skill `{name}`"),
             Self::Playbook(name) => write!(f, "the playbook `{name}`"),
         }
     }
@@ -81,13 +85,20 @@ struct Rendering {
     operations: AtomicUsize,
     gaps: Mutex<BTreeSet<Gap>>,
     playbooks: Mutex<BTreeSet<String>>,
+    skills: Mutex<BTreeSet<String>>,
 }
 
 impl Renderer {
     /// `spent` is what earlier renderers took of the budget.
     pub fn new(sources: impl Sources + 'static, spent: usize) -> Self {
         let sources = Box::new(sources);
-        Self(Arc::new(Rendering { sources, operations: spent.into(), gaps: <_>::default(), playbooks: <_>::default() }))
+        Self(Arc::new(Rendering {
+            sources,
+            operations: spent.into(),
+            gaps: <_>::default(),
+            playbooks: <_>::default(),
+            skills: <_>::default(),
+        }))
     }
 
     pub fn text(&self, template: &Template) -> Result<String, RenderError> {
@@ -122,6 +133,11 @@ impl Renderer {
     /// The playbooks whose text was used.
     pub fn playbooks(&self) -> BTreeSet<String> {
         self.0.playbooks.lock().clone()
+    }
+
+    /// The skills whose text was used.
+    pub fn skills(&self) -> BTreeSet<String> {
+        self.0.skills.lock().clone()
     }
 
     fn expansion(&self, template: &Template, slots: Option<Arc<Mutex<Slots>>>) -> Expansion {
@@ -322,6 +338,16 @@ impl Expansion {
                     self.include(body, self.slots.clone())?.into()
                 }
                 None => self.gap(Gap::Playbook(name.clone()), format!("[PLAYBOOK NOT AVAILABLE: {name}]"))?.into(),
+            },
+            TagKind::Skill(skill) => match self.rendering.sources.skill(skill) {
+                Some(text) => {
+                    self.spend(text.len() / BYTES_PER_OPERATION)?;
+                    self.rendering.skills.lock().insert(skill.name.clone());
+                    self.substitute(text.to_owned())?.into()
+                }
+                None => self
+                    .gap(Gap::Skill(skill.name.clone()), self.template.source()[tag.span.clone()].to_owned())?
+                    .into(),
             },
             TagKind::If(path) => truthy(path)?.into(),
             TagKind::Unless(path) => (!truthy(path)?).into(),

@@ -22,6 +22,10 @@ impl Sources for Sample {
         ["tone", "@acme/tone"].contains(&name).then(|| Template::parse("Be kind to {{name}}.").0)
     }
 
+    fn skill(&self, _: &SkillTag) -> Option<&str> {
+        None
+    }
+
     fn defines(&self, _: &str, path: &Path) -> bool {
         path.root == "unset"
     }
@@ -149,7 +153,7 @@ fn a_template_that_multiplies_is_refused() {
 }
 
 fn render_playbook(source: &str) -> String {
-    renderer().text(&Template::of_playbook("p", source).0).expect(source)
+    renderer().text(&Template::of_playbook("", "p", source).0).expect(source)
 }
 
 #[test]

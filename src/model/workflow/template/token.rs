@@ -1,7 +1,8 @@
 //! One tag. Braces that are no tag stay text, so Go and GitHub Actions syntax passes through.
 
-use super::TagKind;
 use super::parse::parse;
+use super::{SkillTag, TagKind};
+use crate::model::workflow::names;
 use crate::model::workflow::path::{Hyphen, Path, name_length};
 
 const BLOCKS: [&str; 5] = ["if", "unless", "eq", "neq", "each"];
@@ -38,15 +39,38 @@ pub fn token(text: &str, in_each: bool) -> Option<(Token, &str)> {
         (Token::Print(TagKind::Index), rest)
     } else if let Some(text) = text.strip_prefix("note:") {
         let (key, rest) = note_key(text)?;
-        (Token::Print(TagKind::Note(parse(key, None).0)), rest)
+        (Token::Print(TagKind::Note(parse(key, "", None).0)), rest)
     } else if let Some(text) = text.strip_prefix("playbook:") {
         let (name, rest) = text.split_at(text.find(|c: char| c.is_whitespace() || "{}<>".contains(c))?);
         (Token::Print(TagKind::Playbook(Some(name).filter(|name| !name.is_empty())?.to_owned())), rest)
+    } else if let Some(text) = text.strip_prefix("skill:") {
+        let (reference, rest) = text.split_at(text.find(|c: char| c.is_control() || "{}<>".contains(c))?);
+        (Token::Print(TagKind::Skill(skill_tag(reference)?)), rest)
     } else {
         let (path, rest) = Path::prefix(text, Hyphen::InName)?;
         (Token::Print(TagKind::Value(path)), rest)
     };
     Some((token, rest.strip_prefix("}}")?))
+}
+
+impl Token {
+    /// Makes the name of a playbook or a skill that of an import's.
+    pub fn qualify(&mut self, prefix: &str) {
+        match self {
+            _ if prefix.is_empty() => {}
+            Self::Print(TagKind::Playbook(name)) => *name = format!("@{prefix}{}", names::playbook(name)),
+            Self::Print(TagKind::Skill(skill)) => skill.name.insert_str(0, prefix),
+            _ => {}
+        }
+    }
+}
+
+/// `name` or `@import/name`, and then perhaps a path.
+fn skill_tag(reference: &str) -> Option<SkillTag> {
+    let mut parts = names::playbook(reference).split('/');
+    let name = parts.by_ref().take(if reference.starts_with('@') { 2 } else { 1 }).collect::<Vec<_>>().join("/");
+    let path = parts.filter(|part| !["", "."].contains(part)).collect::<Vec<_>>().join("/");
+    (!name.is_empty() && !name.contains(char::is_whitespace)).then_some(SkillTag { name, path })
 }
 
 fn opening<'a>(name: &'static str, text: &'a str) -> Option<(Token, &'a str)> {

@@ -29,6 +29,8 @@ pub struct Status {
     pub workflows: Vec<Listed>,
     pub playbooks: Vec<Listed>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<Listed>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub channels: Vec<ChannelStatus>,
     pub follow: Option<Following>,
 }
@@ -94,6 +96,7 @@ impl Status {
             diagnostics: obstacle.map(|obstacle| obstacle.diagnostics).unwrap_or_default(),
             workflows: snapshot.workflows(),
             playbooks: snapshot.playbooks(),
+            skills: snapshot.skills(),
             channels: ChannelStatus::all(app, snapshot).await?,
             follow,
         })

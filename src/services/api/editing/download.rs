@@ -1,10 +1,10 @@
 //! What a short-lived URL hands out.
 
 use crate::model::edit::Tree;
-use crate::model::engine::OutputFile;
+use crate::model::output_file::OutputFile;
 use crate::model::workflow::syntax::Syntax;
-use crate::services::api::GetRunFiles;
 use crate::services::api::prelude::*;
+use crate::services::api::{GetRunFiles, GetRunSkill};
 use crate::services::auth::grants::{Grant, Ticket};
 
 pub struct Download {
@@ -15,7 +15,7 @@ pub struct Download {
 
 pub enum Downloaded {
     Workflow(Syntax, Vec<u8>),
-    /// Those of a `materialize` node. Their URL works as often as it is asked, until it expires.
+    /// Those of a `materialize` node or a skill. Their URL works as often as it is asked, until it expires.
     Files(Vec<OutputFile>),
 }
 
@@ -28,6 +28,9 @@ impl Operation for Download {
     async fn perform(self, app: &App, caller: &Caller) -> Result<Downloaded> {
         match &self.ticket.grant {
             Grant::Files { run } => GetRunFiles(run.clone()).perform(app, caller).await.map(Downloaded::Files),
+            Grant::Skill { run, name } => {
+                GetRunSkill { id: run.clone(), name: name.clone() }.files(app, caller).await.map(Downloaded::Files)
+            }
             Grant::Download { commit, path, .. } => {
                 let bytes = app.deploy.site.catalogs.tree(*commit).await?.bytes(path)?;
                 if !self.is_peek {

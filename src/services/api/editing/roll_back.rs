@@ -8,7 +8,7 @@ use crate::model::access::Door;
 use crate::model::audit::Switch;
 use crate::model::edit::{Destination, FileChange, Plan, Tree, restore};
 use crate::model::pin::Target;
-use crate::model::release::{Action, Unit};
+use crate::model::release::{Action, Unit, UnitKind};
 use crate::model::run::RunSummary;
 use crate::model::workflow::config::Level;
 use crate::services::api::prelude::*;
@@ -65,7 +65,8 @@ impl Operation for RollBack {
 
     /// An author's agent could save the old text of a playbook anyway.
     fn scope(&self, caller: &Caller) -> Scope {
-        let is_playbook = self.target.name.as_deref().is_some_and(|name| !Unit::from_key(name).is_workflow());
+        let is_playbook =
+            self.target.name.as_deref().is_some_and(|name| Unit::from_key(name).kind == UnitKind::Playbook);
         if is_playbook && caller.is_agent() { Scope::Author } else { Self::SCOPE }
     }
 

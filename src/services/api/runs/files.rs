@@ -1,6 +1,6 @@
 //! The files of the `materialize` node that a run stands at.
 
-use crate::model::engine::OutputFile;
+use crate::model::output_file::OutputFile;
 use crate::services::api::prelude::*;
 
 pub struct GetRunFiles(pub RunId);

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use crate::model::engine::{OutputFile, Prompt};
+use crate::model::engine::Prompt;
 use crate::model::evidence::command::Order;
+use crate::model::output_file::OutputFile;
 use crate::model::run::{Run, RunStatus, RunSummary};
 use crate::model::workflow::value::Object;
 use crate::services::api::prelude::*;
