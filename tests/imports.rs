@@ -111,6 +111,10 @@ fn an_imported_file_is_locked_quiet_and_not_edited() {
     assert!(!ours.flowpin("check --advice").ok().stdout.contains("imports/"));
     ours.flowpin("rename platform/review one uno").exits(1).says("is imported");
     ours.flowpin("convert --to yaml imports").says("0 files");
+    ours.write("changes.json", "{}")
+        .flowpin("apply imports/platform/workflows/review.json changes.json")
+        .exits(1)
+        .says("is imported");
     let daemon = ours.serve();
     let changes = json!({"updateNodes": [{"nodeId": "one", "changes": {"directive": "Mine"}}]});
     daemon
@@ -203,4 +207,32 @@ fn a_trial_runs_a_workflow_with_its_imports() {
     ours.flowpin("import update").ok();
     let arguments = "trial --repeat 1 --allow skill:platform/tidy/scripts/check.sh --agent-command 'touch done; echo {}' --format json";
     assert_eq!(ours.flowpin(arguments).ok().json()["workflows"][0]["head"]["passed"], 1);
+}
+
+#[test]
+fn a_copy_of_an_imported_workflow_means_the_same_files() {
+    let (ours, _) = team();
+    let daemon = ours.serve();
+    let agent = daemon.client();
+    agent.call("manage", json!({"action": "copy", "workflowId": "platform/review", "newId": "mine"})).json();
+    let second = agent.answer(&agent.start("mine").says("Their first tone"), json!({})).says("Their part");
+    agent.answer(&second, json!({})).says("skill:platform/tidy@");
+}
+
+#[test]
+fn git_keeps_an_imported_skill_whatever_it_is_told_to_ignore_or_convert() {
+    let ours = Repo::with(&saying("ours"));
+    let source = source_beside(&ours, "source");
+    source
+        .write("s/SKILL.md", "---\nmetadata: {version: \"2.1\"}\n---\nDo")
+        .write("s/dist/x.js", "x")
+        .write("s/run.bat", "a\n");
+    source.write("s/.gitattributes", "*.bat text eol=crlf").commit();
+    ours.write(".gitignore", "dist/").flowpin("import add ../source s --as p").ok().says("is left out");
+    ours.put("w", &saying("{{skill:@p/s}}")).flowpin("diff").ok().says("2.1.0");
+    ours.commit();
+    let clone = ours.clone_of(ours.text(), "clone");
+    clone.flowpin("check").ok();
+    assert_eq!(clone.read("imports/p/skills/s/dist/x.js"), "x");
+    clone.remove("flowpin.lock").flowpin("import restore").exits(1).says("flowpin.lock is missing");
 }

@@ -71,6 +71,9 @@ fn a_run_reads_unpacks_and_runs_the_skill_of_its_own_commit() {
             .as_ref(),
     );
 
+    repo.write("mine/SKILL.md", "Mine").flowpin(&format!("skill tidy --run {} --to mine", first.id())).exits(1);
+    assert_eq!(repo.read("mine/SKILL.md"), "Mine");
+
     let second = agent.answer(&first, json!({})).says("skill:tidy@1.2.0+");
     repo.script("skills/tidy/scripts/check.sh", "true");
     let ran = repo.exec(&second).exits(1).says("first check in /");

@@ -59,7 +59,8 @@ fn an_import_is_updated_by_a_pull_request_rolled_back_and_outlives_its_source() 
     all_say("Their second tone");
     let pinned = replicas[0].client().start("w@1.0.1");
 
-    let rollback = ours.flowpin(&format!("rollback w@1.0.0 --format json --server {}", replicas[0].url)).ok().json();
+    let rollback =
+        ours.flowpin(&format!("rollback w@1.0.0 --yes --format json --server {}", replicas[0].url)).ok().json();
     gitea.merge(gitea.request_of(rollback["branch"].as_str().unwrap()).unwrap().0);
     all_say("Their first tone");
 

@@ -81,6 +81,16 @@ impl Repo {
         Ok(listing.split('\0').filter_map(|path| path.strip_prefix(&folder)).map(str::to_owned).collect())
     }
 
+    /// Has the next commit take all files of a project's folder, also those that git would ignore.
+    pub fn unignore(&self, folder: &str) -> Result<()> {
+        let folder = self.project.join(folder);
+        let ignored = ["ls-files", "--others", "--ignored", "--exclude-standard", "--", &folder];
+        if !self.git().args(ignored).text()?.is_empty() {
+            self.git().args(["add", "--force", "--intent-to-add", "--", &folder]).text()?;
+        }
+        Ok(())
+    }
+
     /// Those of the project's paths that Git LFS would replace with pointers in a commit.
     pub fn in_lfs(&self, paths: &[&str]) -> Result<HashSet<String>> {
         let paths: Vec<String> = paths.iter().map(|path| self.project.join(path)).collect();

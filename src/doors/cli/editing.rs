@@ -9,8 +9,10 @@ use super::review::workflow_file;
 use crate::adapters::disk;
 use crate::adapters::git::Git;
 use crate::model::change;
+use crate::model::edit::ensure_ours;
 use crate::model::release::verdict;
 use crate::model::workflow::file::decode;
+use crate::model::workflow::imports::LOCK_PATH;
 use crate::model::workflow::syntax::Syntax;
 
 #[derive(clap::Args)]
@@ -23,6 +25,9 @@ pub struct Apply {
 
 pub fn apply(Apply { file: path, changes }: &Apply) -> Answer {
     let file = workflow_file(path)?;
+    let whole = path.canonicalize().map_err(Error::io("read", path))?;
+    let projects = whole.ancestors().filter(|folder| folder.join(LOCK_PATH).exists());
+    projects.filter_map(|project| whole.strip_prefix(project).ok()?.to_str()).try_for_each(ensure_ours)?;
     let source = if changes == Path::new("-") { Path::new("/dev/stdin") } else { changes };
     let mut changes: Value = serde_json::from_str(&decode(&disk::read(source)?).0)
         .map_err(|error| Error::invalid(format!("`{}` is not JSON: {error}", changes.display())))?;

@@ -10,7 +10,7 @@ use crate::model::ids::WorkflowId;
 use crate::model::release::verdict;
 use crate::model::workflow::file::{Content, Role, decode};
 use crate::model::workflow::syntax::Syntax;
-use crate::model::workflow::{File, Workflow, names};
+use crate::model::workflow::{File, Workflow, names, template};
 use crate::model::{change, words};
 
 /// The keys by which a workflow answers to a name. A copy must not take them along.
@@ -221,13 +221,41 @@ fn add(base: &dyn Tree, id: &WorkflowId, document: &Value, overwrite: bool, synt
 }
 
 fn copy(original: &Workflow, id: &WorkflowId, title: Option<&str>) -> Result<Value> {
-    let mut document = original.document.clone();
+    let mut document = with_full_names(original);
     if let Some(fields) = document.as_object_mut() {
         fields.retain(|key, _| !IDENTITY_KEYS.contains(&key.as_str()));
     }
     let as_a_copy = || format!("{} (copy)", document["metadata"]["name"].as_str().unwrap_or(id));
     let title = title.map_or_else(as_a_copy, str::to_owned);
     apply(&document, &json!({"metadata": {"name": title, "version": "1.0.0"}}))
+}
+
+/// The document with each name as it is written outside the workflow's import, so that a copy means the same files.
+fn with_full_names(workflow: &Workflow) -> Value {
+    fn qualify(value: &mut Value, prefix: &str) {
+        match value {
+            Value::String(text) => *text = template::with_prefix(prefix, text),
+            Value::Array(items) => items.iter_mut().for_each(|item| qualify(item, prefix)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| qualify(field, prefix)),
+            _ => {}
+        }
+    }
+    let (mut document, prefix) = (workflow.document.clone(), &workflow.prefix);
+    if prefix.is_empty() {
+        return document;
+    }
+    qualify(&mut document, prefix);
+    for node in document["nodes"].as_array_mut().into_iter().flatten() {
+        if let Some(Value::String(child)) = node.get_mut("graphId") {
+            child.insert_str(0, prefix);
+        }
+        for file in node.get_mut("files").and_then(Value::as_array_mut).into_iter().flatten() {
+            if let Some(Value::String(skill)) = file.get_mut("skill") {
+                *skill = format!("@{prefix}{}", names::playbook(skill));
+            }
+        }
+    }
+    document
 }
 
 fn move_node(workflow: &Workflow, node: &str, to: &Position) -> Result<Value> {

@@ -89,7 +89,9 @@ impl Skill {
         let version = front_matter::field(front, "version").map(|field| field.text).or_else(in_metadata);
         Ok(Self {
             name,
-            declared: version.and_then(|text| parse::version(&text)).unwrap_or(Version::new(1, 0, 0)),
+            declared: version
+                .and_then(|text| parse::version(&text).or_else(|| parse::version(&format!("{text}.0"))))
+                .unwrap_or(Version::new(1, 0, 0)),
             description: front_matter::field(front, "description").map(|field| field.text).unwrap_or_default(),
             digest: digest(&files),
             instructions,

@@ -14,7 +14,8 @@ use semver::Version;
 use serde::Serialize;
 
 use self::source::{Delivery, Source};
-use super::files::Files;
+use super::files::{Files, Provenance};
+use crate::adapters::git::Repo;
 use crate::adapters::{disk, git};
 use crate::model::check::Diagnostic;
 use crate::model::edit::{FileChange, edited};
@@ -35,6 +36,7 @@ const ATTRIBUTES: &str = "# Git must keep these bytes, or they no longer match f
 pub struct Importer {
     root: PathBuf,
     catalog: Arc<Catalog>,
+    repo: Option<Repo>,
     _turn: std::fs::File,
 }
 
@@ -67,12 +69,13 @@ impl Importer {
     pub fn open(root: &Path) -> Result<Self> {
         let turn =
             std::fs::File::open(root).and_then(|turn| turn.lock().map(|()| turn)).map_err(Error::io("lock", root))?;
-        let catalog = Files::in_folder(root)?.catalog;
+        let Files { catalog, provenance } = Files::in_folder(root)?;
+        let repo = if let Provenance::WorkTree(repo) = provenance { Some(repo) } else { None };
         let settings = [CONFIG_PATH, LOCK_PATH].into_iter().filter_map(|path| catalog.unoutlined(path));
         if let Some((file, fault)) = settings.filter_map(|file| Some((file, file.faults.first()?))).next() {
             return Err(Error::invalid(format!("`{}` can't be read: {}", file.path, fault.message)).hint(&fault.hint));
         }
-        Ok(Self { root: root.to_owned(), catalog, _turn: turn })
+        Ok(Self { root: root.to_owned(), catalog, repo, _turn: turn })
     }
 
     /// Each of these gives what it has done, in lines.
@@ -89,7 +92,9 @@ impl Importer {
         let mut import = self.catalog.config().imports.get(name).cloned().unwrap_or_else(|| new.clone());
         let another = "give `--as` another name";
         if (&import.source, &import.path) != (&new.source, &new.path) {
-            return Err(Error::invalid(format!("`{name}` is imported from `{}` already", import.source)).hint(another));
+            let folder = import.path.as_ref().map_or("the top".to_owned(), |path| format!("the folder `{path}`"));
+            let message = format!("`{name}` is imported from {folder} of `{}` already", import.source);
+            return Err(Error::invalid(message).hint(another));
         }
         let ours = [imports::folder_of(name), format!("playbooks/{name}/")];
         if let Some(folder) = ours.iter().find(|it| import.take.is_empty() && self.root.join(it).exists()) {
@@ -119,7 +124,11 @@ impl Importer {
     pub async fn restore(&mut self, name: Option<&str>) -> Result<Vec<String>> {
         let mut lines = Vec::new();
         for name in self.named(name)? {
-            let Some(locked) = self.catalog.lock().imports.get(&name).cloned() else { continue };
+            let locked = self.catalog.lock().imports.get(&name).cloned().ok_or_else(|| {
+                Error::refused(format!("{LOCK_PATH} is missing, or doesn't have `{name}`")).hint(format!(
+                    "bring it back with `git checkout {LOCK_PATH}`, or run `flowpin import update {name}`"
+                ))
+            })?;
             let delivery = Source::open(&locked.source, locked.path.as_deref(), &self.root).await?.locked(&locked)?;
             if lock_for(&locked.request(), &delivery) != locked {
                 return Err(Error::refused(format!(
@@ -162,9 +171,9 @@ impl Importer {
         let errors = verdict::examine(&*after.load(after.items(), &InMemory)?, Level::Error);
         let brought = verdict::brought(&self.errors(), errors, &after);
         if !brought.is_empty() {
-            return Err(
-                Error::refused(format!("`{name}` is still used, so nothing was removed")).with_diagnostics(brought)
-            );
+            let places = words::listed(brought.iter().map(|it| format!("{}:{}", it.path, it.line)), 10);
+            return Err(Error::refused(format!("`{name}` is still used, so nothing was removed"))
+                .hint(format!("first take it out of {places}")));
         }
         self.write(&import, rest.as_ref(), None)?;
         Ok(vec![format!("Removed {name}")])
@@ -304,6 +313,9 @@ impl Importer {
         for (path, file) in delivery.iter().flat_map(|it| &it.files) {
             let path = imports::folder_of(name) + path;
             disk::remove_within(root, &path).and_then(|()| disk::write_copy(root, &path, file))?;
+        }
+        if let Some(repo) = self.repo.as_ref().filter(|_| delivery.is_some()) {
+            repo.unignore(&imports::folder_of(name))?;
         }
         self.catalog = Files::in_folder(&self.root)?.catalog;
         Ok(())

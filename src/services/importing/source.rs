@@ -10,10 +10,12 @@ use crate::adapters::git::{self, Entry, ProjectPath, Repo, scratch};
 use crate::adapters::scratch_folder::Scratch;
 use crate::model::error::{Error, Result};
 use crate::model::ids::CommitId;
+use crate::model::output_file::OutputFile;
 use crate::model::pin::Pin;
 use crate::model::release::{Ledger, Unit, UnitKind};
 use crate::model::words;
-use crate::model::workflow::file::{Content, Role, decode};
+use crate::model::workflow::bundle::Bundle;
+use crate::model::workflow::file::{Content, Kind, Role, decode};
 use crate::model::workflow::imports::{Import, Locked, Taken};
 use crate::model::workflow::playbook::front_matter;
 use crate::model::workflow::skill::INSTRUCTIONS;
@@ -185,6 +187,7 @@ impl Source {
             None => self.skill(&unit.id, commit).map(|file| (file.locked_digest(), vec![file]))?,
         };
         for file in files {
+            let file = without_attributes(file, &mut delivery.notes);
             if let Some(fault) = file.faults.first().filter(|_| file.role == Role::Skill) {
                 return Err(Error::invalid(format!(
                     "`{}` of `{}` can't be imported: {}",
@@ -245,9 +248,10 @@ impl Source {
                 }
                 some => format!("for a project in a folder, such as {some}, pass `--path`"),
             };
-            return Err(
-                Error::not_found(format!("`{}` has no workflow, playbook or skill `{name}`", self.name)).hint(hint)
-            );
+            let project = self.repo.project();
+            let within = if project.is_top() { String::new() } else { format!(" in the folder `{project}`") };
+            let message = format!("`{}` has no workflow, playbook or skill `{name}`{within}", self.name);
+            return Err(Error::not_found(message).hint(hint));
         };
         if let Some((.., other)) =
             found.iter().find(|(its_depth, its_tree, _)| its_depth == depth && *its_tree != Some(*tree))
@@ -262,4 +266,17 @@ impl Source {
             bundle.as_deref().map_or(Content::TooLarge, Content::Bytes),
         )))
     }
+}
+
+/// A skill's own `.gitattributes` would overrule ours, and have git change its bytes.
+fn without_attributes(file: Arc<File>, notes: &mut Vec<String>) -> Arc<File> {
+    let is_attributes = |it: &&OutputFile| it.path.rsplit('/').next() == Some(".gitattributes");
+    let (left_out, kept): (Vec<_>, Vec<_>) = file.skill().iter().flat_map(|it| &it.files).partition(is_attributes);
+    if left_out.is_empty() {
+        return file;
+    }
+    notes
+        .push(format!("The `.gitattributes` of `{}` is left out, so that git keeps its files as they are.", file.path));
+    let bundle = Bundle(kept.into_iter().map(|it| (Kind::File, it.clone())).collect());
+    Arc::new(File::read(&file.path, Role::Skill, Content::Bytes(&bundle.pack())))
 }

@@ -127,6 +127,18 @@ impl Reference<'_> {
     }
 }
 
+/// A text of an import as it is written outside: with the import's prefix in each tag that names a playbook or a skill.
+pub fn with_prefix(prefix: &str, source: &str) -> String {
+    let qualify = |text: String, opening: &str| {
+        let join = |done: String, part: String| match done.ends_with('\\') {
+            true => format!("{done}{opening}{part}"),
+            false => format!("{done}{opening}@{prefix}{}", super::names::playbook(&part)),
+        };
+        text.split(opening).map(str::to_owned).reduce(join).unwrap_or_default()
+    };
+    ["{{playbook:", "{{skill:"].into_iter().fold(source.to_owned(), qualify)
+}
+
 impl Template {
     /// Always gives a template: what doesn't parse stays text, and is reported.
     pub fn parse(source: &str) -> (Self, Vec<SyntaxError>) {
