@@ -1,5 +1,6 @@
 //! The daemon on a forge: one story, on a real Gitea and on mocks of GitHub and GitLab.
 
+mod approvals;
 mod gitea;
 mod gitlab;
 mod imports;
@@ -31,6 +32,22 @@ fn a_run_waits_for_a_status_on_gitea() {
 #[ignore = "needs `gitea` on the PATH"]
 fn a_trial_reaches_its_pull_request_on_gitea() {
     trials::tell(&gitea::Gitea::start());
+}
+
+#[test]
+#[ignore = "needs `gitea` on the PATH"]
+fn an_authors_own_approval_is_not_enough_on_gitea() {
+    approvals::tell(&gitea::Gitea::start());
+}
+
+#[test]
+fn an_authors_own_approval_is_not_enough_on_github() {
+    approvals::tell(&MockForge::start(Flavor::Github));
+}
+
+#[test]
+fn an_authors_own_approval_is_not_enough_on_gitlab() {
+    approvals::tell(&MockForge::start(Flavor::Gitlab));
 }
 
 #[test]

@@ -50,8 +50,9 @@ mod running;
 mod scenarios;
 mod shared_notes;
 mod shares;
-mod silent_clients;
 #[cfg(target_os = "linux")]
+mod signing_in;
+mod silent_clients;
 mod simulation;
 mod skills;
 mod steering;

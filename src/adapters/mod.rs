@@ -8,6 +8,8 @@ pub mod disk;
 pub mod forge;
 pub mod git;
 pub mod hooks;
+pub mod logins;
+pub mod oidc;
 pub mod open_files;
 pub mod processes;
 pub mod scratch_folder;

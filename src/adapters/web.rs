@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 
-use crate::model::words;
+use crate::model::{limits, words};
 
 fn builder() -> reqwest::ClientBuilder {
     let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
@@ -24,6 +24,20 @@ pub fn client_for(url: &str) -> Result<reqwest::Client, String> {
 /// The URL of a channel is a secret, so it is left out.
 pub fn request_error(error: reqwest::Error) -> String {
     words::causes(&error.without_url())
+}
+
+/// The status and the JSON of an answer from a server that has no right to our time or memory. Other text reads as null.
+pub async fn small_json(request: reqwest::RequestBuilder) -> Result<(reqwest::StatusCode, serde_json::Value), String> {
+    const MOST_BYTES: usize = 512 * 1024;
+    let request = request.header(reqwest::header::ACCEPT, "application/json").timeout(Duration::from_secs(10));
+    let (mut response, mut body) = (request.send().await.map_err(request_error)?, Vec::new());
+    while let Some(chunk) = response.chunk().await.map_err(request_error)? {
+        body.extend_from_slice(&chunk);
+        if body.len() > MOST_BYTES {
+            return Err(format!("the answer is larger than {}", limits::bytes(MOST_BYTES)));
+        }
+    }
+    Ok((response.status(), serde_json::from_slice(&body).unwrap_or_default()))
 }
 
 /// A `Retry-After` header holds seconds or a date.

@@ -78,7 +78,16 @@ impl Reader {
             (Advice(advice), _) => advice,
             (SendToken, Terminal) => "set FLOWPIN_TOKEN, or give the token to git as the password",
             (SendToken, Agent | Program) => "send `Authorization: Bearer <token>`",
-            (SendToken, Console) => "sign in",
+            (SendToken | SignIn(_), Console) => "sign in",
+            (SignIn(url), Terminal) => &format!("run `flowpin login --server {url}`, or set FLOWPIN_TOKEN"),
+            (SignIn(_), Agent | Program) => "sign in with OAuth, or send `Authorization: Bearer <token>`",
+            (SignInWithScope(scope), Terminal | Program) => {
+                &format!("if an admin has granted it to you, run `flowpin login --scope {}`", scope.name())
+            }
+            (SignInWithScope(_), Agent) => {
+                "tell the user; they can allow `author` when they sign you in, and nothing more"
+            }
+            (SignInWithScope(_), Console) => "ask an admin to grant it to one of your groups",
             (AskForScope(scope), Terminal) => &format!("ask for `flowpin token create NAME --scope {}`", scope.name()),
             (AskForScope(_), Agent) => "tell the user; an admin can make a token with that scope",
             (AskForScope(_), Program | Console) => "ask an admin for a token with that scope",
@@ -120,7 +129,7 @@ impl Reader {
                 "one of them signs in to the console, or sets FLOWPIN_TOKEN and passes `--server`"
             }
             (AskApprover, Agent) => "tell the user, and wait for one of them to decide",
-            (AskApprover, Program | Console) => "one of them has to decide, with their own token",
+            (AskApprover, Program | Console) => "one of them has to decide, as themselves",
             (PrepareAgain, Agent) => "call the action `prepare` again",
             (AskForUrl, Agent) => "ask for a new one, with `token` or with `session` action `current_step`",
             (AskForUrl, _) => "have the agent ask for a new one",

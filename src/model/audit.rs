@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::access::Scope;
+use super::access::Scopes;
 use super::engine::Trail;
 use super::ids::{CommitId, RunId, WorkflowId};
 use super::run::{Event, EventKind, Run};
@@ -56,10 +56,30 @@ pub enum Act {
     },
     TokenCreated {
         name: String,
-        scope: Scope,
+        scope: Scopes,
     },
     TokenRevoked {
         name: String,
+    },
+    /// `client` is the title of the session.
+    SignedIn {
+        client: String,
+        scope: Scopes,
+    },
+    SessionEnded {
+        owner: String,
+        client: String,
+        reason: Option<String>,
+    },
+    /// The provider has other things to say of a person's groups or address.
+    ScopesChanged {
+        name: String,
+        scope: Scopes,
+    },
+    /// All their sessions have ended with it.
+    PersonDropped {
+        name: String,
+        reason: String,
     },
 }
 
@@ -191,7 +211,15 @@ impl Act {
             }
             Self::Pruned { runs } => format!("{} pruned by {by}", words::count(*runs, "run")),
             Self::RunDeleted { .. } => format!("deleted by {by}"),
-            Self::TokenCreated { name, scope } => format!("token {name} ({}) created by {by}", scope.name()),
+            Self::TokenCreated { name, scope } => format!("token {name} ({scope}) created by {by}"),
+            Self::SignedIn { client, scope } => format!("{by} signed in with {client} ({scope})"),
+            Self::SessionEnded { owner, client, reason } => {
+                let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+                format!("{client} of {owner} signed out by {by}{reason}")
+            }
+            Self::ScopesChanged { name, scope } if scope.is_empty() => format!("{name} now has no scope"),
+            Self::ScopesChanged { name, scope } => format!("{name} now has {scope}"),
+            Self::PersonDropped { name, reason } => format!("{name} signed out everywhere: {reason}"),
             Self::TokenRevoked { name } => format!("token {name} revoked by {by}"),
         }
     }

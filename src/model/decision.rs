@@ -8,7 +8,7 @@ pub const BY_PIN: &str = "PIN";
 /// This is a stored format, and its JSON is public.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
-    /// The name of a token.
+    /// The name of a principal.
     pub by: String,
     pub choice: Choice,
     /// The comment on an approval, or the reason for a decline.

@@ -91,7 +91,10 @@ pub enum Code {
 #[serde(tag = "step", content = "about", rename_all = "kebab-case")]
 pub enum Next {
     SendToken,
+    /// At the daemon with this public URL, which has a provider.
+    SignIn(String),
     AskForScope(Scope),
+    SignInWithScope(Scope),
     ListTokens,
     ListWorkflows,
     ListNotes,

@@ -21,6 +21,7 @@ pub mod pin;
 pub mod proposal;
 pub mod rehearse;
 pub mod release;
+pub mod roster;
 pub mod run;
 mod scope;
 pub mod symbols;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::auth::Auth;
+use super::auth::{Auth, SignIn};
 use super::authoring::Authoring;
 use super::deploy::branch::{self, Choice};
 use super::deploy::{Deploy, Mode, Site};
@@ -38,6 +38,7 @@ pub struct Hosting {
     /// This binary.
     pub program: PathBuf,
     pub database: Option<Address>,
+    pub sign_in: Option<Arc<SignIn>>,
 }
 
 /// What a command may name in place of what the repository has recorded.
@@ -154,7 +155,7 @@ impl App {
             authoring: Authoring::new(deploy.clone(), proposals.clone()),
             proposals,
             channels,
-            auth: Auth::new(deploy.site.repo.clone(), deploy.site.store.clone()),
+            auth: Auth::new(&deploy.site, hosting.as_ref().and_then(|it| it.sign_in.clone())),
             deploy,
             hosting,
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::api::Api;
 use super::app::{App, Hosting, Needs, Overrides, own_store};
+use super::auth::SignIn;
 use super::deploy::{self, Mode, Site};
 use super::settings::Settings;
 use super::supervisor::Supervisor;
@@ -33,6 +34,7 @@ pub struct Setup {
     pub share_repository: bool,
     pub public_url: String,
     pub exposure: Exposure,
+    pub sign_in: Option<SignIn>,
     pub channels: Channels,
     /// This binary, for hooks to call.
     pub program: PathBuf,
@@ -103,6 +105,9 @@ impl Daemon {
             return Err(auth::tokens_are_lost(&repo));
         }
         let store = overrides.open_store(&repo).await?;
+        if setup.sign_in.is_some() {
+            store.close_to_strangers().await?;
+        }
         ensure_protected(&store, &repo, &setup.exposure).await?;
         let presence = Arc::new(store.enter()?);
         repo.share_state_files()?;
@@ -128,10 +133,16 @@ impl Daemon {
             review_edits: setup.review_edits.unwrap_or(is_mirror),
             external_database: overrides.database.is_some(),
             public_url: setup.public_url,
+            sign_in: setup.sign_in.as_ref().map(SignIn::settings),
         };
         settings.save(&repo)?;
 
-        let hosting = Hosting { program, database: overrides.database, shares_repository: setup.share_repository };
+        let hosting = Hosting {
+            program,
+            database: overrides.database,
+            shares_repository: setup.share_repository,
+            sign_in: setup.sign_in.map(Arc::new),
+        };
         let site = Site::new(repo, store, Arc::new(settings), overrides.forge_token)?;
         let daemon = Self::new(App::new(site, Mode::Publish, setup.channels, Some(hosting))).await;
         daemon.app.auth.requires_token().await?;
@@ -216,7 +227,7 @@ fn repair(repo: &Repo) {
 /// Without tokens every caller is an admin, which is safe on loopback only.
 async fn ensure_protected(store: &Store, repo: &Repo, exposure: &Exposure) -> Result<()> {
     let way_in = match exposure {
-        _ if store.has_tokens().await? => return Ok(()),
+        _ if store.is_closed().await? => return Ok(()),
         _ if auth::has_had_tokens(repo) => return Err(auth::tokens_are_lost(repo)),
         Exposure::Loopback => return Ok(()),
         Exposure::Proxy => "gets through the proxy".to_owned(),

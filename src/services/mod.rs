@@ -6,7 +6,7 @@
 mod announcements;
 pub mod api;
 mod app;
-mod auth;
+pub mod auth;
 mod authoring;
 pub mod connecting;
 pub mod converting;

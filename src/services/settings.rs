@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::state_file;
 use crate::adapters::forge::ForgeSettings;
 use crate::adapters::git::{MAIN, Repo};
+use crate::model::access::ScopeRule;
 use crate::model::error::{Error, Result};
 
 const FILE: &str = "settings.json";
@@ -29,6 +30,15 @@ pub struct Settings {
     /// The runs are in the database that `--database` named. Its URL may hold a password, so that is not kept.
     pub external_database: bool,
     pub public_url: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sign_in: Option<SignInSettings>,
+}
+
+/// Who may sign in. The provider's secret is not kept.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SignInSettings {
+    pub issuer: String,
+    pub grants: Vec<ScopeRule>,
 }
 
 impl Default for Settings {
@@ -42,6 +52,7 @@ impl Default for Settings {
             review_edits: false,
             external_database: false,
             public_url: "http://127.0.0.1:7420".to_owned(),
+            sign_in: None,
         }
     }
 }

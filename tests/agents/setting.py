@@ -38,14 +38,16 @@ class Setting(unittest.TestCase):
             shutil.copytree(folder, self.served / folder.name)
         commit = "git -c user.name=Tester -c user.email=tester@example.com commit -qm First"
         self.call("sh", "-c", f"git init -q && cd ../served && git init -qb main && git add . && {commit}")
-        token = self.on_daemon("token", "create", "agent", "--scope", "run")
-        self.environment["FLOWPIN_TOKEN"] = token["token"]
-        self.daemon = self.start(BINARY, "serve", "--repo", self.served, "--listen", "127.0.0.1:0")
-        assert self.daemon.stdout
-        self.url = next(line.split()[-1] for line in self.daemon.stdout if "flowpin connect" in line)
+        self.serve()
         self.model = self.enterContext(Model())
         self.addCleanup(self.model.shutdown)
         self.point_the_client_at_the_model()
+
+    def serve(self) -> None:
+        self.environment["FLOWPIN_TOKEN"] = self.on_daemon("token", "create", "agent", "--scope", "run")["token"]
+        self.daemon = self.start(BINARY, "serve", "--repo", self.served, "--listen", "127.0.0.1:0")
+        assert self.daemon.stdout
+        self.url = next(line.split()[-1] for line in self.daemon.stdout if "flowpin connect" in line)
 
     def start(self, *words: str | Path) -> "subprocess.Popen[str]":
         pipe, null = subprocess.PIPE, subprocess.DEVNULL

@@ -254,7 +254,8 @@ test("a sign-in returns to a local page, opens only the console, and ends with i
   await signIn(token);
   assert.equal(page.url(), `${daemon.url}/compare?id=release&from=1.0.0`);
 
-  const { name, value, httpOnly, sameSite } = (await page.context().cookies()).find((it) => it.name === "flowpin_token");
+  const { name, value, httpOnly, sameSite } = (await page.context().cookies()).find((it) => it.name === "flowpin_session");
+  assert.ok(!value.includes(token));
   assert.deepEqual([httpOnly, sameSite], [true, "Lax"]);
   const status = async (path) => (await daemon.fetch(path, { headers: { cookie: `${name}=${value}` } })).status;
   assert.deepEqual(await Promise.all(["/runs", "/mcp", "/metrics", "/api/status"].map(status)), [200, 401, 401, 401]);

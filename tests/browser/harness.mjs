@@ -54,12 +54,12 @@ export class Daemon {
     this.git("commit", "--message", message);
   }
 
-  async start() {
+  async start(flags = [], port = 0) {
     const options = { cwd: this.folder, env: this.env, stdio: ["ignore", "pipe", "pipe"] };
     // Behind a proxy, the daemon prints the public URL in place of its own.
-    const address = `127.0.0.1:${this.publicUrl ? await freePort() : 0}`;
+    const address = `127.0.0.1:${this.publicUrl ? await freePort() : port}`;
     const proxied = this.publicUrl ? ["--public-url", this.publicUrl] : [];
-    this.child = spawn(binary, ["serve", "--listen", address, ...proxied], options);
+    this.child = spawn(binary, ["serve", "--listen", address, ...proxied, ...flags], options);
     this.closed = once(this.child, "close");
     let said = "";
     this.child.stderr.on("data", (chunk) => (said += chunk));

@@ -14,6 +14,7 @@ pub struct Gitea {
     address: String,
     owner: Client,
     daemons_token: String,
+    colleagues_token: String,
 }
 
 impl Gitea {
@@ -64,7 +65,7 @@ impl Gitea {
             gitea
         };
         run(&mut gitea("migrate")).ok();
-        let [owners_token, daemons_token] = ["acme", "daemon"].map(|name| {
+        let [owners_token, daemons_token, colleagues_token] = ["acme", "daemon", "colleague"].map(|name| {
             let account = format!("--username {name} --password {PASSWORD} --email {name}@example.com");
             run(&mut gitea(&format!("admin user create {account} --must-change-password=false"))).ok();
             let scopes =
@@ -75,11 +76,13 @@ impl Gitea {
         });
         let server = gitea("web").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let owner = Client::new(&format!("http://{address}"), Some(&owners_token));
-        let gitea = Self { server, _home: home, address: address.to_string(), owner, daemons_token };
+        let gitea = Self { server, _home: home, address: address.to_string(), owner, daemons_token, colleagues_token };
         eventually("Gitea is up", || gitea.owner.try_http("GET", "/api/healthz", &[], b"").is_some());
         let repository = json!({"name": "agents", "private": true, "default_branch": "master"});
         gitea.ask("POST", "/api/v1/user/repos", repository).unwrap();
-        gitea.ask("PUT", &format!("{REPOSITORY}/collaborators/daemon"), json!({"permission": "write"})).unwrap();
+        for name in ["daemon", "colleague"] {
+            gitea.ask("PUT", &format!("{REPOSITORY}/collaborators/{name}"), json!({"permission": "write"})).unwrap();
+        }
         gitea
     }
 
@@ -137,6 +140,18 @@ impl Forge for Gitea {
 
     fn merge(&self, number: u64) {
         self.merge_as(number, "squash");
+    }
+
+    fn approve(&self, number: u64, login: &str) {
+        let colleague = Client::new(&format!("http://{}", self.address), Some(&self.colleagues_token));
+        let (route, json) = (format!("{REPOSITORY}/pulls/{number}/reviews"), [("Content-Type", "application/json")]);
+        let (status, text) = if login == "acme" { &self.owner } else { &colleague }.http(
+            "POST",
+            &route,
+            &json,
+            br#"{"event": "APPROVED"}"#,
+        );
+        assert_eq!(status, 200, "{text}");
     }
 
     fn change(&self, number: u64, is_open: bool, base: &str) {

@@ -45,6 +45,9 @@ struct Request {
     base: String,
     /// The id of its head pipeline.
     pipeline: Option<usize>,
+    opener: u64,
+    /// Each login, with the head that it approved.
+    approvals: Vec<(String, String)>,
 }
 
 struct State {
@@ -202,21 +205,23 @@ impl State {
             is_open: true,
             base: "master".to_owned(),
             pipeline: None,
+            opener: PERSON,
+            approvals: Vec::new(),
         });
         self.requests.len() as u64
     }
 
     fn request_json(&self, number: u64) -> Value {
-        let Request { branch, is_from_a_fork, is_open, base, .. } = &self.requests[number as usize - 1];
+        let Request { branch, is_from_a_fork, is_open, base, opener, .. } = &self.requests[number as usize - 1];
         let (name, source) = if *is_from_a_fork { (self.head_ref(number), FORK) } else { (branch.clone(), PROJECT) };
         let (head, url) = (self.remote.git(&format!("rev-parse {name}")).line(), self.link(number));
         match self.flavor {
             Flavor::Github => json!({
-                "id": 9_000 + number, "number": number, "html_url": url, "state": if *is_open { "open" } else { "closed" },
+                "id": 9_000 + number, "number": number, "user": {"id": opener}, "html_url": url, "state": if *is_open { "open" } else { "closed" },
                 "head": {"ref": branch, "sha": head, "repo": {"id": source}}, "base": {"ref": base, "repo": {"id": PROJECT}},
             }),
             Flavor::Gitlab => json!({
-                "id": 9_000 + number, "iid": number, "web_url": url, "sha": head, "source_branch": branch,
+                "id": 9_000 + number, "iid": number, "author": {"id": opener}, "web_url": url, "sha": head, "source_branch": branch,
                 "target_branch": base, "source_project_id": source, "target_project_id": PROJECT,
                 "state": if *is_open { "opened" } else { "closed" },
             }),
@@ -245,6 +250,15 @@ impl State {
         if uri.path() == user {
             return Json(json!({"id": DAEMON})).into_response();
         }
+        let is_acme = ["username=acme", "search=acme%40example%2ecom", "q=acme%40example%2ecom+in:email"]
+            .contains(&&*query.to_lowercase());
+        let found = Vec::from_iter(is_acme.then(|| json!({if is_github { "login" } else { "username" }: "acme"})));
+        match &*uri.path().to_lowercase() {
+            "/users/acme" => return Json(json!({"login": "acme"})).into_response(),
+            "/search/users" => return Json(json!({"total_count": found.len(), "items": found})).into_response(),
+            "/api/v4/users" => return Json(found).into_response(),
+            _ => {}
+        }
         if uri.path().starts_with(&format!("/api/v4/projects/{FORK}/")) {
             self.counts.refused_in_forks += 1;
             return failure(403, "403 Forbidden");
@@ -268,6 +282,17 @@ impl State {
                 }
                 Json(shown).into_response()
             }
+            (true, "GET", ["pulls", number, "reviews"]) => {
+                let approvals = (1..).zip(&self.requests[number.parse::<usize>().unwrap() - 1].approvals);
+                let reviews = approvals.map(|(id, (login, head))| json!({"id": id, "user": {"login": login}, "state": "APPROVED", "commit_id": head}));
+                self.page(uri, headers, reviews.collect())
+            }
+            // By default, a push takes the approvals away.
+            (false, "GET", ["merge_requests", number, "approvals"]) => {
+                let (number, shown) = (number.parse::<usize>().unwrap(), self.request_json(number.parse().unwrap()));
+                let standing = self.requests[number - 1].approvals.iter().filter(|(_, head)| shown["sha"] == *head);
+                Json(json!({"approved_by": standing.map(|(login, _)| json!({"user": {"username": login}})).collect::<Value>()})).into_response()
+            }
             (false, "GET", ["pipelines"]) => {
                 let is_asked_for = |it: &Pipeline| query.starts_with(&format!("sha={}&ref={}", it.sha, it.name_of_ref));
                 let found = (1..).zip(&self.pipelines.0).filter(|(_, it)| is_asked_for(it));
@@ -281,6 +306,7 @@ impl State {
                     return failure(if is_github { 422 } else { 409 }, "Validation failed");
                 }
                 let number = self.open(branch);
+                self.requests[number as usize - 1].opener = DAEMON;
                 (StatusCode::CREATED, Json(self.request_json(number))).into_response()
             }
             (true, "GET", ["issues", number, "comments"]) | (false, "GET", ["merge_requests", number, "notes"]) => {
@@ -438,6 +464,12 @@ impl Forge for MockForge {
         let commit = remote.git(&format!("commit-tree -m Merge -p master -p {} {tree}", request.branch)).ok().line();
         remote.git(&format!("update-ref refs/heads/master {commit}")).ok();
         request.is_open = false;
+    }
+
+    fn approve(&self, number: u64, login: &str) {
+        let State { remote, requests, .. } = &mut *self.state();
+        let request = &mut requests[number as usize - 1];
+        request.approvals.push((login.to_owned(), remote.git(&format!("rev-parse {}", request.branch)).ok().line()));
     }
 
     fn change(&self, number: u64, is_open: bool, base: &str) {

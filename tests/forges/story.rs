@@ -14,6 +14,7 @@ pub trait Forge {
     fn protect_master(&self);
     fn open(&self, branch: &str) -> u64;
     fn merge(&self, number: u64);
+    fn approve(&self, number: u64, login: &str);
     /// Closes or reopens a pull request, or makes it go into another branch.
     fn change(&self, number: u64, is_open: bool, base: &str);
     /// The number and the URL of a branch's open pull request.

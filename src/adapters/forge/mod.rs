@@ -1,11 +1,13 @@
 //! A forge's pull requests, comments and commit statuses. Gitea's API is GitHub's, but for a few names.
 
 mod address;
+mod approvals;
 mod checks;
 mod client;
 mod pipelines;
 mod statuses;
 
+use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -21,6 +23,7 @@ pub use self::pipelines::PIPELINE_FILE;
 pub use self::statuses::{CommitStatus, Light, Posting};
 use crate::model::error::{ErrorKind, Result};
 use crate::model::ids::CommitId;
+use crate::model::proposal::PROPOSALS;
 use crate::model::words;
 
 /// However many runs wait for a status, the forge gets no more of their requests at once.
@@ -69,13 +72,15 @@ pub struct PullRequest {
     pub branch: Option<String>,
     /// On GitLab, the status of a fork's merge request belongs to the fork, where the token may have no rights.
     pub may_lack_status: bool,
+    /// Only for a proposal's that the daemon has opened. There the forge takes the daemon for the author, and lets the real ones approve.
+    pub approvers: Option<BTreeSet<String>>,
 }
 
 #[cfg(test)]
 impl PullRequest {
     pub fn numbered(number: u64) -> Self {
         let head = CommitId::parse(&"0".repeat(40)).expect("a hash");
-        Self { number, head, url: format!("pulls/{number}"), branch: None, may_lack_status: false }
+        Self { number, head, url: format!("pulls/{number}"), branch: None, may_lack_status: false, approvers: None }
     }
 }
 
@@ -155,7 +160,13 @@ impl Forge {
         let mut requests = Vec::new();
         for item in items.iter().filter(|item| goes_into(item, base)) {
             if let Some(request) = self.read_request(item) {
-                requests.push(PullRequest { head: self.real_head(&request, &item["updated_at"]).await?, ..request });
+                let mut request = PullRequest { head: self.real_head(&request, &item["updated_at"]).await?, ..request };
+                if request.branch.as_ref().is_some_and(|it| it.starts_with(PROPOSALS))
+                    && is_by(item, self.account().await?)
+                {
+                    request.approvers = Some(self.approvers(&request).await?);
+                }
+                requests.push(request);
             }
         }
         Ok(requests)
@@ -209,6 +220,7 @@ impl Forge {
             url: web_url(url)?,
             branch: branch.as_str().filter(|_| has_own_branch).map(str::to_owned),
             may_lack_status: self.kind == Kind::Gitlab && source != target,
+            approvers: None,
         })
     }
 
@@ -241,12 +253,10 @@ impl Forge {
             Kind::Gitlab => format!("{}/{}/notes", self.requests_path(), request.number),
             Kind::Github | Kind::Gitea => format!("{}/issues/{}/comments", self.repository, request.number),
         };
-        let account = *self.account.get_or_try_init(|| self.read_account()).await?;
+        let account = self.account().await?;
         // Anyone can write the marker, and a comment that they can edit must not pass for the report.
         let is_ours = |comment: &&Value| {
-            let author = comment.get("user").or(comment.get("author")).unwrap_or_default();
-            let is_own = account.map_or(author["type"] == "Bot", |id| author["id"] == id);
-            is_own && comment["body"].as_str().is_some_and(|body| body.starts_with(marker))
+            is_by(comment, account) && comment["body"].as_str().is_some_and(|body| body.starts_with(marker))
         };
         let body = format!("{marker}\n{}", text.trim_end());
         let all = self.client.list(&comments, &self.paging(), false).await?;
@@ -260,12 +270,22 @@ impl Forge {
         self.client.write(method, &route, &json!({"body": body})).await.map(drop)
     }
 
+    async fn account(&self) -> Result<Option<u64>> {
+        self.account.get_or_try_init(|| self.read_account()).await.copied()
+    }
+
     async fn read_account(&self) -> Result<Option<u64>> {
         match self.client.get("user").await {
             Err(error) if error.kind == ErrorKind::Forbidden && self.kind == Kind::Github => Ok(None),
             user => user?["id"].as_u64().map(Some).ok_or_else(|| self.client.not_understood()),
         }
     }
+}
+
+/// Whether the token's account has made a comment or a pull request.
+fn is_by(item: &Value, account: Option<u64>) -> bool {
+    let author = item.get("user").or(item.get("author")).unwrap_or_default();
+    account.map_or(author["type"] == "Bot", |id| author["id"] == id)
 }
 
 fn goes_into(request: &Value, base: &str) -> bool {

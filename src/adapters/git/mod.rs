@@ -35,7 +35,7 @@ pub use self::stale_locks::{Reach, remove_stale_locks_in};
 pub use self::turn::{RefMove, Turn};
 pub use self::version::require_version;
 pub use self::work_tree::WorkTree;
-pub use self::write::{Author, Signing};
+pub use self::write::{Author, NO_MAIL, Signing};
 
 /// The deploy branch, wherever a branch of this name exists and no other is named.
 pub const MAIN: &str = "main";

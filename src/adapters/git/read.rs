@@ -31,6 +31,7 @@ pub struct Commit {
     pub tree: Oid,
     pub parents: Vec<CommitId>,
     pub author: String,
+    pub author_email: String,
     pub committer: String,
     /// Milliseconds since 1970.
     pub time: i64,
@@ -112,6 +113,7 @@ impl Reader<'_> {
             id,
             tree: commit.tree(),
             parents: commit.parents().map(CommitId::from).collect(),
+            author_email: commit.author().map(|author| author.email.to_string()).unwrap_or_default(),
             author: commit.author().map(|author| author.name.to_string()).unwrap_or_default(),
             committer: committer.map(|committer| committer.name.to_string()).unwrap_or_default(),
             time: committer.map_or(0, |committer| committer.seconds().saturating_mul(1000)),

@@ -8,6 +8,7 @@ use std::time::Duration;
 use gix::objs::tree::EntryKind;
 
 use super::{Commit, Oid, Reader, Repo, Result, failed};
+use crate::model::access::{FLOWPIN, Principal, Scope};
 use crate::model::edit::FileChange;
 use crate::model::ids::CommitId;
 use crate::model::workflow::bundle::Bundle;
@@ -15,7 +16,10 @@ use crate::model::workflow::file::{Kind, Role};
 
 const MOST_LOOSE_TAGS: usize = 200;
 
-#[derive(Clone)]
+/// The domain in the address of someone who has none.
+pub const NO_MAIL: &str = "flowpin.invalid";
+
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Author {
     pub name: String,
     pub email: String,
@@ -42,12 +46,15 @@ impl Commit {
 
 impl Author {
     pub fn flowpin() -> Self {
-        Self::named("flowpin")
+        Self::of(&Principal::machine(FLOWPIN, Scope::Admin))
     }
 
-    /// Someone who is known by a token's name only.
-    pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), email: format!("{name}@flowpin.invalid") }
+    pub fn of(principal: &Principal) -> Self {
+        let email = principal.email.clone().filter(|email| *email == principal.name);
+        Self {
+            name: principal.name.clone(),
+            email: email.unwrap_or_else(|| format!("{}@{NO_MAIL}", principal.handle())),
+        }
     }
 
     fn at(&self, seconds: i64) -> gix::actor::Signature {

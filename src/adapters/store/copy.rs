@@ -20,7 +20,7 @@ macro_rules! table {
     };
 }
 
-const TABLES: [(&str, &str, &str); 22] = [
+const TABLES: [(&str, &str, &str); 26] = [
     table!(
         "runs",
         "id, owner, workflow, version, commit_id, standing, seq, updated_at, due_at, body",
@@ -39,7 +39,11 @@ const TABLES: [(&str, &str, &str); 22] = [
     table!("declines", "owner, place, run, at, body", "?1, ?2, ?3, ?4, ?5"),
     table!("notes", "owner, name, version, deleted, tags, body", "?1, ?2, ?3, ?4, ?5, ?6"),
     table!("note_totals", "owner, bytes", "?1, ?2"),
-    table!("tokens", "hash, name, revoked, body", "?1, ?2, ?3, ?4"),
+    table!("tokens", "hash, name, revoked, used_at, body", "?1, ?2, ?3, ?4, ?5"),
+    table!("people", "name, issuer, subject, body", "?1, ?2, ?3, ?4"),
+    table!("sessions", "id, owner, used_at, body", "?1, ?2, ?3, ?4"),
+    table!("session_keys", "hash, session, expires_at, replaced_at", "?1, ?2, ?3, ?4"),
+    table!("handshakes", "hash, expires_at, body", "?1, ?2, ?3"),
     table!("grants", "hash, expires_at, body", "?1, ?2, ?3"),
     table!("audit", "id, at, seq, body", "?1, ?2, ?3, ?4"),
     table!("intents", "id, body", "?1, ?2"),

@@ -17,11 +17,13 @@ mod lists;
 mod migrations;
 mod notes;
 mod old_notes;
+mod people;
 mod postgres;
 mod presence;
 mod prune;
 mod runs;
 mod secrets;
+mod sessions;
 mod space;
 mod sqlite;
 #[cfg(test)]

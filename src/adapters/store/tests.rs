@@ -4,7 +4,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::model::access::{Scope, Token};
+use crate::model::access::Token;
 use crate::model::audit::{Act, Audited};
 use crate::model::engine::{Awaited, Draft, Note, NoteFilter, NoteRead, State, Wait};
 use crate::model::ids::CommitId;
@@ -353,13 +353,13 @@ async fn the_ledger_takes_one_of_two_writers(store: Store) {
 }
 
 async fn tokens_and_grants_end(store: Store) {
-    let token = Token { name: "ci".into(), scope: Scope::Run, created_at: 1, revoked: false, channel: None };
-    assert!(!store.has_tokens().await.unwrap() && store.add_token("one", &token, &audited()).await.unwrap());
+    let token: Token = serde_json::from_str(r#"{"name": "ci", "scope": "run", "createdAt": 1}"#).unwrap();
+    assert!(!store.is_closed().await.unwrap() && store.add_token("one", &token, &audited()).await.unwrap());
     assert!(!store.add_token("two", &token, &audited()).await.unwrap() && store.token("one").await.unwrap().is_some());
     assert!(
         store.revoke_token("ci", &audited()).await.unwrap()
             && store.token("one").await.unwrap().is_none()
-            && store.has_tokens().await.unwrap()
+            && store.is_closed().await.unwrap()
     );
     assert!(store.add_token("two", &token, &audited()).await.unwrap());
 
@@ -453,7 +453,7 @@ async fn migrations_run_once_and_whole(address: Address) {
     all_are_current();
     let store = Store::open(&address).await.unwrap();
     let execute = async |sql: &str| store.database.transact(vec![sql!(sql.to_owned())]).await;
-    let tables = "runs events start_keys notes ledger tokens grants files audit told run_counts run_marks figures halts \
+    let tables = "runs events start_keys notes ledger tokens people sessions session_keys handshakes grants files audit told run_counts run_marks figures halts \
                   run_totals leases unconverted declines note_totals intents delegations delegation_inputs children trials";
     for table in tables.split(' ') {
         execute(&format!("DROP TABLE {table}")).await.unwrap();

@@ -84,7 +84,10 @@ impl Hook<'_> {
         gone.iter().chain(&unknown).for_each(|run| conversation.drop_run(run));
         match (unknown.first(), &happening) {
             (Some(run), Happening::Shown) => {
-                let message = format!("{} has no run {run} of the token in FLOWPIN_TOKEN", self.server);
+                let message = format!(
+                    "{} has no run {run} of whoever the hooks sign in as, by FLOWPIN_TOKEN or `flowpin login`",
+                    self.server
+                );
                 return Err(Error::not_found(message));
             }
             (None, _) => drop(conversation.clear(Flag::Warned)),

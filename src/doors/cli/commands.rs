@@ -4,8 +4,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::prelude::*;
 use super::{
-    agent_hook, audit, checking, connect, convert, deciding, deploys, editing, exec, hook, import, init, proposals,
-    rename, review, runs, serve, signal, skill, stats, status, store, terminal, tokens, trial, work,
+    agent_hook, audit, checking, connect, convert, deciding, deploys, editing, exec, hook, import, init, login,
+    proposals, rename, review, runs, serve, signal, skill, stats, status, store, terminal, tokens, trial, work,
 };
 use crate::adapters::git::Repo;
 use crate::doors::lsp;
@@ -33,6 +33,13 @@ pub enum Command {
         after_help = "The daemon is that of `--server`, or else the one that is set up already, or http://127.0.0.1:7420."
     )]
     Connect(connect::Options),
+    /// Sign the command line and git in to the daemon of `--server`, through its provider
+    Login(login::Options),
+    /// End that sign-in
+    Logout,
+    /// Give git the sign-in. `login` sets that up
+    #[command(hide = true)]
+    GitCredential { action: String },
     /// Act as a hook of an agent's client. `connect` sets that up
     AgentHook(agent_hook::Options),
     /// Walk a workflow in the terminal, as the agent would. Nothing is sent or stored
@@ -99,7 +106,7 @@ pub enum Command {
     Decline(deciding::Declining),
     /// Tell a run that something which it waits for has happened
     Signal(signal::Options),
-    /// List who decided, signalled, rewound, handed over, stopped, moved, accepted, promoted, rolled back or pruned what, and the changes of tokens
+    /// List who decided, signalled, rewound, handed over, stopped, moved, accepted, promoted, rolled back or pruned what, sign-ins, and the changes of tokens
     Audit(audit::Audit),
     /// Create, list and revoke access tokens
     Token(tokens::Tokens),
@@ -128,6 +135,7 @@ impl Command {
         matches!(self, Diff(_) | Replay(_) | Status(_) | Log(_) | Rollback(_) | Promote(_) | Stats(_))
             || matches!(self, Proposals(_) | Runs(_) | Approve(_) | Decline(_) | Signal(_) | Audit(_) | Token(_))
             || matches!(self, Connect(_) | AgentHook(_) | Work(_) | Trial(_) | Skill(_))
+            || matches!(self, Login(_) | Logout | GitCredential { .. })
     }
 
     pub async fn run(self, place: &Place) -> Answer {
@@ -137,6 +145,9 @@ impl Command {
             Self::Serve(options) => serve::http(place, options).await,
             Self::Mcp(options) => serve::stdio(place, options).await,
             Self::Connect(options) => connect::command(place, options).await,
+            Self::Login(options) => login::login(place, options).await,
+            Self::Logout => login::logout(place).await,
+            Self::GitCredential { action } => login::git_credential(place, &action).await,
             Self::AgentHook(options) => agent_hook::command(place, options).await,
             Self::Run(options) => terminal::run(place, options).await,
             Self::Exec(options) => exec::command(place, options).await,

@@ -1,6 +1,6 @@
 //! `connect`: sets an agent's client up, checks that, or undoes it.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -8,12 +8,16 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::agent_hook::WORKS;
+use super::credentials::Account;
+use super::login;
 use super::place::{DEFAULT_SERVER, ask_server};
 use super::prelude::*;
 use crate::adapters::git::WorkTree;
+use crate::adapters::web;
+use crate::doors::web::RESOURCE_METADATA;
 use crate::doors::wording::Reader;
 use crate::model::access::TOKEN_VARIABLE;
-use crate::model::agent::setup::{Reach, Server, Setup, Surroundings};
+use crate::model::agent::setup::{Credential, Reach, Server, Setup, Surroundings};
 use crate::model::agent::{Client, HOOK_COMMAND, PROBE};
 use crate::model::error::ErrorKind;
 use crate::services::api::{ListRuns, RunSelection};
@@ -85,6 +89,13 @@ async fn knock(server: &Server) -> Result<()> {
     ask_server(&server.url, &list, PATIENCE).await.map(drop)
 }
 
+async fn has_provider(server: &Server) -> bool {
+    let url = format!("{}{RESOURCE_METADATA}", server.url);
+    let Ok(client) = web::client_for(&url) else { return false };
+    let answer = tokio::time::timeout(PATIENCE, web::small_json(client.get(url))).await;
+    matches!(answer, Ok(Ok((_, metadata))) if metadata["authorization_servers"].is_array())
+}
+
 fn parts_of(edit: &Edit) -> String {
     edit.parts.iter().map(|part| part.name()).collect::<Vec<_>>().join(" and ")
 }
@@ -127,19 +138,34 @@ impl Connection {
             (None, Some((server, _))) => server,
             (named, _) => Server::parse(named.as_deref().unwrap_or(DEFAULT_SERVER))?,
         };
-        let trouble = knock(&server).await.err();
         let has_token = variable(TOKEN_VARIABLE).is_some();
+        let signs_in = !has_token && has_provider(&server).await;
+        if signs_in
+            && std::io::stdin().is_terminal()
+            && knock(&server).await.is_err_and(|it| it.kind == ErrorKind::Unauthorized)
+        {
+            login::sign_in(&Account::at(&server.url)?, Vec::new()).await?;
+        }
+        let trouble = knock(&server).await.err();
         let wants_token = trouble.as_ref().is_some_and(|error| error.kind == ErrorKind::Unauthorized);
-        let sends_token = has_token || wants_token || !server.is_on_this_machine;
+        let credential = match signs_in {
+            true => Credential::SignIn,
+            false if has_token || wants_token || !server.is_on_this_machine => Credential::Token,
+            false => Credential::None,
+        };
         let program = if self.is_project() { ON_THE_PATH.to_owned() } else { program()?.display().to_string() };
         let (title, url) = (self.client.title(), server.url.clone());
-        let (setup, mut needs) = (Setup { server, sends_token, program }, Vec::new());
+        let (setup, mut needs) = (Setup { server, credential, program }, Vec::new());
         if self.carry_out(Some(&setup))? {
             needs.push(format!("Restart {title}."));
         } else {
             output::line(format!("{title} is set up for {url} already. Nothing was changed."));
         }
-        if sends_token && !has_token {
+        if signs_in {
+            needs.push(format!("Sign in to flowpin in {title}, unless you have: {}.", self.client.how_to_sign_in()));
+            needs.extend(wants_token.then(|| format!("Run `flowpin login --server {url}`, which the hooks use.")));
+        }
+        if credential == Credential::Token && !has_token {
             needs.push(format!(
                 "Set FLOWPIN_TOKEN to your token wherever you start {title}. This command writes it nowhere."
             ));
@@ -178,7 +204,12 @@ impl Connection {
         let own = client.configured_program(&connecting::read(&client.hooks_file(reach))?);
         // A project's files are anyone's, so what they name is never run.
         let program = own.clone().filter(|_| !self.is_project()).unwrap_or(ON_THE_PATH.to_owned());
-        let setup = Setup { server: server.clone(), sends_token, program };
+        let credential = match sends_token {
+            _ if variable(TOKEN_VARIABLE).is_none() && has_provider(&server).await => Credential::SignIn,
+            true => Credential::Token,
+            false => Credential::None,
+        };
+        let setup = Setup { server: server.clone(), credential, program };
         let edits = connecting::plan(*client, reach, Some(&setup))?;
         let stale = |edit| Err(format!("{} in {}: missing or changed; {again}", parts_of(edit), edit.path.display()));
         findings.extend(edits.iter().map(stale));

@@ -7,12 +7,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::environment::variable;
-use super::output;
+use super::{credentials, output};
 use crate::adapters::git::{self, ProjectPath, Repo};
 use crate::adapters::store::Address;
 use crate::adapters::{hooks, web};
 use crate::doors::wording::{Reader, Worded};
-use crate::model::access::TOKEN_VARIABLE;
 use crate::model::error::{Error, Result};
 use crate::model::words;
 use crate::services::api::{Api, Needs, Operation, Overrides, Remote};
@@ -36,7 +35,7 @@ pub struct Place {
     /// Keep runs in postgres://… or sqlite:PATH [default: SQLite, inside the git directory]
     #[arg(long, global = true, value_name = "URL", env = "FLOWPIN_DATABASE", hide_env_values = true)]
     pub database: Option<String>,
-    /// Ask a running daemon, with the token in FLOWPIN_TOKEN
+    /// Ask a running daemon, as whoever has run `login`, or with the token in FLOWPIN_TOKEN
     #[arg(long, global = true, value_name = "URL", env = "FLOWPIN_SERVER")]
     pub server: Option<String>,
 }
@@ -142,8 +141,8 @@ impl Place {
 pub async fn ask_server<O: Remote>(server: &str, operation: &O, timeout: Duration) -> Result<O::Output> {
     let url = format!("{}/api/{}", server.trim_end_matches('/'), O::NAME);
     let mut request = web::client_for(&url).map_err(Error::unavailable)?.post(url).timeout(timeout).json(operation);
-    if let Some(token) = variable(TOKEN_VARIABLE) {
-        request = request.bearer_auth(token.trim());
+    if let Some(token) = credentials::token_for(server).await? {
+        request = request.bearer_auth(token);
     }
     exchange(request, "`--server` takes the daemon's URL, such as http://127.0.0.1:7420").await
 }

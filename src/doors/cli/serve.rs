@@ -9,8 +9,10 @@ use tokio::net::TcpListener;
 
 use super::environment::{channels, stop_signal};
 use super::prelude::*;
+use super::provider;
 use crate::adapters::forge::{self, ForgeSettings};
 use crate::adapters::{hooks, open_files};
+use crate::doors::console::SIGN_IN_CALLBACK;
 use crate::doors::http::{self, Hosts, connections, is_loopback};
 use crate::doors::mcp::{self, Endpoint, ToolList};
 use crate::doors::times::duration;
@@ -24,7 +26,7 @@ const GRACE: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
 pub struct Serve {
-    /// The address to listen on. Beyond loopback, a token has to exist
+    /// The address to listen on. Beyond loopback, it takes a token or a provider
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420")]
     listen: String,
     /// Make a repository of its own from the template, if the folder is missing
@@ -60,12 +62,14 @@ pub struct Serve {
     /// For a project in a folder, let `author` tokens clone and push the whole repository
     #[arg(long)]
     share_repository: bool,
-    /// The address in links, and a host that a proxy may send. Beyond loopback, a token has to exist
+    /// The address in links, and a host that a proxy may send. Beyond loopback, it takes a token or a provider
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
     /// Another host name that requests may use; repeatable
     #[arg(long, value_name = "HOST")]
     allowed_host: Vec<String>,
+    #[command(flatten)]
+    provider: provider::Options,
     /// The form of log lines, on standard error. RUST_LOG sets their level
     #[arg(long, value_enum, default_value_t, value_name = "FORMAT")]
     pub log_format: Format,
@@ -128,6 +132,7 @@ pub async fn http(place: &Place, options: Serve) -> Answer {
         review_edits: options.review_edits,
         allowed_signers: signers.transpose()?,
         share_repository: options.share_repository,
+        sign_in: options.provider.sign_in(&public_url)?,
         public_url,
         exposure,
         channels: channels(),
@@ -150,8 +155,13 @@ pub async fn http(place: &Place, options: Serve) -> Answer {
 
 async fn greet(daemon: Arc<Daemon>) -> Result<()> {
     let status = daemon.api.call(&Caller::local(), GetOverview { deploys: 0 }).await?.status;
-    let has_tokens = daemon.api.authenticate(None).await.is_err();
-    print_greeting(&daemon, &status, has_tokens);
+    let auth = daemon.api.auth();
+    print_greeting(&daemon, &status, auth.sign_in().is_err() && auth.authenticate(None).await.is_err());
+    if let Ok(sign_in) = auth.sign_in()
+        && let Err(error) = sign_in.provider.check().await
+    {
+        tracing::warn!(cause = error.one_line(), "nobody can sign in for now");
+    }
     // A new mirror is empty until its first fetch, which is no cause for a warning.
     if let Some(reason) = &status.reason
         && (status.follow.is_none() || status.tip.is_some())
@@ -161,7 +171,7 @@ async fn greet(daemon: Arc<Daemon>) -> Result<()> {
     Ok(())
 }
 
-fn print_greeting(daemon: &Daemon, status: &Status, has_tokens: bool) {
+fn print_greeting(daemon: &Daemon, status: &Status, needs_a_token: bool) {
     let settings = daemon.api.settings();
     let repo = daemon.repo();
     let url = &settings.public_url;
@@ -170,7 +180,7 @@ fn print_greeting(daemon: &Daemon, status: &Status, has_tokens: bool) {
         None => "nothing yet".to_owned(),
     };
     let clients = Client::ALL.map(Client::name).join(", ");
-    let token = if has_tokens { ", with its token in FLOWPIN_TOKEN" } else { "" };
+    let token = if needs_a_token { ", with its token in FLOWPIN_TOKEN" } else { "" };
     let edit = match &status.follow {
         Some(remote) => format!("Edit: push to `{}` of {}, which this daemon follows.", settings.branch, remote.url),
         None => format!("Edit, and deploy with `git push`:\n  git clone {url}/repo.git workflows"),
@@ -185,6 +195,12 @@ fn print_greeting(daemon: &Daemon, status: &Status, has_tokens: bool) {
         root = repo.root().display(),
         folder = status.path.as_ref().map(|path| format!("{path}/ on ")).unwrap_or_default(),
     ));
+    if let Some(sign_in) = &settings.sign_in {
+        output::line(format!(
+            "People sign in at {}, which has to allow the redirect URI {url}{SIGN_IN_CALLBACK}. For commands and git:\n  flowpin login --server {url}\n",
+            sign_in.issuer
+        ));
+    }
     if let Some(warning) = &status.warning {
         output::line(format!("WARNING: {warning}.\n"));
     }

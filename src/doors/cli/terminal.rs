@@ -135,9 +135,13 @@ fn pretended(sandbox: &Sandbox, entry: &str) -> Option<Action> {
             let state = if failed { CheckState::Failed } else { CheckState::Passed };
             Action::Status(query.names.iter().map(|name| Check { name: name.clone(), state, url: None }).collect())
         }
-        Awaited::Signal { name, .. } => {
-            Action::Signal(Signal { name: name.clone(), by: Decision::SOMEONE.to_owned(), failed, data: Value::Null })
-        }
+        Awaited::Signal { name, .. } => Action::Signal(Signal {
+            name: name.clone(),
+            by: Decision::SOMEONE.to_owned(),
+            groups: Vec::new(),
+            failed,
+            data: Value::Null,
+        }),
         Awaited::Children(delegation) => {
             let outcome = if failed { ChildOutcome::Failure } else { ChildOutcome::Success };
             Action::Children(vec![outcome.into(); delegation.children])

@@ -1,7 +1,4 @@
-//! The console's two cookies.
-//!
-//! The sign-in cookie holds the token itself. So there is no session for replicas to share, and none that could
-//! outlive a revoked token.
+//! The console's cookies.
 
 use axum::http::{HeaderMap, header};
 use cookie::SameSite;
@@ -10,15 +7,23 @@ use cookie::time::Duration;
 use crate::services::api::Api;
 
 const LIFETIME: Duration = Duration::days(30);
+const ATTEMPT_LIFETIME: Duration = Duration::minutes(15);
 
 pub struct Cookie {
     name: String,
     secure: bool,
+    lifetime: Duration,
 }
 
 impl Cookie {
-    pub fn token(api: &Api) -> Self {
-        Self::new("flowpin_token", &api.settings().public_url)
+    pub fn session(api: &Api) -> Self {
+        Self::new("flowpin_session", &api.settings().public_url)
+    }
+
+    /// For a visit to the provider. Each has its own, since several tabs may be at it.
+    pub fn attempt(api: &Api, state: &str) -> Self {
+        let name = format!("flowpin_attempt_{}", hex::encode(state.bytes().take(6).collect::<Vec<_>>()));
+        Self { lifetime: ATTEMPT_LIFETIME, ..Self::new(&name, &api.settings().public_url) }
     }
 
     /// What the CSRF token of a visitor without a token derives from.
@@ -29,7 +34,7 @@ impl Cookie {
     fn new(name: &str, public_url: &str) -> Self {
         let secure = public_url.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https:"));
         // The prefix keeps a neighbouring subdomain from planting the cookie.
-        Self { name: format!("{}{name}", if secure { "__Host-" } else { "" }), secure }
+        Self { name: format!("{}{name}", if secure { "__Host-" } else { "" }), secure, lifetime: LIFETIME }
     }
 
     pub fn read(&self, headers: &HeaderMap) -> Option<String> {
@@ -41,7 +46,7 @@ impl Cookie {
 
     /// The value of a `Set-Cookie` header.
     pub fn set(&self, value: &str) -> String {
-        self.header(value, LIFETIME)
+        self.header(value, self.lifetime)
     }
 
     pub fn clear(&self) -> String {

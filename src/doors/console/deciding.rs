@@ -58,7 +58,7 @@ async fn conclude(
     if let Err(error) = outcome {
         match user.call(GetApproval { id: id.clone(), lock: Some(answer.lock.clone()) }).await {
             Ok(Approval::Decided(DecidedLock { decision, door: Door::Console, .. }))
-                if decision.by == user.caller.name && decision.choice == choice => {}
+                if decision.by == user.caller.principal.name && decision.choice == choice => {}
             Ok(Approval::Pending { .. }) => return turned_down(error, &answer.reason, &this_lock),
             _ => return turned_down(error, &answer.reason, &back(user, id)),
         }

@@ -8,6 +8,7 @@ use axum::response::{AppendHeaders, Html, IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
 use serde::Deserialize;
 
+use super::consent;
 use super::page::{self, Failure, Page};
 use super::visitor::Visitor;
 use crate::adapters::threads::blocking;
@@ -19,17 +20,18 @@ use crate::services::api::Api;
 /// Room for a reason at its limit in any script, with every byte escaped.
 const FORM_BYTES: usize = 128 * 1024;
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-                      form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; \
+                      frame-ancestors 'none'";
 
-pub async fn harden(response: Response) -> impl IntoResponse {
+pub async fn harden(uri: Uri, response: Response) -> impl IntoResponse {
+    // Browsers also apply this to where a form's answer redirects, which after a consent is the client.
+    let forms = if uri.path() == consent::PATH { "" } else { "; form-action 'self'" };
     let headers = [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "same-origin"),
         (header::CACHE_CONTROL, "no-store"),
     ];
-    (headers, response)
+    ([(header::CONTENT_SECURITY_POLICY, format!("{POLICY}{forms}"))], headers, response)
 }
 
 /// Identifies the visitor on the way in, and renders the page for them on the way out.

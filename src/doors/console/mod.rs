@@ -2,8 +2,10 @@
 //!
 //! A handler gives a [`Page`](page::Page) of plain data. The [`gate`] around it knows the visitor, and renders it.
 
+mod access;
 mod audit;
 mod compare;
+mod consent;
 mod cookies;
 mod deciding;
 mod deploys;
@@ -31,10 +33,13 @@ use axum::http::header;
 use axum::{Router, middleware};
 
 pub use self::strays::{errors_as_pages, guide_strays};
-pub use self::visitor::token_in_cookie;
+pub use self::visitor::session_cookie;
 use super::web::Routes;
 use crate::model::graph;
 use crate::services::api::Api;
+
+/// Where the provider sends people back to.
+pub const SIGN_IN_CALLBACK: &str = "/login/callback";
 
 /// What most pages need.
 mod prelude {
@@ -54,7 +59,11 @@ mod prelude {
 pub fn routes<S>(api: Api) -> Router<S> {
     let asset = |kind: &'static str, body: &'static str| ([(header::CONTENT_TYPE, kind)], body);
     // Signing in checks its CSRF token itself.
-    let open_to_anyone = Router::new().get("/login", sign_in::form).post("/login", sign_in::sign_in);
+    let open_to_anyone = Router::new()
+        .get("/login", sign_in::form)
+        .post("/login", sign_in::with_token)
+        .get("/login/provider", sign_in::to_provider)
+        .get(SIGN_IN_CALLBACK, sign_in::from_provider);
     Router::new()
         .get("/", home::show)
         .get("/deploys", deploys::list)
@@ -82,6 +91,12 @@ pub fn routes<S>(api: Api) -> Router<S> {
         .get("/audit", audit::show)
         .get("/playbooks", playbooks::list)
         .get("/playbooks/{*spec}", playbooks::show)
+        .get("/access", access::show)
+        .post("/access/revoke", access::revoke)
+        .get(consent::PATH, consent::ask_about_client)
+        .post(consent::PATH, consent::answer_client)
+        .get("/device", consent::ask_about_device)
+        .post("/device", consent::answer_device)
         .get("/logout", sign_in::confirm_sign_out)
         .post("/logout", sign_in::sign_out)
         .route_layer(middleware::from_fn(gate::require_csrf_token))

@@ -15,6 +15,7 @@ use crate::doors::web::status_of;
 use crate::doors::wording::Reader;
 use crate::model::access::Scope;
 use crate::model::error::{Error, Result};
+use crate::model::roster::GROUP;
 use crate::model::words;
 
 /// Unlike `include_dir!`, this makes cargo rebuild when a template changes.
@@ -25,12 +26,15 @@ macro_rules! templates {
 }
 
 const TEMPLATES: &[(&str, &str)] = &templates![
+    "access",
     "approve",
     "assign",
     "audit",
     "base",
     "compare",
+    "consent",
     "deploys",
+    "device",
     "error",
     "home",
     "login",
@@ -77,8 +81,10 @@ impl Page {
     pub fn render(self, visitor: &Visitor) -> Result<String> {
         let me = visitor.caller.as_ref().ok().map(|caller| {
             json!({
-                "name": caller.name,
-                "scope": caller.scope,
+                "name": caller.principal.name,
+                "scope": caller.principal.scopes,
+                "person": caller.is_person(),
+                "groups": caller.principal.groups.iter().map(|group| format!("{GROUP}{group}")).collect::<Vec<_>>(),
                 "local": caller.is_local(),
                 "author": caller.has(Scope::Author),
                 "approver": caller.has(Scope::Approve),

@@ -3,10 +3,9 @@
 use super::form::{go_to, run_page, turned_down};
 use super::prelude::*;
 use super::runs;
-use crate::model::access::Token;
 use crate::model::ids::RunId;
 use crate::model::run::{EventKind, HistoryEntry};
-use crate::services::api::{AssignRun, FindRun, GetRunHistory, ListTokens, RewindRun, StopIdleRuns, StopRun};
+use crate::services::api::{AssignRun, FindRun, GetRunHistory, ListOwners, RewindRun, StopIdleRuns, StopRun};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,7 +29,12 @@ pub async fn stop(user: SignedIn, Path(id): Path<RunId>, Form(form): Form<Fields
     let stop = StopRun { id: id.clone(), reason: given(&form.reason), expected: <_>::default() };
     user.permit(&stop)?;
     if let Err(error) = user.call(stop).await
-        && user.call(FindRun(id.clone())).await?.summary.stopped.is_none_or(|stop| stop.by != user.caller.name)
+        && user
+            .call(FindRun(id.clone()))
+            .await?
+            .summary
+            .stopped
+            .is_none_or(|stop| stop.by != user.caller.principal.name)
     {
         return turned_down(error, &form.reason, &run_page(&id));
     }
@@ -71,7 +75,7 @@ pub async fn rewind(user: SignedIn, Path(id): Path<RunId>, Form(form): Form<Fiel
         let next = user.call(GetRunHistory { id: id.clone(), limit: 1, offset: form.seen }).await?.items;
         let is_this_rewind = |HistoryEntry { event, .. }: &HistoryEntry| {
             matches!(event.kind, EventKind::Rewound { to, .. } if form.to == format!("#{to}"))
-                && event.by == user.caller.name
+                && event.by == user.caller.principal.name
         };
         if !next.iter().any(is_this_rewind) {
             return turned_down(error, &form.reason, &run_page(&id));
@@ -83,8 +87,8 @@ pub async fn rewind(user: SignedIn, Path(id): Path<RunId>, Form(form): Form<Fiel
 pub async fn confirm_assign(user: SignedIn, Path(id): Path<RunId>) -> Shown {
     user.permit(&AssignRun { id: id.clone(), to: String::new() })?;
     let run = user.call(FindRun(id)).await?.summary;
-    let tokens = user.call(ListTokens {}).await?.tokens.into_iter().filter(Token::can_own_runs);
-    let names: Vec<String> = tokens.map(|token| token.name).filter(|name| *name != run.owner).collect();
+    let mut names = user.call(ListOwners).await?;
+    names.retain(|name| *name != run.owner);
     Ok(Page::new("assign.html", json!({"run": run, "names": names})))
 }
 

@@ -2,7 +2,7 @@
 
 use axum::body;
 use axum::extract::{Request, State};
-use axum::http::{Method, StatusCode, header};
+use axum::http::{Method, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 
@@ -55,7 +55,7 @@ pub async fn errors_as_pages(request: Request, next: Next) -> Result<Response> {
 
 /// These pages are made outside the console's routes, and so outside its gate.
 async fn send(page: Response, visitor: &Visitor) -> Result<Response> {
-    Ok(gate::harden(gate::render(page, visitor)?).await.into_response())
+    Ok(gate::harden(Uri::default(), gate::render(page, visitor)?).await.into_response())
 }
 
 fn is_bare_error(response: &Response) -> bool {

@@ -26,21 +26,27 @@ pub struct Visitor {
     pub new_cookie: Option<String>,
 }
 
-pub fn token_in_cookie(api: &Api, headers: &HeaderMap) -> Option<String> {
-    Cookie::token(api).read(headers)
+pub fn session_cookie(api: &Api, headers: &HeaderMap) -> Option<String> {
+    Cookie::session(api).read(headers)
 }
 
 impl Visitor {
     pub async fn of(api: &Api, headers: &HeaderMap) -> Result<Self> {
         // The cookie comes first, since the header may hold the password of a proxy in front.
-        let mut secrets = token_in_cookie(api, headers).into_iter().chain(web::secret(headers));
-        let mut secret = secrets.next();
-        let mut caller = identify(api, secret.as_deref()).await?;
-        if let (Err(_), Some(other)) = (&caller, secrets.next()) {
-            caller = identify(api, Some(&other)).await?;
-            secret = Some(other);
-        }
-        // The CSRF token derives from something that no other site knows: the token, or else a random cookie.
+        let cookie = session_cookie(api, headers);
+        let by_cookie = match &cookie {
+            Some(cookie) => identify(api.auth().by_cookie(cookie).await)?.ok(),
+            None => None,
+        };
+        let (caller, secret) = match by_cookie {
+            Some(caller) => (Ok(caller), cookie),
+            None => {
+                let secret = web::secret(headers);
+                (identify(by_token(api, secret.as_deref()).await)?, secret)
+            }
+        };
+
+        // The CSRF token derives from something that no other site knows: the credential, or else a random cookie.
         let token = secret.filter(|_| caller.as_ref().is_ok_and(|caller| !caller.is_local()));
         let nonce = Cookie::nonce(api).read(headers);
         let earlier_csrf_token = nonce.as_deref().map(csrf_token).transpose()?;
@@ -67,9 +73,19 @@ impl Visitor {
     }
 }
 
+/// What was issued to a client opens no page.
+pub async fn by_token(api: &Api, secret: Option<&str>) -> Result<Caller> {
+    match api.auth().authenticate(secret).await? {
+        Caller { session: Some(_), .. } => {
+            Err(Error::new(ErrorKind::Unauthorized, "a client's token can't sign in to the console"))
+        }
+        caller => Ok(caller),
+    }
+}
+
 /// The inner error says why there is no caller, and the outer one that it couldn't be found out.
-async fn identify(api: &Api, secret: Option<&str>) -> Result<Result<Caller>> {
-    match api.authenticate(secret).await {
+fn identify(found: Result<Caller>) -> Result<Result<Caller>> {
+    match found {
         Err(error) if error.kind != ErrorKind::Unauthorized => Err(error),
         caller => Ok(caller.map(|caller| caller.through(Door::Console))),
     }
@@ -86,7 +102,7 @@ fn is_same(one: &str, other: &str) -> bool {
 
 /// A visitor who has signed in, or who needs no token.
 pub struct SignedIn {
-    api: Api,
+    pub api: Api,
     pub caller: Caller,
 }
 

@@ -67,7 +67,7 @@ async fn serve(
     let lists_refs = request.is_none();
     let operation = ServeGit { service, protocol: protocol.to_owned(), lists_refs };
     let mut command = server.daemon.api.call(caller, operation).await?;
-    let Some(permit) = server.git_processes.take(&caller.name) else { return Ok(guard::overloaded()) };
+    let Some(permit) = server.git_processes.take(&caller.principal.name) else { return Ok(guard::overloaded()) };
 
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = child.map_err(Error::io("run", "git".as_ref()))?;

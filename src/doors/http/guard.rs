@@ -63,12 +63,12 @@ async fn identify(server: &Server, request: &mut Parts) -> String {
         return "(a secret URL)".to_owned();
     }
     let api = &server.daemon.api;
-    let mut caller = api.authenticate(secret(&request.headers).as_deref()).await;
+    let mut caller = api.auth().authenticate(secret(&request.headers).as_deref()).await;
     request.extensions.insert(Identified(caller.clone()));
-    if let (Err(_), Some(token)) = (&caller, console::token_in_cookie(api, &request.headers)) {
-        caller = api.authenticate(Some(&token)).await;
+    if let (Err(_), Some(cookie)) = (&caller, console::session_cookie(api, &request.headers)) {
+        caller = api.auth().by_cookie(&cookie).await;
     }
-    caller.map_or("(no token)".to_owned(), |caller| caller.name)
+    caller.map_or("(no token)".to_owned(), |caller| caller.principal.name)
 }
 
 /// Bounds the reading of a body. After a refusal the rest of it is unread, so the connection can't be used again.
@@ -115,9 +115,9 @@ pub fn overloaded() -> Response {
 pub async fn authenticate(State(server): ServerState, mut request: Request, next: Next) -> Response {
     let caller = match request.extensions_mut().remove() {
         Some(Identified(caller)) => caller,
-        None => server.daemon.api.authenticate(secret(request.headers()).as_deref()).await,
+        None => server.daemon.api.auth().authenticate(secret(request.headers()).as_deref()).await,
     };
-    match caller {
+    match caller.and_then(|caller| keep_agents_to_mcp(caller, request.uri().path())) {
         Ok(caller) => {
             request.extensions_mut().insert(caller);
             next.run(request).await
@@ -130,4 +130,13 @@ pub async fn authenticate(State(server): ServerState, mut request: Request, next
         Err(error) if request.uri().path().starts_with("/repo.git/") => super::git::refusal(&error),
         Err(error) => error.into_response(),
     }
+}
+
+/// Every other route is a person's, and would take the agent for the person that it acts for.
+fn keep_agents_to_mcp(caller: Caller, path: &str) -> Result<Caller, Error> {
+    if caller.deputy.is_none() || path == "/mcp" {
+        return Ok(caller);
+    }
+    Err(Error::new(ErrorKind::Forbidden, "this token is an agent's, and works only at `/mcp`")
+        .hint("tell the user; a person has to do this"))
 }

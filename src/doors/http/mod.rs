@@ -5,6 +5,7 @@ mod exec;
 mod git;
 mod guard;
 mod hosts;
+mod oauth;
 mod operations;
 mod shares;
 mod transfer;
@@ -74,6 +75,7 @@ pub fn router(daemon: Arc<Daemon>, hosts: Hosts, webhook_secret: Option<String>)
         // The console identifies its callers itself, since it also takes a cookie.
         .merge(console::routes(server.daemon.api.clone()))
         // The routes below need no token, or carry a secret of their own.
+        .merge(oauth::routes(server.clone()))
         .get("/healthz", "ok\n")
         .get("/readyz", ready)
         .post("/webhook", webhook::receive)

@@ -215,7 +215,7 @@ impl ServerHandler for Server {
         };
         let began = Instant::now();
         let caller = identify(&context);
-        let name = caller.as_ref().map(|caller| caller.name.clone()).unwrap_or_default();
+        let name = caller.as_ref().map(|caller| caller.principal.name.clone()).unwrap_or_default();
         let answering = async {
             let caller = caller?;
             self.answer(caller, offer.action(&sent)?, sent).await

@@ -6,7 +6,9 @@ use axum::{Extension, Json};
 use serde_json::json;
 
 use crate::doors::wording::Reader;
-use crate::model::error::{Error, ErrorKind};
+use crate::model::error::{Error, ErrorKind, Next};
+
+pub const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
 
 pub fn status_of(error: &Error) -> StatusCode {
     match error.kind {
@@ -21,8 +23,12 @@ pub fn status_of(error: &Error) -> StatusCode {
 }
 
 pub fn error_response(error: Error, reader: Reader) -> Response {
+    let way_in = match &error.next {
+        Some(Next::SignIn(url)) => format!("resource_metadata=\"{url}{RESOURCE_METADATA}/mcp\""),
+        _ => "realm=\"flowpin\"".to_owned(),
+    };
     let challenge =
-        (error.kind == ErrorKind::Unauthorized).then_some([(header::WWW_AUTHENTICATE, "Bearer realm=\"flowpin\"")]);
+        (error.kind == ErrorKind::Unauthorized).then(|| [(header::WWW_AUTHENTICATE, format!("Bearer {way_in}"))]);
     let body = Json(json!({"error": reader.json(&error)}));
     // For a browser, the console makes a page of the extension.
     (status_of(&error), challenge, Extension(error), body).into_response()

@@ -4,6 +4,6 @@ mod errors;
 mod request;
 mod routes;
 
-pub use self::errors::{error_response, status_of};
+pub use self::errors::{RESOURCE_METADATA, error_response, status_of};
 pub use self::request::{header_text, secret};
 pub use self::routes::Routes;

@@ -7,7 +7,7 @@ use crate::model::run::conversation::SIGNATURE;
 
 const PROGRAM: &str = "flowpin";
 /// An agent that ran a hook itself could report that the user has spoken.
-const NOT_FOR_AGENTS: [&str; 4] = ["approve", "decline", "signal", HOOK_COMMAND];
+const NOT_FOR_AGENTS: [&str; 5] = ["approve", "decline", "signal", "login", HOOK_COMMAND];
 /// These run the command that follows their options.
 const WRAPPERS: [&str; 10] = ["env", "sudo", "command", "exec", "time", "timeout", "nohup", "nice", "xargs", "uvx"];
 /// These have other words before the command, such as a host or a container.

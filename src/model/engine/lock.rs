@@ -17,7 +17,7 @@ pub struct Lock {
     wrong_tries: u8,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decision: Option<Decision>,
-    /// The names of the only tokens that may decide it. Such a lock has no PIN.
+    /// The only principals and groups that may decide it. Such a lock has no PIN.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvers: Vec<String>,
     /// How many different people have to approve. With several, it has no PIN either.

@@ -3,12 +3,17 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::model::roster::is_among;
+
 /// This is a stored format, and its JSON is public.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Signal {
     pub name: String,
-    /// The name of a token.
+    /// The name of a principal.
     pub by: String,
+    /// Those of the sender's groups that `senders` names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
     #[serde(default, skip_serializing_if = "Value::is_null")]
@@ -30,7 +35,7 @@ struct Received {
 impl Signal {
     /// Without `senders`, anyone who may signal at all is one.
     pub fn is_from(&self, senders: &[String]) -> bool {
-        senders.is_empty() || senders.contains(&self.by)
+        senders.is_empty() || is_among(&self.by, &self.groups, senders)
     }
 }
 

@@ -10,6 +10,7 @@ use crate::model::decision::{Choice, Decision};
 use crate::model::engine::{Cause, Delivery, Inputs, Note, Trail, check_start_policy};
 use crate::model::evidence::command::Report;
 use crate::model::evidence::signal::Signal;
+use crate::model::roster::GROUP;
 use crate::model::workflow::Catalog;
 use crate::model::workflow::model::Ending;
 use crate::model::workflow::scenario::Action;
@@ -155,7 +156,9 @@ impl Recording {
                 Action::Status(checks) => {
                     json!({"status": checks.iter().map(|check| (check.name.as_str(), json!(check.state))).collect::<Value>()})
                 }
-                Action::Signal(Signal { name, by, failed, data }) => {
+                Action::Signal(Signal { name, by, groups, failed, data }) => {
+ // A scenario knows nobody's groups, and names the one that let the sender in.
+ let by = groups.first().map_or(by.clone(), |group| format!("{GROUP}{group}"));
                     json!({"signal": name, "by": by, "failed": failed, "data": data})
                 }
 Action::Children(results) => json!({"children": results}),

@@ -120,8 +120,8 @@ impl Run {
 
     /// `is_named` says that the caller has asked for this run or its child, and not just for any work.
     pub fn ensure_children_may_go_to(&self, caller: &Caller, is_named: bool) -> Result<()> {
-        self.ensure_independent_of(&caller.name)?;
-        if !self.claimants().contains(&caller.name.as_str()) {
+        self.ensure_independent_of(&caller.principal.name)?;
+        if !self.claimants().contains(&caller.principal.name.as_str()) {
             return Err(match &self.claimants()[..] {
                 [] => not_a_worker(
                     "each of the node's `workers` has owned the parent, so nobody may claim its children".into(),
@@ -131,7 +131,7 @@ impl Run {
                     .hint("use the token of one of them"),
             });
         }
-        if caller.name == self.owner {
+        if caller.principal.name == self.owner {
             return Ok(());
         }
         // Otherwise any author could have an unattended worker follow a commit that nobody has reviewed.
@@ -192,7 +192,7 @@ impl Run {
 
     /// An admin's token sees every run, and may be the one that the child has to be independent of.
     pub fn ensure_child_is_held_by(&self, caller: &Caller) -> Result<()> {
-        if self.childhood.is_none() || self.owner == caller.name {
+        if self.childhood.is_none() || self.owner == caller.principal.name {
             return Ok(());
         }
         Err(not_a_worker(format!("this child run is held by {}", self.owner)).hint("leave it to that agent"))

@@ -24,8 +24,11 @@ pub struct Event {
     pub at: i64,
     #[serde(flatten)]
     pub kind: EventKind,
-    /// The name of the token that caused it, `PIN`, or `flowpin`.
+    /// The name of the principal that caused it, `PIN`, or `flowpin`.
     pub by: String,
+    /// The client that acted for that person.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub through: Option<String>,
     /// For a PIN, the name of the token that passed it on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub entered_by: Option<String>,
@@ -231,10 +234,11 @@ impl EventKind {
 impl Event {
     /// ` by lead`.
     pub fn credit(&self) -> String {
+        let through = self.through.as_ref().map(|client| format!(" through {client}")).unwrap_or_default();
         match (&self.entered_by, self.gate) {
-            (Some(agent), _) => format!(" by {}, entered by {agent}", self.by),
-            (None, Some(gate)) => format!(" by {}, {}", self.by, gate.in_words()),
-            (None, None) => format!(" by {}", self.by),
+            (Some(agent), _) => format!(" by {}, entered by {agent}{through}", self.by),
+            (None, Some(gate)) => format!(" by {}{through}, {}", self.by, gate.in_words()),
+            (None, None) => format!(" by {}{through}", self.by),
         }
     }
 

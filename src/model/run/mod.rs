@@ -143,7 +143,7 @@ impl Run {
     pub fn new(id: RunId, owner: &Caller, workflow: &Workflow, version: String, commit: CommitId, now: i64) -> Self {
         Self {
             id,
-            owner: owner.name.clone(),
+            owner: owner.principal.name.clone(),
             former_owners: Vec::new(),
             client: owner.client.clone(),
             conversation: None,

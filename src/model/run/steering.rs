@@ -67,11 +67,13 @@ impl std::fmt::Display for Stop {
 
 impl Run {
     pub fn is_visible_to(&self, caller: &Caller) -> bool {
-        match caller.scope {
-            Scope::Admin => true,
-            Scope::Approve => self.lock_to_decide(caller, None).is_ok(),
-            Scope::Run | Scope::Author => self.owner == caller.name,
-        }
+        caller.has(Scope::Admin)
+            || self.is_own(caller)
+            || caller.is_approver() && self.lock_to_decide(caller, None).is_ok()
+    }
+
+    fn is_own(&self, caller: &Caller) -> bool {
+        self.owner == caller.principal.name && caller.has(Scope::Run)
     }
 
     /// Under whose name its steps save a workflow's notes, or else its own. A preview has a name of its own for both.
@@ -99,7 +101,8 @@ impl Run {
 
     /// Tells a former owner what has become of the run. To anyone else who can't see it, it doesn't exist.
     pub fn ensure_not_handed_on_from(&self, caller: &Caller) -> Result<()> {
-        if self.owner == caller.name || !self.was_owned_by(&caller.name) || caller.scope == Scope::Approve {
+        if self.owner == caller.principal.name || !self.was_owned_by(&caller.principal.name) || !caller.has(Scope::Run)
+        {
             return Ok(());
         }
         let message = format!("run {} is no longer yours: it has been handed to {}", self.id, self.owner);
@@ -114,16 +117,18 @@ impl Run {
             return Err(Error::refused(format!("this lock has already been {decision}{since}")).code(Code::LockDecided));
         }
         // Why a run has ended is not for an approver to see.
-        if caller.scope != Scope::Approve {
+        if !caller.is_approver() || self.is_own(caller) {
             self.ensure_running()?;
         }
         let lock = self.state.closed_lock().ok_or_else(|| self.no_closed_lock())?;
         let forbidden = |message: String| Error::new(ErrorKind::Forbidden, message).code(Code::NotAnApprover);
+        // A person is someone else than their agent. A token's holder may be the agent itself.
+        let shuts_owners_out = if caller.is_person() { !lock.approvers.is_empty() } else { lock.needs_names() };
         match &lock.approvers[..] {
-            _ if lock.needs_names() && self.was_owned_by(&caller.name) => Err(forbidden(
+            _ if shuts_owners_out && self.was_owned_by(&caller.principal.name) => Err(forbidden(
                 "this lock names or counts its approvers, so whoever has owned the run can't decide it".into(),
             )),
-            names @ [_, ..] if !names.contains(&caller.name) => {
+            names @ [_, ..] if !caller.is_among(names) => {
                 Err(forbidden(format!("this lock is decided only by {}", words::listed(names, 10)))
                     .next(Next::AskApprover))
             }

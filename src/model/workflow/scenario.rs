@@ -232,7 +232,13 @@ fn status(given: &Fields<'_>) -> Action {
 
 fn signal(step: &Fields<'_>, name: &str) -> Action {
     let (by, data) = (step.string("by").unwrap_or(Decision::SOMEONE).to_owned(), step.get("data").cloned());
-    Action::Signal(Signal { name: name.to_owned(), by, failed: step.flag("failed"), data: data.unwrap_or_default() })
+    Action::Signal(Signal {
+        name: name.to_owned(),
+        by,
+        groups: Vec::new(),
+        failed: step.flag("failed"),
+        data: data.unwrap_or_default(),
+    })
 }
 
 fn expect(parent: &Fields<'_>, key: &'static str) -> Expect {

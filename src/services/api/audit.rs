@@ -21,7 +21,7 @@ pub struct Audit {
 
 /// The record of something that the caller does now.
 pub(super) fn audited(caller: &Caller, act: Act) -> Audited {
-    Audited::OfSite { at: system::now(), by: caller.name.clone(), act }
+    Audited::OfSite { at: system::now(), by: caller.principal.name.clone(), act }
 }
 
 impl Remote for ReadAudit {

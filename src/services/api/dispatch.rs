@@ -14,6 +14,7 @@ use crate::adapters::threads;
 use crate::model::access::{Caller, Scope};
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::services::app::{App, Needs, Overrides};
+use crate::services::auth::Auth;
 use crate::services::auth::grants::Ticket;
 use crate::services::settings::Settings;
 
@@ -36,7 +37,7 @@ pub trait Operation: Sized + Send + 'static {
 
     /// For an operation whose scope depends on its input, or on the door.
     fn scope(&self, caller: &Caller) -> Scope {
-        if Self::ALSO_FOR_APPROVERS && caller.scope == Scope::Approve { Scope::Approve } else { Self::SCOPE }
+        if Self::ALSO_FOR_APPROVERS && caller.is_approver() { Scope::Approve } else { Self::SCOPE }
     }
 
     /// For an operation that may be a dry run.
@@ -91,14 +92,14 @@ impl Api {
         &self.app.settings
     }
 
-    /// The caller with a token's secret, or with none.
-    pub async fn authenticate(&self, secret: Option<&str>) -> Result<Caller> {
-        self.app.auth.authenticate(secret).await
+    /// For all that comes before there is a caller.
+    pub fn auth(&self) -> &Auth {
+        &self.app.auth
     }
 
     /// What the secret of a short-lived URL allows.
     pub async fn redeem(&self, secret: String) -> Result<Ticket> {
-        Ticket::redeem(&self.app.store, secret).await
+        Ticket::redeem(&self.app.store, &self.app.auth, secret).await
     }
 
     /// Refuses a caller who may not ask for the operation. A door may check that ahead, before it offers one.
@@ -108,6 +109,8 @@ impl Api {
 
     pub async fn call<O: Operation>(&self, caller: &Caller, operation: O) -> Result<O::Output> {
         self.permit(caller, &operation)?;
+        let narrowed = (operation.scope(caller) != Scope::Approve).then(|| caller.without_approving());
+        let caller = narrowed.as_deref().unwrap_or(caller);
         if !operation.work().writes() {
             return self.run(caller, operation).await;
         }
@@ -119,7 +122,8 @@ impl Api {
 
     async fn turn_to_read(&self, caller: &Caller) -> impl Send {
         let new_line = || Arc::new(Semaphore::new(HEAVY_READS_OF_A_CALLER));
-        let own = self.heavy_reads_by_caller.lock().entry(caller.name.clone()).or_insert_with(new_line).clone();
+        let own =
+            self.heavy_reads_by_caller.lock().entry(caller.principal.name.clone()).or_insert_with(new_line).clone();
         (own.acquire_owned().await, self.heavy_reads.acquire().await)
     }
 
@@ -132,7 +136,7 @@ impl Api {
             Work::HeavyRead | Work::HeavyWrite => threads::catching_panics(threads::heavy(performing)).await,
         };
         if let Err(error @ Error { kind: ErrorKind::Internal, .. }) = &result {
-            tracing::error!(cause = error.message, caller = caller.name, "{} failed", O::ACTION);
+            tracing::error!(cause = error.message, caller = caller.principal.name, "{} failed", O::ACTION);
         }
         result
     }
@@ -147,7 +151,7 @@ mod tests {
 
     use super::*;
     use crate::adapters::git::Git;
-    use crate::model::access::Door;
+    use crate::model::access::Principal;
 
     /// An operation that does what a test tells it to.
     struct Probe(Work, Box<dyn FnOnce() + Send>);
@@ -182,7 +186,7 @@ mod tests {
     #[tokio::test]
     async fn a_caller_without_the_scope_gets_nothing_done() {
         let (api, _folder) = api().await;
-        let caller = Caller { name: "ci".into(), scope: Scope::Run, door: Door::Command, channel: None, client: None };
+        let caller = Caller::from(Principal::machine("ci", Scope::Run));
         let error = api.call(&caller, Probe(Work::Write, Box::new(|| unreachable!()))).await.unwrap_err();
         assert_eq!(error.message, "probing needs the `author` scope, and this token has `run`");
     }

@@ -36,7 +36,7 @@ impl Operation for PostTrials {
             }
         }
         for comparison in self.workflows {
-            let (agent, by) = (words::clip(&self.agent, AGENT_CHARS), caller.name.clone());
+            let (agent, by) = (words::clip(&self.agent, AGENT_CHARS), caller.principal.name.clone());
             app.store.add_trial(&PostedTrial { comparison, agent, by, at: system::now(), is_stale: false }).await?;
         }
         // Pull requests are reviewed after a fetch.

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Auth;
 use crate::adapters::store::Store;
 use crate::adapters::system;
-use crate::model::access::{Caller, Token};
+use crate::model::access::Caller;
 use crate::model::edit::Destination;
 use crate::model::error::{Error, Next, Result};
 use crate::model::ids::{CommitId, RunId, WorkflowId};
@@ -58,13 +59,10 @@ impl Grant {
 }
 
 impl Ticket {
-    pub async fn redeem(store: &Store, secret: String) -> Result<Self> {
+    pub async fn redeem(store: &Store, auth: &Auth, secret: String) -> Result<Self> {
         let ticket = Self { grant: store.grant(&secret, system::now()).await?.ok_or_else(gone)?, secret };
-        // A grant ends with the token that asked for it.
-        let caller = ticket.caller();
-        let still_allows =
-            |token: &Token| token.name == caller.name && token.scope.includes(caller.scope) && !token.revoked;
-        if caller.is_local() || store.tokens().await?.iter().any(still_allows) { Ok(ticket) } else { Err(gone()) }
+        // A grant ends with the credential that asked for it.
+        if auth.still_allows(&ticket.caller()).await? { Ok(ticket) } else { Err(gone()) }
     }
 
     /// Whose rights the bearer has, for the one thing that the grant names.

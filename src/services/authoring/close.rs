@@ -40,7 +40,7 @@ impl Authoring {
             let turn = self.deploy.site.repo.take_turn()?;
             let Proposal { branch, commit: head, .. } = self.as_reviewed(name, expected).await?;
             let act = Act::ProposalDropped { branch: branch.clone(), commit: head };
-            let is_gone = self.delete(&turn, &branch, head, Some((&caller.name, act))).await?;
+            let is_gone = self.delete(&turn, &branch, head, Some((&caller.principal.name, act))).await?;
             Ok(is_gone.then(|| Closed { branch, head, commit: None, releases: Vec::new(), notices: Vec::new() }))
         };
         self.until_landed(name, attempt).await
@@ -88,7 +88,10 @@ impl Authoring {
         let new = NewCommit { parents: vec![tip, head], tree: assessment.tree, author, message: &message };
         let commit = new.write(site)?;
         let act = Act::ProposalAccepted { branch: branch.clone(), commit: head };
-        match self.move_audited(&turn, deploy_branch, (Some(tip), Some(commit)), Some((&caller.name, act))).await? {
+        match self
+            .move_audited(&turn, deploy_branch, (Some(tip), Some(commit)), Some((&caller.principal.name, act)))
+            .await?
+        {
             Moved::Done => {}
             Moved::Overtaken => return Ok(None),
             Moved::Rejected(why) => {

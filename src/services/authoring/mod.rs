@@ -113,7 +113,7 @@ impl Authoring {
     /// Whom a commit that a person asks for is by.
     pub fn author_for(&self, caller: &Caller) -> Author {
         let user = if caller.is_local() { self.deploy.site.repo.user() } else { None };
-        user.unwrap_or_else(|| Author::named(&caller.name))
+        user.unwrap_or_else(|| Author::of(&caller.principal))
     }
 
     /// The branch that an agent's edit goes to.
@@ -122,7 +122,7 @@ impl Authoring {
             Some(name) => self.proposal(name),
             // Where only signed commits deploy, a person has to vouch for an agent's.
             None if self.settings.review_edits || self.settings.allowed_signers.is_some() => {
-                Ok(format!("{PROPOSALS}{}-{}", caller.name, hex::encode(system::random::<4>()?)))
+                Ok(format!("{PROPOSALS}{}-{}", caller.principal.handle(), hex::encode(system::random::<4>()?)))
             }
             None => Ok(self.settings.branch.clone()),
         }

@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 pub use self::assessment::Assessment;
 pub use self::merge::Manner;
 use super::deploy::{Deploy, Site};
-use crate::adapters::git::{self, Commit, Oid};
+use crate::adapters::git::{self, Author, Commit, Oid};
 use crate::adapters::store::Leased;
 use crate::model::change::report;
 use crate::model::edit::message;
@@ -162,7 +162,7 @@ impl Proposals {
             commit: head,
             subject: words::clip(first.subject(), 200),
             author: first.author.clone(),
-            authors: self.authors(tip, head)?,
+            authors: names(&self.authors(tip, head)?),
             created: words::timestamp(first.authored),
             time: words::timestamp(last.time),
             messages: commits.iter().map(|commit| words::clip(commit.message.trim_end(), MESSAGE_CHARS)).collect(),
@@ -172,10 +172,12 @@ impl Proposals {
     }
 
     /// Everyone who wrote a commit of a branch, in the order of their first.
-    pub fn authors(&self, tip: CommitId, head: CommitId) -> Result<Vec<String>> {
+    pub fn authors(&self, tip: CommitId, head: CommitId) -> Result<Vec<Author>> {
         let (repo, reader) = (&self.site().repo, self.site().repo.reader());
         let own = repo.commits_between(Some(tip), head)?.into_iter().take(MOST_COMMITS).rev().chain([head]);
-        let authors = own.map(|commit| Ok(words::clip(&reader.commit(commit)?.author, NAME_CHARS)));
+        let author =
+            |commit: Commit| Author { name: words::clip(&commit.author, NAME_CHARS), email: commit.author_email };
+        let authors = own.map(|commit| Ok(author(reader.commit(commit)?)));
         Ok(authors.collect::<Result<IndexSet<_>>>()?.into_iter().collect())
     }
 
@@ -214,6 +216,11 @@ impl Proposals {
         let news = self.site().store.told(&pull_request_subject(branch)).await?;
         Ok(news.is_some_and(|news| news.starts_with(&head.to_string())))
     }
+}
+
+/// Each once, though someone may have written under two addresses.
+pub fn names(authors: &[Author]) -> Vec<String> {
+    authors.iter().map(|author| author.name.clone()).collect::<IndexSet<_>>().into_iter().collect()
 }
 
 /// Its news is a head of the branch, a space, and the URL of the pull request. This is a stored format.

@@ -3,6 +3,7 @@
 //! It is a task of its own that holds no lock while it waits, so a forge that is down delays nothing else.
 
 mod backlog;
+mod independence;
 mod requests;
 mod statuses;
 mod wording;

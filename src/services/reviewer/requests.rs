@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Reviewer, wording};
+use super::{Reviewer, independence, wording};
 use crate::adapters::forge::{Light, PullRequest};
 use crate::adapters::threads::blocking;
 use crate::model::access::Caller;
@@ -15,7 +15,7 @@ use crate::model::trial::PostedTrial;
 use crate::services::api::{GetTraffic, ReplayOnFiles};
 use crate::services::app::App;
 use crate::services::deploy::pull_request_folder;
-use crate::services::proposals::{Assessment, Manner};
+use crate::services::proposals::{self, Assessment, Manner};
 
 /// For each workflow that a pull request changes.
 const REPLAYED_RUNS: usize = 200;
@@ -32,7 +32,8 @@ pub(super) struct Ground {
 impl Ground {
     /// All that the verdict on a pull request depends on.
     pub(super) fn news(&self, request: &PullRequest) -> String {
-        format!("{} on {}", request.head, self.identity)
+        let approvers = request.approvers.as_ref().map(|logins| format!(" approved by {}", serde_json::json!(logins)));
+        format!("{} on {}{}", request.head, self.identity, approvers.unwrap_or_default())
     }
 }
 
@@ -79,11 +80,23 @@ impl Reviewer<'_> {
         if request.branch.as_ref().is_some_and(|branch| branch.starts_with(PROPOSALS)) {
             authors = self.app.proposals.authors(tip, request.head)?;
         }
-        let text = wording::comment(outlook.as_ref(), &report, request, &authors, branch);
+        let (mut authorship, mut awaits_another) = (String::new(), false);
+        if let Some(approvers) = request.approvers.as_ref().filter(|_| outlook.is_some() && light == Light::Green) {
+            // An approval may have been taken back, so a forge that doesn't answer must not leave an earlier green.
+            let found = match self.authorship(&authors).await {
+                Ok(found) => found,
+                Err(error) => return self.withdraw(request, Light::Pending, wording::NOT_JUDGED).await.and(Err(error)),
+            };
+            (authorship, awaits_another) = (found.explained(approvers), found.awaits_another(approvers));
+        }
+        let text =
+            wording::comment(outlook.as_ref(), &report, request, (&proposals::names(&authors), &authorship), branch);
         // Most pull requests of a large repository are about something else. They get a status, since the forge may
         // require one, and no comment.
         let commented = self.comment(request, &text, outlook.is_some()).await;
         let description = outlook.as_ref().map_or(wording::UNTOUCHED.to_owned(), |it| it.summary(branch));
+        let (light, description) =
+            if awaits_another { (Light::Pending, independence::WAITS.to_owned()) } else { (light, description) };
         self.give_verdict(request, light, description).await.and(commented)
     }
 

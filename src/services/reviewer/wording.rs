@@ -48,7 +48,7 @@ pub fn comment(
     outlook: Option<&Outlook>,
     report: &str,
     request: &PullRequest,
-    authors: &[String],
+    (authors, about_approvals): (&[String], &str),
     branch: &str,
 ) -> String {
     let branch = report::markdown_line(&format!("`{branch}`"));
@@ -68,7 +68,8 @@ pub fn comment(
         verdict += " Its pipeline may not show that, since a fork's takes a status only from the fork's members.";
     }
     if !authors.is_empty() {
-        verdict += &format!("\n\nProposed by {}.", report::markdown_line(&authors.join(", ")));
+        verdict +=
+            format!("\n\nProposed by {}. {about_approvals}", report::markdown_line(&authors.join(", "))).trim_end();
     }
     format!("{verdict}\n\n{report}{}", footer(request.head))
 }

@@ -84,7 +84,7 @@ impl Runs {
         let stop = |run: &mut Run| {
             let reason = Some(ORPHANED.to_owned());
             Ok(run.is_running().then(|| {
-                run.stop(Stop { by: daemon.name.clone(), reason: reason.clone(), declined: false });
+                run.stop(Stop { by: daemon.principal.name.clone(), reason: reason.clone(), declined: false });
                 EventKind::Stopped { reason }
             }))
         };

@@ -66,16 +66,16 @@ impl Change for Decide<'_> {
         let caller = transition.caller;
         let lock = run.lock_to_decide(caller, self.lock)?;
         let request = lock.excerpt();
-        if self.choice == Choice::Approved && lock.is_approved_by(&caller.name) {
+        if self.choice == Choice::Approved && lock.is_approved_by(&caller.principal.name) {
             return Ok(Computed::unchanged(request));
         }
         if self.lock.is_none() {
             run.ensure_lock_needs_no_name(self.choice)?;
         }
-        let decision = Decision { by: caller.name.clone(), choice: self.choice, remark: self.remark.clone() };
+        let decision = Decision { by: caller.principal.name.clone(), choice: self.choice, remark: self.remark.clone() };
         let is_dead_end = decision.is_decline() && transition.runs.context(run).await?.stops_on_decline(&run.state);
         let kind = run.decide(decision, caller.door, is_dead_end, system::now())?;
-        Ok(Computed::stored(PendingEvent::new(run, kind, &caller.name), request))
+        Ok(Computed::stored(PendingEvent::new(run, kind, &caller.principal.name), request))
     }
 }
 
@@ -89,12 +89,12 @@ impl Change for EnterPin<'_> {
         if let Err(error) = lock.try_pin(self.0) {
             // The lock counts a wrong PIN, and the history keeps no PIN.
             let kind = EventKind::Rejected { input: None, mismatches: Vec::new(), reason: Some(error.to_string()) };
-            let event = PendingEvent::new(run, kind, &caller.name);
+            let event = PendingEvent::new(run, kind, &caller.principal.name);
             return Ok(Computed { event: Some(event), result: Err(Error::from(Refusal::Pin { error })) });
         }
         let kind = run.decide(Decision::by_pin(), caller.door, false, system::now())?;
         let mut pending = PendingEvent::new(run, kind, BY_PIN);
-        pending.event.entered_by = Some(caller.name.clone());
+        pending.event.entered_by = Some(caller.principal.name.clone());
         Ok(Computed::stored(pending, ()))
     }
 }

@@ -93,7 +93,7 @@ impl Runs {
         if caller.door != Door::Command || id.is_empty() || id.len() >= uuid::fmt::Hyphenated::LENGTH {
             return Ok(id.clone());
         }
-        let (owner, waiting) = (caller.listed_owner().map(str::to_owned), caller.scope == Scope::Approve);
+        let (owner, waiting) = (caller.listed_owner(true).map(str::to_owned), !caller.has(Scope::Run));
         let filter = RunFilter { id_part: Some(id.to_lowercase()), owner, waiting, ..RunFilter::default() };
         let found = self.store.runs(&filter, MOST_CANDIDATES, 0).await?;
         let visible: Vec<&RunId> = found.iter().filter(|run| run.is_visible_to(caller)).map(|run| &run.id).collect();

@@ -20,7 +20,7 @@ impl Change for FetchOpenTask {
         }
         run.ensure_running()?;
         // An admin's look changes nothing for the agent.
-        let is_its_agent = caller.name == run.owner;
+        let is_its_agent = caller.principal.name == run.owner;
         if run.state.is_released() {
             return leave_wait(run, !is_its_agent, transition).await;
         }
@@ -34,6 +34,6 @@ impl Change for FetchOpenTask {
             return Ok(Computed::unchanged(text));
         };
         wait.is_unseen = false;
-        Ok(Computed::stored(PendingEvent::new(run, EventKind::Fetched, &caller.name), text))
+        Ok(Computed::stored(PendingEvent::new(run, EventKind::Fetched, &caller.principal.name), text))
     }
 }

@@ -43,6 +43,7 @@ impl PendingEvent {
             at: run.updated_at,
             kind,
             by: by.to_owned(),
+            through: None,
             entered_by: None,
             gate: None,
             usage: None,

@@ -75,7 +75,7 @@ impl<F: Fn(&mut Run) -> Result<Option<EventKind>> + Sync> Change for Amendment<F
     type Output = bool;
 
     async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<bool>> {
-        let event = self.0(run)?.map(|kind| PendingEvent::new(run, kind, &transition.caller.name));
+        let event = self.0(run)?.map(|kind| PendingEvent::new(run, kind, &transition.caller.principal.name));
         Ok(Computed { result: Ok(event.is_some()), event })
     }
 }
@@ -179,7 +179,10 @@ impl Transition<'_> {
         if event.is_none() && may_be_stale {
             return Ok(Try::Again);
         }
-        if let Some(pending) = event {
+        if let Some(mut pending) = event {
+            if *pending.event.entered_by.as_ref().unwrap_or(&pending.event.by) == self.caller.principal.name {
+                pending.event.through.clone_from(&self.caller.deputy);
+            }
             let ended = run.result(&pending.output).filter(|_| was_running);
             if !self.commit(&mut run, columns, &state, &pending, ended.as_ref()).await? {
                 // Someone else was first, or is still at it.

@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use super::plan::Version;
 use super::purse::Purse;
-use crate::model::access::Caller;
+use crate::model::access::{Caller, Principal, Scope};
 use crate::model::decision::Decision;
 use crate::model::engine::Prompt;
 use crate::model::error::{Error, Result};
 use crate::model::ids::NodeRef;
+use crate::model::roster::GROUP;
 use crate::model::run::{LockSummary, RunSummary, Usage};
 use crate::model::trial::node_name;
 use crate::model::workflow::checks::Event;
@@ -44,7 +45,7 @@ pub struct Actor {
 }
 
 fn named(name: &str) -> Caller {
-    Caller { name: name.to_owned(), ..Caller::local() }
+    Principal::machine(name, Scope::Admin).into()
 }
 
 impl Stage {
@@ -81,18 +82,21 @@ impl Stage {
 
     /// The person stands for as many as the lock needs.
     async fn decide(&self, run: &RunSummary, lock: &LockSummary, decision: &Decision) -> Result<()> {
+        let groups: Vec<String> =
+            lock.approvers.iter().filter_map(|it| it.strip_prefix(GROUP)).map(str::to_owned).collect();
         let anyone = (1..).map(|number| format!("person-{number}"));
-        let listed = lock.approvers.iter().filter(|name| **name != run.owner).cloned();
+        let listed = lock.approvers.iter().filter(|name| **name != run.owner && !name.starts_with(GROUP)).cloned();
         for name in listed.chain(anyone).take(lock.quorum.max(1)) {
+            let person = Caller::from(Principal { groups: groups.clone(), ..Principal::machine(&name, Scope::Admin) });
             let (id, lock, remark) = (run.execution_id.clone(), Some(lock.id.clone()), decision.remark.clone());
             if decision.is_decline() {
                 return self
                     .api
-                    .call(&named(&name), Decline { id, lock, reason: remark.unwrap_or_default() })
+                    .call(&person, Decline { id, lock, reason: remark.unwrap_or_default() })
                     .await
                     .map(drop);
             }
-            self.api.call(&named(&name), Approve { id, lock, comment: remark }).await?;
+            self.api.call(&person, Approve { id, lock, comment: remark }).await?;
         }
         Ok(())
     }

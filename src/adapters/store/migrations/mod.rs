@@ -30,6 +30,7 @@ const STEPS: &[Step] = &[
     Step::Sql(include_str!("0013_shares.sql")),
     Step::Sql(include_str!("0014_children.sql")),
     Step::Sql(include_str!("0015_trials.sql")),
+    Step::Sql(include_str!("0016_people.sql")),
 ];
 
 pub const READ_VERSION: &str = "SELECT body FROM meta WHERE name = 'schema'";

@@ -89,7 +89,7 @@ actions! {
 
 async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
     Ok(Reply::from(match Action::of(call, slots)? {
-        Action::User {} => json!({"name": call.caller.name, "scope": call.caller.scope}),
+        Action::User {} => json!({"name": call.caller.principal.name, "scope": call.caller.principal.scopes}),
         Action::Executions { status, workflow_id, search, page } => {
             list_runs(call, selection(status, workflow_id, search)?, page).await?
         }

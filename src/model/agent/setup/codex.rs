@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 use toml_edit::{DocumentMut, TableLike};
 
-use super::{Setup, hooks, server};
+use super::{Credential, Setup, hooks, server};
 use crate::model::access::TOKEN_VARIABLE;
 use crate::model::agent::SERVER_NAME;
 use crate::model::edit::channels;
@@ -35,13 +35,16 @@ pub fn edit_server(text: &str, setup: Option<&Setup>) -> Result<String> {
     let (before, old) = (document.to_string(), servers(text)[SERVER_NAME].clone());
     let servers = table_in(document.as_table_mut(), SERVERS)?;
     match setup {
-        Some(Setup { server, sends_token, .. }) => {
+        Some(Setup { server, credential, .. }) => {
             server::ensure_replaceable(&old, server)?;
             let entry = table_in(servers, SERVER_NAME)?;
             if old["url"] != server.mcp_url() {
                 entry.insert("url", toml_edit::value(server.mcp_url()));
             }
-            if *sends_token && !server::of_entry(&old).is_some_and(|(_, has_token)| has_token) {
+            if *credential == Credential::SignIn && old["bearer_token_env_var"] == TOKEN_VARIABLE {
+                entry.remove("bearer_token_env_var");
+            }
+            if *credential == Credential::Token && !server::of_entry(&old).is_some_and(|(_, has_token)| has_token) {
                 entry.insert("bearer_token_env_var", toml_edit::value(TOKEN_VARIABLE));
             }
         }

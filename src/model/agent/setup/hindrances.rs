@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::Credential;
 use super::{Reach, Setup, codex, json, server};
 use crate::model::agent::{Client, SERVER_NAME};
 use crate::model::workflow::value::{entries, items};
@@ -49,7 +50,7 @@ impl Surroundings<'_> {
                 let has_token = server::of_entry(entry).filter(|(it, _)| it.url == setup.server.url).map(|it| it.1);
                 let why = match (name == SERVER_NAME, has_token) {
                     (true, None) if wins => "is used in this folder instead, and the hooks don't watch it",
-                    (true, Some(false)) if wins && setup.sends_token => {
+                    (true, Some(false)) if wins && setup.credential == Credential::Token => {
                         "is used in this folder instead, and sends no token"
                     }
                     (false, Some(_)) => "is the same daemon, and the hooks watch only the name `flowpin`",

@@ -35,10 +35,19 @@ pub enum Part {
     Request,
 }
 
+/// What the client shows the daemon.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Credential {
+    None,
+    /// The one in FLOWPIN_TOKEN.
+    Token,
+    /// Clients sign in with OAuth only where they are given no token.
+    SignIn,
+}
+
 pub struct Setup {
     pub server: Server,
-    /// Whether the client is to send the token in FLOWPIN_TOKEN.
-    pub sends_token: bool,
+    pub credential: Credential,
     /// What the hooks run: a path, or a name on the `PATH`.
     pub program: String,
 }
@@ -126,6 +135,15 @@ impl Client {
     /// The program that the hooks in the [hooks' file](Self::hooks_file) run.
     pub fn configured_program(self, text: &str) -> Option<String> {
         hooks::program(&json::read(text).ok()?)
+    }
+
+    pub fn how_to_sign_in(self) -> &'static str {
+        match self {
+            Self::Claude => "run `claude mcp login flowpin`",
+            Self::Codex => "run `codex mcp login flowpin`",
+            Self::Gemini => "type `/mcp auth flowpin`",
+            Self::Copilot | Self::Cursor => "follow its prompt for the server `flowpin`",
+        }
     }
 
     /// What a person still has to do in the client.

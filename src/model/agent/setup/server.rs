@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Setup, json};
+use super::{Credential, Setup, json};
 use crate::model::access::TOKEN_VARIABLE;
 use crate::model::agent::{Client, SERVER_NAME};
 use crate::model::error::{Error, Result};
@@ -86,7 +86,14 @@ pub fn edit(client: Client, settings: &mut Object, setup: Option<&Setup>) -> Res
             if client == Client::Copilot {
                 entry.entry("tools").or_insert(json!(["*"]));
             }
-            if !setup.sends_token || authorization(&old).is_some() {
+            let ours = authorization(&old).filter(|(_, value)| value.to_string().contains(TOKEN_VARIABLE));
+            if let Some((name, _)) = ours.filter(|_| setup.credential == Credential::SignIn) {
+                return json::within(entry, "headers", |headers| {
+                    headers.shift_remove(name);
+                    Ok(())
+                });
+            }
+            if setup.credential != Credential::Token || authorization(&old).is_some() {
                 return Ok(());
             }
             let token =

@@ -19,7 +19,7 @@ impl Reader<'_> {
             let message = format!("`each` and `inputMapping` both set `{}`", each.to.root);
             fields.faults.add(Flaw::Shape, Place::Key(each.at.clone()), message, "give one of them another name");
         }
-        let (workers, is_independent) = (self.tokens("workers"), fields.flag("independent"));
+        let (workers, is_independent) = (self.principals("workers", false), fields.flag("independent"));
         if is_independent && fields.get("workers").is_none() {
             let hint = "add `workers`, with the names of the tokens that may claim it";
             fields.wrong("independent", "an independent child needs `workers`", hint);

@@ -38,7 +38,7 @@ impl Reader<'_> {
                 if !names::is_valid(name) {
                     fields.wrong("signal", format!("`{name}` can't be the name of a signal"), names::RULE);
                 }
-                Some(Event::Signal { name: name.to_owned(), senders: self.tokens("senders") })
+                Some(Event::Signal { name: name.to_owned(), senders: self.principals("senders", true) })
             }
             (None, None) if fields.get("timeout").is_some() => Some(Event::Time),
             (None, None) => {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::condition;
 use super::fields::Fields;
 use super::reader::Reader;
+use crate::model::roster::GROUP;
 use crate::model::workflow::condition::Condition;
 use crate::model::workflow::expression::Statement;
 use crate::model::workflow::fault::{Flaw, Located, Pointer};
@@ -245,9 +246,10 @@ impl Reader<'_> {
     }
 
     fn lock(&self) -> Kind {
-        let (fields, approvers) = (self.fields, self.tokens("approvers"));
+        let (fields, approvers) = (self.fields, self.principals("approvers", true));
         let quorum = self.positive("quorum").unwrap_or(1);
-        if !approvers.is_empty() && quorum > approvers.len() {
+        let has_a_group = approvers.iter().any(|name| name.starts_with(GROUP));
+        if !approvers.is_empty() && !has_a_group && quorum > approvers.len() {
             let message = format!("a quorum of {quorum} can't be met by {}", words::count(approvers.len(), "approver"));
             fields.wrong("quorum", message, "lower it, or name more `approvers`");
         }

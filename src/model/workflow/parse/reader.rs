@@ -6,6 +6,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::fields::Fields;
+use crate::model::roster::{GROUP, is_persons_name};
 use crate::model::workflow::fault::{Flaw, Located, Place};
 use crate::model::workflow::model::Text;
 use crate::model::workflow::path::Path;
@@ -54,12 +55,20 @@ impl Reader<'_> {
     }
 
     /// An optional list of the names of tokens, each once.
-    pub fn tokens(&self, key: &'static str) -> Vec<String> {
+    pub fn principals(&self, key: &'static str, takes_groups: bool) -> Vec<String> {
         let fields = self.fields;
         let given = fields.get(key).map(|_| fields.strings(fields.need(key))).unwrap_or_default();
-        for name in given.iter().filter(|name| !names::is_valid(name)) {
-            let message = format!("`{}` can't be the name of a token", name.inner);
-            fields.faults.add(Flaw::Shape, &name.at, message, names::RULE);
+        let is_group =
+            |name: &str| takes_groups && name.strip_prefix(GROUP).is_some_and(|it| !it.is_empty() && it.trim() == it);
+        for name in given.iter().filter(|name| !names::is_valid(name) && !is_persons_name(name) && !is_group(name)) {
+            let message = format!("`{}` can't be the name of a token or a person", name.inner);
+            let groups = if takes_groups { ", or `group:NAME`" } else { "" };
+            fields.faults.add(
+                Flaw::Shape,
+                &name.at,
+                message,
+                format!("write a token's name, a person's in lower case{groups}"),
+            );
         }
         given.into_iter().map(|name| name.inner).collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }

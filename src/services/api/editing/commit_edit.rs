@@ -18,7 +18,7 @@ impl Operation for CommitEdit {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Committed> {
         let terms = Terms {
-            author: Author::named(&caller.name),
+            author: Author::of(&caller.principal),
             branch: app.authoring.branch_for(caller, &self.destination)?,
             destination: &self.destination,
             may_change_others: true,

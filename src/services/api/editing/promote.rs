@@ -89,7 +89,7 @@ impl Operation for Promote {
             destination: &destination,
             may_change_others: true,
             is_by_agent: caller.is_agent(),
-            switch: Some((&caller.name, switch)),
+            switch: Some((&caller.principal.name, switch)),
         };
         let mut committed = app.authoring.commit(terms, |base| promotion.plan(base)).await?;
         committed.version = Some(version);

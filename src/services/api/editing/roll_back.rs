@@ -111,7 +111,7 @@ impl Operation for RollBack {
         };
         let may_change_others = confirmed || destination.dry_run || !unit.as_ref().is_some_and(Unit::is_workflow);
         let is_blocked = branch == app.settings.branch && !snapshot.is_tip_live();
-        let switch = Some((caller.name.as_str(), Switch::Rollback { target: description.clone(), reason }));
+        let switch = Some((caller.principal.name.as_str(), Switch::Rollback { target: description.clone(), reason }));
         let terms = Terms {
             author,
             branch,

@@ -21,6 +21,6 @@ impl Operation for DeleteNote {
             let version = last.version.saturating_add(1);
             Ok(Note { value: String::new(), version, updated_at: system::now(), deleted: true, ..last })
         };
-        app.runs.save_note(&caller.name, &self.key, deletion).await.map(drop)
+        app.runs.save_note(&caller.principal.name, &self.key, deletion).await.map(drop)
     }
 }

@@ -17,7 +17,7 @@ impl Operation for GetNote {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Note> {
         let Self { key, version } = self;
-        let note = app.store.note_versions(&caller.name, &key, version.unwrap_or(u32::MAX), 1).await?.pop();
+        let note = app.store.note_versions(&caller.principal.name, &key, version.unwrap_or(u32::MAX), 1).await?.pop();
         note.filter(|note| !note.deleted && version.is_none_or(|version| version == note.version))
             .ok_or_else(|| no_such_note(&key))
     }

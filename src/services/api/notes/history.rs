@@ -19,11 +19,14 @@ impl Operation for GetNoteHistory {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Page<Note>> {
         let Self { key, limit, offset } = self;
-        let numbers = app.store.note_version_numbers(&caller.name, &key).await?;
+        let numbers = app.store.note_version_numbers(&caller.principal.name, &key).await?;
         if numbers.is_empty() {
             return Err(no_such_note(&key));
         }
         let newest = numbers.get(offset).copied().unwrap_or(0);
-        Ok(Page { items: app.store.note_versions(&caller.name, &key, newest, limit).await?, total: numbers.len() })
+        Ok(Page {
+            items: app.store.note_versions(&caller.principal.name, &key, newest, limit).await?,
+            total: numbers.len(),
+        })
     }
 }

@@ -17,10 +17,10 @@ impl Operation for ListNotes {
     const WORK: Work = Work::HeavyRead;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Page<Note>> {
-        let keys = app.store.note_keys(&caller.name, &self.filter).await?;
+        let keys = app.store.note_keys(&caller.principal.name, &self.filter).await?;
         let mut items = Vec::new();
         for key in keys.iter().skip(self.offset).take(self.limit) {
-            items.extend(app.store.note(&caller.name, key).await?);
+            items.extend(app.store.note(&caller.principal.name, key).await?);
         }
         Ok(Page { items, total: keys.len() })
     }

@@ -14,6 +14,6 @@ impl Operation for SaveNote {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Note> {
         let next = |previous: Option<Note>| Ok(self.0.clone().after(previous.as_ref(), system::now()));
-        app.runs.save_note(&caller.name, &self.0.key, next).await
+        app.runs.save_note(&caller.principal.name, &self.0.key, next).await
     }
 }

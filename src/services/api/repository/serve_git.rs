@@ -74,7 +74,7 @@ fn for_push(git: Git, app: &App, caller: &Caller) -> Result<Git> {
         git = git.env("FLOWPIN_DATABASE", database.url());
     }
     if !caller.is_local() {
-        git = git.env(hooks::PUSHER_VARIABLE, &caller.name);
+        git = git.env(hooks::PUSHER_VARIABLE, &caller.principal.name);
     }
     if app.settings.review_edits && !caller.has(Scope::Admin) {
         git = git.env(hooks::PROPOSALS_ONLY_VARIABLE, "1");

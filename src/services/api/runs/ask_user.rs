@@ -38,6 +38,9 @@ impl Change for AskUser {
             format!("{task} is waiting for you: {}{options}\nAnswer in the agent's chat.\n{url}", question.question);
         let sent = transition.notify(run, text).await?;
         let (notice, kind) = (sent.notice(), EventKind::QuestionAsked { question: question.clone() });
-        Ok(Computed::stored(PendingEvent::new(run, kind, &transition.caller.name).having_sent([sent]), notice))
+        Ok(Computed::stored(
+            PendingEvent::new(run, kind, &transition.caller.principal.name).having_sent([sent]),
+            notice,
+        ))
     }
 }

@@ -1,4 +1,4 @@
-//! Hands a run to another token.
+//! Hands a run to another owner.
 
 use crate::adapters::system;
 use crate::model::access::LOCAL;
@@ -8,8 +8,22 @@ use crate::services::api::prelude::*;
 #[derive(Serialize, Deserialize)]
 pub struct AssignRun {
     pub id: RunId,
-    /// The name of a token.
+    /// The name of a token or a person.
     pub to: String,
+}
+
+/// The names that a run can be handed to.
+pub struct ListOwners;
+
+impl Operation for ListOwners {
+    type Output = Vec<String>;
+    const ACTION: &'static str = AssignRun::ACTION;
+    const SCOPE: Scope = Scope::Admin;
+    const WORK: Work = Work::Read;
+
+    async fn perform(self, app: &App, _: &Caller) -> Result<Vec<String>> {
+        app.auth.possible_owners().await
+    }
 }
 
 impl Remote for AssignRun {
@@ -23,11 +37,15 @@ impl Operation for AssignRun {
     const WORK: Work = Work::Write;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<RunSummary> {
-        let tokens = app.store.tokens().await?;
-        let owners = || tokens.iter().filter(|token| token.can_own_runs()).map(|token| token.name.as_str());
-        if self.to != LOCAL && !owners().any(|name| name == self.to) {
-            let message = format!("no token named `{}` is in use that can take steps", words::clip(&self.to, 100));
-            return Err(Error::not_found(message).hint(words::suggest_or_list(&self.to, owners())));
+        let owners = app.auth.possible_owners().await?;
+        if self.to != LOCAL && !owners.contains(&self.to) {
+            let message = format!(
+                "no token named `{}` is in use that can take steps, and no such person",
+                words::clip(&self.to, 100)
+            );
+            return Err(
+                Error::not_found(message).hint(words::suggest_or_list(&self.to, owners.iter().map(String::as_str)))
+            );
         }
         ensure_children_stay_independent(app, &app.runs.find(caller, &self.id).await?, &self.to).await?;
         let hand_over = |run: &mut Run| {

@@ -117,7 +117,7 @@ struct Claimer<'a> {
 impl Claimer<'_> {
     async fn take_next(&self, parent: Option<&RunId>, except: &[RunId]) -> Result<Claimed> {
         let (store, mut passed) = (&self.app.store, String::new());
-        while let Some(vacancy) = store.vacancy(&self.caller.name, parent, &passed).await? {
+        while let Some(vacancy) = store.vacancy(&self.caller.principal.name, parent, &passed).await? {
             let Some(child) = store.next_child(&vacancy, except).await? else {
                 passed = vacancy.delegation;
                 continue;
@@ -142,7 +142,7 @@ impl Claimer<'_> {
 
     /// To whoever has nothing to do with the parent, the run that they have `asked` for doesn't exist.
     async fn parent(&self, id: &RunId, asked: &RunId) -> Result<Run> {
-        let name = self.caller.name.as_str();
+        let name = self.caller.principal.name.as_str();
         let is_known =
             |run: &Run| run.is_visible_to(self.caller) || run.was_owned_by(name) || run.claimants().contains(&name);
         let missing = || Error::not_found(format!("there is no run `{}` to claim", words::clip(asked, 100)));
@@ -204,7 +204,7 @@ impl Change for FirstStep<'_> {
 
     async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<String>> {
         ensure_available(&transition.runs.store, &run.id, Availability::Unclaimed, self.claim).await?;
-        let (context, by) = (transition.context(run).await?, &transition.caller.name);
+        let (context, by) = (transition.context(run).await?, &transition.caller.principal.name);
         let variables = self.inputs.variables.clone();
         let kind = EventKind::Started { variables, version: run.version.clone(), commit: run.commit, note: None };
         let refusal = match transition.advance(run, &context, Cause::Claim(self.inputs)).await {
@@ -218,7 +218,7 @@ impl Change for FirstStep<'_> {
         let workflow = context.engine.catalog.workflow(&run.workflow);
         let start = workflow.and_then(|it| Some(it.nodes[it.start?].id.as_str())).unwrap_or_default();
         run.state.frames = vec![Frame::at(&run.workflow, start)];
-        run.stop(Stop { by: Caller::flowpin().name, reason: Some(refusal.to_string()), declined: false });
+        run.stop(Stop { by: Caller::flowpin().principal.name, reason: Some(refusal.to_string()), declined: false });
         let sent = if let Refusal::Failed { sent, .. } = &refusal { sent.clone() } else { Vec::new() };
         let error = Error::refused(format!("the child {} has failed to start, and is stopped: {refusal}", run.id));
         Ok(Computed {
@@ -237,7 +237,7 @@ impl Change for TakeOver<'_> {
 
     async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<()>> {
         ensure_available(&transition.runs.store, &run.id, Availability::Silent, self.0).await?;
-        let by = &transition.caller.name;
+        let by = &transition.caller.principal.name;
         let kind = run.claim_again(by, self.0.clone(), system::secret()?);
         Ok(Computed::stored(PendingEvent::with_new_attempt(run, kind, by)?, ()))
     }

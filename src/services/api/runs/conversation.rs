@@ -49,8 +49,8 @@ impl Operation for ReportConversation {
         let (mut heard, mut open) = (Heard::default(), Vec::new());
         for id in &self.runs {
             let is_here = |run: &Run| takes_the_run || run.may_be_in(&self.conversation);
-            match app.store.run(id).await?.filter(|run| run.was_owned_by(&caller.name)) {
-                Some(run) if run.is_running() && run.owner == caller.name && is_here(&run) => open.push(run),
+            match app.store.run(id).await?.filter(|run| run.was_owned_by(&caller.principal.name)) {
+                Some(run) if run.is_running() && run.owner == caller.principal.name && is_here(&run) => open.push(run),
                 Some(_) => heard.gone.push(id.clone()),
                 None => heard.unknown.push(id.clone()),
             }

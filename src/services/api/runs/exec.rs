@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::adapters::system;
-use crate::model::access::{Door, LOCAL};
+use crate::model::access::{Door, Principal};
 use crate::model::engine;
 use crate::model::evidence::command::{self, Order, Report};
 use crate::model::evidence::{Concluded, Observation};
@@ -39,13 +39,11 @@ pub struct Reported {
 }
 
 impl ExecKey {
-    /// The run's agent, for whom the bearer acts. The URL ends with that agent's token.
+    /// The run's agent, for whom the bearer acts. The URL ends with its owner's access.
     async fn agent(&self, app: &App, is_valid: impl Fn(&Run) -> bool) -> Result<Caller> {
         let run = app.store.run(&self.run).await?.filter(is_valid).ok_or_else(url_is_void)?;
-        if run.owner != LOCAL && !app.store.tokens().await?.iter().any(|it| it.name == run.owner && it.can_own_runs()) {
-            return Err(url_is_void());
-        }
-        Ok(Caller { name: run.owner, scope: Scope::Run, door: Door::Mcp, channel: None, client: None })
+        let owner = app.auth.principal(&run.owner).await?.filter(Principal::can_own_runs).ok_or_else(url_is_void)?;
+        Ok(Caller::from(Principal { scopes: Scope::Run.into(), ..owner }).through(Door::Mcp))
     }
 }
 
@@ -115,6 +113,6 @@ impl Change for ReportCommand {
         run.last_report = Some(LastReport { secret: secret.clone(), id: id.clone(), concluded: concluded.clone() });
         let report = Box::new(Report { watched: Vec::new(), ..report.clone() });
         let kind = EventKind::Executed { words: order.words, report };
-        Ok(Computed::stored(PendingEvent::new(run, kind, &transition.caller.name), concluded))
+        Ok(Computed::stored(PendingEvent::new(run, kind, &transition.caller.principal.name), concluded))
     }
 }

@@ -22,7 +22,7 @@ impl Operation for ExportRun {
     async fn perform(self, app: &App, caller: &Caller) -> Result<Value> {
         let run = app.runs.find(caller, &self.id).await?;
         let scenario = app.runs.recording(&run).await?.scenario();
-        if scenario.get("notes").is_some() && run.first_owner() != caller.name {
+        if scenario.get("notes").is_some() && run.first_owner() != caller.principal.name {
             caller.require(Scope::Admin, "exporting a run that has read another owner's notes")?;
         }
         Ok(scenario)

@@ -35,7 +35,7 @@ impl Operation for ListRuns {
         let search = self.selection.search.as_deref().unwrap_or_default().trim().to_lowercase();
         let filter = self.selection.filter(app, caller).await?;
         let (limit, offset) = (self.limit.unwrap_or(DEFAULT_LIMIT), self.offset.unwrap_or(0));
-        if search.is_empty() && caller.scope != Scope::Approve {
+        if search.is_empty() && !(caller.is_approver() && filter.waiting) {
             let executions = app.store.runs(&filter, limit, offset).await?.iter().map(RunSummary::from).collect();
             return Ok(RunList { executions, total: app.store.count_runs(&filter).await? });
         }

@@ -30,7 +30,7 @@ impl Change for LockRun {
         let context = transition.context(run).await?;
         let advance = transition.advance(run, &context, Cause::Lock(&self.reason)).await?;
         let kind = EventKind::Locked { reason: words::clip(&self.reason, limits::RUN_NOTE_CHARS) };
-        Ok(PendingEvent::advanced(run, kind, &transition.caller.name, advance, &context, Telling::default())?
+        Ok(PendingEvent::advanced(run, kind, &transition.caller.principal.name, advance, &context, Telling::default())?
             .replying())
     }
 }

@@ -164,7 +164,10 @@ impl Change for MigrateRuns {
             let label = transition.gate_label(run).await?;
             run.state.wait.iter_mut().for_each(|wait| wait.replace_gate(label.clone()));
         }
-        Ok(Computed::stored(PendingEvent::new(run, kind, &caller.name), Migration { migrated: true, ..unmoved }))
+        Ok(Computed::stored(
+            PendingEvent::new(run, kind, &caller.principal.name),
+            Migration { migrated: true, ..unmoved },
+        ))
     }
 }
 

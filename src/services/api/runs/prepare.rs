@@ -49,7 +49,7 @@ impl Operation for StartPreparedRun {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<String> {
         if let Some(Grant::Start { caller: preparer, run, request }) = app.store.grant(&self.0, system::now()).await?
-            && preparer.name == caller.name
+            && preparer.principal.name == caller.principal.name
         {
             return StartRun::deserialize(request).map_err(store::damaged)?.start_as(app, caller, run).await;
         }

@@ -146,14 +146,25 @@ impl Change for RewindRun {
             advance.trail.sent.clear();
         }
         let reason = self.reason.clone();
-        let rewind =
-            Rewind { seq: run.seq + 1, to, node: node.clone(), by: caller.name.clone(), reason: reason.clone() };
-        let is_unseen = !(caller.is_agent() && caller.name == run.owner);
+        let rewind = Rewind {
+            seq: run.seq + 1,
+            to,
+            node: node.clone(),
+            by: caller.principal.name.clone(),
+            reason: reason.clone(),
+        };
+        let is_unseen = !(caller.is_agent() && caller.principal.name == run.owner);
         let telling = Telling { notice: Some(format!("{rewind}. {lasting}")), aside: None, is_unseen };
         (run.status, run.stopped, run.last_decision) = (RunStatus::Running, None, None);
         run.note_rewind(rewind);
-        let pending =
-            PendingEvent::advanced(run, EventKind::Rewound { to, reason }, &caller.name, advance, &context, telling)?;
+        let pending = PendingEvent::advanced(
+            run,
+            EventKind::Rewound { to, reason },
+            &caller.principal.name,
+            advance,
+            &context,
+            telling,
+        )?;
         Ok(pending.replying().map(|step| rewound(run, node, lasting, step)))
     }
 }

@@ -56,11 +56,11 @@ impl RunSelection {
         if !self.marks.is_empty() {
             app.figures.count_newest().await?;
         }
-        let owner = caller.listed_owner().map(str::to_owned).or(self.owner.filter(|name| !name.is_empty()));
+        let waiting = self.waiting || !caller.has(Scope::Run);
+        let owner = caller.listed_owner(waiting).map(str::to_owned).or(self.owner.filter(|name| !name.is_empty()));
         let idle_since = self.idle_seconds.map(|seconds| system::ago(Duration::from_secs(seconds)));
         let standings =
             if self.statuses.is_empty() && idle_since.is_some() { vec![Standing::Running] } else { self.statuses };
-        let waiting = self.waiting || caller.scope == Scope::Approve;
         Ok(RunFilter {
             owner,
             workflows,

@@ -51,7 +51,7 @@ impl Change for SetRunVariable {
         };
         run.state = state;
         run.set_question(None);
-        let pending = PendingEvent::new(run, EventKind::VariablesSet { variables }, &transition.caller.name);
+        let pending = PendingEvent::new(run, EventKind::VariablesSet { variables }, &transition.caller.principal.name);
         Ok(Computed::stored(pending, context_revision(run)))
     }
 }

@@ -6,6 +6,7 @@ use crate::adapters::system;
 use crate::model::error::ErrorKind;
 use crate::model::evidence::signal::Signal;
 use crate::model::limits;
+use crate::model::roster::GROUP;
 use crate::model::run::{EventKind, Run};
 use crate::model::workflow::value;
 use crate::services::api::prelude::*;
@@ -72,8 +73,9 @@ impl Change for SendSignal {
     const TAKES_ANY_RUN: bool = true;
 
     async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<Receipt>> {
-        let by = transition.caller.name.clone();
-        let signal = Signal { name: self.name.clone(), by, failed: self.failed, data: self.data.clone() };
+        let by = transition.caller.principal.name.clone();
+        let mut signal =
+            Signal { name: self.name.clone(), by, groups: Vec::new(), failed: self.failed, data: self.data.clone() };
         let forbidden = |message: String| {
             let hint = "send it with a token of its own that has the scope `approve`";
             Err(Error::new(ErrorKind::Forbidden, message).code(Code::NotASender).hint(hint))
@@ -82,6 +84,8 @@ impl Change for SendSignal {
             return forbidden(format!("`{}` owns or has owned this run, and so can't send it a signal", signal.by));
         }
         let senders = transition.runs.context(run).await?.senders_of(&signal.name).map_err(Error::invalid)?;
+        let is_named = |group: &&String| senders.contains(&format!("{GROUP}{group}"));
+        signal.groups.extend(transition.caller.principal.groups.iter().filter(is_named).cloned());
         if !signal.is_from(&senders) {
             return forbidden(format!("this signal comes only from {}", words::listed(senders, 10)));
         }
@@ -94,6 +98,9 @@ impl Change for SendSignal {
         let was_released = run.state.is_released();
         run.state.receive(signal.clone(), system::now());
         let receipt = if run.state.is_released() && !was_released { Receipt::Taken } else { Receipt::Kept };
-        Ok(Computed::stored(PendingEvent::new(run, EventKind::Signalled { signal }, &transition.caller.name), receipt))
+        Ok(Computed::stored(
+            PendingEvent::new(run, EventKind::Signalled { signal }, &transition.caller.principal.name),
+            receipt,
+        ))
     }
 }

@@ -44,11 +44,11 @@ impl Operation for StartRun {
 
 /// Under which an `idempotencyKey` is stored.
 pub(in crate::services::api) fn key_hash(caller: &Caller, key: &str) -> String {
-    value::digest(&json!([caller.name, key]))
+    value::digest(&json!([caller.principal.name, key]))
 }
 
 pub(super) async fn ensure_room_for_a_run(app: &App, caller: &Caller) -> Result<()> {
-    if app.store.count_by_totals(&RunFilter::open_runs_of(&caller.name)).await? < limits::OPEN_RUNS {
+    if app.store.count_by_totals(&RunFilter::open_runs_of(&caller.principal.name)).await? < limits::OPEN_RUNS {
         return Ok(());
     }
     Err(Error::refused(format!("this token has {} open runs, which is the limit", limits::number(limits::OPEN_RUNS)))
@@ -79,7 +79,7 @@ impl StartRun {
     async fn other_open_runs(&self, app: &App, caller: &Caller, workflow: &Workflow) -> Result<Option<String>> {
         let filter = RunFilter {
             workflows: workflow.names.iter().map(|name| name.as_str().into()).collect(),
-            ..RunFilter::open_runs_of(&caller.name)
+            ..RunFilter::open_runs_of(&caller.principal.name)
         };
         let total = app.store.count_by_totals(&filter).await?;
         let mut runs = if total == 0 { Vec::new() } else { app.store.runs(&filter, MENTIONED_RUNS, 0).await? };
@@ -169,7 +169,8 @@ impl Change for FirstStep<'_> {
             note: run.label.clone(),
         };
         let telling = Telling { notice: self.notice.clone(), aside: self.other_runs.clone(), is_unseen: false };
-        let mut pending = PendingEvent::advanced(run, kind, &transition.caller.name, advance, &context, telling)?;
+        let mut pending =
+            PendingEvent::advanced(run, kind, &transition.caller.principal.name, advance, &context, telling)?;
         pending.start_key.clone_from(&self.key);
         Ok(pending.replying())
     }

@@ -78,7 +78,7 @@ impl Change for Step {
             return Ok(Computed::unchanged(Taking::Refused(Code::MissingAttempt, "it had no `attemptId`".to_owned())));
         }
         // The id is also in a run's details, which don't have the task.
-        if run.has_unseen_task() && transition.caller.name == run.owner {
+        if run.has_unseen_task() && transition.caller.principal.name == run.owner {
             return Ok(Computed::unchanged(self.too_late(run)));
         }
         match (run.state.lock(), self.input.pin()) {
@@ -95,7 +95,7 @@ impl Change for Step {
 
 impl Step {
     async fn answer(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<Stepped>> {
-        let (input, by) = (&self.input, &transition.caller.name);
+        let (input, by) = (&self.input, &transition.caller.principal.name);
         let context = transition.context(run).await?;
         let is_asked = |name: &str| context.engine.asked_fields(&run.state).any(|field| field == name);
         if let Input::Answer(answer) = input

@@ -44,7 +44,7 @@ impl StopRun {
         reason: Option<String>,
     ) -> Result<Option<EventKind>> {
         run.ensure_running()?;
-        run.stop(Stop { by: caller.name.clone(), reason: reason.clone(), declined: false });
+        run.stop(Stop { by: caller.principal.name.clone(), reason: reason.clone(), declined: false });
         Ok(Some(EventKind::Stopped { reason }))
     }
 }

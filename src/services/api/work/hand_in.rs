@@ -102,7 +102,7 @@ impl HandIn {
         let input = match &self.work {
             Handed::Stop(reason) => {
                 let kind = StopRun::stop(run, caller, Some(words::clip(reason, limits::REMARK_CHARS)))?;
-                let event = kind.map(|kind| PendingEvent::new(run, kind, &caller.name));
+                let event = kind.map(|kind| PendingEvent::new(run, kind, &caller.principal.name));
                 return Ok(Computed { event, result: Ok(Acceptance::Taken) });
             }
             Handed::Command { words, report } if is_current && let Some(secret) = run.command_secret() => {
@@ -115,7 +115,7 @@ impl HandIn {
                 let reason = Some("the reply didn't end with an answer in JSON".to_owned());
                 let kind = EventKind::Rejected { input: None, mismatches: Vec::new(), reason };
                 let faults = Acceptance::Rejected(kind.faults());
-                return Ok(Computed::stored(PendingEvent::new(run, kind, &caller.name), faults));
+                return Ok(Computed::stored(PendingEvent::new(run, kind, &caller.principal.name), faults));
             }
             Handed::Command { .. } | Handed::NoAnswer => return Ok(Computed::unchanged(Acceptance::Overtaken)),
             // A migration may have put a gate on the task since the agent was given it.

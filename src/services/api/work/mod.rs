@@ -17,7 +17,7 @@ use crate::model::run::Run;
 /// `claim` is that of the last [`Task`] that the worker was given.
 fn ensure_held(run: &Run, caller: &Caller, claim: Option<i64>) -> Result<()> {
     run.ensure_not_handed_on_from(caller)?;
-    if run.owner != caller.name {
+    if run.owner != caller.principal.name {
         return Err(Error::refused(format!("run {} belongs to {}", run.id, run.owner))
             .hint("use that token, or have an admin hand the run over with `flowpin runs assign`"));
     }

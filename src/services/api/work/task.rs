@@ -86,11 +86,12 @@ async fn duty(app: &App, caller: &Caller, run: &Run) -> Result<Duty> {
             Duty::Wait(format!("the approval of \"{}\", at {}", lock.excerpt(), lock.url(&context.run.url)))
         }
         _ if run.delegation().is_some() => {
-            let (claimants, tokens) = (run.claimants(), app.store.tokens().await?);
-            let names = tokens.into_iter().filter(|token| token.can_own_runs()).map(|token| token.name);
+            let (claimants, names) = (run.claimants(), app.auth.possible_owners().await?.into_iter());
             Duty::Children {
-                may_claim: claimants.contains(&caller.name.as_str()),
-                others: names.filter(|name| *name != caller.name && claimants.contains(&name.as_str())).collect(),
+                may_claim: claimants.contains(&caller.principal.name.as_str()),
+                others: names
+                    .filter(|name| *name != caller.principal.name && claimants.contains(&name.as_str()))
+                    .collect(),
             }
         }
         _ if let Some(event) = run.awaited_event() => Duty::Wait(event),
