@@ -46,6 +46,17 @@ fn an_authors_own_approval_is_not_enough_on_github() {
 }
 
 #[test]
+fn an_author_is_followed_to_a_new_login() {
+    let forge = MockForge::start(Flavor::Github);
+    let team = Team::on(&forge);
+    let token = team.mirror.flowpin("token create renamed --scope author").ok().line();
+    let edit = json!({"action": "edit", "workflowId": "w", "changes": {"metadata": {"name": "Other"}}});
+    let proposed = Client::new(&team.daemon.url, Some(&token)).call("manage", edit).json();
+    assert!(team.status_becomes(proposed["commit"].as_str().unwrap(), "pending").contains("waits for an approval"));
+    assert!(forge.comments(1)[0].contains("other than `acme`"));
+}
+
+#[test]
 fn an_authors_own_approval_is_not_enough_on_gitlab() {
     approvals::tell(&MockForge::start(Flavor::Gitlab));
 }

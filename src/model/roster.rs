@@ -10,7 +10,7 @@ pub fn is_persons_name(name: &str) -> bool {
 
 /// Whether a person's name may take it over from an address or a login.
 pub fn is_plain(c: char) -> bool {
-    c.is_ascii_lowercase() || c.is_ascii_digit() || "._+-".contains(c)
+    c.is_ascii_lowercase() || c.is_ascii_digit() || "._+-'".contains(c)
 }
 
 /// Whether a list names someone, or one of their groups.

@@ -5,13 +5,15 @@ use std::process::Command;
 
 use crate::support::*;
 
-const FILTERS: [(&str, &str); 6] = [
+const FILTERS: &[(&str, &str)] = &[
     (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]"),
     (r"\b\d{4}-\d\d-\d\d\b", "[date]"),
     (r"127\.0\.0\.1:\d+", "127.0.0.1:[port]"),
     (r"fp_[0-9a-f]{48}", "[token]"),
     (r#"("name": "flowpin",\s+"version": )"[^"]+""#, r#"$1"[version]""#),
     (r"(?m) +$", ""),
+    // Only a daemon knows of a token's use.
+    (r" +last used \[time\]", ""),
 ];
 
 pub struct Transcript {

@@ -255,6 +255,7 @@ impl State {
         let found = Vec::from_iter(is_acme.then(|| json!({if is_github { "login" } else { "username" }: "acme"})));
         match &*uri.path().to_lowercase() {
             "/users/acme" => return Json(json!({"login": "acme"})).into_response(),
+            "/users/renamed" => return axum::response::Redirect::temporary("/users/acme").into_response(),
             "/search/users" => return Json(json!({"total_count": found.len(), "items": found})).into_response(),
             "/api/v4/users" => return Json(found).into_response(),
             _ => {}

@@ -40,6 +40,8 @@ fn login_signs_in_commands_git_and_hooks_and_approves_only_if_asked_to() {
     }
     assert!(!(home.read(".claude.json") + &home.read(".codex/config.toml")).contains("FLOWPIN_TOKEN"));
 
+    git(&format!("config --global credential.{url}.helper store")).ok();
+    let own_settings = home.read(".gitconfig");
     assert!(!log_in(&company, &home, &mut browser, "", "no"));
     assert!(log_in(&company, &home, &mut browser, "", "yes"));
     assert!(flowpin("connect claude --check").stdout.contains("ok     the hook runs"));
@@ -64,6 +66,7 @@ fn login_signs_in_commands_git_and_hooks_and_approves_only_if_asked_to() {
     flowpin(&approve).ok();
 
     flowpin("logout").ok().says("Signed out");
+    assert_eq!(home.read(".gitconfig"), own_settings);
     assert_ne!(git("-C clone fetch").code, 0);
     assert_eq!(Client::new(url, old["accessToken"].as_str()).get("/metrics").0, 401);
 }

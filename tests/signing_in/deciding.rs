@@ -66,7 +66,7 @@ fn seeing_a_run_as_an_approver_is_no_way_to_steer_it() {
 fn a_signal_comes_from_a_group_and_is_exported_as_that() {
     let wait = json!({"id": "deployed", "type": "wait", "signal": "go", "senders": ["group:ci"], "connections": {"passed": "end", "failed": "end"}});
     let repo = Repo::with(&flow(&[ask("one", "Do"), wait]));
-    let tokens = ["a --scope run", "b --scope approve --group qa", "c --scope approve --group ci"]
+    let tokens = ["a --scope run", "b --scope approve --group qa", "c --scope approve --group qa,group:ci"]
         .map(|it| repo.flowpin(&format!("token create {it}")).ok().line());
     let daemon = repo.serve();
     let [agent, stranger, member] = tokens.map(|token| Client::new(&daemon.url, Some(&token)));
@@ -77,4 +77,16 @@ fn a_signal_comes_from_a_group_and_is_exported_as_that() {
     repo.write("tests/run.yaml", repo.flowpin(&format!("runs export {}", step.id())).ok().says("group:ci").stdout)
         .flowpin("test")
         .ok();
+}
+
+#[test]
+fn a_parents_owner_does_not_decide_for_its_child() {
+    let delegate = json!({"id": "d", "type": "delegate", "graphId": "child", "workers": ["ed@example.com"], "connections": {"success": "end", "failed": "end"}});
+    let company = Company::with(&flow(&[delegate]));
+    company.repo.put("child", &locked("/approvers", json!(["group:ops"]))).commit();
+    let mut ada = company.sign_in("ada", &["ops"]);
+    company.agent_of(&mut ada).start("w");
+    let child = company.agent_of(&mut company.sign_in("ed", &[])).call("session", json!({"action": "claim"}));
+    approve(&mut ada, &child).says("a run that it works for");
+    assert_eq!(approve(&mut company.sign_in("bob", &["ops"]), &child).status, 200);
 }

@@ -149,3 +149,15 @@ fn any_replica_takes_any_part_of_a_sign_in() {
     company.provider.state().accounts.clear();
     eventually("she is dropped", || browser.open("/").url.path() == "/login");
 }
+
+#[test]
+fn a_commands_url_ends_with_its_owners_last_client() {
+    let company = Company::with(&flow(&[crate::skills::checking("true"), ask("one", "Do")]));
+    let mut browser = company.sign_in("ada", &[]);
+    let tokens = company.redeem(&company.code(&mut browser, &[]));
+    let step = company.client(&tokens).start("w");
+    post(&company.daemon.client(), "/oauth/revoke", &[("token", tokens["refresh_token"].as_str().unwrap())]);
+    company.repo.exec(&step).exits(2);
+    company.agent_of(&mut browser);
+    company.repo.exec(&step).ok();
+}

@@ -15,6 +15,7 @@ fn a_person_is_a_subject_and_no_address_or_login_takes_another_name_over() {
     for (subject, claims, name) in [
         ("unverified", json!({"email": "ada@example.com", "preferred_username": "ada", "groups": ["writers"]}), "@ada"),
         ("successor", json!({"email": "ADA@example.com", "email_verified": true}), "ada@example.com~2"),
+        ("irish", json!({"email": "o'b@example.com", "email_verified": true}), "o&#x27;b@example.com"),
     ] {
         let (mut browser, page) = company.arrive(subject, claims);
         page.says(&format!("You are {name},"));
@@ -89,7 +90,11 @@ fn the_provider_is_asked_again_and_whom_it_drops_loses_all_access() {
     user(&agent).says("ada@example.com");
     company.wait(45);
     assert!(user(&agent).failed);
-    assert_eq!(company.refresh(&tokens)["error"], "temporarily_unavailable");
+    let refusal = company.refresh(&tokens);
+    assert!(
+        refusal["error"] == "temporarily_unavailable" && refusal.to_string().contains("could not reach"),
+        "{refusal}"
+    );
     company.provider.state().is_down = false;
     user(&agent).says("ada@example.com");
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Forge, Kind, PullRequest};
 use crate::model::error::{ErrorKind, Result};
@@ -57,6 +57,10 @@ impl Forge {
         for route in by_name.into_iter().chain(by_email) {
             let found = match self.client.get(&route).await {
                 Err(error) if error.kind == ErrorKind::NotFound => continue,
+                // Gitea redirects the old login of an account that was renamed.
+                Err(error) if error.kind == ErrorKind::Invalid => {
+                    json!({"login": self.client.new_name(&route).await.ok_or(error)?})
+                }
                 found => found?,
             };
             let lists = [&found, &found["items"], &found["data"]].map(items);

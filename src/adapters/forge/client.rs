@@ -77,6 +77,12 @@ impl Client {
         Ok(self.send(self.request(Method::GET, route)).await?.body)
     }
 
+    /// The last part of the address that a route redirects to. Nothing is sent there.
+    pub async fn new_name(&self, route: &str) -> Option<String> {
+        let response = self.request(Method::GET, route).send().await.ok()?;
+        Some(header(response.headers(), "location")?.rsplit('/').next()?.to_owned())
+    }
+
     pub async fn write(&self, method: Method, route: &str, body: &Value) -> Result<Value> {
         self.ensure_unpaused()?;
         if self.kind == Kind::Github {

@@ -81,9 +81,14 @@ impl Provider {
     }
 
     async fn ask(&self, request: RequestBuilder) -> Result<(StatusCode, Value)> {
-        web::small_json(request).await.map_err(|cause| {
-            Error::unavailable(format!("could not reach the sign-in provider: {cause}")).hint("try again in a moment")
-        })
+        let cause = match web::small_json(request).await {
+            Ok((status, _)) if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+                status.to_string()
+            }
+            Ok(answer) => return Ok(answer),
+            Err(cause) => cause,
+        };
+        Err(Error::unavailable(format!("could not reach the sign-in provider: {cause}")).hint("try again in a moment"))
     }
 
     fn not_understood(&self, what: &str) -> Error {

@@ -72,9 +72,9 @@ async fn revoke(account: &Account, token: &str) -> Result<()> {
     revoked.map(drop).map_err(|refusal| Error::unavailable(refusal.error_description))
 }
 
-fn users_config(account: &Account, action: &str, value: Option<&str>) -> Git {
+fn users_config(account: &Account, action: &str, value: &str) -> Git {
     let key = format!("credential.{}.helper", account.server);
-    Git::inside("/".as_ref()).args(["config", "--global", action, &key]).args(value)
+    Git::inside("/".as_ref()).args(["config", "--global", action, &key, value])
 }
 
 /// The empty helper comes first, so that no other one stores a token that soon expires.
@@ -82,16 +82,24 @@ fn set_helper(account: &Account) -> Result<()> {
     let program = program()?.display().to_string();
     let line = shlex::try_join([&program, HELPER_COMMAND, "--server", &account.server])
         .map_err(Error::bug_in("quote a word"))?;
-    users_config(account, "--replace-all", Some("")).text()?;
-    users_config(account, "--add", Some(&format!("!{line}"))).text()?;
+    remove_helper(account)?;
+    users_config(account, "--add", "").text()?;
+    users_config(account, "--add", &format!("!{line}")).text()?;
+    Ok(())
+}
+
+/// The user's own helpers for this address stay.
+fn remove_helper(account: &Account) -> Result<()> {
+    let ours = format!(" {HELPER_COMMAND} --server ");
+    if users_config(account, "--get-all", &ours).text().is_ok() {
+        users_config(account, "--unset-all", &format!("^$|{ours}")).text()?;
+    }
     Ok(())
 }
 
 pub async fn logout(place: &Place) -> Answer {
     let account = account(place)?;
-    if users_config(&account, "--get-all", None).text().is_ok_and(|helpers| helpers.contains(HELPER_COMMAND)) {
-        users_config(&account, "--unset-all", None).text()?;
-    }
+    remove_helper(&account)?;
     let Some(login) = account.file.read() else {
         output::line(format!("Not signed in to {}.", account.server));
         return Ok(true);

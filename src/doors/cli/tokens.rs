@@ -27,7 +27,7 @@ enum TokenCommand {
         #[arg(long, required = true, value_delimiter = ',', value_parser = one_of(Scope::ALL, Scope::name))]
         scope: Vec<Scope>,
         /// A group that it is in, for `approvers` and `senders`; repeatable
-        #[arg(long, value_name = "NAME")]
+        #[arg(long, value_name = "NAME", value_delimiter = ',')]
         group: Vec<String>,
         /// How long it works, such as 90d [default: until it is revoked]
         #[arg(long, value_name = "TIME", value_parser = duration)]
@@ -47,7 +47,8 @@ enum TokenCommand {
 
 pub async fn command(place: &Place, Tokens { command, output: out }: Tokens) -> Answer {
     match command {
-        TokenCommand::Create { name, scope, channel, group: groups, expires } => {
+        TokenCommand::Create { name, scope, channel, group, expires } => {
+            let groups = group.iter().map(|name| name.trim().trim_start_matches(GROUP).to_owned()).collect();
             let (scope, expires_in_seconds) = (scope.into_iter().collect(), expires.map(|time| time.as_secs()));
             out.print(&place.ask(CreateToken { name, scope, channel, groups, expires_in_seconds }).await?, |created| {
                 output::line(&created.token)

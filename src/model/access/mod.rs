@@ -9,7 +9,7 @@ mod token;
 
 pub use self::caller::{Caller, Door};
 pub use self::person::{Freshness, Identity, Person, ScopeRule};
-pub use self::principal::{FLOWPIN, LOCAL, Principal};
+pub use self::principal::{FLOWPIN, LOCAL, Principal, PrincipalKind};
 pub use self::session::{Key, KeyPurpose, Session, SessionKind};
 pub use self::token::Token;
 pub use super::scope::{Scope, Scopes};

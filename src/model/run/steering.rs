@@ -122,12 +122,8 @@ impl Run {
         }
         let lock = self.state.closed_lock().ok_or_else(|| self.no_closed_lock())?;
         let forbidden = |message: String| Error::new(ErrorKind::Forbidden, message).code(Code::NotAnApprover);
-        // A person is someone else than their agent. A token's holder may be the agent itself.
-        let shuts_owners_out = if caller.is_person() { !lock.approvers.is_empty() } else { lock.needs_names() };
+        self.ensure_owners_may_decide(lock, caller)?;
         match &lock.approvers[..] {
-            _ if shuts_owners_out && self.was_owned_by(&caller.principal.name) => Err(forbidden(
-                "this lock names or counts its approvers, so whoever has owned the run can't decide it".into(),
-            )),
             names @ [_, ..] if !caller.is_among(names) => {
                 Err(forbidden(format!("this lock is decided only by {}", words::listed(names, 10)))
                     .next(Next::AskApprover))
@@ -135,6 +131,17 @@ impl Run {
             _ if meant.is_some_and(|meant| meant != lock.id) => Err(self.at_another(lock)),
             _ => Ok(lock),
         }
+    }
+
+    /// The lock is this run's, or that of a child that works for it.
+    pub fn ensure_owners_may_decide(&self, lock: &Lock, caller: &Caller) -> Result<()> {
+        // A person is someone else than their agent. A token's holder may be the agent itself.
+        let shuts_owners_out = if caller.is_person() { !lock.approvers.is_empty() } else { lock.needs_names() };
+        if !shuts_owners_out || !self.was_owned_by(&caller.principal.name) {
+            return Ok(());
+        }
+        let message = "this lock names or counts its approvers, so whoever has owned the run, or a run that it works for, can't decide it";
+        Err(Error::new(ErrorKind::Forbidden, message).code(Code::NotAnApprover))
     }
 
     /// Whoever names no lock may have read an earlier request. So that approves only a run's first one, and doesn't

@@ -65,6 +65,7 @@ impl Change for Decide<'_> {
     async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<String>> {
         let caller = transition.caller;
         let lock = run.lock_to_decide(caller, self.lock)?;
+        transition.runs.delegators(run).await?.iter().try_for_each(|it| it.ensure_owners_may_decide(lock, caller))?;
         let request = lock.excerpt();
         if self.choice == Choice::Approved && lock.is_approved_by(&caller.principal.name) {
             return Ok(Computed::unchanged(request));

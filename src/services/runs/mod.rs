@@ -123,6 +123,18 @@ impl Runs {
         Err(error.code(Code::RunNotFound).next(Next::ListRuns))
     }
 
+    /// The runs that a child works for, nearest first.
+    pub async fn delegators(&self, run: &Run) -> Result<Vec<Run>> {
+        let delegator = |run: &Run| run.childhood.as_ref().and(run.parent.clone());
+        let (mut all, mut next) = (Vec::<Run>::new(), delegator(run));
+        while let Some(id) = next.filter(|id| all.iter().all(|it| it.id != *id)) {
+            let found = self.store.run(&id).await?;
+            next = found.as_ref().and_then(delegator);
+            all.extend(found);
+        }
+        Ok(all)
+    }
+
     /// A run with its variables.
     pub async fn load(&self, caller: &Caller, id: &RunId) -> Result<Run> {
         self.with_variables(self.find(caller, id).await?).await

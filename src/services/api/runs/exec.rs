@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::adapters::system;
-use crate::model::access::{Door, Principal};
+use crate::model::access::{Door, Principal, PrincipalKind, SessionKind};
 use crate::model::engine;
 use crate::model::evidence::command::{self, Order, Report};
 use crate::model::evidence::{Concluded, Observation};
@@ -43,8 +43,18 @@ impl ExecKey {
     async fn agent(&self, app: &App, is_valid: impl Fn(&Run) -> bool) -> Result<Caller> {
         let run = app.store.run(&self.run).await?.filter(is_valid).ok_or_else(url_is_void)?;
         let owner = app.auth.principal(&run.owner).await?.filter(Principal::can_own_runs).ok_or_else(url_is_void)?;
+        if owner.kind == PrincipalKind::Person && has_lost_its_client(app, &run).await? {
+            return Err(url_is_void());
+        }
         Ok(Caller::from(Principal { scopes: Scope::Run.into(), ..owner }).through(Door::Mcp))
     }
+}
+
+/// Whether a client began the run, and its owner now has none. As with a token, a new one takes the URL over.
+async fn has_lost_its_client(app: &App, run: &Run) -> Result<bool> {
+    let began_in_a_client = app.store.bare_events(&run.id, 0, 0).await?.iter().any(|start| start.through.is_some());
+    let sessions = app.store.sessions(Some(&run.owner), system::now()).await?;
+    Ok(began_in_a_client && sessions.iter().all(|session| session.kind != SessionKind::Agent))
 }
 
 /// Refuses other words than the run's, which is what keeps a push from running anything that the agent's user hasn't seen.

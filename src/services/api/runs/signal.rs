@@ -80,8 +80,11 @@ impl Change for SendSignal {
             let hint = "send it with a token of its own that has the scope `approve`";
             Err(Error::new(ErrorKind::Forbidden, message).code(Code::NotASender).hint(hint))
         };
-        if run.was_owned_by(&signal.by) {
-            return forbidden(format!("`{}` owns or has owned this run, and so can't send it a signal", signal.by));
+        if transition.runs.delegators(run).await?.iter().chain([&*run]).any(|it| it.was_owned_by(&signal.by)) {
+            return forbidden(format!(
+                "`{}` owns or has owned this run, or one that it works for, and so can't send it a signal",
+                signal.by
+            ));
         }
         let senders = transition.runs.context(run).await?.senders_of(&signal.name).map_err(Error::invalid)?;
         let is_named = |group: &&String| senders.contains(&format!("{GROUP}{group}"));
