@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::work_tree::writing_in;
-use super::{Result, WorkTree, failed};
+use super::{Git, Result, WorkTree, failed};
 
 /// In each worktree, the commit that it has last put on the branch or taken from it.
 const KEPT: &str = "refs/worktree/flowpin-kept";
@@ -65,11 +65,20 @@ impl ChildTree {
                 tree.tip().or_else(|_| snapshot(&origin, "Keep the changes that the parent run has not committed"))?;
             let _ = std::fs::remove_dir_all(&tree.top);
             let add = ["worktree", "add", "--quiet", "--force", "--force", "--detach"];
-            writing_in(&tree.origin).args(add).args([tree.top.as_os_str(), start.as_ref()]).bytes()?;
+            tree.change_worktrees(writing_in(&tree.origin).args(add).args([tree.top.as_os_str(), start.as_ref()]))?;
             tree.move_branch(&start)?;
         }
         std::fs::create_dir_all(&tree.folder).map_err(failed(|| format!("make `{}`", tree.folder.display())))?;
         Ok(tree)
+    }
+
+    /// One at a time, since git reads all of a repository's worktrees for that, and fails on one that is half made.
+    fn change_worktrees(&self, change: Git) -> Result<()> {
+        let shared =
+            writing_in(&self.origin).args(["rev-parse", "--path-format=absolute", "--git-common-dir"]).text()?;
+        let turn = std::fs::File::open(&shared).and_then(|folder| folder.lock().map(|()| folder));
+        let _turn = turn.map_err(failed(|| format!("lock `{shared}`")))?;
+        change.bytes().map(drop)
     }
 
     fn reference(&self) -> String {
@@ -109,6 +118,8 @@ impl ChildTree {
             let why = format!("`{}` is a repository of its own, which the branch doesn't hold", inner.display());
             return Err(failed(|| "remove the worktree".to_owned())(why));
         }
-        writing_in(&self.origin).args(["worktree", "remove", "--force", "--force"]).args([&self.top]).bytes().map(drop)
+        self.change_worktrees(
+            writing_in(&self.origin).args(["worktree", "remove", "--force", "--force"]).args([&self.top]),
+        )
     }
 }
