@@ -1,5 +1,6 @@
 //! A branch under `proposals/`, as people read about it. Its JSON is public.
 
+use super::workflow::value;
 use serde::{Deserialize, Serialize};
 
 use super::check::Diagnostic;
@@ -81,6 +82,11 @@ impl Outlook {
 
     pub fn only(state: State) -> Self {
         Self { state, conflicts: Vec::new(), diagnostics: Vec::new(), releases: Vec::new(), other_files: Vec::new() }
+    }
+
+    /// It changes when the deploy branch releases something that the proposal releases too.
+    pub fn effect(&self) -> String {
+        value::digest(&serde_json::json!(self.releases))
     }
 
     /// The verdict in one sentence, without its full stop.

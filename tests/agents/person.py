@@ -2,7 +2,7 @@
 
 import html
 import re
-from email.message import Message
+from http.client import HTTPMessage
 from typing import IO
 from urllib.error import HTTPError
 from urllib.parse import urlencode, urljoin
@@ -10,7 +10,7 @@ from urllib.request import HTTPCookieProcessor, HTTPRedirectHandler, Request, bu
 
 
 class Unfollowed(HTTPRedirectHandler):
-    def http_error_302(self, request: Request, body: IO[bytes], code: int, reason: str, headers: Message) -> None:
+    def http_error_302(self, req: Request, fp: IO[bytes], code: int, msg: str, headers: HTTPMessage) -> None:
         """The default would refuse an app's own scheme."""
 
     http_error_303 = http_error_307 = http_error_302

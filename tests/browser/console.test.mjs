@@ -300,6 +300,6 @@ test("each scope sees its share", async (t) => {
   };
   const rollback = { target: "release@1.0.0", expected_commit: daemon.git("rev-parse", "HEAD") };
   assert.deepEqual(await each(send(`/runs/${id}/approve`, { lock: "none" })), [403, 403, 409]);
-  assert.deepEqual(await each(send(`/runs/${id}/stop`)), [403, 403, 303]);
+  assert.deepEqual(await each(send(`/runs/${id}/stop`, { seen: 1 })), [403, 403, 303]);
   assert.deepEqual(await each(send("/rollback", rollback)), [403, 403, 303]);
 });

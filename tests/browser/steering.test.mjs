@@ -129,6 +129,78 @@ test("a stale page says what changed, keeps what was typed, and links back", asy
   assert.equal(await page.getByLabel("Reason").inputValue(), MARKUP);
 });
 
+test("no action goes beyond what its page showed, and each says what it did", async (t) => {
+  const { daemon, page, open } = await setUp(t);
+  const [admin] = [["root", "admin"], ["a", "run"], ["b", "run"]].map(([name, scope]) => daemon.flowpin("token", "create", name, "--scope", scope));
+  await page.setExtraHTTPHeaders({ authorization: `Bearer ${admin}` });
+  const send = async (path, meanwhile, button, reason) => {
+    await open(path);
+    if (reason) await page.getByLabel("Reason").fill(reason);
+    await meanwhile();
+    await press(page, button);
+    if (reason) assert.equal(await page.getByLabel("What you wrote").inputValue(), reason);
+    return page.locator(".news, [role=alert]").innerText();
+  };
+  const id = await daemon.begin("repair", admin);
+  const [run, long] = [`/runs/${id}`, "word ".repeat(2500)];
+  assert.match(await send(`${run}/stop`, () => daemon.step(id, {}, admin), "Stop the run", "Mine"), /moved on.*at fix/);
+  assert.match(await send(`${run}/assign`, () => daemon.flowpin("runs", "assign", id, "--to", "b"), "Hand over"), /belongs to b/);
+  assert.match(await send(`${run}/stop`, () => {}, "Stop the run", long), /10,?000/);
+  const stopFirst = () => daemon.fetch("/api/cancel", { token: admin, method: "POST", body: JSON.stringify({ id, reason: "First" }) });
+  assert.match(await send(`${run}/stop`, stopFirst, "Stop the run", "Second"), /stopped/);
+
+  await daemon.begin("repair", admin);
+  assert.equal(await send("/stop-idle?idle=0s", () => daemon.begin("repair", admin), "Stop the runs"), "You have stopped 1 of 1 listed run.");
+  await page.reload();
+  assert.equal(await page.locator(".news").count(), 0);
+
+  const edit = (metadata, branch) => daemon.call("manage", { action: "edit", workflowId: "checks", changes: { metadata }, branch }, admin);
+  await edit({ name: "Proposed" }, "one");
+  const proposal = "/compare?to=proposals/one";
+  assert.match(await send(proposal, () => edit({ description: "On main" }), "Accept and deploy"), /main has changed since/);
+  assert.match(await send(proposal, () => daemon.flowpin("proposals", "accept", "one"), "Drop"), /has been accepted meanwhile/);
+  await edit({ name: "Again" }, "two");
+  assert.match(await send("/compare?to=proposals/two", () => daemon.commit("Elsewhere", { "README.md": "x" }), "Accept and deploy"), /two has been accepted/);
+});
+
+test("a decline that is sent after the sign-in has ended keeps its reason, and leads back", async (t) => {
+  const { daemon, page, open } = await setUp(t);
+  const token = daemon.flowpin("token", "create", "root", "--scope", "admin");
+  const signIn = async () => [await page.getByLabel("Token").fill(token), await press(page, "Sign in")];
+  await open(`/runs/${await locked(daemon, token)}/approve`);
+  await signIn();
+  await page.getByLabel("Reason").fill(MARKUP);
+  await page.context().clearCookies();
+  await press(page, "Decline");
+  assert.equal(await page.getByLabel("What you wrote").inputValue(), MARKUP);
+  await follow(page, "Sign in");
+  await signIn();
+  await page.getByRole("button", { name: "Decline" }).waitFor();
+});
+
+test("pages show what was asked for: a version's figures, cases in their order, and no picture of a broken file", async (t) => {
+  const { daemon, page, open } = await setUp(t);
+  await daemon.begin("checks");
+  const cases = ["second", "first"].map((output) => ({ when: `said == '${output}'`, output }));
+  const branching = { ...ask("lint"), cases, connections: { success: "shipped", first: "shipped", second: "shipped" } };
+  daemon.commit("Branch", { "workflows/checks.json": workflow([branching], { version: "3.0.0" }) });
+  await open("/stats/checks?version=3.0.0");
+  await page.getByText("no runs of 3.0.0").waitFor();
+  await open("/runs?workflow=checks&version=1.0.0&mark=open at lint");
+  assert.ok((await page.locator("h1").boundingBox()).height < 40);
+
+  await follow(page, "Workflows");
+  await page.getByLabel("Name or description").fill("CHECK");
+  await press(page, "Filter");
+  assert.deepEqual(await texts(page, ".rows .name"), ["checks"]);
+  await follow(page, "checks");
+  assert.match(await page.locator("#node-lint").textContent(), /second →[^]*first →[^]*success →/);
+
+  daemon.commit("Break", { "workflows/checks.json": "{" });
+  await open("/compare?from=main~1&to=main");
+  assert.equal(await page.locator("svg .removed").count(), 0);
+});
+
 test("the variables come by scope with what was set first, and a subgraph can be opened", async (t) => {
   const { daemon, page, open } = await setUp(t);
   const id = await locked(daemon);

@@ -79,6 +79,10 @@ fn users_config(account: &Account, action: &str, value: &str) -> Git {
 
 /// The empty helper comes first, so that no other one stores a token that soon expires.
 fn set_helper(account: &Account) -> Result<()> {
+    // Git replaces the file that it writes, also where that is a device which stands for no settings.
+    if variable("GIT_CONFIG_GLOBAL").is_some_and(|path| std::fs::metadata(path).is_ok_and(|it| !it.is_file())) {
+        return Err(Error::invalid("GIT_CONFIG_GLOBAL names no ordinary file"));
+    }
     let program = program()?.display().to_string();
     let line = shlex::try_join([&program, HELPER_COMMAND, "--server", &account.server])
         .map_err(Error::bug_in("quote a word"))?;

@@ -41,7 +41,10 @@ pub async fn command(place: &Place, Proposals { command, output: out }: Proposal
         Command::List => out.print(&place.ask(ListProposals { limit: None }).await?, |it| print_list(&it.proposals)),
         Command::Show { name } => out.print(&place.ask(ShowProposal { name }).await?, print_proposal),
         Command::Accept(Which { name, commit }) => {
-            out.print(&place.ask(AcceptProposal { name, expected_commit: commit }).await?, print_closed);
+            out.print(
+                &place.ask(AcceptProposal { name, expected_commit: commit, expected_effect: None }).await?,
+                print_closed,
+            );
         }
         Command::Drop(Which { name, commit }) => {
             out.print(&place.ask(DropProposal { name, expected_commit: commit }).await?, print_closed);

@@ -161,15 +161,18 @@ pub async fn command(place: &Place, Runs { command, output: out }: Runs) -> Answ
         Some(RunsCommand::Cancel { run: None, idle, workflow, owner, dry_run, reason }) => {
             let idle_seconds = idle.ok_or_else(|| Error::invalid("name a run, or pass `--idle`"))?.as_secs();
             out.print(
-                &place.ask(StopIdleRuns { idle_seconds, workflow, owner, reason, dry_run }).await?,
+                &place.ask(StopIdleRuns { idle_seconds, workflow, owner, reason, only: None, dry_run }).await?,
                 print_stopped,
             );
         }
         Some(RunsCommand::Rewind { run, to, reason, dry_run }) => {
-            out.print(&place.ask(RewindRun { id: run, to, reason, dry_run, seen_entries: None }).await?, print_rewound);
+            out.print(
+                &place.ask(RewindRun { id: run, to, reason, dry_run, expected: <_>::default() }).await?,
+                print_rewound,
+            );
         }
         Some(RunsCommand::Assign { run, to }) => {
-            let assigned = place.ask(AssignRun { id: run, to }).await?;
+            let assigned = place.ask(AssignRun { id: run, to, expected: <_>::default() }).await?;
             out.print(&assigned, |run| output::line(format!("{} now belongs to {}", run.execution_id, run.owner)));
         }
         Some(RunsCommand::Migrate { run, workflow, to, dry_run }) => {

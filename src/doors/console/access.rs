@@ -1,6 +1,6 @@
 //! Who has signed in with what, and ending that.
 
-use super::form::go_to;
+use super::form::done;
 use super::prelude::*;
 use crate::model::access::{Session, Token};
 use crate::model::words;
@@ -11,20 +11,15 @@ pub struct Revocation {
     session: String,
 }
 
-pub async fn show(user: SignedIn) -> Shown {
-    page(&user, None).await
-}
-
 pub async fn revoke(user: SignedIn, Form(Revocation { session }): Form<Revocation>) -> Shown<Response> {
-    let done = match user.call(EndSession(session)).await? {
-        Some(ended) if Some(&ended.id) == user.caller.session.as_ref() => return go_to("/login"),
+    let news = match user.call(EndSession(session)).await? {
         Some(Session { title, owner, .. }) => format!("Signed out {title} of {owner}."),
         None => "That sign-in had ended already.".to_owned(),
     };
-    Ok(page(&user, Some(done)).await?.into_response())
+    done(&user, &news, "/access")
 }
 
-async fn page(user: &SignedIn, done: Option<String>) -> Shown {
+pub async fn show(user: SignedIn) -> Shown {
     let listed = user.call(ListSessions).await?;
     let session = |it: &Session| {
         json!({
@@ -39,7 +34,6 @@ async fn page(user: &SignedIn, done: Option<String>) -> Shown {
     };
     let tokens = if user.permit(&ListTokens {}).is_ok() { user.call(ListTokens {}).await?.tokens } else { Vec::new() };
     let data = json!({
-        "done": done,
         "sessions": listed.sessions.iter().map(session).collect::<Value>(),
         "people": listed.people,
         "tokens": tokens.iter().filter(|it| !it.revoked).map(token).collect::<Value>(),

@@ -66,6 +66,7 @@ async fn comparison(user: &SignedIn, request: &Request) -> Result<Value> {
         (None, None, Some(to)) if to.branch().starts_with(PROPOSALS) => {
             let shown = user.call(ShowProposal { name: to.branch().to_owned() }).await?;
             let mut data = shown.compared.as_ref().map_or(json!({}), |it| blocking(|| changes(it, &request.show)));
+            data["effect"] = shown.proposal.outlook.effect().into();
             data["proposal"] = json!(shown.proposal);
             data["deployBranch"] = json!(shown.deploy_branch);
             let trial = |it: &PostedTrial| json!({"lines": it.lines(), "verdict": it.comparison.verdict, "isStale": it.is_stale});
@@ -130,9 +131,12 @@ fn reaches(change: &Change, unit: &Unit) -> bool {
 
 fn picture(change: &Change, compared: &Compared) -> Option<String> {
     let before = compared.before.workflow(change.renamed_from.as_ref().unwrap_or(&change.id));
+    let old_file = Unit::workflow(&change.id).item(&compared.before);
     let picture = match (before, compared.after.workflow(&change.id)) {
         (Some(before), Some(after)) => Picture::comparing(before, after),
         (None, after) => Picture::added(after?),
+        // A file that doesn't parse is still there, and says nothing of its nodes.
+        (Some(_), None) if old_file.is_some_and(|it| compared.after.item(&it.path).is_some()) => return None,
         (Some(before), None) => Picture::removed(before),
     };
     Some(picture.inline_svg())

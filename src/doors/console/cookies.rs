@@ -20,6 +20,11 @@ impl Cookie {
         Self::new("flowpin_session", &api.settings().public_url)
     }
 
+    /// What an action has done, on its way to the next page.
+    pub fn news(api: &Api) -> Self {
+        Self { lifetime: Duration::MINUTE, ..Self::new("flowpin_news", &api.settings().public_url) }
+    }
+
     /// For a visit to the provider. Each has its own, since several tabs may be at it.
     pub fn attempt(api: &Api, state: &str) -> Self {
         let name = format!("flowpin_attempt_{}", hex::encode(state.bytes().take(6).collect::<Vec<_>>()));

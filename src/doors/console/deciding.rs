@@ -1,7 +1,7 @@
 //! Approving and declining a lock.
 
 use super::fields;
-use super::form::{go_to, run_page, turned_down};
+use super::form::{done, run_page, turned_down};
 use super::prelude::*;
 use crate::model::access::{Door, Scope};
 use crate::model::decision::Choice;
@@ -58,12 +58,15 @@ async fn conclude(
     if let Err(error) = outcome {
         match user.call(GetApproval { id: id.clone(), lock: Some(answer.lock.clone()) }).await {
             Ok(Approval::Decided(DecidedLock { decision, door: Door::Console, .. }))
-                if decision.by == user.caller.principal.name && decision.choice == choice => {}
+                if decision.by == user.caller.principal.name
+                    && decision.choice == choice
+                    && decision.remark == given(&answer.reason) => {}
             Ok(Approval::Pending { .. }) => return turned_down(error, &answer.reason, &this_lock),
             _ => return turned_down(error, &answer.reason, &back(user, id)),
         }
     }
-    go_to(&if user.caller.has(Scope::Admin) { run_page(id) } else { this_lock })
+    let news = if choice == Choice::Approved { "Your approval is recorded." } else { "Your decline is recorded." };
+    done(user, news, &if user.caller.has(Scope::Admin) { run_page(id) } else { this_lock })
 }
 
 /// An approver no longer sees a run that has stopped waiting for them.

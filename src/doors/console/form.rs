@@ -1,14 +1,20 @@
-//! What becomes of a form that can't be acted on any more.
+//! The two ends of every action: it is done and says so, or it is turned down and nothing typed is lost.
 //!
-//! Each action has a page that says what will happen, and a POST that holds it to that. The second tap of a double tap
-//! finds the action done, so each handler first looks whether its refusal only means that.
+//! Each action has a page that says what will happen, and a form that carries what that page has seen. The operation refuses if that no
+//! longer holds. The second tap of a double tap finds the action done, so each handler first looks whether its refusal only means that.
 
+use axum::http::header;
 use axum::response::Redirect;
 
+use super::cookies::Cookie;
 use super::prelude::*;
 use crate::doors::web::status_of;
 use crate::doors::wording::Reader;
 use crate::model::ids::RunId;
+use crate::model::words;
+
+/// It has to fit into a cookie, in any script.
+const NEWS_CHARS: usize = 300;
 
 pub fn run_page(id: &RunId) -> String {
     format!("/runs/{}", page::url(id))
@@ -20,6 +26,12 @@ pub fn proposal_page(branch: &str) -> String {
 
 pub fn go_to(path: &str) -> Shown<Response> {
     Ok(Redirect::to(path).into_response())
+}
+
+/// Goes on to a page, which says once what has happened.
+pub fn done(user: &SignedIn, what: &str, path: &str) -> Shown<Response> {
+    let cookie = Cookie::news(&user.api).set(&page::url(&words::clip(what, NEWS_CHARS)));
+    Ok(([(header::SET_COOKIE, cookie)], Redirect::to(path)).into_response())
 }
 
 /// Says what stands in the way, keeps what was `typed`, and links `back`. That link is the next step here.

@@ -9,6 +9,7 @@ use axum::{Extension, Form};
 use serde::Deserialize;
 
 use super::consent;
+use super::form::turned_down;
 use super::page::{self, Failure, Page};
 use super::visitor::Visitor;
 use crate::adapters::threads::blocking;
@@ -22,6 +23,14 @@ const FORM_BYTES: usize = 128 * 1024;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; \
                       frame-ancestors 'none'";
+
+/// What every form has, and what a person has typed into it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields {
+    csrf: String,
+    reason: String,
+}
 
 pub async fn harden(uri: Uri, response: Response) -> impl IntoResponse {
     // Browsers also apply this to where a form's answer redirects, which after a consent is the client.
@@ -44,7 +53,7 @@ pub async fn receive(State(api): State<Api>, mut request: Request, next: Next) -
 /// Gives a response its body, if it is a [`Page`].
 pub fn render(mut response: Response, visitor: &Visitor) -> Result<Response, Error> {
     let Some(page) = response.extensions_mut().remove::<Page>() else { return Ok(response) };
-    let cookie = AppendHeaders(visitor.new_cookie.clone().map(|cookie| (header::SET_COOKIE, cookie)));
+    let cookie = AppendHeaders(visitor.new_cookies.iter().map(|cookie| (header::SET_COOKIE, cookie)));
     let html = blocking(|| page.render(visitor))?;
     Ok((response.status(), cookie, Html(html)).into_response())
 }
@@ -61,7 +70,13 @@ pub fn to_sign_in(from: &Uri) -> Response {
 pub async fn require_caller(Extension(visitor): Extension<Visitor>, request: Request, next: Next) -> Response {
     match visitor.caller {
         Ok(_) => next.run(request).await,
-        Err(_) if is_browser(request.headers()) => to_sign_in(request.uri()),
+        Err(_) if is_browser(request.headers()) && request.method().is_safe() => to_sign_in(request.uri()),
+        Err(_) if is_browser(request.headers()) => {
+            let back = format!("/login?next={}", page::url(&sender(request.headers())));
+            let typed = Form::<Fields>::from_request(request, &()).await.map(|form| form.0.reason).unwrap_or_default();
+            let error = Error::new(ErrorKind::Unauthorized, "your sign-in had ended, so nothing was done");
+            turned_down(error, &typed, &back).into_response()
+        }
         Err(error) => error.into_response(),
     }
 }
@@ -71,11 +86,6 @@ pub async fn require_csrf_token(
     request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
-    #[derive(Deserialize)]
-    struct Proof {
-        csrf: String,
-    }
-
     if request.method().is_safe() {
         return Ok(next.run(request).await);
     }
@@ -83,10 +93,16 @@ pub async fn require_csrf_token(
     let too_large = |_| Error::invalid(format!("the form is larger than the limit of {}", limits::bytes(FORM_BYTES)));
     let bytes = body::to_bytes(body, FORM_BYTES).await.map_err(too_large)?;
     let request = || Request::from_parts(parts.clone(), Body::from(bytes.clone()));
-    match Form::<Proof>::from_request(request(), &()).await {
-        Ok(Form(proof)) if visitor.was_given(&proof.csrf) => Ok(next.run(request()).await),
-        _ => Err(Error::new(ErrorKind::Forbidden, "the form's CSRF token is missing or out of date")
-            .hint("allow cookies for this site, load the form again, and send it from there")
-            .into()),
+    let Fields { csrf, reason } = Form::from_request(request(), &()).await.map(|form| form.0).unwrap_or_default();
+    if visitor.was_given(&csrf) {
+        return Ok(next.run(request()).await);
     }
+    let message = "the form's CSRF token is missing or out of date, so nothing was done. If that happens twice, allow cookies for this site";
+    turned_down(Error::new(ErrorKind::Forbidden, message), &reason, &sender(&parts.headers))
+}
+
+/// The page that a form was sent from.
+fn sender(headers: &HeaderMap) -> String {
+    let page = header_text(headers, header::REFERER).and_then(|url| url.parse::<Uri>().ok());
+    page::local_path(page.as_ref().and_then(Uri::path_and_query).map_or("/", |it| it.as_str())).to_owned()
 }

@@ -114,5 +114,5 @@ pub fn routes<S>(api: Api) -> Router<S> {
 
 /// The value of a form's field, unless that was left blank.
 fn given<T: for<'a> From<&'a str>>(text: &str) -> Option<T> {
-    Some(text.trim()).filter(|text| !text.is_empty()).map(T::from)
+    Some(text.trim()).filter(|text| !text.is_empty()).map(|text| T::from(&text.replace("\r\n", "\n")))
 }

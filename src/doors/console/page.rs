@@ -91,7 +91,7 @@ impl Page {
                 "admin": caller.has(Scope::Admin),
             })
         });
-        let data = context! { me => Serde(me), csrf => visitor.csrf_token.as_str(), ..Serde(self.data) };
+        let data = context! { me => Serde(me), news => visitor.news.as_deref(), csrf => visitor.csrf_token.as_str(), ..Serde(self.data) };
         let template = ENVIRONMENT.as_ref().map_err(Error::bug_in("read the templates"))?.get_template(self.template);
         template.and_then(|template| template.render(data)).map_err(Error::bug_in("render the page"))
     }
@@ -133,6 +133,12 @@ impl IntoResponse for Failure {
 pub fn url(text: &str) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'/').remove(b'@');
     utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+/// Browsers read `//host` and `/\host` as another site, and drop the tabs and line ends in between.
+pub fn local_path(wanted: &str) -> &str {
+    let is_plain = wanted.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    if is_plain && wanted.starts_with('/') && !wanted.starts_with("//") { wanted } else { "/" }
 }
 
 /// A message as HTML, with what it has between backticks as code.

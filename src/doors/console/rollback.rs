@@ -1,10 +1,13 @@
 //! Rolling back.
 
-use super::form::{go_to, proposal_page, turned_down};
+use super::form::{done, proposal_page, turned_down};
 use super::prelude::*;
 use crate::model::edit::Destination;
 use crate::model::pin::Target;
-use crate::services::api::{GetOverview, RollBack};
+use crate::services::api::{GetOverview, ReadAudit, RollBack};
+
+/// Among which the first tap of a double tap is looked for.
+const RECENT_ACTS: usize = 20;
 
 #[derive(Deserialize)]
 pub struct Proposed {
@@ -42,14 +45,27 @@ pub async fn roll_back(user: SignedIn, Form(form): Form<Confirmed>) -> Shown<Res
     let destination = Destination { expected_commit, message: given(&form.reason), ..Destination::default() };
     let rollback = RollBack { confirmed: true, destination, ..dry_run(&form.target) };
     user.permit(&rollback)?;
+    let news = format!("Rolled back to {}.", form.target);
     let mut error = match user.call(rollback).await {
         // A protected branch has made a proposal of it, whose page says what is left to do.
-        Ok(done) if done.committed.report.is_some() => return go_to(&proposal_page(&done.committed.branch)),
-        Ok(_) => return go_to("/"),
+        Ok(made) if made.committed.report.is_some() => {
+            return done(
+                &user,
+                "The branch is protected, so the rollback is a proposal. Nothing changes until it is merged.",
+                &proposal_page(&made.committed.branch),
+            );
+        }
+        Ok(_) => return done(&user, &news, "/"),
         Err(error) => error,
     };
     if user.call(dry_run(&form.target)).await.is_ok_and(|effect| !effect.committed.changed) {
-        return go_to("/");
+        let recent = user.call(ReadAudit { limit: Some(RECENT_ACTS), ..ReadAudit::default() }).await?.entries;
+        let last = recent.iter().rfind(|it| it.details.get("kind").is_some_and(|kind| kind == "rolled-back"));
+        let reason = json!(given::<String>(&form.reason));
+        if last.is_some_and(|it| it.by == user.caller.principal.name && it.details.get("reason") == Some(&reason)) {
+            return done(&user, &news, "/");
+        }
+        return turned_down(Error::refused("someone has rolled it back meanwhile"), &form.reason, "/");
     }
     let status = user.call(GetOverview { deploys: 0 }).await?.status;
     if let Some(tip) = status.tip.filter(|tip| tip.to_string() != form.expected_commit) {

@@ -7,6 +7,7 @@ use axum::response::{AppendHeaders, Redirect};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
 use super::cookies::Cookie;
+use super::page::local_path;
 use super::prelude::*;
 use super::visitor::{self, Visitor};
 use crate::adapters::oidc::Attempt;
@@ -29,12 +30,6 @@ const SYSTEMS: [(&str, &str); 5] =
 pub struct Return {
     #[serde(default)]
     next: String,
-}
-
-/// Browsers read `//host` and `/\host` as another site, and drop the tabs and line ends in between.
-pub fn local_path(wanted: &str) -> &str {
-    let is_plain = wanted.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
-    if is_plain && wanted.starts_with('/') && !wanted.starts_with("//") { wanted } else { "/" }
 }
 
 #[derive(Default, Deserialize)]

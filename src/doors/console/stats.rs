@@ -22,7 +22,8 @@ pub async fn show(user: SignedIn, Path(id): Path<String>, Query(request): Query<
     let Stats { id, versions, .. } =
         user.call(GetStats { workflow: id.as_str().into(), since, compare: None, by_client: false }).await?;
     let position = |version: &str| versions.iter().position(|figures| figures.version == version);
-    let at = position(&request.version).unwrap_or(0);
+    // A version without runs has no row, and no other stands in for it.
+    let at = if request.version.is_empty() { 0 } else { position(&request.version).unwrap_or(versions.len()) };
     let row = |figures: &VersionFigures| {
         let VersionFigures { version, runs, succeeded, failed, stopped, open, abandoned, evidence, .. } = figures;
         let [success, steps, time] = figures.estimates();

@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 
 use super::page::Failure;
 use super::visitor::Visitor;
-use super::{gate, sign_in};
+use super::{gate, page};
 use crate::doors::web::header_text;
 use crate::model::error::{Error, Result};
 use crate::services::api::Api;
@@ -25,7 +25,7 @@ pub async fn guide_strays(State(api): State<Api>, request: Request, next: Next) 
     if let Some(path) = uri.path().strip_suffix('/').filter(|path| !path.is_empty() && request.method() == Method::GET)
     {
         let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
-        return Ok(Redirect::to(sign_in::local_path(&format!("{path}{query}"))).into_response());
+        return Ok(Redirect::to(page::local_path(&format!("{path}{query}"))).into_response());
     }
     let response = next.run(request).await;
     // A probe's text is the answer, whatever its status.

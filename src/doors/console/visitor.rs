@@ -22,8 +22,10 @@ pub struct Visitor {
     pub csrf_token: String,
     /// What a form that was loaded before signing in sends back.
     earlier_csrf_token: Option<String>,
-    /// A `Set-Cookie` value without which the CSRF token won't be recognised.
-    pub new_cookie: Option<String>,
+    /// What their last action has done.
+    pub news: Option<String>,
+    /// The `Set-Cookie` values that go with a page: one without which the CSRF token won't be recognised, and one that ends the news.
+    pub new_cookies: Vec<String>,
 }
 
 pub fn session_cookie(api: &Api, headers: &HeaderMap) -> Option<String> {
@@ -54,13 +56,17 @@ impl Visitor {
             Some(key) => (key, None),
             None => system::secret().map(|nonce| (nonce.clone(), Some(Cookie::nonce(api).set(&nonce))))?,
         };
-        Ok(Self { caller, csrf_token: csrf_token(&key)?, earlier_csrf_token, new_cookie })
+        let news = Cookie::news(api)
+            .read(headers)
+            .map(|text| percent_encoding::percent_decode_str(&text).decode_utf8_lossy().into_owned());
+        let new_cookies = new_cookie.into_iter().chain(news.is_some().then(|| Cookie::news(api).clear())).collect();
+        Ok(Self { caller, csrf_token: csrf_token(&key)?, earlier_csrf_token, news, new_cookies })
     }
 
     /// For a page without a form.
     pub fn unknown() -> Self {
         let caller = Err(Error::new(ErrorKind::Unauthorized, "the visitor was not identified"));
-        Self { caller, csrf_token: String::new(), earlier_csrf_token: None, new_cookie: None }
+        Self { caller, csrf_token: String::new(), earlier_csrf_token: None, news: None, new_cookies: Vec::new() }
     }
 
     pub fn was_given(&self, csrf_token: &str) -> bool {

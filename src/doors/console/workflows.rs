@@ -15,10 +15,20 @@ use crate::services::api::{GetOverview, InspectWorkflow, Inspection, Resolved};
 /// The fields that a node's card shows in a form of their own.
 const SHOWN_APART: [&str; 7] = ["id", "type", "connections", "connectionLabels", "condition", "cases", "inputSchema"];
 
-pub async fn list(user: SignedIn) -> Shown {
-    let workflows = user.call(GetOverview { deploys: 0 }).await?.status.workflows;
+#[derive(Deserialize)]
+pub struct Filter {
+    #[serde(default)]
+    search: String,
+}
+
+pub async fn list(user: SignedIn, Query(Filter { search }): Query<Filter>) -> Shown {
+    let (mut workflows, wanted) =
+        (user.call(GetOverview { deploys: 0 }).await?.status.workflows, search.trim().to_lowercase());
+    workflows.retain(|it| {
+        [it.id.as_str(), &it.name, &it.description].iter().any(|text| text.to_lowercase().contains(&wanted))
+    });
     let deleted = deploys::deletions(&user, UnitKind::Workflow).await.unwrap_or_default();
-    Ok(Page::new("workflows.html", json!({"workflows": workflows, "deleted": deleted})))
+    Ok(Page::new("workflows.html", json!({"workflows": workflows, "deleted": deleted, "search": search})))
 }
 
 pub async fn show(user: SignedIn, Path(spec): Path<String>) -> Shown {
@@ -74,7 +84,12 @@ fn card(workflow: &Workflow, node: &Node, diagnostics: &[Diagnostic]) -> Value {
             Value::String(text) => json!({"name": name, "text": text}),
             other => json!({"name": name, "json": format!("{other:#}")}),
         });
-    let exits = node.edges.iter().map(|edge| {
+    // The first case that holds decides, so their order is part of what they mean.
+    let mut edges: Vec<_> = node.edges.iter().collect();
+    edges.sort_by_key(|edge| {
+        node.routing.cases.iter().position(|case| case.output.inner == edge.key).unwrap_or(usize::MAX)
+    });
+    let exits = edges.into_iter().map(|edge| {
         let cases = node.routing.cases.iter().filter(|case| case.output.inner == edge.key);
         json!({"key": edge.key, "to": edge.to, "when": cases.map(|case| case.when.to_string()).collect::<Vec<_>>()})
     });

@@ -64,10 +64,25 @@ pub struct Expected {
     pub revision: Option<usize>,
     /// The digest of the part that is to change.
     pub part: Option<String>,
+    /// How many entries the history had when a person's page was loaded.
+    pub entries: Option<usize>,
 }
 
 impl Expected {
+    pub fn with_entries(entries: usize) -> Self {
+        Self { entries: Some(entries), ..Self::default() }
+    }
+
     pub fn ensure(&self, run: &Run, part: impl FnOnce() -> String) -> Result<()> {
+        if self.entries.is_some_and(|seen| seen != run.events()) {
+            let now = if run.is_running() {
+                format!("is at `{}`, and belongs to {}", run.state.node(), run.owner)
+            } else {
+                "has ended".to_owned()
+            };
+            return Err(Error::refused(format!("the run has moved on since this page was loaded: it {now}"))
+                .code(Code::StaleRevision));
+        }
         let stale = |what: String| Err(Error::refused(what).code(Code::StaleRevision).next(Next::ReadRevisions));
         match (self.revision, &self.part) {
             (Some(seen), _) if seen != run.revision() => {

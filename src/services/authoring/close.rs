@@ -31,8 +31,14 @@ pub struct Closed {
 impl Authoring {
     /// Merges a proposal by node if the result passes the check, and deletes its branch. `expected` is the head that the
     /// person has reviewed.
-    pub async fn accept(&self, name: &str, expected: Option<&str>, caller: &Caller) -> Result<Closed> {
-        self.until_landed(&self.settings.branch, || self.try_accept(name, expected, caller)).await
+    pub async fn accept(
+        &self,
+        name: &str,
+        expected: Option<&str>,
+        effect: Option<&str>,
+        caller: &Caller,
+    ) -> Result<Closed> {
+        self.until_landed(&self.settings.branch, || self.try_accept(name, expected, effect, caller)).await
     }
 
     pub async fn drop_proposal(&self, name: &str, expected: Option<&str>, caller: &Caller) -> Result<Closed> {
@@ -55,7 +61,13 @@ impl Authoring {
         Ok(proposal)
     }
 
-    async fn try_accept(&self, name: &str, expected: Option<&str>, caller: &Caller) -> Result<Option<Closed>> {
+    async fn try_accept(
+        &self,
+        name: &str,
+        expected: Option<&str>,
+        effect: Option<&str>,
+        caller: &Caller,
+    ) -> Result<Option<Closed>> {
         let (site, deploy_branch) = (&self.deploy.site, &self.settings.branch);
         let turn = site.repo.take_turn()?;
         let snapshot = self.deploy.reconciler.reconcile().await.untroubled()?;
@@ -78,6 +90,12 @@ impl Authoring {
                 return Err(Error::refused(message).with_diagnostics(outlook.diagnostics));
             }
             State::Blocked => return Err(broken_branch(deploy_branch, outlook.diagnostics)),
+            State::Ready if effect.is_some_and(|seen| seen != outlook.effect()) => {
+                let message = format!(
+                    "`{deploy_branch}` has changed since this page was loaded, so the proposal would now do something else"
+                );
+                return Err(Error::refused(message).code(Code::StaleRevision));
+            }
             State::Ready | State::Merged => {}
         }
         let paths = site.repo.changed_paths(site.repo.reader().commit(tip)?.tree, assessment.tree)?;

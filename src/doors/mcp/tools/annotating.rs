@@ -21,7 +21,7 @@ group! {
 impl Guarded {
     /// `part` is the digest of what is to change.
     pub fn expecting(self, part: Option<String>) -> (RunId, Expected) {
-        (self.execution_id, Expected { revision: self.expected_revision, part })
+        (self.execution_id, Expected { revision: self.expected_revision, part, entries: None })
     }
 }
 

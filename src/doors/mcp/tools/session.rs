@@ -158,7 +158,7 @@ async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
             return Ok(Reply::from(json!(migration)).refused_if(migration.is_some_and(|it| !it.problems.is_empty())));
         }
         Action::Rewind { to, reason, dry_run, execution_id: id } => {
-            let rewound = call.ask(RewindRun { id, to, reason, dry_run, seen_entries: None }).await?;
+            let rewound = call.ask(RewindRun { id, to, reason, dry_run, expected: <_>::default() }).await?;
             if rewound.dry_run { json!(rewound) } else { rewound.step.into() }
         }
         Action::StopExecution { reason, run } => {

@@ -10,6 +10,9 @@ pub struct AcceptProposal {
     pub name: String,
     /// Refuses unless the proposal is still at this commit.
     pub expected_commit: Option<String>,
+    /// Refuses unless it still has the [effect](crate::model::proposal::Outlook::effect) that a person's page has shown.
+    #[serde(skip)]
+    pub expected_effect: Option<String>,
 }
 
 impl Remote for AcceptProposal {
@@ -24,6 +27,6 @@ impl Operation for AcceptProposal {
     const NEEDS: Needs = Needs::ServedHistory;
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<Closed> {
-        app.authoring.accept(&self.name, self.expected_commit.as_deref(), caller).await
+        app.authoring.accept(&self.name, self.expected_commit.as_deref(), self.expected_effect.as_deref(), caller).await
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::adapters::system;
 use crate::model::access::LOCAL;
-use crate::model::run::{Run, RunSummary};
+use crate::model::run::{Expected, Run, RunSummary};
 use crate::services::api::prelude::*;
 
 #[derive(Serialize, Deserialize)]
@@ -10,6 +10,8 @@ pub struct AssignRun {
     pub id: RunId,
     /// The name of a token or a person.
     pub to: String,
+    #[serde(skip)]
+    pub expected: Expected,
 }
 
 /// The names that a run can be handed to.
@@ -50,6 +52,7 @@ impl Operation for AssignRun {
         ensure_children_stay_independent(app, &app.runs.find(caller, &self.id).await?, &self.to).await?;
         let hand_over = |run: &mut Run| {
             run.ensure_running()?;
+            self.expected.ensure(run, String::new)?;
             if run.owner == self.to {
                 return Err(Error::refused(format!("the run belongs to {} already", self.to)));
             }

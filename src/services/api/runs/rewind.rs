@@ -7,6 +7,7 @@ use serde::Deserializer;
 
 use crate::model::engine::{Cause, State};
 use crate::model::ids::NodeRef;
+use crate::model::run::Expected;
 use crate::model::run::rewind::Rewind;
 use crate::model::run::{Event, EventKind, Run, RunStatus, RunSummary};
 use crate::model::workflow::Catalog;
@@ -26,9 +27,8 @@ pub struct RewindRun {
     pub reason: Option<String>,
     #[serde(default)]
     pub dry_run: bool,
-    /// How many entries the history had when the person looked at it.
     #[serde(skip)]
-    pub seen_entries: Option<usize>,
+    pub expected: Expected,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -99,9 +99,7 @@ impl Change for RewindRun {
 
     async fn compute(&self, run: &mut Run, transition: &mut Transition<'_>) -> Result<Computed<Rewound>> {
         let (runs, caller, dry_run) = (transition.runs, transition.caller, self.dry_run);
-        if self.seen_entries.is_some_and(|seen| seen != run.events()) {
-            return Err(Error::refused("the run has moved on since this page was loaded").code(Code::StaleRevision));
-        }
+        self.expected.ensure(run, String::new)?;
         if run.childhood.is_some() && !run.is_running() {
             let error = Error::refused("this child run has ended, and its parent has the result");
             return Err(error

@@ -28,8 +28,12 @@ impl Operation for StopRun {
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<RunSummary> {
         // An agent has to be able to stop, however much it has to say.
-        let reason = self.reason.map(|reason| words::clip(&reason, limits::REMARK_CHARS));
+        let reason = match caller.is_agent() {
+            true => self.reason.map(|reason| words::clip(&reason, limits::REMARK_CHARS)),
+            false => super::remark(self.reason.as_deref())?,
+        };
         let stop = |run: &mut Run| {
+            run.ensure_running()?;
             self.expected.ensure(run, String::new)?;
             Self::stop(run, caller, reason.clone())
         };

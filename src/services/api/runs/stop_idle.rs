@@ -15,6 +15,9 @@ pub struct StopIdleRuns {
     pub workflow: Option<WorkflowId>,
     pub owner: Option<String>,
     pub reason: Option<String>,
+    /// The runs that a person's page has listed. No other is stopped.
+    #[serde(skip)]
+    pub only: Option<Vec<RunId>>,
     #[serde(default)]
     pub dry_run: bool,
 }
@@ -46,7 +49,7 @@ impl Operation for StopIdleRuns {
     }
 
     async fn perform(self, app: &App, caller: &Caller) -> Result<StoppedRuns> {
-        let Self { idle_seconds, workflow, owner, reason, dry_run } = self;
+        let Self { idle_seconds, workflow, owner, reason, only, dry_run } = self;
         let idle = Duration::from_secs(idle_seconds);
         let reason =
             super::remark(reason.as_deref())?.or(Some(format!("idle for {}", humantime::format_duration(idle))));
@@ -54,6 +57,7 @@ impl Operation for StopIdleRuns {
         let mut executions =
             ListRuns { selection, limit: Some(usize::MAX), offset: None }.perform(app, caller).await?.executions;
         executions.retain(|run| run.waiting_for.is_none() && run.awaited_event.is_none());
+        executions.retain(|run| only.as_ref().is_none_or(|listed| listed.contains(&run.execution_id)));
         if !dry_run {
             let idle_since = system::ago(idle);
             let stop = |run: &mut Run| {
