@@ -15,7 +15,7 @@ use model::workflow::expression::Statement;
 use model::workflow::file::{Content, Role};
 use model::workflow::path::{Bindings, Path};
 use model::workflow::syntax::Syntax;
-use model::workflow::template::{Renderer, Sources, Template};
+use model::workflow::template::{Renderer, SkillTag, Sources, Template};
 use model::workflow::value::{Found, same};
 use model::workflow::{File, InMemory, Inventory, condition};
 use serde_json::{Value, json};
@@ -33,6 +33,10 @@ impl Bindings for Sample {
 }
 
 impl Sources for Sample {
+    fn skill(&self, _: &SkillTag) -> Option<&str> {
+        Some("A skill, {{as.it_is}}")
+    }
+
     fn note(&self, key: &str) -> Option<String> {
         Some(key.to_owned())
     }
