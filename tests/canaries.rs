@@ -119,6 +119,7 @@ fn story(mut team: Team) {
     let open = std::iter::repeat_with(|| team.start("w")).find(|step| step.version() == "1.0.1").unwrap();
     team.play_until_halted();
     team.ask("status").says("canary 1.0.1 halted").says("runs on 1.0.1 failed");
+    team.ask("status").says("to retry it: flowpin promote w@1.0.1 --to production --percent 50 --server http");
     assert!(team.client(0).get("/").1.contains("has halted in production"));
     eventually("the chat is told", || team.chat.request_count() > 0);
     assert!(team.gets_only("1.0.0"));

@@ -43,6 +43,9 @@ pub struct Outlook {
     /// The errors and the warnings that it brings. Where it is blocked, the errors are those of the deploy branch.
     pub diagnostics: Vec<Diagnostic>,
     pub releases: Vec<String>,
+    /// What it changes in the channels, and which of its releases they hold back, in whole sentences.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub channels: Vec<String>,
     /// The files that it changes and that flowpin doesn't read, from the top of the repository.
     pub other_files: Vec<String>,
 }
@@ -81,12 +84,19 @@ impl Outlook {
     }
 
     pub fn only(state: State) -> Self {
-        Self { state, conflicts: Vec::new(), diagnostics: Vec::new(), releases: Vec::new(), other_files: Vec::new() }
+        Self {
+            state,
+            conflicts: Vec::new(),
+            diagnostics: Vec::new(),
+            releases: Vec::new(),
+            channels: Vec::new(),
+            other_files: Vec::new(),
+        }
     }
 
-    /// It changes when the deploy branch releases something that the proposal releases too.
+    /// It changes when the deploy branch releases something that the proposal releases too, or moves that in a channel.
     pub fn effect(&self) -> String {
-        value::digest(&serde_json::json!(self.releases))
+        value::digest(&serde_json::json!([self.releases, self.channels]))
     }
 
     /// The verdict in one sentence, without its full stop.

@@ -45,6 +45,11 @@ export class Daemon {
     return this.#run(binary, args);
   }
 
+  /** Gives the exit code, whatever that is. */
+  async flowpinInBackground(...args) {
+    return (await once(spawn(binary, args, { cwd: this.folder, env: this.env, stdio: "ignore" }), "close"))[0];
+  }
+
   commit(message, files) {
     for (const [path, content] of Object.entries(files)) {
       mkdirSync(dirname(join(this.folder, path)), { recursive: true });

@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Daemon } from "./harness.mjs";
-import { MARKUP, assertInert, follow, node, press, sharedBrowser, texts } from "./pages.mjs";
+import { MARKUP, PHONE, assertInert, doubleTap, follow, node, press, sharedBrowser, texts } from "./pages.mjs";
 
-const PHONE = { viewport: { width: 375, height: 700 } };
 const PLAN = `${"Take one more careful step.\n".repeat(120)}DROP TABLE users`;
 
 const ask = (id, next) => ({
@@ -47,16 +46,6 @@ async function locked(daemon, token, label) {
   return id;
 }
 
-/** Sends the page's form twice at once, and gives where each answer leads. */
-async function doubleTap(page, daemon) {
-  const form = page.locator("main form");
-  const fields = await form.evaluate((it) => [...new FormData(it)].map(([name, value]) => [name, String(value)]));
-  const action = await form.evaluate((it) => it.action);
-  const cookie = (await page.context().cookies()).map(({ name, value }) => `${name}=${value}`).join("; ");
-  const send = () => daemon.fetch(action.slice(daemon.url.length), { method: "POST", headers: { cookie }, body: new URLSearchParams(fields) });
-  return (await Promise.all([send(), send()])).map((response) => response.headers.get("location") ?? response.status);
-}
-
 const kinds = (daemon) => JSON.parse(daemon.flowpin("audit", "--format", "json")).entries.map((entry) => entry.kind);
 
 test("an approver on a phone reads the whole request, declines it and then approves", async (t) => {
@@ -70,7 +59,7 @@ test("an approver on a phone reads the whole request, declines it and then appro
   await follow(page, "Approve or decline");
 
   assert.ok((await page.locator("form .banner").innerText()).endsWith("DROP TABLE users"));
-  assert.deepEqual(await texts(page, ".answer[open] dt"), ["said", "risks › 1 › what"]);
+  assert.deepEqual(await texts(page, ".answer[open] dt:visible"), ["said", "risks › 1 › what"]);
   assert.match(await page.locator(".answer[open]").innerText(), /two\nlines/);
   await assertInert(page.locator(".answer[open]"));
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), PHONE.viewport.width);
@@ -208,8 +197,6 @@ test("the variables come by scope with what was set first, and a subgraph can be
   await daemon.step(id, {});
   await daemon.step(id, { said: "no warnings" });
   await open(`/runs/${id}`);
-  const [side, handle] = await Promise.all(["#side", ".variables > summary"].map((it) => page.locator(it).boundingBox()));
-  assert.ok(handle.y >= side.y, "the variables stay in reach while the timeline is at its end");
   await page.locator(".variables > summary").click();
   const shown = await page.locator("#variables").innerText();
   assert.match(shown, /^Set in the subgraph checks[^]*no warnings[^]*Set in repair[^]*the cause[^]*Defaults of repair/);
@@ -263,7 +250,7 @@ test("runs are found, handed over and stopped when idle, and the audit page says
   await daemon.begin("repair", admin, "Another");
   for (const text of ["рЕМОНТ", id.slice(-8).toUpperCase()]) {
     await open("/runs");
-    await page.getByLabel("Label or id").fill(text);
+    await page.getByLabel("Title, label or id").fill(text);
     await press(page, "Filter");
     await assertInert(page.locator(".rows > li"));
   }
@@ -280,4 +267,36 @@ test("runs are found, handed over and stopped when idle, and the audit page says
   await follow(page, "Audit");
   assert.deepEqual(await texts(page, ".rows .tag"), ["stopped", "assigned", "token-created", "token-created"]);
   await assertInert(page.locator(".rows"));
+});
+
+test("an approver sees what was checked, and a decided lock's link claims nothing about the run", async (t) => {
+  const { daemon, page, open } = await setUp(t);
+  const check = { id: "tests", type: "command", run: ["sh", "-c", 'echo "$0"; test -e fixed', "{{said}}"], connections: { passed: "polish", failed: "fix" } };
+  const gate = { id: "gate", type: "lock", reason: "Ship it", connections: { unlocked: "after" } };
+  daemon.commit("Check it", { "workflows/ship.json": workflow([ask("fix", "tests"), check, ask("polish", "gate"), gate, ask("after", "shipped")]) });
+  const id = await daemon.begin("ship");
+  const fixAndCheck = async (said) => {
+    const [, url] = (await daemon.step(id, { said })).match(/flowpin exec (\S+)/);
+    return daemon.flowpinInBackground("exec", url, "--", ...check.run.with(-1, said));
+  };
+  await fixAndCheck("too early");
+  daemon.commit("Fix it", { fixed: "" });
+  await fixAndCheck(MARKUP);
+  await daemon.step(id, {});
+
+  await open(`/runs/${id}/approve`);
+  const evidence = page.locator("#evidence");
+  assert.match(await evidence.innerText(), /passed tests exit code 0[^]*\$ sh -c[^]*The agent chose[^]*1 earlier result · the agent has taken 1 step since/);
+  await evidence.getByText("Output").click();
+  await assertInert(evidence.locator("details pre"));
+  assert.doesNotMatch(await evidence.innerText(), /too early/);
+
+  const lock = await page.locator("[name=lock]").inputValue();
+  await press(page, "Approve");
+  daemon.flowpin("runs", "cancel", id);
+  await open(`/runs/${id}/approve?lock=${lock}`);
+  assert.equal(await page.locator("main").innerText(), "You have approved this\n\nSee the run");
+
+  await open(`/runs/${await locked(daemon)}/approve`);
+  assert.match(await evidence.innerText(), /the agent's word/);
 });

@@ -90,6 +90,18 @@ impl Store {
         self.database.scan(select).await?.iter().map(|row| Ok((row.text(0)?.to_owned(), row.json(1)?))).collect()
     }
 
+    /// The sum of all versions of these workflows, for each day from `first_day` on.
+    pub async fn sums_by_day(&self, workflows: &[WorkflowId], first_day: i64) -> Result<BTreeMap<i64, Tally>> {
+        let mut by_day = BTreeMap::<i64, Tally>::new();
+        for workflow in workflows {
+            let select = sql!("SELECT day, body FROM figures WHERE subject = ?1 AND day >= ?2", workflow, first_day);
+            for row in self.database.scan(select).await? {
+                by_day.entry(row.int(0)?).or_default().add(&row.json(1)?);
+            }
+        }
+        Ok(by_day)
+    }
+
     pub async fn outcomes(&self) -> Result<Vec<Outcomes>> {
         let select = "SELECT subject, version, CAST(SUM(succeeded) AS BIGINT), CAST(SUM(failed) AS BIGINT), \
                       CAST(SUM(stopped) AS BIGINT) FROM figures WHERE subject NOT LIKE '% %' GROUP BY subject, version";

@@ -127,6 +127,11 @@ impl Store {
         counts.filter(|count| !matches!(count, Ok((_, 0)))).collect()
     }
 
+    pub async fn owners_of_runs(&self) -> Result<Vec<String>> {
+        let select = sql!("SELECT DISTINCT owner FROM run_totals WHERE runs > 0 ORDER BY owner");
+        self.database.scan(select).await?.iter().map(|row| row.text(0).map(str::to_owned)).collect()
+    }
+
     /// The runs whose wait has lasted until `now`, the longest overdue first. Then those whose children had all ended by then,
     /// and the children that are left to be stopped.
     pub async fn due_runs(&self, now: i64, limit: usize) -> Result<Vec<RunId>> {

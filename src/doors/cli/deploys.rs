@@ -126,7 +126,7 @@ fn print_commit(committed: &Committed, unchanged: &str) {
     for path in &committed.files {
         output::line(format!("  {path}{}", if deleted.contains(path) { " (deleted)" } else { "" }));
     }
-    committed.notices.iter().for_each(|notice| output::line(format!("\n{notice}")));
+    committed.channels.iter().chain(&committed.notices).for_each(|notice| output::line(format!("\n{notice}")));
     if let Some(url) = &committed.pull_request {
         output::line(format!("Its pull request: {url}"));
     }

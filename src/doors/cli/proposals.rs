@@ -80,6 +80,7 @@ fn print_proposal(ShownProposal { proposal, deploy_branch, report, trials, .. }:
     }
     output::diagnostics(&outlook.diagnostics, None);
     output::line(format!("{}.", outlook.summary(deploy_branch)));
+    outlook.channels.iter().for_each(output::line);
     let name = shlex::try_quote(branch).unwrap_or_default();
     match (pull_request, outlook.state) {
         (Some(url), _) => output::line(format!("Its pull request: {url}")),

@@ -1,12 +1,13 @@
 //! `status`.
 
+use crate::model::evidence::command::shell_line;
 use std::time::{Duration, Instant};
 
 use super::prelude::*;
 use crate::doors::times::duration;
 use crate::model::error::ErrorKind;
 use crate::services::api::{
-    CanaryStatus, ChannelStatus, EntryStatus, Following, GetStatus, GetVerdict, RolloutScore, Status,
+    CanaryStatus, ChannelStatus, EntryStatus, Following, GetStatus, GetVerdict, Remedy, RolloutScore, Status,
 };
 
 const WAIT_POLL: Duration = Duration::from_millis(200);
@@ -32,11 +33,11 @@ pub async fn command(place: &Place, Options { wait: revision, timeout, output: o
             "note: no daemon has served this clone, so this is what one would serve; `--server URL` asks one",
         );
     }
-    out.print(&place.ask(GetStatus {}).await?, print_status);
+    out.print(&place.ask(GetStatus {}).await?, |status| print_status(status, place.server()));
     Ok(true)
 }
 
-fn print_status(status: &Status) {
+fn print_status(status: &Status, server: Option<&str>) {
     let subject = status.subject.as_deref().unwrap_or_default();
     let forced = if status.force_pushed { " (after a force-push)" } else { "" };
     match status.deployed {
@@ -62,7 +63,7 @@ fn print_status(status: &Status) {
     let skills = status.skills.iter().map(|it| (format!("skill {}", it.id), &it.version, &it.description));
     let row = |(id, version, about): (_, &semver::Version, &String)| [id, version.to_string(), words::clip(about, 60)];
     output::table(workflows.chain(playbooks).chain(skills).map(row));
-    status.channels.iter().for_each(print_channel);
+    status.channels.iter().for_each(|channel| print_channel(channel, server));
 }
 
 fn print_following(Following { url, stale_seconds, error, forge_error, tags_error, .. }: &Following) {
@@ -107,7 +108,7 @@ async fn wait(place: &Place, revision: &str, timeout: Duration, out: Output) -> 
     Ok(deploy.accepted)
 }
 
-fn print_channel(ChannelStatus { name, default, workflows }: &ChannelStatus) {
+fn print_channel(channel @ ChannelStatus { name, default, workflows }: &ChannelStatus, server: Option<&str>) {
     output::line(format!("\nChannel {name}{}", if *default { " (default)" } else { "" }));
     if workflows.is_empty() {
         output::line("  every workflow as deployed");
@@ -115,6 +116,13 @@ fn print_channel(ChannelStatus { name, default, workflows }: &ChannelStatus) {
     for entry in workflows {
         output::line(format!("  {} {}: {}", entry.id, entry.version, lag(entry)));
         entry.canary.iter().for_each(|canary| output::line(format!("    {}", trial(canary))));
+        for Remedy { verb, target, percent } in channel.halt_of(entry).into_iter().flat_map(|halt| halt.remedies) {
+            let percent = percent.map(|percent| percent.to_string());
+            let flags = [("--to", Some(name.as_str())), ("--percent", percent.as_deref()), ("--server", server)];
+            let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten();
+            let command = shell_line(["flowpin", "promote", &target].into_iter().chain(flags));
+            output::line(format!("      to {verb} it: {command}"));
+        }
     }
 }
 

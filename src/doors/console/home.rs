@@ -18,6 +18,7 @@ pub async fn show(user: SignedIn) -> Shown {
     if user.permit(&overview).is_ok() {
         let overview = user.call(overview).await?;
         data["deployment"] = json!({
+            "halts": overview.status.halts().collect::<Vec<_>>(),
             "status": overview.status,
             "deploys": overview.deploys,
             "listedDeploys": LISTED_DEPLOYS,

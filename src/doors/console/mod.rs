@@ -4,6 +4,8 @@
 
 mod access;
 mod audit;
+mod chart;
+mod committing;
 mod compare;
 mod consent;
 mod cookies;
@@ -17,6 +19,7 @@ mod home;
 mod markdown;
 mod page;
 mod playbooks;
+mod promoting;
 mod proposals;
 mod rollback;
 mod runs;
@@ -88,6 +91,8 @@ pub fn routes<S>(api: Api) -> Router<S> {
         .post("/stop-idle", steering::stop_idle)
         .get("/rollback", rollback::confirm)
         .post("/rollback", rollback::roll_back)
+        .get("/promote", promoting::confirm)
+        .post("/promote", promoting::promote)
         .get("/audit", audit::show)
         .get("/playbooks", playbooks::list)
         .get("/playbooks/{*spec}", playbooks::show)
@@ -107,6 +112,7 @@ pub fn routes<S>(api: Api) -> Router<S> {
         .get("/assets/graph.css", asset("text/css; charset=utf-8", graph::STYLES))
         .get("/assets/console.js", asset("text/javascript; charset=utf-8", include_str!("assets/console.js")))
         .get("/assets/find.js", asset("text/javascript; charset=utf-8", include_str!("assets/find.js")))
+        .get("/assets/map.js", asset("text/javascript; charset=utf-8", include_str!("assets/map.js")))
         .get("/assets/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
         .route_layer(middleware::map_response(gate::harden))
         .with_state(api)

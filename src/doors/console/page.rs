@@ -31,11 +31,13 @@ const TEMPLATES: &[(&str, &str)] = &templates![
     "assign",
     "audit",
     "base",
+    "chart",
     "compare",
     "consent",
     "deploys",
     "device",
     "error",
+    "findings",
     "home",
     "login",
     "logout",
@@ -43,6 +45,7 @@ const TEMPLATES: &[(&str, &str)] = &templates![
     "playbook",
     "playbooks",
     "progress",
+    "promote",
     "proposal",
     "rewind",
     "rollback",
@@ -62,6 +65,7 @@ static ENVIRONMENT: LazyLock<Result<Environment<'static>, minijinja::Error>> = L
     environment.add_filter("short", |commit: &str| words::short(commit).to_owned());
     environment.add_filter("counted", words::count);
     environment.add_filter("seconds", words::seconds);
+    environment.add_test("web_address", |text: &str| text.starts_with("https://") || text.starts_with("http://"));
     environment.add_filter("ticks", |text: &str| Jinja::from_safe_string(ticks(text)));
     TEMPLATES.iter().try_for_each(|(name, source)| environment.add_template(name, source))?;
     Ok(environment)

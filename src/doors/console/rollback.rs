@@ -1,13 +1,10 @@
 //! Rolling back.
 
-use super::form::{done, proposal_page, turned_down};
+use super::committing::{self, Attempt, Consent};
 use super::prelude::*;
 use crate::model::edit::Destination;
 use crate::model::pin::Target;
-use crate::services::api::{GetOverview, ReadAudit, RollBack};
-
-/// Among which the first tap of a double tap is looked for.
-const RECENT_ACTS: usize = 20;
+use crate::services::api::RollBack;
 
 #[derive(Deserialize)]
 pub struct Proposed {
@@ -20,60 +17,28 @@ pub struct Proposed {
 #[derive(Deserialize)]
 pub struct Confirmed {
     target: String,
-    /// The commit on which the effect that was shown had been computed.
-    expected_commit: String,
-    #[serde(default)]
-    reason: String,
+    #[serde(flatten)]
+    consent: Consent,
 }
 
-fn dry_run(target: &str) -> RollBack {
-    let destination = Destination { dry_run: true, ..Destination::default() };
-    RollBack { target: Target::from(target.to_owned()), workflow: None, confirmed: false, destination }
+fn operation(target: &str, destination: Destination) -> RollBack {
+    RollBack { target: Target::from(target.to_owned()), workflow: None, confirmed: !destination.dry_run, destination }
 }
 
 pub async fn confirm(user: SignedIn, Query(Proposed { target, reason }): Query<Proposed>) -> Shown {
-    let mut dry_run = dry_run(&target);
-    user.permit(&dry_run)?;
-    let tip = user.call(GetOverview { deploys: 0 }).await?.status.tip;
-    dry_run.destination.expected_commit = tip.map(|tip| tip.to_string());
-    let effect = user.call(dry_run).await?;
+    user.permit(&operation(&target, committing::dry_run()))?;
+    let preview = committing::preview(&user).await?;
+    let tip = preview.expected_commit.clone();
+    let effect = user.call(operation(&target, preview)).await?;
     Ok(Page::new("rollback.html", json!({"target": target, "tip": tip, "effect": effect, "reason": reason})))
 }
 
-pub async fn roll_back(user: SignedIn, Form(form): Form<Confirmed>) -> Shown<Response> {
-    let expected_commit = Some(form.expected_commit.clone());
-    let destination = Destination { expected_commit, message: given(&form.reason), ..Destination::default() };
-    let rollback = RollBack { confirmed: true, destination, ..dry_run(&form.target) };
+pub async fn roll_back(user: SignedIn, Form(Confirmed { target, consent }): Form<Confirmed>) -> Shown<Response> {
+    let rollback = operation(&target, consent.destination());
     user.permit(&rollback)?;
-    let news = format!("Rolled back to {}.", form.target);
-    let mut error = match user.call(rollback).await {
-        // A protected branch has made a proposal of it, whose page says what is left to do.
-        Ok(made) if made.committed.report.is_some() => {
-            return done(
-                &user,
-                "The branch is protected, so the rollback is a proposal. Nothing changes until it is merged.",
-                &proposal_page(&made.committed.branch),
-            );
-        }
-        Ok(_) => return done(&user, &news, "/"),
-        Err(error) => error,
-    };
-    if user.call(dry_run(&form.target)).await.is_ok_and(|effect| !effect.committed.changed) {
-        let recent = user.call(ReadAudit { limit: Some(RECENT_ACTS), ..ReadAudit::default() }).await?.entries;
-        let last = recent.iter().rfind(|it| it.details.get("kind").is_some_and(|kind| kind == "rolled-back"));
-        let reason = json!(given::<String>(&form.reason));
-        if last.is_some_and(|it| it.by == user.caller.principal.name && it.details.get("reason") == Some(&reason)) {
-            return done(&user, &news, "/");
-        }
-        return turned_down(Error::refused("someone has rolled it back meanwhile"), &form.reason, "/");
-    }
-    let status = user.call(GetOverview { deploys: 0 }).await?.status;
-    if let Some(tip) = status.tip.filter(|tip| tip.to_string() != form.expected_commit) {
-        error.message = format!(
-            "someone has pushed since this page was loaded: the branch is at {} now, so the rollback may do something else",
-            tip.short()
-        );
-    }
-    let again = format!("/rollback?target={}&reason={}", page::url(&form.target), page::url(&form.reason));
-    turned_down(error, &form.reason, &again)
+    let outcome = user.call(rollback).await.map(|made| made.committed);
+    let is_moot = outcome.is_err()
+        && user.call(operation(&target, committing::dry_run())).await.is_ok_and(|it| !it.committed.changed);
+    let (news, page) = (format!("Rolled back to {target}."), format!("/rollback?target={}", page::url(&target)));
+    consent.conclude(&user, Attempt { outcome, is_moot, kind: "rolled-back", news, page }).await
 }

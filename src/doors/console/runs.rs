@@ -10,8 +10,8 @@ use crate::model::graph::Picture;
 use crate::model::ids::{RunId, WorkflowId};
 use crate::model::run::{RunStatus, Standing};
 use crate::services::api::{
-    CountRuns, FindRun, FoundRun, GetRunHistory, GetRunPath, GetRunProgress, GetRunVariables, ListChildren, ListRuns,
-    RunPath, RunSelection, VariableScope,
+    CountRuns, FindRun, FoundRun, GetRunHistory, GetRunPath, GetRunProgress, GetRunVariables, ListChildren,
+    ListRunOwners, ListRuns, RunPath, RunSelection, VariableScope,
 };
 
 const RUNS_PER_PAGE: usize = 50;
@@ -51,13 +51,31 @@ pub fn idle_seconds(text: &str) -> Result<u64> {
         .map_err(|_| Error::invalid("the idle time can't be read").hint("write one such as `7d` or `12h`"))
 }
 
-pub async fn list(user: SignedIn, Query(listing): Query<Listing>) -> Shown {
+/// The one name that differs from what was typed only in its letter case, or else what was typed.
+fn as_spelled(typed: &str, names: &[String]) -> String {
+    let wanted = typed.trim().to_lowercase();
+    let alike: Vec<&String> = names.iter().filter(|name| name.to_lowercase() == wanted).collect();
+    if let [only] = alike[..] { only.clone() } else { typed.to_owned() }
+}
+
+pub async fn list(user: SignedIn, Query(mut listing): Query<Listing>) -> Shown {
+    let (mut workflows, mut owners) = (Vec::new(), Vec::new());
+    if user.permit(&ListRunOwners).is_ok() {
+        owners = user.call(ListRunOwners).await?;
+    }
+    let counts = CountRuns(RunSelection::default());
+    if user.permit(&counts).is_ok() {
+        workflows = user.call(counts).await?.keys().map(ToString::to_string).collect();
+    }
+    let (name, pin) = listing.workflow.split_at(listing.workflow.find('@').unwrap_or(listing.workflow.len()));
+    listing.workflow = as_spelled(name, &workflows) + pin;
+    listing.owner = as_spelled(&listing.owner, &owners);
+
     let offset = Some(listing.offset as usize);
     let runs = user.call(ListRuns { selection: listing.selection()?, limit: Some(RUNS_PER_PAGE), offset }).await?;
-    let counts = CountRuns(RunSelection::default());
-    let workflows: Vec<_> =
-        if user.permit(&counts).is_ok() { user.call(counts).await?.into_keys().collect() } else { Vec::new() };
-    let data = json!({"runs": runs, "listing": listing, "perPage": RUNS_PER_PAGE, "workflows": workflows, "standings": Standing::ALL});
+    let data = json!({
+        "runs": runs, "listing": listing, "perPage": RUNS_PER_PAGE, "workflows": workflows, "owners": owners, "standings": Standing::ALL,
+    });
     Ok(Page::new("runs.html", data))
 }
 

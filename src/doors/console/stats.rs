@@ -1,11 +1,12 @@
 //! The figures of one workflow: its versions side by side, and one version's on its graph.
 
 use super::prelude::*;
+use super::{chart, promoting};
 use crate::doors::times;
 use crate::model::figures::{SideBySide, VersionFigures};
 use crate::model::graph::Picture;
 use crate::model::pin::WorkflowSpec;
-use crate::services::api::{GetStats, ReadWorkflow, Stats};
+use crate::services::api::{GetOutcomesOverTime, GetStats, ReadWorkflow, Stats};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,16 +35,22 @@ pub async fn show(user: SignedIn, Path(id): Path<String>, Query(request): Query<
         })
     };
     let mut data = json!({"id": id, "versions": versions.iter().map(row).collect::<Vec<_>>(), "request": request});
+    data["halts"] = promoting::halts_of(&user, &id).await?;
+    data["chart"] = json!(chart::of(&user.call(GetOutcomesOverTime { workflow: id.clone(), since }).await?));
     if let Some(shown) = versions.get(at) {
         let other = versions.get(position(&request.against).filter(|other| *other != at).unwrap_or(at + 1));
         data["comparison"] = json!(other.map(|other| SideBySide::of(other, shown)));
         data["sides"] = other.into_iter().chain([shown]).map(row).collect();
-        data["shown"] = json!(shown);
+        let mut shown = shown.clone();
         // Content that was never released has figures, but no version to find its file by.
         let spec = WorkflowSpec { id, pin: given(&shown.version) };
         if let Ok(found) = user.call(ReadWorkflow { spec, proposal: None }).await {
-            data["graph"] = blocking(|| shown.drawn_on(Picture::of(&found.workflow)).inline_svg()).into();
+            blocking(|| {
+                shown.relate_to(&found.workflow, &found.catalog);
+                data["graph"] = shown.drawn_on(Picture::of(&found.workflow)).inline_svg().into();
+            });
         }
+        data["shown"] = json!(shown);
     }
     Ok(Page::new("stats.html", data))
 }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::prelude::*;
-use super::{deploys, variables};
+use super::{deploys, promoting, variables};
 use crate::model::check::Diagnostic;
 use crate::model::graph::Picture;
 use crate::model::pin::{Pin, WorkflowSpec};
 use crate::model::release::UnitKind;
 use crate::model::workflow::schema::Schema;
-use crate::model::workflow::{Node, Workflow, names, value};
+use crate::model::workflow::{Catalog, Node, Workflow, names, value};
 use crate::services::api::{GetOverview, InspectWorkflow, Inspection, Resolved};
 
 /// The fields that a node's card shows in a form of their own.
@@ -34,10 +34,11 @@ pub async fn list(user: SignedIn, Query(Filter { search }): Query<Filter>) -> Sh
 pub async fn show(user: SignedIn, Path(spec): Path<String>) -> Shown {
     let spec = WorkflowSpec::from(spec.as_str());
     let inspection = user.call(InspectWorkflow(spec.clone())).await?;
-    Ok(blocking(|| page(&inspection, spec.pin)))
+    let halts = promoting::halts_of(&user, &inspection.found.workflow.name).await?;
+    Ok(blocking(|| page(&inspection, spec.pin, halts)))
 }
 
-fn page(Inspection { found, diagnostics, releases }: &Inspection, pin: Option<Pin>) -> Page {
+fn page(Inspection { found, diagnostics, releases }: &Inspection, pin: Option<Pin>, halts: Value) -> Page {
     let Resolved { workflow, catalog, .. } = found;
     let flags = diagnostics.iter().filter_map(|it| Some((it.node_id.as_deref()?, it.level)));
     let reach = catalog.reach(workflow);
@@ -65,12 +66,33 @@ fn page(Inspection { found, diagnostics, releases }: &Inspection, pin: Option<Pi
         "variables": variables,
         "reminder": workflow.reminder.as_deref().or(catalog.default_reminder(workflow)),
         "playbooks": reach.playbooks,
-    "skills": reach.skills.keys().collect::<Vec<_>>(),
+        "playbookTexts": playbook_texts(workflow, catalog, &reach.playbooks),
+        "halts": halts,
+        "skills": reach.skills.keys().collect::<Vec<_>>(),
         "subgraphs": reach.workflows.keys().collect::<Vec<_>>(),
         "diagnostics": diagnostics,
         "releases": releases,
     });
     Page::new("workflow.html", data)
+}
+
+/// Each playbook's text, with the nodes that include it themselves, through another playbook or in a subgraph.
+fn playbook_texts(workflow: &Workflow, catalog: &Catalog, reached: &BTreeSet<&str>) -> Vec<Value> {
+    let mut includers: HashMap<&str, Vec<&str>> = HashMap::new();
+    for node in &workflow.nodes {
+        let mut included = catalog.playbooks_from(own_playbooks(node).collect());
+        let child = node.call().and_then(|call| catalog.workflow(&call.child));
+        included.extend(child.into_iter().flat_map(|child| catalog.reach(child).playbooks));
+        included.into_iter().for_each(|name| includers.entry(name).or_default().push(&node.id));
+    }
+    let text = |name: &&str| {
+        Some(json!({"name": name, "text": catalog.playbook(name)?.body.source(), "nodes": includers.get(name)}))
+    };
+    reached.iter().filter_map(text).collect()
+}
+
+fn own_playbooks(node: &Node) -> impl Iterator<Item = &str> {
+    node.texts.iter().flat_map(|text| text.playbooks()).map(|(name, _)| names::playbook(name))
 }
 
 fn card(workflow: &Workflow, node: &Node, diagnostics: &[Diagnostic]) -> Value {
@@ -91,16 +113,16 @@ fn card(workflow: &Workflow, node: &Node, diagnostics: &[Diagnostic]) -> Value {
     });
     let exits = edges.into_iter().map(|edge| {
         let cases = node.routing.cases.iter().filter(|case| case.output.inner == edge.key);
-        json!({"key": edge.key, "to": edge.to, "when": cases.map(|case| case.when.to_string()).collect::<Vec<_>>()})
+        let when: Vec<_> = cases.map(|case| case.when.to_string()).collect();
+        json!({"key": edge.key, "label": workflow.edge_label(node, &edge.key), "to": edge.to, "when": when})
     });
-    let playbooks = node.texts.iter().flat_map(|text| text.playbooks()).map(|(name, _)| names::playbook(name));
     json!({
         "id": node.id,
         "type": node.type_name,
         "fields": fields.collect::<Vec<_>>(),
         "answer": node.directive().filter(|directive| directive.has_schema).map(|directive| answer(&directive.schema)),
         "exits": exits.collect::<Vec<_>>(),
-        "playbooks": playbooks.collect::<BTreeSet<_>>(),
+        "playbooks": own_playbooks(node).collect::<BTreeSet<_>>(),
         "subgraph": node.call().map(|call| &call.child.inner),
         "diagnostics": diagnostics.iter().filter(|it| it.node_id.as_ref() == Some(&node.id)).collect::<Vec<_>>(),
     })

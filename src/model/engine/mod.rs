@@ -171,6 +171,9 @@ pub struct Trail {
     /// The children that the run now waits for.
     #[serde(skip)]
     pub offer: Option<Offer>,
+    /// What `progress` calls the run afterwards. Rehearsals go without.
+    #[serde(skip)]
+    pub progress_title: Option<String>,
     /// The run's new label.
     #[serde(skip)]
     pub label: Option<String>,

@@ -107,6 +107,11 @@ impl Context {
         self.catalog.workflow(&self.run.workflow).is_some_and(|workflow| workflow.document["progress"].is_object())
     }
 
+    /// The `title` in `progress`, once all its values are there.
+    pub fn progress_title(&self, state: &State) -> Option<String> {
+        self.has_progress().then(|| self.display(state, &Meter::new(STEP_WORK))?.title())?
+    }
+
     /// What a heading calls the run: an agent's title for it, or else the one in `progress`, or else the workflow's.
     pub fn task_title(&self, state: &State) -> String {
         let of_workflow = || {

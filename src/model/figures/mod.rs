@@ -6,6 +6,7 @@
 mod clients;
 mod count;
 mod intervals;
+mod over_time;
 mod report;
 mod tally;
 mod usage;
@@ -13,6 +14,7 @@ mod usage;
 pub use self::clients::ByClient;
 pub use self::count::{Bucket, RunCount};
 pub use self::intervals::Estimate;
+pub use self::over_time::Period;
 pub use self::report::{Finding, NodeFigures, SideBySide, VersionFigures};
 pub use self::tally::Tally;
 pub use self::usage::UsageFigures;

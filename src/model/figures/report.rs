@@ -1,5 +1,7 @@
 //! The figures as people and agents read them. Their JSON is public.
 
+use crate::model::ids::NodeRef;
+use crate::model::workflow::{Catalog, Workflow};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -74,8 +76,18 @@ pub struct NodeFigures {
     pub idle: i64,
     /// How often runs went on to each node.
     pub next: BTreeMap<String, i64>,
+    /// What has gone wrong in the subgraph that it calls, once the figures have been [related](VersionFigures::relate_to) to their workflow.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub inside: Vec<InnerTrouble>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<UsageFigures>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct InnerTrouble {
+    node: String,
+    count: i64,
+    words: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -159,6 +171,24 @@ impl VersionFigures {
         [worded(success, true), worded(steps, has_enough), worded(time, has_enough)]
     }
 
+    /// Tells each subgraph node of the trouble within it, however deep. Two nodes that call the same workflow both have all of that.
+    pub fn relate_to(&mut self, workflow: &Workflow, catalog: &Catalog) {
+        for (caller, call) in workflow.calling_nodes().filter(|(node, _)| node.delegate().is_none()) {
+            let Some(child) = catalog.workflow(&call.child) else { continue };
+            let deeper = catalog.reach(child).workflows;
+            let is_inside = |node: &&NodeFigures| {
+                NodeRef::parse(&node.id).subgraph.is_some_and(|name| *child.name == *name || deeper.contains_key(name))
+            };
+            let inside = self.nodes.iter().filter(is_inside).flat_map(|node| {
+                node.troubles().into_iter().map(|(count, words)| InnerTrouble { node: node.id.clone(), count, words })
+            });
+            let inside = inside.collect();
+            if let Some(own) = self.nodes.iter_mut().find(|node| node.id == *caller.id) {
+                own.inside = inside;
+            }
+        }
+    }
+
     pub fn drawn_on(&self, picture: Picture) -> Picture {
         let usage = self
             .nodes
@@ -194,6 +224,7 @@ impl NodeFigures {
             open: node.open.total(),
             idle: node.open.0.range(..(now - DAY_MILLIS) / HOUR_MILLIS).map(|(_, runs)| runs).sum(),
             next: node.next.0.clone(),
+            inside: Vec::new(),
             usage: UsageFigures::of([node]),
         }
     }
@@ -210,7 +241,8 @@ impl NodeFigures {
             (self.failed, "failed run"),
             (self.idle, "idle run"),
         ];
-        all.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| (count, counted(count, noun))).collect()
+        let own = all.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| (count, counted(count, noun)));
+        own.chain(self.inside.iter().map(|it| (it.count, format!("{} at `{}`", it.words, it.node)))).collect()
     }
 
     /// How much traffic it carries, and how it fares, among so many runs.

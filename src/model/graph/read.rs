@@ -53,9 +53,7 @@ impl<'a> Sketch<'a> {
         let mut nodes = BTreeMap::new();
         for (model, reachable) in workflow.nodes.iter().zip(Graph::of(workflow).live) {
             // Of two nodes with one id, edges lead to the first.
-            nodes
-                .entry(model.id.as_str())
-                .or_insert_with(|| SketchedNode::of(model, workflow.source(model), reachable));
+            nodes.entry(model.id.as_str()).or_insert_with(|| SketchedNode::of(workflow, model, reachable));
         }
         Self {
             title: if workflow.title.is_empty() { &workflow.name } else { &workflow.title },
@@ -102,17 +100,23 @@ impl<'a> Sketch<'a> {
 }
 
 impl<'a> SketchedNode<'a> {
-    fn of(model: &'a workflow::Node, source: &'a Value, reachable: bool) -> Self {
+    fn of(workflow: &'a Workflow, model: &'a workflow::Node, reachable: bool) -> Self {
         let edges = model.edges.iter().map(|edge| {
-            let given = &source["connectionLabels"][&edge.key];
             // Beside named cases, `success` would read as one more outcome, and often the wrong one.
             let is_fallback = edge.key == "success" && !model.routing.cases.is_empty();
-            let label = given.as_str().or(given["label"].as_str()).or(is_fallback.then_some("otherwise"));
+            let label = workflow.edge_label(model, &edge.key).or(is_fallback.then_some("otherwise"));
             let lone = model.edges.len() == 1 && is_plain(&edge.key);
             let sketched = SketchedEdge { label, lone, likelihood: likelihood(model, &edge.key), delta: None };
             ((edge.key.as_str(), edge.to.as_str()), sketched)
         });
-        Self { model, source, edges: edges.collect(), reachable, renamed_from: None, delta: None }
+        Self {
+            model,
+            source: workflow.source(model),
+            edges: edges.collect(),
+            reachable,
+            renamed_from: None,
+            delta: None,
+        }
     }
 }
 

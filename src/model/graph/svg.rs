@@ -40,7 +40,7 @@ pub fn write(f: &mut Formatter<'_>, picture: &Picture, styles: Option<&str>) -> 
         (edge.taken, edge.delta != Some(Delta::Removed), edge.delta, Reverse(edge.likelihood))
     });
     edges.iter().try_for_each(|(it, route)| edge(f, picture, it, route))?;
-    edges.iter().try_for_each(|(edge, route)| label(f, edge, route))?;
+    edges.iter().try_for_each(|(edge, route)| label(f, picture, edge, route))?;
 
     // In reading order, which is also the order of the Tab key.
     let mut nodes: Vec<(&Node, &Rect)> = picture.nodes.iter().zip(&layout.nodes).collect();
@@ -83,9 +83,10 @@ fn edge_classes(base: &str, edge: &Edge, route: &Route) -> String {
     ])
 }
 
-fn label(f: &mut Formatter<'_>, edge: &Edge, route: &Route) -> fmt::Result {
+fn label(f: &mut Formatter<'_>, picture: &Picture, edge: &Edge, route: &Route) -> fmt::Result {
     let Some(rect) = route.label else { return Ok(()) };
-    write!(f, r#"<g class="{}">"#, edge_classes("label", edge, route))?;
+    let from = escaped(prefix(&picture.nodes[edge.from].id, 200));
+    write!(f, r#"<g class="{}" data-from="{from}">"#, edge_classes("label", edge, route))?;
     pill(f, rect, &edge.label)?;
     writeln!(f, "</g>")
 }

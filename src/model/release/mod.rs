@@ -1,5 +1,6 @@
 //! Releases: the record of what was deployed, the version that a change gets, and whether it may deploy at all.
 
+mod channel_effect;
 pub mod closing;
 mod head;
 mod history;
@@ -15,6 +16,7 @@ mod unit;
 pub mod verdict;
 mod versions;
 
+pub use self::channel_effect::ChannelEffect;
 pub use self::head::Head;
 pub use self::ledger::Ledger;
 pub use self::record::{Action, Origin, Record, Release, Verdict};

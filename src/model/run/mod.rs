@@ -6,6 +6,7 @@ mod children;
 mod commands;
 pub mod conversation;
 mod event;
+mod findings;
 pub mod fit;
 mod report;
 pub mod rewind;
@@ -26,6 +27,7 @@ pub use self::changes::{StateChange, StateLog};
 pub use self::children::{ChildStanding, ChildSummary, Childhood, Claim};
 pub use self::commands::{LastReport, url_is_void};
 pub use self::event::{Event, EventKind, LockMention, RejectedField};
+pub use self::findings::{Finding, Findings};
 pub use self::report::{HistoryEntry, LockSummary, RunSummary};
 use self::rewind::Rewind;
 pub use self::standing::Standing;
@@ -98,6 +100,9 @@ pub struct Run {
     pub childhood: Option<Childhood>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task_title: Option<String>,
+    /// The title that its workflow's `progress` gave it at its last step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub progress_title: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub follow_ups: Vec<FollowUp>,
     pub created_at: i64,
@@ -166,6 +171,7 @@ impl Run {
             parent: None,
             childhood: None,
             task_title: None,
+            progress_title: None,
             follow_ups: Vec::new(),
             created_at: now,
             updated_at: 0,
@@ -216,6 +222,12 @@ impl Run {
         if self.about.is_none() {
             self.about = about(fields);
         }
+    }
+
+    /// Whether its id, or a text that lists show of it, holds this one, which is in lower case.
+    pub fn mentions(&self, text: &str) -> bool {
+        let shown = [&self.label, &self.task_title, &self.progress_title, &self.about];
+        self.id.contains(text) || shown.into_iter().flatten().any(|own| own.to_lowercase().contains(text))
     }
 
     /// How many events its history has.

@@ -32,6 +32,9 @@ pub struct RunSummary {
     /// What an agent has called its task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
+    /// What its workflow's `progress` calls it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub progress_title: Option<String>,
     /// The start of its starting variables, or else of its first answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub about: Option<String>,
@@ -124,6 +127,7 @@ impl From<&Run> for RunSummary {
             owner: run.owner.clone(),
             note: run.label.clone(),
             title: run.task_title.clone(),
+            progress_title: run.progress_title.clone(),
             about: run.about.clone(),
             client: run.client.clone(),
             parent_execution_id: run.parent.clone(),

@@ -342,6 +342,12 @@ impl Workflow {
         self.nodes.iter().filter_map(|node| Some((node, node.call()?)))
     }
 
+    /// What `connectionLabels` calls one of a node's connections.
+    pub fn edge_label(&self, node: &Node, key: &str) -> Option<&str> {
+        let given = &self.source(node)["connectionLabels"][key];
+        given.as_str().or(given["label"].as_str())
+    }
+
     pub fn answers_to(&self, name: &str) -> bool {
         self.names.iter().any(|own| own.inner == name)
     }

@@ -24,7 +24,7 @@ pub struct Closed {
     /// The merge, for a proposal that was accepted.
     pub commit: Option<CommitId>,
     pub releases: Vec<String>,
-    /// What happened otherwise than was asked, in whole sentences.
+    /// What it means for the channels, and what happened otherwise than was asked, in whole sentences.
     pub notices: Vec<String>,
 }
 
@@ -124,7 +124,7 @@ impl Authoring {
         };
         drop(turn);
         self.deploy.reconciler.reconcile().await;
-        let notices = notice.into_iter().collect();
+        let notices = outlook.channels.into_iter().chain(notice).collect();
         Ok(Some(Closed { branch, head, commit: Some(commit), releases: outlook.releases, notices }))
     }
 

@@ -27,7 +27,7 @@ use crate::model::error::{Code, Error, Next, Result};
 use crate::model::ids::{CommitId, HashPrefix};
 use crate::model::proposal::PROPOSALS;
 use crate::model::release::closing::weakened;
-use crate::model::release::{Release, verdict};
+use crate::model::release::{ChannelEffect, Release, verdict};
 use crate::model::words;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::{Catalog, names};
@@ -76,6 +76,9 @@ pub struct Committed {
     pub reasons: Vec<String>,
     /// Every release that the commit makes, or for a proposal would make once merged, in words.
     pub releases: Vec<String>,
+    /// What it changes in the channels, and which of its releases they hold back, in whole sentences.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub channels: Vec<String>,
     pub files: Vec<String>,
     /// Those of the files that the commit deletes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -90,9 +93,11 @@ pub struct Committed {
     /// What happened otherwise than was asked, in whole sentences.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<String>,
-    /// The same releases, as values.
+    /// The same releases and channels, as values.
     #[serde(skip)]
     pub made: Vec<Arc<Release>>,
+    #[serde(skip)]
+    pub channel_effects: Vec<ChannelEffect>,
 }
 
 impl Authoring {
@@ -213,6 +218,7 @@ impl Authoring {
                 Some(report::markdown(&self.deploy.compare(fork, End { inventory: &after, commit: None }).await?, &[]));
         }
         let own = releases.iter().find(|release| release.unit.id == plan.id);
+        let channel_effects = ChannelEffect::all(&base.inventory, &after, &releases);
         let mut committed = Committed {
             id: plan.id.clone(),
             commit: None,
@@ -231,6 +237,8 @@ impl Authoring {
             pull_request: None,
             notices: Vec::new(),
             made: releases,
+            channels: channel_effects.iter().map(ToString::to_string).collect(),
+            channel_effects,
         };
         let paths: Vec<String> = committed.files.iter().map(|path| site.repo.project().join(path)).collect();
         land::ensure_clean(&site.repo, branch, &paths)?;

@@ -9,7 +9,7 @@ use crate::model::check::Diagnostic;
 use crate::model::error::{Code, Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::proposal::{Outlook, State};
-use crate::model::release::{Release, verdict};
+use crate::model::release::{ChannelEffect, Release, verdict};
 use crate::model::workflow::Inventory;
 use crate::model::workflow::config::Level;
 use crate::model::workflow::file::Role;
@@ -93,6 +93,10 @@ impl Assessment {
             conflicts: self.conflicts.clone(),
             diagnostics: self.diagnostics.clone(),
             releases: self.releases.iter().map(|release| release.to_string()).collect(),
+            channels: ChannelEffect::all(&self.before, &self.after, &self.releases)
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
             ..Outlook::only(state)
         }
     }

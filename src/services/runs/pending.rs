@@ -87,6 +87,7 @@ impl PendingEvent {
         if let Some(label) = &trail.label {
             run.label = Some(words::clip(label, limits::RUN_NOTE_CHARS));
         }
+        run.progress_title.clone_from(&trail.progress_title);
         let with_version = |name: &String| (name.clone(), context.playbook_version(name, run, &trail));
         event.playbooks = trail.playbooks.iter().map(with_version).collect();
         event.playbooks_commit = Some(context.playbooks_commit);

@@ -289,7 +289,12 @@ impl Transition<'_> {
             return Err(Refusal::Denied("the deadline has passed, and its parent no longer waits for it".to_owned()));
         }
         let pace = &self.runs.pace;
-        pace.compute(run, Some(cause), context.engine.advance(&run.state, cause, &mut self.effects(run))).await
+        let step = async {
+            let mut advance = context.engine.advance(&run.state, cause, &mut self.effects(run)).await?;
+            advance.trail.progress_title = context.engine.progress_title(&advance.state);
+            Ok(advance)
+        };
+        pace.compute(run, Some(cause), step).await
     }
 
     /// The label of the `humanGate` that holds where the run stands, if one does.

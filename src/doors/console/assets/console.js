@@ -2,6 +2,7 @@
 // Every page can be read, and every action taken, without it.
 
 import { findIn, highlight, patternOf, reveal } from "./find.js";
+import { GraphMap } from "./map.js";
 
 const POLL_MS = 1500;
 const REFRESH_MS = 3000;
@@ -38,7 +39,7 @@ function one(root, selector, type) {
 }
 
 /**
- * What an address can name after its `#`: `node-<id>` or `variable-<name>`.
+ * What an address can name after its `#`: `node-<id>`, `variable-<name>`, `playbook-<name>` or `system-reminder`.
  * @typedef {string} Place
  */
 
@@ -57,6 +58,8 @@ class Viewer {
     this.selected = undefined;
     /** @type {Range[]} */
     this.found = [];
+    this.map = new GraphMap(this.port, one(root, "select", HTMLSelectElement), (id) => this.goTo(`node-${id}`));
+    this.map.show(this.svg);
     this.listenToPointer();
     this.listenToControls();
     this.reset();
@@ -86,7 +89,7 @@ class Viewer {
   get sheets() {
     /** @type {Map<Place, HTMLElement[]>} */
     const sheets = new Map();
-    for (const element of all(document, "[data-about], .sheet.variable", HTMLElement)) {
+    for (const element of all(document, "[data-about], .sheet.shared", HTMLElement)) {
       const about = element.dataset.about;
       if (about !== undefined && !about.startsWith(this.prefix)) continue;
       const place = about === undefined ? element.id : `node-${about.slice(this.prefix.length)}`;
@@ -105,6 +108,7 @@ class Viewer {
     this.resize();
     const after = this.svg.getBoundingClientRect();
     this.port.scrollBy(after.left + across * after.width - anchor.x, after.top + down * after.height - anchor.y);
+    this.map.follow();
   }
 
   resize() {
@@ -144,6 +148,7 @@ class Viewer {
     const about = this.sheets.get(place ?? "") ?? [];
     for (const element of document.querySelectorAll(".selected")) element.classList.remove("selected");
     for (const element of [node, ...about]) element?.classList.add("selected");
+    this.map.list.value = node?.dataset.node ?? "";
     if (node && (this.scale < READABLE_ZOOM || !this.shows(node))) {
       this.zoom(Math.max(this.scale, READABLE_ZOOM));
       this.centreOn(node);
@@ -181,11 +186,13 @@ class Viewer {
       ...nodes.filter((node) => holds(node.dataset.node)).map(placeOf),
       ...passages.filter((it) => it.ranges.length > 0).map((it) => it.place),
       ...nodes.filter((node) => holds(words(node))).map(placeOf),
+      ...all(this.svg, ".label", SVGElement).filter((label) => holds(label.textContent ?? "")).map((label) => `node-${label.dataset.from}`),
     ]);
-    // The text of a variable is read at the nodes that print it.
-    const variables = all(document, ".sheet.variable", HTMLElement).filter((sheet) => places.has(sheet.id));
-    const printers = new Set(variables.flatMap((sheet) => all(sheet, "a", HTMLAnchorElement).map((link) => linkedPlace(link.hash))));
+    // The text of a variable or a playbook is read at the nodes that print it.
+    const shared = all(document, ".sheet.shared", HTMLElement).filter((sheet) => places.has(sheet.id));
+    const printers = new Set(shared.flatMap((sheet) => all(sheet, "a", HTMLAnchorElement).map((link) => linkedPlace(link.hash))));
     for (const node of nodes) node.classList.toggle("match", places.has(placeOf(node)) || printers.has(placeOf(node)));
+    this.map.show(this.svg);
     this.found = passages.flatMap((it) => it.ranges);
     highlight(this.found);
     this.port.classList.toggle("searching", pattern !== undefined);
@@ -263,7 +270,7 @@ class Viewer {
     }
     document.addEventListener("keydown", (event) => {
       const action = keys[event.key];
-      if (!action || event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLInputElement) return;
+      if (!action || event.ctrlKey || event.metaKey || event.altKey || isField(event.target)) return;
       event.preventDefault();
       action();
     });
@@ -291,6 +298,11 @@ class Viewer {
   }
 }
 
+/** Whether keys are meant for it. */
+function isField(/** @type {EventTarget | null} */ target) {
+  return target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
+}
+
 /** @param {Element} element */
 function centre(element) {
   const { left, top, width, height } = element.getBoundingClientRect();
@@ -305,13 +317,13 @@ function placeOf(node) {
 /** The place that the end of an address names. */
 function linkedPlace(/** @type {string} */ fragment) {
   try {
-    return /^#(node|variable)-/.test(fragment) ? decodeURIComponent(fragment.slice(1)) : undefined;
+    return /^#(node|variable|playbook|system)-/.test(fragment) ? decodeURIComponent(fragment.slice(1)) : undefined;
   } catch {
     return undefined;
   }
 }
 
-/** Puts a region in the place of its old self, with what the reader has opened or focused still so. */
+/** Puts a region in the place of its old self, with what the reader has opened, scrolled to or focused still so. */
 function swap(/** @type {HTMLElement} */ region) {
   const old = document.getElementById(region.id);
   for (const details of all(region, "details[id]", HTMLDetailsElement)) {
@@ -319,7 +331,9 @@ function swap(/** @type {HTMLElement} */ region) {
   }
   if (!old || old.isEqualNode(region)) return;
   const focused = old.contains(document.activeElement) ? document.activeElement?.getAttribute("href") : undefined;
+  const { scrollTop } = old;
   old.replaceWith(region);
+  region.scrollTop = scrollTop;
   all(region, "a", HTMLElement).find((link) => link.getAttribute("href") === focused)?.focus({ preventScroll: true });
 }
 
@@ -356,6 +370,12 @@ async function watch(timeline, viewer) {
   // A page of earlier entries stays as it is, while the heading and the graph move on.
   const appends = end === total;
   if (appends && !location.hash) side.scrollTop = side.scrollHeight;
+  // The variables take their room from the top of the timeline, so that its end stays in view.
+  let height = side.clientHeight;
+  new ResizeObserver(() => {
+    side.scrollTop += Math.max(0, height - side.clientHeight);
+    height = side.clientHeight;
+  }).observe(side);
 
   /** @param {Document} page */
   function update(page) {

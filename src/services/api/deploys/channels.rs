@@ -38,7 +38,42 @@ pub struct CanaryStatus {
     pub standing: Option<RolloutScore>,
 }
 
+/// A canary that has halted, with what a person can do about it.
+#[derive(Serialize)]
+pub struct HaltedCanary<'a> {
+    channel: &'a str,
+    pub workflow: &'a str,
+    version: &'a Version,
+    /// What new runs get instead.
+    fallback: &'a Version,
+    reason: &'a str,
+    pub remedies: [Remedy; 3],
+}
+
+/// Each is a promotion to the canary's channel.
+#[derive(Serialize)]
+pub struct Remedy {
+    pub verb: &'static str,
+    pub target: String,
+    pub percent: Option<u8>,
+}
+
 impl ChannelStatus {
+    pub fn halt_of<'a>(&'a self, entry: &'a EntryStatus) -> Option<HaltedCanary<'a>> {
+        let CanaryStatus { version, percent, standing } = entry.canary.as_ref()?;
+        let reason = &standing.as_ref()?.halted.as_ref()?.reason;
+        let remedies = [("promote", version, None), ("retry", version, Some(*percent)), ("drop", &entry.version, None)]
+            .map(|(verb, version, percent)| Remedy { verb, target: format!("{}@{version}", entry.id), percent });
+        Some(HaltedCanary {
+            channel: &self.name,
+            workflow: &entry.id,
+            version,
+            fallback: &entry.version,
+            reason,
+            remedies,
+        })
+    }
+
     pub(super) async fn all(app: &App, snapshot: &Snapshot) -> Result<Vec<Self>> {
         if !snapshot.rollouts().is_empty() {
             // If this fails, the scores are a moment old.

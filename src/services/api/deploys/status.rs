@@ -1,6 +1,6 @@
 //! What is live, and why the tip isn't.
 
-use super::ChannelStatus;
+use super::{ChannelStatus, HaltedCanary};
 use crate::model::check::Diagnostic;
 use crate::services::api::prelude::*;
 use crate::services::deploy::{Listed, Snapshot};
@@ -71,6 +71,10 @@ impl Operation for GetStatus {
 }
 
 impl Status {
+    pub fn halts(&self) -> impl Iterator<Item = HaltedCanary<'_>> {
+        self.channels.iter().flat_map(|channel| channel.workflows.iter().filter_map(|entry| channel.halt_of(entry)))
+    }
+
     pub(super) async fn of(app: &App, snapshot: &Snapshot) -> Result<Self> {
         let obstacle = (!snapshot.is_tip_live()).then(|| snapshot.obstacle());
         let follow = app.deploy.upstream.as_ref().zip(app.deploy.site.remote.clone()).map(|(upstream, url)| {

@@ -8,7 +8,7 @@ use crate::model::access::Door;
 use crate::model::audit::Switch;
 use crate::model::edit::{Destination, FileChange, Plan, Tree, restore};
 use crate::model::pin::Target;
-use crate::model::release::{Action, Unit, UnitKind};
+use crate::model::release::{Action, ChannelEffect, Release, Unit, UnitKind};
 use crate::model::run::RunSummary;
 use crate::model::workflow::config::Level;
 use crate::services::api::prelude::*;
@@ -37,7 +37,7 @@ pub struct RollBack {
 pub struct RolledBack {
     #[serde(flatten)]
     pub committed: Committed,
-    /// The open runs that carry on with a version that was withdrawn.
+    /// The open runs that carry on with a version that was withdrawn, altogether or from their channel.
     pub runs: Vec<RunSummary>,
     #[serde(default)]
     pub restored_from: Option<RestoredCommit>,
@@ -139,7 +139,7 @@ impl Operation for RollBack {
             (committed, _) => committed?,
         };
         committed.notices.extend(taken_back);
-        let runs = runs_on_withdrawn_versions(app, caller, &committed).await?;
+        let runs = runs_on_withdrawn_versions(app, &snapshot, caller, &committed).await?;
         let restored_from = app.repo.reader().commit(commit).ok().map(|it| RestoredCommit {
             commit,
             subject: it.subject().to_owned(),
@@ -217,21 +217,37 @@ async fn past_refused_tip(
     Ok(committed)
 }
 
-async fn runs_on_withdrawn_versions(app: &App, caller: &Caller, committed: &Committed) -> Result<Vec<RunSummary>> {
+async fn runs_on_withdrawn_versions(
+    app: &App,
+    before: &Snapshot,
+    caller: &Caller,
+    Committed { made, channel_effects, .. }: &Committed,
+) -> Result<Vec<RunSummary>> {
     // An admin has to see every run that is affected, also through an agent, whose own lists hold only its own runs.
     let caller = caller.clone().through(Door::Command);
+    let releases = || made.iter().filter(|release| release.unit.is_workflow());
+    let released = releases().map(|release| &release.unit.id);
+    let workflows: BTreeSet<&String> = released.chain(channel_effects.iter().map(|it| &it.workflow)).collect();
     let mut runs = Vec::new();
-    for release in committed.made.iter().filter(|release| release.unit.is_workflow()) {
-        let Some(replaced) = &release.from else { continue };
-        // A rollback also passes over the versions between the two.
-        let is_withdrawn = |version: Version| {
-            release.action == Action::Deleted
-                || version == *replaced
-                || version > release.version && version.pre.is_empty()
+    for workflow in workflows {
+        let release = releases().find(|release| release.unit.id == *workflow);
+        let deployed = before.head().latest_version(&Unit::workflow(workflow));
+        let is_affected = |run: &RunSummary| {
+            let Ok(version) = run.version.parse() else { return false };
+            let is_own = |it: &&ChannelEffect| it.workflow == *workflow && run.channel.as_ref() == Some(&it.channel);
+            release.is_some_and(|release| withdraws(release, &version))
+                || channel_effects.iter().find(is_own).is_some_and(|effect| effect.withdraws(&version, deployed))
         };
-        let selection = RunSelection { workflow: Some(release.unit.id.as_str().into()), ..RunSelection::open() };
+        let selection = RunSelection { workflow: Some(workflow.as_str().into()), ..RunSelection::open() };
         let open = ListRuns { selection, limit: Some(LISTED_RUNS), offset: None }.perform(app, &caller).await?;
-        runs.extend(open.executions.into_iter().filter(|run| run.version.parse().is_ok_and(is_withdrawn)));
+        runs.extend(open.executions.into_iter().filter(is_affected));
     }
     Ok(runs)
+}
+
+/// A rollback also passes over the versions between the one that it replaces and the one that it restores.
+fn withdraws(release: &Release, version: &Version) -> bool {
+    release.from.as_ref().is_some_and(|replaced| {
+        release.action == Action::Deleted || version == replaced || *version > release.version && version.pre.is_empty()
+    })
 }

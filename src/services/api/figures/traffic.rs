@@ -52,7 +52,7 @@ impl Operation for GetTraffic {
     const SCOPE: Scope = Scope::Author;
     const WORK: Work = Work::HeavyRead;
 
-    async fn perform(self, app: &App, _: &Caller) -> Result<Traffic> {
+    async fn perform(self, app: &App, caller: &Caller) -> Result<Traffic> {
         let snapshot = app.deploy.reconciler.up_to_date().await;
         app.figures.catch_up().await?;
         let mut lines = Vec::new();
@@ -60,7 +60,11 @@ impl Operation for GetTraffic {
             let versions = figures_of(app, &snapshot, workflow, 0).await?;
             let replaced = version.as_ref().map(Version::to_string);
             let own = versions.iter().find(|figures| Some(&figures.version) == replaced.as_ref());
-            let Some(figures) = own.or(versions.first()) else { continue };
+            let Some(mut figures) = own.or(versions.first()).cloned() else { continue };
+            let spec = WorkflowSpec { id: workflow.clone(), pin: Some(figures.version.as_str().into()) };
+            if let Ok(found) = snapshot.workflow(&spec, caller).await {
+                figures.relate_to(&found.workflow, &found.catalog);
+            }
             for id in nodes {
                 let node = figures.node(id).cloned().unwrap_or_default();
                 let line = format!("`{workflow}` {}, `{id}`: {}", figures.version, node.summary(figures.runs));

@@ -1,15 +1,18 @@
 //! All that someone needs to decide a lock, or else what has become of it.
 
+use super::path::read_events;
 use serde_json::Value;
 
 use crate::model::engine::Input;
 use crate::model::error::ErrorKind;
-use crate::model::run::{DecidedLock, EventKind, Run, RunSummary};
+use crate::model::run::{DecidedLock, EventKind, Finding, Findings, Run, RunSummary};
 use crate::services::api::prelude::*;
 
 const SHOWN_ANSWERS: usize = 3;
 /// How far back the answers are looked for.
 const SEARCHED_EVENTS: i64 = 25;
+/// The same for the findings.
+pub const EVENTS_WITH_FINDINGS: usize = 1_000;
 
 pub struct GetApproval {
     pub id: RunId,
@@ -22,6 +25,10 @@ pub enum Approval {
         run: Box<RunSummary>,
         /// The latest, newest first, each with the node that asked.
         answers: Vec<(String, Value)>,
+        /// Newest first.
+        findings: Vec<Finding>,
+        /// Whether the run is too long for all of it to have been searched for those.
+        is_cut: bool,
         /// Whether a decline would stop the run.
         is_dead_end: bool,
     },
@@ -45,6 +52,8 @@ impl Operation for GetApproval {
         match run.lock_to_decide(caller, self.lock.as_deref()) {
             Ok(_) => Ok(Approval::Pending {
                 answers: latest_answers(app, &run).await?,
+                findings: findings(app, &run).await?,
+                is_cut: run.events() > EVENTS_WITH_FINDINGS,
                 is_dead_end: app.runs.context(&run).await?.stops_on_decline(&run.state),
                 run: Box::new(RunSummary::from(&run)),
             }),
@@ -62,4 +71,10 @@ async fn latest_answers(app: &App, run: &Run) -> Result<Vec<(String, Value)>> {
     });
     let telling = answers.filter(|(_, answer)| answer.as_object().is_none_or(|fields| !fields.is_empty()));
     Ok(telling.take(SHOWN_ANSWERS).map(|(node, answer)| (node.clone(), answer.clone())).collect())
+}
+
+async fn findings(app: &App, run: &Run) -> Result<Vec<Finding>> {
+    let (mut findings, events) = (Findings::default(), run.events().saturating_sub(EVENTS_WITH_FINDINGS)..run.events());
+    read_events(app, run, events, |event| findings.add(event)).await?;
+    Ok(findings.newest_first())
 }

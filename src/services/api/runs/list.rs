@@ -41,9 +41,7 @@ impl Operation for ListRuns {
         }
         let mut list = RunList { executions: Vec::new(), total: 0 };
         let sift = |run: Run| {
-            let is_found = run.id.contains(&search)
-                || run.label.iter().chain(&run.task_title).any(|it| it.to_lowercase().contains(&search));
-            if is_found && run.is_visible_to(caller) {
+            if run.mentions(&search) && run.is_visible_to(caller) {
                 if list.total >= offset && list.executions.len() < limit {
                     list.executions.push(RunSummary::from(&run));
                 }

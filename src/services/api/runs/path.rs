@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::run::Run;
+use crate::model::run::{Event, Run};
 use crate::model::workflow::Workflow;
 use crate::services::api::prelude::*;
 
@@ -61,12 +61,18 @@ impl Operation for GetRunPath {
 
 /// The nodes that a run entered in some of its events, without what a rewind has undone.
 pub(super) async fn visited_nodes(app: &App, run: &Run, events: Range<usize>) -> Result<Vec<String>> {
-    let number = |seq: usize| seq.try_into().unwrap_or(i64::MAX);
     let mut visited = Vec::new();
+    read_events(app, run, events, |event| visited.extend(event.trail.visited)).await?;
+    Ok(visited)
+}
+
+/// Gives some of a run's events to `take`, oldest first, without those that a rewind has undone.
+pub(super) async fn read_events(app: &App, run: &Run, events: Range<usize>, mut take: impl FnMut(Event)) -> Result<()> {
+    let number = |seq: usize| seq.try_into().unwrap_or(i64::MAX);
     for first in events.clone().step_by(EVENTS_AT_ONCE) {
         let last = events.end.min(first + EVENTS_AT_ONCE) - 1;
         let read = app.store.bare_events(&run.id, number(first), number(last)).await?;
-        visited.extend(read.into_iter().filter(|event| !run.has_undone(event)).flat_map(|event| event.trail.visited));
+        read.into_iter().filter(|event| !run.has_undone(event)).for_each(&mut take);
     }
-    Ok(visited)
+    Ok(())
 }

@@ -18,7 +18,7 @@ pub struct RunSelection {
     pub version: Option<String>,
     /// Runs that have any of these. Empty for all.
     pub statuses: Vec<Standing>,
-    /// A part of the label or of the id, in any letter case.
+    /// A part of the id, the label, the title or the first variables, in any letter case.
     pub search: Option<String>,
     /// Only runs that wait for a person.
     pub waiting: bool,

@@ -1,0 +1,55 @@
+//! Promoting, which is also how a halted canary is tried again or dropped.
+
+use super::committing::{self, Attempt, Consent};
+use super::prelude::*;
+use crate::model::edit::Destination;
+use crate::services::api::{GetOverview, Promote};
+
+/// It stays in the address when the form is sent.
+#[derive(Serialize, Deserialize)]
+pub struct Proposed {
+    target: String,
+    to: String,
+    percent: Option<u8>,
+    /// What was typed into an earlier form.
+    #[serde(default)]
+    reason: String,
+}
+
+impl Proposed {
+    fn operation(&self, destination: Destination) -> Promote {
+        Promote { target: self.target.clone(), to: self.to.clone(), percent: self.percent, destination }
+    }
+}
+
+/// The canaries of one workflow that have halted, for the banners of its pages.
+pub async fn halts_of(user: &SignedIn, workflow: &str) -> Result<Value> {
+    let status = user.call(GetOverview { deploys: 0 }).await?.status;
+    Ok(json!(status.halts().filter(|halt| halt.workflow == workflow).collect::<Vec<_>>()))
+}
+
+pub async fn confirm(user: SignedIn, Query(proposed): Query<Proposed>) -> Shown {
+    user.permit(&proposed.operation(committing::dry_run()))?;
+    let preview = committing::preview(&user).await?;
+    let tip = preview.expected_commit.clone();
+    let effect = user.call(proposed.operation(preview)).await?;
+    Ok(Page::new("promote.html", json!({"proposed": proposed, "tip": tip, "effect": effect})))
+}
+
+pub async fn promote(
+    user: SignedIn,
+    Query(proposed): Query<Proposed>,
+    Form(consent): Form<Consent>,
+) -> Shown<Response> {
+    let promotion = proposed.operation(consent.destination());
+    user.permit(&promotion)?;
+    let outcome = user.call(promotion).await.map(|made| made.committed);
+    let is_moot = outcome.is_err()
+        && user.call(proposed.operation(committing::dry_run())).await.is_ok_and(|it| !it.committed.changed);
+    let Proposed { target, to, percent, .. } = &proposed;
+    let mut page = format!("/promote?target={}&to={}", page::url(target), page::url(to));
+    page.extend(percent.map(|percent| format!("&percent={percent}")));
+    let share = percent.map_or("Every new run of".to_owned(), |percent| format!("A share of {percent}% in"));
+    let news = format!("{share} `{to}` now gets `{target}`.");
+    consent.conclude(&user, Attempt { outcome, is_moot, kind: "promoted", news, page }).await
+}
