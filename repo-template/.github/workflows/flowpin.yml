@@ -1,9 +1,9 @@
 # Checks each pull request, and keeps one comment on it with the change by node.
 # A daemon that is started with `--forge` does the same, and then the steps from `check` on can go.
 #
-# Set these under Settings > Secrets and variables > Actions > Variables:
-#   FLOWPIN_GIT  the git URL to install flowpin from
-#   FLOWPIN_REV  optional: the commit or tag that your daemon runs
+# Say where to get the release of flowpin that your daemon runs, under Settings > Secrets and variables > Actions > Variables:
+#   FLOWPIN_URL  the address of its wheel or its archive for Linux, and optionally FLOWPIN_SHA256 with that file's digest
+#   FLOWPIN_GIT  or else a git URL to compile it from, and optionally FLOWPIN_REV with a commit or a tag
 # The job `trials` is off until there is a secret named ANTHROPIC_API_KEY. For its summary to join a daemon's comment,
 # also set the variable FLOWPIN_SERVER, and the secret FLOWPIN_TOKEN to an author's token.
 # A pull request from a fork may not get variables. To check those too, write the values into the install step.
@@ -57,17 +57,30 @@ jobs:
       - id: install
         name: Install flowpin
         env:
+          FLOWPIN_URL: ${{ vars.FLOWPIN_URL }}
+          FLOWPIN_SHA256: ${{ vars.FLOWPIN_SHA256 }}
           FLOWPIN_GIT: ${{ vars.FLOWPIN_GIT }}
           FLOWPIN_REV: ${{ vars.FLOWPIN_REV }}
         run: |
-          if [ -z "${FLOWPIN_GIT:-}" ]; then
-            echo "::error::Set the repository variable FLOWPIN_GIT to the git URL of flowpin." \
+          root="$RUNNER_TEMP/flowpin"
+          if [ -n "${FLOWPIN_URL:-}" ]; then
+            file="$RUNNER_TEMP/$(basename "${FLOWPIN_URL%%\?*}")"
+            curl --fail --silent --show-error --location --retry 3 --output "$file" "$FLOWPIN_URL"
+            [ -z "${FLOWPIN_SHA256:-}" ] || echo "$FLOWPIN_SHA256  $file" | sha256sum --check
+            rm -rf "$root" && mkdir "$root"
+            case $file in
+              *.whl) python3 -m pip install --no-index --target "$root" "$file" ;;
+              *) tar -xzf "$file" --strip-components=1 -C "$root" ;;
+            esac
+          elif [ -n "${FLOWPIN_GIT:-}" ]; then
+            # Cargo builds nothing when it has built the cached binary from the same commit.
+            [ -f "$root/.crates.toml" ] || rm -rf "$root"
+            cargo install --git "$FLOWPIN_GIT" ${FLOWPIN_REV:+--rev "$FLOWPIN_REV"} --locked --root "$root" flowpin
+          else
+            echo "::error::Set the repository variable FLOWPIN_URL to the address of flowpin's wheel or archive." \
               "For pull requests from forks, write it into .github/workflows/flowpin.yml."
             exit 1
           fi
-          root="$RUNNER_TEMP/flowpin"
-          # Cargo builds nothing when the cached binary comes from the same commit.
-          cargo install --git "$FLOWPIN_GIT" ${FLOWPIN_REV:+--rev "$FLOWPIN_REV"} --locked --root "$root" flowpin
           echo "$root/bin" >> "$GITHUB_PATH"
           echo "key=flowpin-$RUNNER_OS-$RUNNER_ARCH-$(git hash-object "$root/bin/flowpin")" >> "$GITHUB_OUTPUT"
 
