@@ -79,7 +79,7 @@ fn every_route_gives_the_documented_access() {
         for (route, needed) in &routes {
             let (method, path) = route.split_once(' ').unwrap();
             let path = path.replace("<run>", &run).replace("<id>", "w").replace("<name>", "p").replace("<secret>", "0");
-            let path = path.replace("<target>", "main");
+            let path = path.replace("<target>", "main").replace("<channel>", "live");
             let fields = json!({"id": run, "revision": "main", "limit": 1, "olderThanSeconds": 9999, "target": "main", "name": "a b", "scope": "run", "to": "main", "idleSeconds": 9999, "workflow": "w", "changes": [], "workflows": [], "agent": "claude", "idempotencyKey": "k", "attempt": "0", "work": {"answer": {}}});
             let form =
                 format!("csrf={csrf}&lock=x&target=main&expected_commit=0000000&token=wrong&name=x&commit=0000000");

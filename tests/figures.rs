@@ -132,6 +132,16 @@ fn two_versions_are_told_apart_once_they_have_enough_runs() {
 }
 
 #[test]
+fn a_review_counts_the_trouble_inside_a_subgraph_for_its_node() {
+    let repo = Repo::with(&flow(&[call("inner")]));
+    repo.put("inner", &judged("Work")).commit();
+    let daemon = repo.serve();
+    daemon.client().answer(&daemon.client().start("w"), json!({"ok": "perhaps"}));
+    repo.put("w", &flow(&[call("inner"), ask("more", "More")]));
+    repo.flowpin("diff").ok().says("`call`: reached by 1 of 1 run; 1 rejection at `inner/work`");
+}
+
+#[test]
 fn old_versions_share_one_label_in_the_metrics() {
     let repo = Repo::with(&judged("Work"));
     let daemon = repo.serve();

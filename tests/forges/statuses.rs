@@ -27,6 +27,10 @@ impl<'a> Builds<'a> {
         {
             team.clone.write(&format!("tools/agents/workflows/{name}.json"), waiting(json!(repository), timeout));
         }
+        let ci = json!({"id": "ci", "type": "wait", "status": {"commit": "{{commit}}", "names": ["build", "lint"]},
+                        "connections": {"passed": "gate", "failed": "gate"}});
+        let gated = with(flow(&[ci, lock()]), "/variableRegistry", json!({"commit": {"type": "string"}}));
+        team.clone.write("tools/agents/workflows/gated.json", format!("{gated:#}"));
         forge.merge(team.open("waits"));
         eventually("the waits are deployed", || team.daemon.client().call("list", json!({})).text.contains("brief"));
         Self { team, count: 0 }
@@ -67,6 +71,11 @@ pub fn tell(forge: &dyn Forge) {
     let agent = builds.team.daemon.client();
     agent.call("lock", json!({"action": "wait", "executionId": run.id(), "seconds": 80}));
     agent.session("current_step", &run).completes().says("Evidence: confirmed");
+
+    let gated = builds.start_on("gated", &commit);
+    builds.comes_to_say(&gated, "Ship it");
+    let (_, request) = agent.get(&format!("/runs/{}/approve", gated.id()));
+    assert!(request.contains(&commit[..12]) && request.matches("is-passed").count() == 3, "{request}");
 
     let (skipped, commit) = builds.start("w");
     forge.report(&commit, "build", "success");
