@@ -202,6 +202,7 @@ fn playbooks_are_saved_compared_restored_and_offered_as_resources() {
         client.request("prompts/get", json!({"name": "w", "arguments": {"task": "tidy"}})).to_string().contains("tidy")
     );
     client.call("help", json!({})).says("- format: ");
+    client.call("help", json!({"topic": "Channels"})).says("channels.toml");
     client.call("help", json!({"topic": "unbounded-loop"})).says("```yaml");
 }
 

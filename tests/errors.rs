@@ -39,7 +39,8 @@ fn the_manual_lists_every_code() {
     });
     let codes: BTreeSet<_> =
         variants.filter(|it| it.fields.is_empty()).map(|it| it.ident.to_string().to_lowercase()).collect();
-    let rows = include_str!("../docs/errors.md").lines().filter_map(|line| line.strip_prefix("| `")?.split_once('`'));
+    let (_, section) = include_str!("../docs/diagnosing.md").split_once("\n## Errors\n").unwrap();
+    let rows = section.lines().filter_map(|line| line.strip_prefix("| `")?.split_once('`'));
     assert_eq!(rows.map(|(code, _)| code.replace('-', "")).collect::<BTreeSet<_>>(), codes);
 }
 

@@ -70,7 +70,12 @@ fn anchors(page: &str) -> BTreeSet<String> {
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
     let top = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = top.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path()).chain([top.join("README.md")]);
+    let pages = top
+        .join("docs")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain(["README.md", "CHANGELOG.md"].map(|name| top.join(name)));
     let mut broken = Vec::new();
     for page in pages.filter(|path| path.extension().is_some_and(|it| it == "md")) {
         for event in Parser::new(&std::fs::read_to_string(&page).unwrap()) {

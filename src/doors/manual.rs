@@ -9,6 +9,15 @@ pub fn pages() -> impl Iterator<Item = (&'static str, &'static str)> {
     DOCS.files().filter_map(|file| Some((file.path().to_str()?.strip_suffix(".md")?, file.contents_utf8()?)))
 }
 
+/// Each page's main sections whose heading starts with these words, in any letter case.
+pub fn sections_on(words: &str) -> Vec<&'static str> {
+    let is_wanted = |section: &&str| {
+        let heading = section.lines().next().unwrap_or_default().to_lowercase();
+        format!("{heading} ").starts_with(&format!("{} ", words.to_lowercase()))
+    };
+    pages().flat_map(|(_, text)| text.split("\n## ").skip(1)).filter(is_wanted).collect()
+}
+
 /// Fails where a generated page is stale, or rewrites it under `UPDATE_DOCS=1`.
 #[cfg(test)]
 pub fn assert_current(name: &str, generated: &str) {

@@ -42,7 +42,7 @@ pub enum ErrorKind {
     Internal,
 }
 
-/// What a program matches on. These names are public, and `docs/errors.md` says what each means.
+/// What a program matches on. These names are public, and `docs/diagnosing.md` says what each means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Code {

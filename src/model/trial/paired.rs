@@ -158,7 +158,7 @@ mod tests {
 
     #[test]
     fn the_manual_gives_the_runs_that_show_a_drop_from_90_to_50() {
-        let manual = include_str!("../../../docs/trials.md");
+        let manual = include_str!("../../../docs/testing.md");
         let row = |trials: usize| {
             let share = simulate(&vec![[0.9, 0.5]; trials], 5, 0.0, 0);
             format!("| {} | {:.0}% |\n", 5 * trials, 100.0 * share(Finding::Worse))

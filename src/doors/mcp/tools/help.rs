@@ -17,7 +17,7 @@ pub static TOOL: Definition = Definition {
 
 actions! {
     Help = reads("help") {
-        topic: Option<Topic> = "A page such as writing or format, or a rule's id",
+        topic: Option<Topic> = "A page such as writing, a heading, or a rule's id",
         offset: Option<usize> = "Where to read on",
     }
 }
@@ -44,7 +44,8 @@ async fn handle(call: &Call<'_>, slots: Slots) -> Result<Reply> {
     };
     let name = topic.trim().trim_end_matches(".md").to_lowercase();
     let page = manual::pages().find(|(page, _)| *page == name).map(|(_, text)| text.to_owned());
-    let text = page.or_else(|| check::rule(&name).map(|rule| rule.explain())).ok_or_else(|| {
+    let sections = || Some(manual::sections_on(&name).join("\n")).filter(|text| !text.is_empty());
+    let text = page.or_else(|| check::rule(&name).map(|rule| rule.explain())).or_else(sections).ok_or_else(|| {
         let topics = || manual::pages().map(|(name, _)| name);
         let hint = words::suggest(&name, topics(), &format!("the topics are {}", words::listed(topics(), 30)));
         Error::not_found(format!("there is no topic `{}`", words::clip(&topic, 60))).hint(hint)
