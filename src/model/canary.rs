@@ -9,6 +9,7 @@
 //! A caller can stop or abandon whichever runs it likes. So the ratio is averaged over the callers, each with its own such
 //! runs left out, which keeps the bound. And those of one caller can't tip it where the others get on well with the canary.
 
+use super::ids::WorkflowId;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -30,6 +31,8 @@ pub struct Rollout {
     pub id: String,
     pub channel: String,
     pub workflow: String,
+    /// All that its workflow has had. A halt under any of them holds.
+    pub names: Vec<WorkflowId>,
     pub stable: Version,
     pub canary: Version,
     pub percent: u8,
@@ -112,13 +115,14 @@ impl Rollout {
     }
 
     /// The rollout of an entry of the deployed commit. One that is dropped and added again is a new one.
-    pub fn of(channel: &Channel, entry: &Entry, head: &Head) -> Option<Self> {
+    pub fn of(channel: &Channel, entry: &Entry, names: Vec<WorkflowId>, head: &Head) -> Option<Self> {
         let (terms, canary) = Self::terms(channel, entry).zip(entry.canary.as_ref())?;
         let began = head.rollouts.get(&terms);
         Some(Self {
             id: format!("{terms} since {}", began.map(|commit| commit.short()).unwrap_or_default()),
             channel: channel.name.clone(),
             workflow: entry.workflow.clone(),
+            names,
             stable: entry.version.number.clone(),
             canary: canary.version.number.clone(),
             percent: canary.percent,
@@ -279,6 +283,7 @@ mod tests {
                 id: "r".into(),
                 channel: "p".into(),
                 workflow: "w".into(),
+                names: Vec::new(),
                 stable,
                 canary,
                 percent,

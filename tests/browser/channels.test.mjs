@@ -53,9 +53,12 @@ test("a halted canary shows on every page of its workflow, and is retried, dropp
   }
 
   await follow(page, "Retry");
+  assert.match(await page.locator("form").innerText(), /has halted: \d+ of/);
   assert.deepEqual(await doubleTap(page, daemon), ["/", "/"]);
   assert.deepEqual([canary(daemon).halted, canary(daemon).canaryRuns.runs], [null, 0]);
   assert.match(daemon.git("show", "main:channels.toml"), /attempt = 2/);
+  await page.reload();
+  assert.match(await page.getByRole("alert").innerText(), /retried, dropped or replaced meanwhile/);
 
   await runUntilHalted(daemon);
   await open("/");

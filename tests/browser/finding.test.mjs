@@ -47,7 +47,7 @@ test("a run is found by its progress title, and every filter takes any letter ca
   await runOf(daemon, [{ topic: "Terns" }], agent);
   daemon.flowpin("token", "revoke", "Agent");
 
-  await open("/runs?search=OF PUFFINS&workflow=SURVEY@1.0.0&owner=aGENT");
+  await open("/runs?search=OF PUFFINS&workflow=SURVEY@1.0.0&owner=aGENT&status=Running");
   assert.deepEqual(await texts(page, ".rows .clamp:not(.faint)"), ["Survey of Puffins"]);
   assert.equal(await page.getByLabel("Owner").inputValue(), "Agent");
 });

@@ -286,7 +286,7 @@ test("an approver sees what was checked, and a decided lock's link claims nothin
 
   await open(`/runs/${id}/approve`);
   const evidence = page.locator("#evidence");
-  assert.match(await evidence.innerText(), /passed tests exit code 0[^]*\$ sh -c[^]*The agent chose[^]*1 earlier result · the agent has taken 1 step since/);
+  assert.match(await evidence.innerText(), /passed tests exit code 0[^]*\$ sh -c[^]*The agent chose[^]*had not passed 1 time before · the agent has taken 1 step since/);
   await evidence.getByText("Output").click();
   await assertInert(evidence.locator("details pre"));
   assert.doesNotMatch(await evidence.innerText(), /too early/);
@@ -299,4 +299,34 @@ test("an approver sees what was checked, and a decided lock's link claims nothin
 
   await open(`/runs/${await locked(daemon)}/approve`);
   assert.match(await evidence.innerText(), /the agent's word/);
+});
+
+test("evidence tells two calls of one subgraph apart, outlasts a long history, and says when it is from another version", async (t) => {
+  const { daemon, page, open } = await setUp(t);
+  const check = { id: "tests", type: "command", run: ["test", "-e", "fixed"], connections: { passed: "shipped", failed: "shipped" } };
+  const call = (id, next) => ({ id, type: "subgraph", graphId: "check", inputMapping: {}, outputMapping: {}, connections: { success: next } });
+  const ship = (directive) => workflow([call("client", "server"), call("server", "polish"), { ...ask("polish", "gate"), directive }, { id: "gate", type: "lock", reason: "Ship it", connections: { unlocked: "shipped" } }]);
+  const inner = workflow([check]);
+  delete inner.nodes.at(-1).finalOutput;
+  daemon.commit("Check twice", { "workflows/check.json": inner, "workflows/ship.json": ship("Polish.") });
+  const id = await daemon.begin("ship");
+  const runCheck = async (executionId = id) => {
+    const [, url] = (await daemon.call("session", { action: "current_step", executionId })).match(/flowpin exec (\S+)/);
+    return daemon.flowpinInBackground("exec", url, "--", ...check.run);
+  };
+  await runCheck();
+  daemon.commit("Fix it", { fixed: "", "workflows/ship.json": ship("Polish it.") });
+  await runCheck();
+  for (let count = 0; count < 1010; count++) await daemon.call("session", { action: "update-task-title", executionId: id, taskTitle: `Title ${count}` });
+  daemon.flowpin("runs", "migrate", id);
+  await daemon.call("session", { action: "current_step", executionId: id });
+  assert.match(await daemon.step(id, {}), /Ship it/);
+
+  await open(`/runs/${id}/approve`);
+  assert.deepEqual(await texts(page, "#evidence li > p:first-child"), ["passed server › check/tests exit code 0", "failed client › check/tests exit code 1"]);
+  assert.match(await page.locator("#evidence li").first().innerText(), /on 1.0.0, before the run was moved/);
+
+  await runCheck(await daemon.begin("check"));
+  await open("/stats/check");
+  assert.deepEqual((await texts(page, "svg .label[data-from=tests]")).sort(), ["failed · at most 1", "passed · at most 1"]);
 });

@@ -85,4 +85,29 @@ fn a_halted_canary_stays_halted_until_its_attempt_is_raised() {
     assert!(is_halted());
     team.flowpin("root", "promote w@1.0.1 --to production --percent 70").ok();
     assert!(repo.read("channels.toml").contains("attempt = 2") && !is_halted());
+
+    let retried = repo.head();
+    team.flowpin("root", &format!("rollback {halted_at}")).ok();
+    team.flowpin("root", &format!("rollback {retried} --dry-run"))
+        .ok()
+        .says("A halt from an earlier attempt no longer holds");
+}
+
+#[test]
+fn a_halt_holds_through_a_rename_and_a_rollback_to_before_it_drops_the_canary() {
+    let team = rolling_out(json!({}));
+    let (agent, repo) = (team.client("agent"), &team.repo);
+    let ([left_behind, _], failing) =
+        (["new", "old"].map(|task| runs_on(&agent, task, 1).remove(0)), runs_on(&agent, "new", 10));
+    failing.iter().for_each(|run| drop(finish(&agent, run, false)));
+    repo.git("rm workflows/w.json").ok();
+    repo.put("renamed", &with(with_policy(judged("new"), json!({})), "/previousSlugs", json!(["w"]))).commit();
+    repo.write("channels.toml", repo.read("channels.toml").replace("\nw =", "\nrenamed =")).commit();
+    assert!(canary(&team)["halted"].is_object() && (0..12).all(|_| agent.start("renamed").task() == "old"));
+
+    let ids = |runs: &Value| runs.as_array().unwrap().iter().map(|run| run["executionId"].clone()).collect::<Vec<_>>();
+    let open = team.flowpin("root", "runs list --workflow w@1.0.1 --status running --format json").ok().json();
+    let rollback = team.flowpin("root", "rollback renamed@1.0.0 --yes --format json").ok().json();
+    assert!(ids(&rollback["runs"]).contains(&json!(left_behind.id())));
+    assert_eq!((ids(&rollback["runs"]), canary(&team)), (ids(&open["executions"]), Value::Null));
 }

@@ -148,17 +148,19 @@ impl Store {
 
     /// The halt that holds for a rollout: its own, or that of the same canary at this or a later attempt.
     pub async fn halt(&self, rollout: &Rollout) -> Result<Option<Halt>> {
-        let halts = self.halts(&rollout.channel, &rollout.workflow, &rollout.canary).await?;
+        let halts = self.halts(&rollout.channel, &rollout.names, &rollout.canary).await?;
         Ok(halts.into_iter().find(|(attempt, _)| *attempt >= rollout.attempt).map(|(_, halt)| halt))
     }
 
-    /// Each time that a version has halted as a channel's canary, with its attempt.
-    pub async fn halts(&self, channel: &str, workflow: &str, canary: &Version) -> Result<Vec<(i64, Halt)>> {
+    /// Each time that a version has halted as a channel's canary, under any of a workflow's names, with its attempt.
+    pub async fn halts(&self, channel: &str, names: &[WorkflowId], canary: &Version) -> Result<Vec<(i64, Halt)>> {
         let select = "SELECT rollout, body FROM halts WHERE substr(rollout, 1, length(?1)) = ?1 ORDER BY rollout";
         let mut halts = Vec::new();
-        for row in self.database.lookup(sql!(select, &Rollout::start_of_id(channel, workflow))).await? {
-            if let Some(attempt) = Rollout::attempt_in_id(row.text(0)?, canary) {
-                halts.push((attempt, row.json(1)?));
+        for name in names {
+            for row in self.database.lookup(sql!(select, &Rollout::start_of_id(channel, name))).await? {
+                if let Some(attempt) = Rollout::attempt_in_id(row.text(0)?, canary) {
+                    halts.push((attempt, row.json(1)?));
+                }
             }
         }
         Ok(halts)

@@ -7,7 +7,7 @@ use crate::model::access::{Door, Scope};
 use crate::model::decision::Choice;
 use crate::model::ids::RunId;
 use crate::model::run::DecidedLock;
-use crate::services::api::{Approval, Approve, Decided, Decline, EVENTS_WITH_FINDINGS, GetApproval};
+use crate::services::api::{Approval, Approve, Decided, Decline, GetApproval};
 
 #[derive(Deserialize)]
 pub struct Link {
@@ -25,11 +25,10 @@ pub struct Answer {
 
 pub async fn show(user: SignedIn, Path(id): Path<RunId>, Query(Link { lock }): Query<Link>) -> Shown {
     let mut data = match user.call(GetApproval { id: id.clone(), lock }).await? {
-        Approval::Pending { run, answers, findings, is_cut, is_dead_end } => {
+        Approval::Pending { run, answers, findings, is_dead_end } => {
             let answers: Vec<_> =
                 answers.iter().map(|(node, it)| json!({"node": node, "fields": fields::of(it)})).collect();
-            let cut_to = is_cut.then_some(EVENTS_WITH_FINDINGS);
-            json!({"run": run, "answers": answers, "findings": findings, "cutTo": cut_to, "isDeadEnd": is_dead_end})
+            json!({"run": run, "answers": answers, "findings": findings, "isDeadEnd": is_dead_end})
         }
         Approval::Decided(decided) => json!({"decision": decided.decision}),
         Approval::NotPending(error) => json!({"why": error.message}),

@@ -1,9 +1,10 @@
-//! Promoting, which is also how a halted canary is tried again or dropped.
+//! Promoting a halted canary, trying it again, or dropping it. Each is a promotion.
 
 use super::committing::{self, Attempt, Consent};
+use super::form::turned_down;
 use super::prelude::*;
 use crate::model::edit::Destination;
-use crate::services::api::{GetOverview, Promote};
+use crate::services::api::{GetOverview, HaltedCanary, Promote};
 
 /// It stays in the address when the form is sent.
 #[derive(Serialize, Deserialize)]
@@ -20,6 +21,10 @@ impl Proposed {
     fn operation(&self, destination: Destination) -> Promote {
         Promote { target: self.target.clone(), to: self.to.clone(), percent: self.percent, destination }
     }
+
+    fn answers(&self, halt: &HaltedCanary<'_>) -> bool {
+        halt.channel == self.to && halt.remedies.iter().any(|it| it.target == self.target && it.percent == self.percent)
+    }
 }
 
 /// The canaries of one workflow that have halted, for the banners of its pages.
@@ -28,12 +33,18 @@ pub async fn halts_of(user: &SignedIn, workflow: &str) -> Result<Value> {
     Ok(json!(status.halts().filter(|halt| halt.workflow == workflow).collect::<Vec<_>>()))
 }
 
-pub async fn confirm(user: SignedIn, Query(proposed): Query<Proposed>) -> Shown {
+pub async fn confirm(user: SignedIn, Query(proposed): Query<Proposed>) -> Shown<Response> {
     user.permit(&proposed.operation(committing::dry_run()))?;
     let preview = committing::preview(&user).await?;
     let tip = preview.expected_commit.clone();
+    let status = user.call(GetOverview { deploys: 0 }).await?.status;
+    let Some(halt) = status.halts().find(|halt| proposed.answers(halt)) else {
+        let error = Error::refused("that canary has been promoted, retried, dropped or replaced meanwhile");
+        return turned_down(error, &proposed.reason, "/");
+    };
     let effect = user.call(proposed.operation(preview)).await?;
-    Ok(Page::new("promote.html", json!({"proposed": proposed, "tip": tip, "effect": effect})))
+    Ok(Page::new("promote.html", json!({"proposed": proposed, "tip": tip, "effect": effect, "halt": halt}))
+        .into_response())
 }
 
 pub async fn promote(

@@ -69,6 +69,7 @@ pub async fn list(user: SignedIn, Query(mut listing): Query<Listing>) -> Shown {
     }
     let (name, pin) = listing.workflow.split_at(listing.workflow.find('@').unwrap_or(listing.workflow.len()));
     listing.workflow = as_spelled(name, &workflows) + pin;
+    listing.status.make_ascii_lowercase();
     listing.owner = as_spelled(&listing.owner, &owners);
 
     let offset = Some(listing.offset as usize);

@@ -47,9 +47,12 @@ pub fn plan(old: &dyn Tree, base: &dyn Tree, ledger: &Ledger, unit: Option<&Unit
     let after = edited(now, &changes);
     if changes.iter().all(|change| change.path != CHANNELS_PATH) {
         let version_restored = |name: &str| {
-            let sides = [now, &after].map(|it| (it, Vec::from_iter(it.workflow_item(name))));
+            // A rollback to before a rename brings the workflow back under an earlier name.
+            let names = now.workflow_outline(name).into_iter().flat_map(|it| it.names.iter().map(String::as_str));
+            let earlier = [name].into_iter().chain(names).find(|it| after.workflow_item(it).is_some()).unwrap_or(name);
+            let sides = [(now, name), (&after, earlier)].map(|(it, name)| (it, Vec::from_iter(it.workflow_item(name))));
             let [now, after] = Catalog::load_together(sides, base.blobs())?;
-            let Some(workflow) = after.workflow(name) else { return Ok(None) };
+            let Some(workflow) = after.workflow(earlier) else { return Ok(None) };
             let is_asked_for = unit.is_some_and(|unit| unit.is_workflow() && workflow.answers_to(&unit.id));
             let goes_back =
                 is_asked_for || now.workflow(name).is_none_or(|it| now.content(it) != after.content(workflow));

@@ -97,16 +97,21 @@ impl Picture {
 
     /// Marks the traffic of so many real runs on the edges, and their visits and troubles on the nodes.
     ///
-    /// The history doesn't say which of two parallel edges was taken, so both have the sum.
+    /// The history doesn't say which of two parallel edges was taken, so each has the sum as its most.
     #[must_use]
     pub fn with_usage(mut self, runs: i64, by_id: &HashMap<&str, Usage<'_>>) -> Self {
+        let mut between: HashMap<(usize, usize), usize> = HashMap::new();
+        for edge in self.edges.iter().filter(|edge| edge.likelihood != Likelihood::Idle) {
+            *between.entry((edge.from, edge.to)).or_default() += 1;
+        }
         for edge in self.edges.iter_mut().filter(|edge| edge.likelihood != Likelihood::Idle) {
             let from = by_id.get(self.nodes[edge.from].id.as_str());
             let Some(traffic) = from.and_then(|from| from.next.get(&self.nodes[edge.to].id)) else { continue };
             edge.taken = true;
             edge.weight = 1 + [10, 35, 70].iter().map(|percent| u8::from(traffic * 100 >= percent * runs)).sum::<u8>();
-            edge.label =
-                if edge.label.is_empty() { traffic.to_string() } else { format!("{} · {traffic}", edge.label) };
+            let is_shared = between.get(&(edge.from, edge.to)).is_some_and(|edges| *edges > 1);
+            let count = if is_shared { format!("at most {traffic}") } else { traffic.to_string() };
+            edge.label = if edge.label.is_empty() { count } else { format!("{} · {count}", edge.label) };
         }
         for node in &mut self.nodes {
             if let Some(usage) = by_id.get(node.id.as_str()) {

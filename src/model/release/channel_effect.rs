@@ -23,26 +23,28 @@ pub struct ChannelEffect {
 #[derive(PartialEq)]
 struct Choice {
     version: Version,
-    /// With its percentage.
-    canary: Option<(Version, u8)>,
+    /// With its percentage and its attempt.
+    canary: Option<(Version, u8, i64)>,
 }
 
 impl Choice {
     fn of(entry: &Entry) -> Self {
-        let canary = entry.canary.as_ref().map(|canary| (canary.version.number.clone(), canary.percent));
+        let canary =
+            entry.canary.as_ref().map(|canary| (canary.version.number.clone(), canary.percent, canary.attempt));
         Self { version: entry.version.number.clone(), canary }
     }
 
     fn has(&self, version: &Version) -> bool {
-        self.version == *version || self.canary.as_ref().is_some_and(|(canary, _)| canary == version)
+        self.version == *version || self.canary.as_ref().is_some_and(|(canary, ..)| canary == version)
     }
 
     fn in_words(choice: Option<&Self>) -> String {
         match choice {
             None => "as deployed".to_owned(),
             Some(Self { version, canary: None }) => format!("at {version}"),
-            Some(Self { version, canary: Some((canary, percent)) }) => {
-                format!("at {version} with {percent}% on the canary {canary}")
+            Some(Self { version, canary: Some((canary, percent, attempt)) }) => {
+                let attempt = if *attempt > 1 { format!(" in its attempt {attempt}") } else { String::new() };
+                format!("at {version} with {percent}% on the canary {canary}{attempt}")
             }
         }
     }
@@ -87,6 +89,10 @@ impl std::fmt::Display for ChannelEffect {
         match before == after {
             true => write!(f, "The channel `{channel}` keeps `{workflow}` {new}.")?,
             false => write!(f, "The channel `{channel}` gets `{workflow}` {new}, and had it {old}.")?,
+        }
+        let attempt = |choice: &Option<Choice>| choice.as_ref()?.canary.as_ref().map(|(.., attempt)| *attempt);
+        if attempt(after) > attempt(before).max(Some(1)) {
+            write!(f, " A halt from an earlier attempt no longer holds.")?;
         }
         held_back.iter().try_for_each(|version| write!(f, " Its runs get {version} only once that is promoted."))
     }

@@ -336,7 +336,7 @@ fn accept(judgement: Judgement, plan: &Plan, terms: &Terms<'_>) -> Result<Vec<Ar
     let others: Vec<_> = units.filter(|unit| unit.is_workflow() && unit.id != plan.id).map(|unit| &unit.id).collect();
     if !terms.may_change_others && !others.is_empty() {
         let others = words::listed(others, 20);
-        return Err(Error::refused(format!("this also changes {others}, which use what `{}` needs restored", plan.id))
+        return Err(Error::refused(format!("restoring `{}` with all that it needs also changes {others}", plan.id))
             .code(Code::NeedsConfirmation)
             .next(Next::Confirm));
     }

@@ -56,14 +56,19 @@ impl Snapshot {
         channel.entry(name, self.deployed_outline(name))
     }
 
+    pub fn rollout(&self, channel: &Channel, entry: &Entry) -> Option<Rollout> {
+        entry.canary.as_ref()?;
+        Rollout::of(channel, entry, self.names_of(&entry.workflow.as_str().into()), self.head())
+    }
+
     pub fn rollouts(&self) -> Vec<Rollout> {
         let entries = self.deployed.iter().flat_map(|deployed| deployed.inventory.channels().entries());
-        entries.filter_map(|(channel, entry)| Rollout::of(channel, entry, self.head())).collect()
+        entries.filter_map(|(channel, entry)| self.rollout(channel, entry)).collect()
     }
 
     /// The entry's rollout, unless it has none or that has halted.
     pub(super) async fn running_rollout(&self, channel: &Channel, entry: &Entry) -> Result<Option<Rollout>> {
-        let Some(rollout) = Rollout::of(channel, entry, self.head()) else { return Ok(None) };
+        let Some(rollout) = self.rollout(channel, entry) else { return Ok(None) };
         Ok(self.site.store.halt(&rollout).await?.is_none().then_some(rollout))
     }
 

@@ -2,7 +2,6 @@
 
 use semver::Version;
 
-use crate::model::canary::Rollout;
 use crate::model::release::Ledger;
 use crate::model::workflow::channels::{Channel, Entry};
 use crate::services::api::prelude::*;
@@ -41,7 +40,7 @@ pub struct CanaryStatus {
 /// A canary that has halted, with what a person can do about it.
 #[derive(Serialize)]
 pub struct HaltedCanary<'a> {
-    channel: &'a str,
+    pub channel: &'a str,
     pub workflow: &'a str,
     version: &'a Version,
     /// What new runs get instead.
@@ -98,7 +97,7 @@ impl EntryStatus {
         let history = ledger.history(&snapshot.unit(&entry.workflow));
         let deployed = snapshot.deployed_outline(&entry.workflow);
         let mut canary = None;
-        if let Some(rollout) = Rollout::of(channel, entry, snapshot.head()) {
+        if let Some(rollout) = snapshot.rollout(channel, entry) {
             let standing = app.figures.standing(&rollout).await.ok();
             canary = Some(CanaryStatus { version: rollout.canary, percent: rollout.percent, standing });
         }

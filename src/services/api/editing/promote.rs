@@ -59,9 +59,7 @@ impl Operation for Promote {
         let found = snapshot.workflow(&target.as_str().into(), caller).await?;
         let workflow = snapshot.current_name(&found.workflow.name);
         let version = released_version(&snapshot, &workflow, &found.version, caller).await?;
-        let entry = snapshot.channel(&channel).and_then(|it| snapshot.entry(it, &workflow));
-        let halts =
-            app.store.halts(&channel, entry.map_or(workflow.as_str(), |entry| &entry.workflow), &version).await?;
+        let halts = app.store.halts(&channel, &snapshot.names_of(&workflow), &version).await?;
         let promotion = Promotion {
             halted_attempt: halts.into_iter().map(|(attempt, _)| attempt).max().unwrap_or(0),
             deployed: snapshot.head().latest_version(&Unit::workflow(&workflow)).cloned(),

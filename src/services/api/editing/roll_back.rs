@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexMap;
 use semver::Version;
 
 use crate::model::access::Door;
 use crate::model::audit::Switch;
 use crate::model::edit::{Destination, FileChange, Plan, Tree, restore};
 use crate::model::pin::Target;
-use crate::model::release::{Action, ChannelEffect, Release, Unit, UnitKind};
+use crate::model::release::{Action, Release, Unit, UnitKind};
 use crate::model::run::RunSummary;
 use crate::model::workflow::config::Level;
 use crate::services::api::prelude::*;
@@ -225,29 +226,36 @@ async fn runs_on_withdrawn_versions(
 ) -> Result<Vec<RunSummary>> {
     // An admin has to see every run that is affected, also through an agent, whose own lists hold only its own runs.
     let caller = caller.clone().through(Door::Command);
+    // A rollback to before a rename deletes one name and restores another, and both are one workflow.
+    let workflow_of = |name: &str| before.current_name(&name.into());
     let releases = || made.iter().filter(|release| release.unit.is_workflow());
-    let released = releases().map(|release| &release.unit.id);
-    let workflows: BTreeSet<&String> = released.chain(channel_effects.iter().map(|it| &it.workflow)).collect();
-    let mut runs = Vec::new();
-    for workflow in workflows {
-        let release = releases().find(|release| release.unit.id == *workflow);
-        let deployed = before.head().latest_version(&Unit::workflow(workflow));
+    let names = releases().map(|release| &release.unit.id).chain(channel_effects.iter().map(|it| &it.workflow));
+    let mut runs = IndexMap::new();
+    for workflow in names.map(|name| workflow_of(name)).collect::<BTreeSet<_>>() {
+        let own = releases().filter(|release| workflow_of(&release.unit.id) == workflow);
+        let release = own.min_by_key(|release| release.action == Action::Deleted);
+        let effects: Vec<_> = channel_effects.iter().filter(|it| workflow_of(&it.workflow) == workflow).collect();
+        let deployed = before.head().latest_version(&Unit::workflow(&workflow));
         let is_affected = |run: &RunSummary| {
             let Ok(version) = run.version.parse() else { return false };
-            let is_own = |it: &&ChannelEffect| it.workflow == *workflow && run.channel.as_ref() == Some(&it.channel);
-            release.is_some_and(|release| withdraws(release, &version))
-                || channel_effects.iter().find(is_own).is_some_and(|effect| effect.withdraws(&version, deployed))
+            release.is_some_and(|release| withdraws(release, &version, deployed))
+                || effects
+                    .iter()
+                    .any(|it| run.channel.as_ref() == Some(&it.channel) && it.withdraws(&version, deployed))
         };
-        let selection = RunSelection { workflow: Some(workflow.as_str().into()), ..RunSelection::open() };
-        let open = ListRuns { selection, limit: Some(LISTED_RUNS), offset: None }.perform(app, &caller).await?;
-        runs.extend(open.executions.into_iter().filter(is_affected));
+        // The rollback may have parted these names, so that one no longer finds the runs under the others.
+        for name in before.names_of(&workflow) {
+            let selection = RunSelection { workflow: Some(name), ..RunSelection::open() };
+            let open = ListRuns { selection, limit: Some(LISTED_RUNS), offset: None }.perform(app, &caller).await?;
+            runs.extend(open.executions.into_iter().filter(is_affected).map(|run| (run.execution_id.clone(), run)));
+        }
     }
-    Ok(runs)
+    Ok(runs.into_values().collect())
 }
 
 /// A rollback also passes over the versions between the one that it replaces and the one that it restores.
-fn withdraws(release: &Release, version: &Version) -> bool {
-    release.from.as_ref().is_some_and(|replaced| {
-        release.action == Action::Deleted || version == replaced || *version > release.version && version.pre.is_empty()
-    })
+fn withdraws(release: &Release, version: &Version, deployed: Option<&Version>) -> bool {
+    let is_passed_over = *version > release.version && version.pre.is_empty();
+    release.action == Action::Deleted
+        || deployed.is_some_and(|deployed| *version != release.version && version == deployed || is_passed_over)
 }

@@ -11,8 +11,6 @@ use crate::services::api::prelude::*;
 const SHOWN_ANSWERS: usize = 3;
 /// How far back the answers are looked for.
 const SEARCHED_EVENTS: i64 = 25;
-/// The same for the findings.
-pub const EVENTS_WITH_FINDINGS: usize = 1_000;
 
 pub struct GetApproval {
     pub id: RunId,
@@ -27,8 +25,6 @@ pub enum Approval {
         answers: Vec<(String, Value)>,
         /// Newest first.
         findings: Vec<Finding>,
-        /// Whether the run is too long for all of it to have been searched for those.
-        is_cut: bool,
         /// Whether a decline would stop the run.
         is_dead_end: bool,
     },
@@ -53,7 +49,6 @@ impl Operation for GetApproval {
             Ok(_) => Ok(Approval::Pending {
                 answers: latest_answers(app, &run).await?,
                 findings: findings(app, &run).await?,
-                is_cut: run.events() > EVENTS_WITH_FINDINGS,
                 is_dead_end: app.runs.context(&run).await?.stops_on_decline(&run.state),
                 run: Box::new(RunSummary::from(&run)),
             }),
@@ -73,8 +68,9 @@ async fn latest_answers(app: &App, run: &Run) -> Result<Vec<(String, Value)>> {
     Ok(telling.take(SHOWN_ANSWERS).map(|(node, answer)| (node.clone(), answer.clone())).collect())
 }
 
+/// From the whole history, or an agent could push a failure out of sight with entries of its own.
 async fn findings(app: &App, run: &Run) -> Result<Vec<Finding>> {
-    let (mut findings, events) = (Findings::default(), run.events().saturating_sub(EVENTS_WITH_FINDINGS)..run.events());
-    read_events(app, run, events, |event| findings.add(event)).await?;
+    let mut findings = Findings::default();
+    read_events(app, run, 0..run.events(), |event| findings.add(event)).await?;
     Ok(findings.newest_first())
 }
