@@ -40,7 +40,7 @@ enum RunsCommand {
         /// Only open runs in which nothing has happened for this long, such as 7d
         #[arg(long, value_name = "TIME", value_parser = duration)]
         idle: Option<Duration>,
-        /// Only runs with this in their label or id, in any letter case
+        /// Only runs with this in their title, label, first answer or id, in any letter case
         #[arg(long, value_name = "TEXT")]
         search: Option<String>,
         /// At most this many [default: 50]

@@ -183,6 +183,9 @@ fn print_greeting(daemon: &Daemon, status: &Status, needs_a_token: bool) {
     let token = if needs_a_token { ", with its token in FLOWPIN_TOKEN" } else { "" };
     let edit = match &status.follow {
         Some(remote) => format!("Edit: push to `{}` of {}, which this daemon follows.", settings.branch, remote.url),
+        None if settings.review_edits => {
+            format!("Edit, and push to a branch under `proposals/` for review:\n  git clone {url}/repo.git workflows")
+        }
         None => format!("Edit, and deploy with `git push`:\n  git clone {url}/repo.git workflows"),
     };
     output::line(format!(
