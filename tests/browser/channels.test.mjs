@@ -4,23 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Daemon } from "./harness.mjs";
 import { MARKUP, doubleTap, follow, press, sharedBrowser, texts } from "./pages.mjs";
-
-const job = (directive) => ({
-  metadata: { name: "Job", version: "1.0.0", description: "A job." },
-  nodes: [
-    { id: "start", type: "start", connections: { default: "work" } },
-    {
-      id: "work",
-      type: "agent-directive",
-      directive,
-      inputSchema: { type: "object", properties: { ok: { type: "boolean" } }, required: ["ok"] },
-      cases: [{ when: "ok == false", output: "failed" }],
-      connections: { failed: "failed", success: "done" },
-    },
-    { id: "done", type: "end" },
-    { id: "failed", type: "end", outcome: "failure" },
-  ],
-});
+import { job } from "./samples.mjs";
 
 const openPage = sharedBrowser();
 

@@ -2,26 +2,13 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Daemon } from "./harness.mjs";
 import { sharedBrowser, texts } from "./pages.mjs";
-
-const NODES = [
-  { id: "start", type: "start", connections: { default: "work" } },
-  {
-    id: "work",
-    type: "agent-directive",
-    directive: "Work.",
-    inputSchema: { type: "object", properties: { ok: { type: "boolean" } }, required: ["ok"] },
-    cases: [{ when: "ok == false", output: "failed" }],
-    connections: { failed: "failed", success: "done" },
-  },
-  { id: "done", type: "end" },
-  { id: "failed", type: "end", outcome: "failure" },
-];
+import { job } from "./samples.mjs";
 
 const openPage = sharedBrowser();
 
 test("a troubled node leads to the runs that had the trouble", async (t) => {
   const daemon = new Daemon();
-  daemon.commit("Add it", { "workflows/job.json": { metadata: { name: "Job", version: "1.0.0", description: "A job." }, nodes: NODES } });
+  daemon.commit("Add it", { "workflows/job.json": job("Work.") });
   const { page, open } = await openPage(t, daemon);
   await daemon.step(await daemon.begin("job", undefined, "smooth"), { ok: true });
   const rough = await daemon.begin("job", undefined, "rough");
@@ -36,7 +23,7 @@ test("a troubled node leads to the runs that had the trouble", async (t) => {
   assert.deepEqual(await page.locator(".rows .clamp").allTextContents(), ["rough"]);
 });
 
-const job = (nodes, description = "A job.") => ({ metadata: { name: "Job", version: "1.0.0", description }, nodes });
+const callerOf = (graphId) => ({ ...job(), nodes: calling(graphId) });
 const calling = (graphId) => [
   { id: "start", type: "start", connections: { default: "call" } },
   { id: "call", type: "subgraph", graphId, inputMapping: {}, outputMapping: {}, connections: { success: "done" } },
@@ -45,7 +32,7 @@ const calling = (graphId) => [
 
 test("trouble deep inside a subgraph shows on the node that calls it, and an author is told whose runs are listed", async (t) => {
   const daemon = new Daemon();
-  daemon.commit("Add them", { "workflows/outer.json": job(calling("middle")), "workflows/middle.json": job(calling("job")), "workflows/job.json": job(NODES) });
+  daemon.commit("Add them", { "workflows/outer.json": callerOf("middle"), "workflows/middle.json": callerOf("job"), "workflows/job.json": job("Work.") });
   const { page, open } = await openPage(t, daemon);
   const [agent, author] = ["run", "author"].map((scope) => daemon.flowpin("token", "create", `${scope}-token`, "--scope", scope));
   const id = await daemon.begin("outer", agent);
@@ -65,9 +52,9 @@ test("the chart has each day's outcomes, with the releases", async (t) => {
   const daemon = new Daemon();
   const earlier = new Date(Date.now() - 5 * 86_400_000);
   daemon.env.GIT_COMMITTER_DATE = earlier.toISOString();
-  daemon.commit("Add it", { "workflows/job.json": job(NODES) });
+  daemon.commit("Add it", { "workflows/job.json": job("Work.") });
   delete daemon.env.GIT_COMMITTER_DATE;
-  daemon.commit("Reword it", { "workflows/job.json": job(NODES, "Another job.") });
+  daemon.commit("Reword it", { "workflows/job.json": job("Work on.") });
   const { page, open } = await openPage(t, daemon);
   for (const [spec, ok] of [["job@1.0.0", true], ["job", true], ["job", false]]) await daemon.step(await daemon.begin(spec), { ok });
   await daemon.begin("job");

@@ -3,7 +3,7 @@
 use super::form::{done, proposal_page, turned_down};
 use super::prelude::*;
 use crate::model::edit::Destination;
-use crate::services::api::{Committed, GetOverview, ReadAudit};
+use crate::services::api::{Committed, GetOverview, ReadAudit, Status};
 
 /// Among which the first tap of a double tap is looked for.
 const RECENT_ACTS: usize = 20;
@@ -30,9 +30,8 @@ pub struct Attempt {
 }
 
 /// For a dry run on the branch's tip, which the form then carries.
-pub async fn preview(user: &SignedIn) -> Result<Destination> {
-    let tip = user.call(GetOverview { deploys: 0 }).await?.status.tip;
-    Ok(Destination { expected_commit: tip.map(|tip| tip.to_string()), ..dry_run() })
+pub fn preview(status: &Status) -> Destination {
+    Destination { expected_commit: status.tip.map(|tip| tip.to_string()), ..dry_run() }
 }
 
 pub fn dry_run() -> Destination {

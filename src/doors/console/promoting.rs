@@ -35,15 +35,13 @@ pub async fn halts_of(user: &SignedIn, workflow: &str) -> Result<Value> {
 
 pub async fn confirm(user: SignedIn, Query(proposed): Query<Proposed>) -> Shown<Response> {
     user.permit(&proposed.operation(committing::dry_run()))?;
-    let preview = committing::preview(&user).await?;
-    let tip = preview.expected_commit.clone();
     let status = user.call(GetOverview { deploys: 0 }).await?.status;
     let Some(halt) = status.halts().find(|halt| proposed.answers(halt)) else {
         let error = Error::refused("that canary has been promoted, retried, dropped or replaced meanwhile");
         return turned_down(error, &proposed.reason, "/");
     };
-    let effect = user.call(proposed.operation(preview)).await?;
-    Ok(Page::new("promote.html", json!({"proposed": proposed, "tip": tip, "effect": effect, "halt": halt}))
+    let effect = user.call(proposed.operation(committing::preview(&status))).await?;
+    Ok(Page::new("promote.html", json!({"proposed": proposed, "tip": status.tip, "effect": effect, "halt": halt}))
         .into_response())
 }
 

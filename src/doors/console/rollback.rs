@@ -4,7 +4,7 @@ use super::committing::{self, Attempt, Consent};
 use super::prelude::*;
 use crate::model::edit::Destination;
 use crate::model::pin::Target;
-use crate::services::api::RollBack;
+use crate::services::api::{GetOverview, RollBack};
 
 #[derive(Deserialize)]
 pub struct Proposed {
@@ -27,10 +27,9 @@ fn operation(target: &str, destination: Destination) -> RollBack {
 
 pub async fn confirm(user: SignedIn, Query(Proposed { target, reason }): Query<Proposed>) -> Shown {
     user.permit(&operation(&target, committing::dry_run()))?;
-    let preview = committing::preview(&user).await?;
-    let tip = preview.expected_commit.clone();
-    let effect = user.call(operation(&target, preview)).await?;
-    Ok(Page::new("rollback.html", json!({"target": target, "tip": tip, "effect": effect, "reason": reason})))
+    let status = user.call(GetOverview { deploys: 0 }).await?.status;
+    let effect = user.call(operation(&target, committing::preview(&status))).await?;
+    Ok(Page::new("rollback.html", json!({"target": target, "tip": status.tip, "effect": effect, "reason": reason})))
 }
 
 pub async fn roll_back(user: SignedIn, Form(Confirmed { target, consent }): Form<Confirmed>) -> Shown<Response> {

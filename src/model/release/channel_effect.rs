@@ -50,16 +50,16 @@ impl Choice {
     }
 }
 
+/// Each channel with each workflow that it lists on either side of a change, by the name which that has afterwards.
+pub fn channel_places<'a>(before: &'a Inventory, after: &'a Inventory) -> BTreeSet<(&'a str, &'a str)> {
+    let entries = [before, after].into_iter().flat_map(|files| files.channels().entries());
+    let name = |entry: &'a Entry| after.workflow_outline(&entry.workflow).map_or(&entry.workflow, |it| &it.name);
+    entries.map(|(channel, entry)| (channel.name.as_str(), name(entry).as_str())).collect()
+}
+
 impl ChannelEffect {
     /// Those entries that the commit changes, and those that keep one of its releases from their channel.
     pub fn all(before: &Inventory, after: &Inventory, releases: &[Arc<Release>]) -> Vec<Self> {
-        let entries = [before, after].into_iter().flat_map(|files| files.channels().entries());
-        let places: BTreeSet<(&str, &str)> = entries
-            .map(|(channel, entry)| {
-                let name = after.workflow_outline(&entry.workflow).map_or(&entry.workflow, |it| &it.name);
-                (channel.name.as_str(), name.as_str())
-            })
-            .collect();
         let effect = |(channel, workflow): (&str, &str)| {
             let outline = after.workflow_outline(workflow);
             let [before, after] =
@@ -71,7 +71,11 @@ impl ChannelEffect {
             let held_back = held_back.filter(|version| after.as_ref().is_some_and(|choice| !choice.has(version)));
             Self { channel: channel.to_owned(), workflow: workflow.to_owned(), before, after, held_back }
         };
-        places.into_iter().map(effect).filter(|it| it.before != it.after || it.held_back.is_some()).collect()
+        channel_places(before, after)
+            .into_iter()
+            .map(effect)
+            .filter(|it| it.before != it.after || it.held_back.is_some())
+            .collect()
     }
 
     /// Whether the channel gave this version, and no longer does.

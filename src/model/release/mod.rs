@@ -16,7 +16,7 @@ mod unit;
 pub mod verdict;
 mod versions;
 
-pub use self::channel_effect::ChannelEffect;
+pub use self::channel_effect::{ChannelEffect, channel_places};
 pub use self::head::Head;
 pub use self::ledger::Ledger;
 pub use self::record::{Action, Origin, Record, Release, Verdict};

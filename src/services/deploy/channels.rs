@@ -14,7 +14,7 @@ use crate::model::change::{self, Change};
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::model::ids::RunId;
 use crate::model::pin::WorkflowSpec;
-use crate::model::release::Unit;
+use crate::model::release::{Unit, channel_places};
 use crate::model::run::Arm;
 use crate::model::workflow::channels::{Channel, Entry};
 use crate::model::workflow::file::CHANNELS_PATH;
@@ -130,14 +130,7 @@ impl Snapshot {
 
     /// For each entry that differs between two catalogs, what changes for the runs that it starts.
     pub(super) async fn channel_moves(&self, before: &Arc<Inventory>, after: &Arc<Inventory>) -> Result<Vec<Change>> {
-        let entries = [before, after].into_iter().flat_map(|files| files.channels().entries());
-        let places: BTreeSet<(&str, &str)> = entries
-            .map(|(channel, entry)| {
-                let name =
-                    after.workflow_outline(&entry.workflow).map_or(entry.workflow.as_str(), |it| it.name.as_str());
-                (channel.name.as_str(), name)
-            })
-            .collect();
+        let places = channel_places(before, after);
         let defaults = [before, after].map(|files| files.channels().default.as_deref());
         let names: BTreeSet<&str> = places.iter().map(|(_, name)| *name).collect();
         let named = places.iter().map(|&(channel, name)| (channel, [Some(channel); 2], name));
